@@ -1,0 +1,1 @@
+//! Tells whether a binary runs on a given LoongArch CPU and system.

@@ -1,0 +1,5 @@
+//! Findings and their renderers.
+
+mod escape;
+
+pub use escape::printable;
