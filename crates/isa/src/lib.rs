@@ -1,11 +1,13 @@
 //! LoongArch as data: features, profiles, CPU models and instruction decoding. Nothing here does I/O.
 
+mod decode;
 mod feature;
 mod model;
 mod name;
 mod profile;
 mod world;
 
+pub use decode::Opcode;
 pub use feature::{Feature, Features};
 pub use model::{MODELS, Model};
 pub use name::{UnknownName, closest};
