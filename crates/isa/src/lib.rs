@@ -1,5 +1,6 @@
 //! LoongArch as data: features, profiles, CPU models and instruction decoding. Nothing here does I/O.
 
+mod cpu;
 mod decode;
 mod feature;
 mod model;
@@ -7,6 +8,7 @@ mod name;
 mod profile;
 mod world;
 
+pub use cpu::Cpu;
 pub use decode::Opcode;
 pub use feature::{Feature, Features};
 pub use model::{MODELS, Model};

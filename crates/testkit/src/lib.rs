@@ -1,0 +1,133 @@
+//! Real compilers, a real emulator and real Debian packages for tests and benchmarks. What is missing panics.
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Output},
+    sync::{Arc, OnceLock},
+};
+
+use loongsmith_toolchain::{Choice, Home, Mount, Package, Silent, TRIPLE, Toolchain, View, unpack};
+
+fn must<T>(result: Result<T, impl std::fmt::Display>) -> T {
+    result.unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The user's cache, which tests share so that the root is made once.
+pub fn home() -> &'static Home {
+    static HOME: OnceLock<Home> = OnceLock::new();
+    HOME.get_or_init(|| must(Home::locate(false, Arc::new(Silent)).and_then(Home::open)))
+}
+
+/// The files of one package of Debian forky, such as `busybox-static:loong64`, without its dependencies.
+pub fn debian_package(name: &str) -> PathBuf {
+    must(unpack(home(), || Package::named(home(), &[name])))
+}
+
+/// The `.deb` of that package. Its name has no extension.
+pub fn debian_deb(name: &str) -> PathBuf {
+    home().store().path(&must(Package::fetch(home(), &[name]))[0].sha256)
+}
+
+/// A temporary folder, and the managed root to run commands on it. The compilers are bare: no profile is held.
+pub struct Lab {
+    temporary: tempfile::TempDir,
+    dir: PathBuf,
+    toolchain: Toolchain,
+}
+
+impl Lab {
+    /// A lab whose root also has these Debian packages.
+    pub fn new(packages: &[&str]) -> Self {
+        let packages: Vec<_> = packages.iter().map(|name| (*name).to_owned()).collect();
+        let toolchain = must(Toolchain::open(home(), &Choice::Managed, &packages));
+        let temporary = must(tempfile::tempdir_in("/tmp"));
+        let (dir, bin) = (temporary.path().join("lab"), temporary.path().join("bin"));
+        must(fs_err::create_dir(&dir).and_then(|()| fs_err::create_dir(&bin)));
+        for (name, program) in [("gcc", "gcc"), ("cc", "gcc"), ("g++", "g++"), ("cpp", "cpp")] {
+            let links = [
+                (format!("{TRIPLE}-{name}"), toolchain.tool(program)),
+                (name.to_owned(), toolchain.host_tool(program)),
+            ];
+            for (link, target) in links {
+                must(fs_err::os::unix::fs::symlink(
+                    must(target.ok_or("the root lacks a compiler")),
+                    bin.join(link),
+                ));
+            }
+        }
+        Self { temporary, dir, toolchain }
+    }
+
+    /// The folder. It has the same path inside the sandbox.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    /// The managed root, which is also a sysroot for target programs.
+    pub fn root(&self) -> &Path {
+        self.toolchain.root()
+    }
+
+    /// Writes a file, and any folders on the way to it.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        must(
+            fs_err::create_dir_all(path.parent().unwrap_or(&self.dir))
+                .and_then(|()| fs_err::write(&path, contents)),
+        );
+        path
+    }
+
+    /// A script for `sh -e` in the sandbox. The paths that [`debian_package`] and [`debian_deb`] give work there.
+    pub fn command(&self, script: &str) -> Command {
+        let mut sandbox = self.toolchain.sandbox(View::Closed);
+        sandbox.mounts.push(Mount::writable(self.temporary.path(), self.temporary.path()));
+        // The cache's own path need not exist in the root, so its top folder is made afresh.
+        let cache = home().dir();
+        sandbox.mounts.extend(
+            cache
+                .ancestors()
+                .nth(cache.components().count() - 2)
+                .filter(|top| *top != Path::new("/tmp"))
+                .map(|top| Mount::read_only(top, top)),
+        );
+        sandbox.mounts.push(Mount::read_only(cache, cache));
+        sandbox.prepend("PATH", self.temporary.path().join("bin"));
+        sandbox.dir = Some(self.dir.clone());
+        must(sandbox.command(["sh", "-ec", script]))
+    }
+
+    pub fn try_sh(&self, script: &str) -> Output {
+        must(self.command(script).output())
+    }
+
+    /// What the script prints. It must succeed.
+    pub fn sh(&self, script: &str) -> String {
+        let output = self.try_sh(script);
+        let (stdout, stderr) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        assert!(output.status.success(), "`{script}` ended with {}\n{stdout}{stderr}", output.status);
+        stdout.into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lab_compiles_and_emulates_and_has_only_its_own_packages() {
+        let lab = Lab::new(&["libffi-dev:loong64"]);
+        lab.write("a.c", "#include <ffi.h>\nint main(void) { return ffi_type_sint.size; }");
+        let script = "loongarch64-linux-gnu-gcc a.c -lffi && qemu-loongarch64 ./a.out";
+        assert_eq!(lab.try_sh(script).status.code(), Some(4));
+        let bare = Lab::new(&[]);
+        assert!(!bare.try_sh("echo '#include <ffi.h>' | loongarch64-linux-gnu-cpp").status.success());
+        let busybox = debian_package("busybox-static:loong64").join("usr/bin/busybox");
+        assert_eq!(bare.sh(&format!("qemu-loongarch64 '{}' uname -m", busybox.display())), "loongarch64\n");
+    }
+}

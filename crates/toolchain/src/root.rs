@@ -1,0 +1,154 @@
+//! Making managed roots: mmdebstrap for the base, and a cheap copy of it for each further set of packages.
+//!
+//! Both install from the store, with no network. So a root can be made again after its packages have left the mirror.
+
+use std::{
+    fmt::Write,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use loongsmith_report::Problem;
+
+use crate::{
+    Home, Package, PackageSet, Result,
+    apt::{self, HOST_ARCHITECTURE},
+    fake_root, files, host,
+    packages::identify,
+    process, sandbox,
+};
+
+/// The packages' signatures were checked when their sums were read from Debian's index.
+const SOURCE: &str = "deb [trusted=yes] copy:/tmp/repository ./";
+
+pub(crate) fn make(home: &Home, set: &PackageSet) -> Result<PathBuf> {
+    let whole = home.dir().join("roots").join(set.id().short());
+    if whole.exists() {
+        return Ok(whole);
+    }
+    let base = home.make_once("roots", identify(&set.base).short(), |dir| bootstrap(home, &set.base, dir))?;
+    home.make_once("roots", set.id().short(), |dir| extend(home, &base, &set.added, dir))
+}
+
+fn bootstrap(home: &Home, packages: &[Package], dir: &Path) -> Result<()> {
+    host::need(home, &[host::MMDEBSTRAP, host::BWRAP])?;
+    sandbox::check_namespaces()?;
+    apt::fetch_packages(home, packages)?;
+    let step = home.step("toolchain: make the Debian root");
+    let scratch = home.scratch()?;
+    let mut command = fake_root::bwrap(scratch.path())?;
+    command.args([
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--proc",
+        "/proc",
+        "--tmpfs",
+        "/tmp",
+        "--chdir",
+        "/",
+    ]);
+    mount_repository(home, packages, scratch.path(), &mut command)?;
+    command.arg("--bind").arg(dir).arg("/tmp/root");
+    command.arg(host::find(host::MMDEBSTRAP.name).unwrap_or_default());
+    command.args(["--mode=root", "--variant=apt", "--skip=check/qemu,chroot/mount,cleanup/dev"]);
+    // mmdebstrap's own mounts need more ids than the one that this namespace has.
+    command.arg(r#"--extract-hook=mount --rbind /dev "$1/dev" && mount --rbind /proc "$1/proc""#);
+    command.arg(format!("--architectures={HOST_ARCHITECTURE},loong64"));
+    command.arg(r#"--aptopt=APT::Sandbox::User "root""#);
+    // Multiarch packages can clash on their changelogs. Releases need the licences.
+    for rule in
+        ["exclude=/usr/share/doc/*", "include=/usr/share/doc/*/copyright", "exclude=/usr/share/man/*/*"]
+    {
+        command.arg(format!("--dpkgopt=path-{rule}"));
+    }
+    command.args(["--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=force-unsafe-io"]);
+    command.args(packages.iter().map(|package| format!("--include={}", exactly(package))));
+    command.args(["", "/tmp/root", SOURCE]);
+    run(home, &mut command, "mmdebstrap could not make the Debian root")?;
+    personalise(dir)?;
+    step.finish();
+    Ok(())
+}
+
+/// Takes out what mmdebstrap copied from the host, and adds the sandbox's user.
+fn personalise(root: &Path) -> Result<()> {
+    let (id, name) = (sandbox::USER_ID, "builder");
+    for (file, line) in
+        [("passwd", format!("{name}:x:{id}:{id}::/tmp:/bin/sh\n")), ("group", format!("{name}:x:{id}:\n"))]
+    {
+        let path = root.join("etc").join(file);
+        files::write(&path, fs_err::read_to_string(&path)? + &line)?;
+    }
+    let hosts = format!("127.0.0.1 localhost {}\n::1 localhost\n", sandbox::HOST_NAME);
+    for (file, text) in [("hosts", &*hosts), ("hostname", sandbox::HOST_NAME), ("resolv.conf", "")] {
+        files::write(&root.join("etc").join(file), text)?;
+    }
+    Ok(())
+}
+
+fn extend(home: &Home, base: &Path, packages: &[Package], dir: &Path) -> Result<()> {
+    apt::fetch_packages(home, packages)?;
+    let step = home.step(format!("toolchain: add {} packages to a copy of the root", packages.len()));
+    for entry in fs_err::read_dir(base)? {
+        let entry = entry?;
+        // dpkg replaces files in /usr and never writes into them, so they can be shared.
+        let how = if entry.file_name() == "usr" { "-al" } else { "-a" };
+        process::capture(
+            Command::new("cp").arg(how).arg(entry.path()).arg(dir),
+            "cannot copy the Debian root",
+        )?;
+    }
+    // No package may start its daemon.
+    files::write_script(&dir.join("usr/sbin/policy-rc.d"), "#!/bin/sh\nexit 101\n")?;
+    let scratch = home.scratch()?;
+    let mut command = fake_root::bwrap(scratch.path())?;
+    command
+        .arg("--bind")
+        .arg(dir)
+        .args(["/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--chdir", "/"]);
+    mount_repository(home, packages, scratch.path(), &mut command)?;
+    let script = r#"apt-get -qq update && apt-get install -y --no-install-recommends --no-remove "$@" && apt-get clean"#;
+    command.args(["sh", "-c", script, "sh"]).args(packages.iter().map(exactly));
+    run(home, &mut command, "cannot add the packages to the Debian root")?;
+    step.finish();
+    Ok(())
+}
+
+fn exactly(package: &Package) -> String {
+    format!("{}:{}={}", package.name, package.architecture, package.version)
+}
+
+/// Shows the store to apt as a repository of these packages.
+fn mount_repository(home: &Home, packages: &[Package], scratch: &Path, bwrap: &mut Command) -> Result<()> {
+    let (store, mut index) = (home.store(), String::new());
+    for Package { name, sha256, size, .. } in packages {
+        let mut fields = Command::new("dpkg-deb");
+        index += &process::capture(
+            fields.arg("--field").arg(store.path(sha256)),
+            &format!("cannot read the package {name}"),
+        )?;
+        // mmdebstrap passes over files with another extension.
+        fs_err::os::unix::fs::symlink(format!("/tmp/store/{sha256}"), scratch.join(format!("{sha256}.deb")))?;
+        let _ = writeln!(index, "Filename: {sha256}.deb\nSize: {size}\nSHA256: {sha256}\n");
+    }
+    files::write(&scratch.join("Packages"), index)?;
+    bwrap.arg("--ro-bind").arg(scratch).arg("/tmp/repository");
+    bwrap.arg("--ro-bind").arg(store.dir()).arg("/tmp/store");
+    Ok(())
+}
+
+fn run(home: &Home, command: &mut Command, failure: &str) -> Result<()> {
+    let log = home.area("logs")?.join("toolchain.log");
+    files::remove(&log)?;
+    if process::spawn(process::log_to(command, &log)?)?.wait()?.success() {
+        return Ok(());
+    }
+    let text = String::from_utf8_lossy(&fs_err::read(&log)?).into_owned();
+    Err(Problem::new(failure)
+        .note(process::last_lines(&text, 15))
+        .note(format!("full log: {}", log.display()))
+        .help("check that the cache's disk has 3 GB free, then run the command again"))
+}

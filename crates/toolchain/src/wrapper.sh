@@ -1,0 +1,81 @@
+# Holds one CPU profile, whatever flags the build system adds. The functions that it calls are written above it.
+
+above='' own_march='' sources='' undeclared='' shown=''
+
+refuse() {
+    printf 'loongsmith: error: %s\nloongsmith: help: %s\n' "$1" "$2" >&2
+    exit 1
+}
+
+# Whether the port says that this source file is entered only after a CPU check.
+declared() (
+    set -f
+    IFS='
+'
+    for pattern in ${LOONGSMITH_DISPATCH-}; do
+        # shellcheck disable=SC2254 # it is meant as a pattern
+        case $PWD/${1#./} in */$pattern) exit 0 ;; esac
+    done
+    exit 1
+)
+
+look_at() {
+    case $1 in
+    -march=native | -mcpu=native)
+        refuse "\`$1\` means the CPU of the build machine, but this build is for the profile $profile" \
+            "remove the flag from the build: the profile's flags are passed for you"
+        ;;
+    -m*)
+        if is_above "$1"; then
+            above=$1
+            case $1 in -march=*) own_march=1 ;; esac
+        fi
+        ;;
+    -*) ;;
+    @*)
+        [ -f "${1#@}" ] || return 0
+        [ "$2" -lt 16 ] || refuse "response files nest more than 16 deep at \`$1\`" "see whether one names itself"
+        set -f
+        # shellcheck disable=SC2013 # words are wanted, not lines
+        for word in $(tr -d "\"'\\\\\r" <"${1#@}"); do look_at "$word" $(($2 + 1)); done
+        ;;
+    *.c | *.cc | *.cp | *.cpp | *.cxx | *.c++ | *.C | *.i | *.ii | *.s | *.S | *.sx)
+        sources=1
+        [ -n "${LOONGSMITH_DISPATCH-}" ] && declared "$1" || undeclared=$1
+        ;;
+    esac
+}
+
+choices=''
+for argument; do
+    look_at "$argument" 0
+    case $argument in -m*) if is_cpu_flag "$argument"; then choices=1; fi ;; esac
+done
+
+if [ -n "$above" ] && { [ -n "$undeclared" ] || [ -z "${LOONGSMITH_DISPATCH-}" ]; }; then
+    refuse "\`$above\` is above the profile $profile${undeclared:+ (compiling $undeclared)}" \
+        "remove the flag, build for a profile that has it, or list the file under \`run-time-dispatch\` in port.toml if it runs only after a CPU check"
+fi
+
+# shellcheck disable=SC2086 # the lists of flags are meant to split
+if [ -n "$above" ] && [ -n "$sources" ]; then
+    # The file's own flags come last, so they win.
+    [ -z "$own_march" ] || held=''
+    set -- $release $held "$@"
+else
+    if [ -n "$choices" ]; then
+        for argument; do
+            shift
+            is_cpu_flag "$argument" || set -- "$@" "$argument"
+        done
+    fi
+    set -- $release "$@" $held
+fi
+
+if [ -n "${LOONGSMITH_FLAG_LOG-}" ] && [ -n "$sources" ]; then
+    for argument; do
+        case $argument in -[mOgf]* | -std=*) shown="$shown $argument" ;; esac
+    done
+    printf '%s\n' "$shown" >>"$LOONGSMITH_FLAG_LOG"
+fi
+compile "$@"
