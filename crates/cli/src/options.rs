@@ -1,0 +1,26 @@
+//! Options that several commands share.
+
+use loongsmith_isa::{Model, Profile, UnknownName, World};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+fn explained<T>(result: Result<T, UnknownName>) -> Result<T, String> {
+    result.map_err(|error| format!("{error}; {}", error.help()))
+}
+
+pub fn profile(name: &str) -> Result<&'static Profile, String> {
+    explained(Profile::named(name))
+}
+
+pub fn model(name: &str) -> Result<&'static Model, String> {
+    explained(Model::named(name))
+}
+
+pub fn world(name: &str) -> Result<World, String> {
+    explained(name.parse())
+}

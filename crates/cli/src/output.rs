@@ -1,0 +1,42 @@
+//! All printing. Data goes to stdout, and messages to stderr.
+
+use std::io::{self, ErrorKind, Write};
+
+use loongsmith_report::{Problem, printable};
+use serde::Serialize;
+
+/// Writes data as it is. A closed pipe is no error: the reader has what it wanted, and the status still tells the result.
+pub fn raw(data: &str) -> Result<(), Problem> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(data.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Problem::from(error).during("cannot write the output"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes text for people.
+pub fn text(text: &str) -> Result<(), Problem> {
+    raw(&printable(text))
+}
+
+/// Writes a JSON document: `"schema": 1` and the fields of `body`.
+pub fn json(body: &impl Serialize) -> Result<(), Problem> {
+    #[derive(Serialize)]
+    struct Document<T> {
+        schema: u32,
+        #[serde(flatten)]
+        body: T,
+    }
+    raw(&(serde_json::to_string_pretty(&Document { schema: 1, body }).map_err(io::Error::from)? + "\n"))
+}
+
+pub fn message(text: &str) {
+    // There is nobody to tell if stderr is gone.
+    let _ = io::stderr().write_all(format!("{}\n", printable(text)).as_bytes());
+}
+
+pub fn problem(problem: &Problem) {
+    message(&format!("error: {problem}"));
+}

@@ -1,0 +1,5 @@
+//! Tests of the real binary.
+#![allow(clippy::unwrap_used)]
+
+mod cpu;
+mod support;
