@@ -17,8 +17,8 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
 }
 
 /// Like [`write`], for an executable.
-pub fn write_script(path: &Path, contents: &str) -> io::Result<()> {
-    replace(path, contents.as_bytes(), 0o755)
+pub fn write_script(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    replace(path, contents.as_ref(), 0o755)
 }
 
 /// Like [`write`], for a record.

@@ -1,0 +1,36 @@
+//! What a machine is asked to run.
+
+use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, time::Duration};
+
+use loongsmith_toolchain::Mount;
+
+/// Every mount of a job is below this folder, so a machine that cannot mount can move them all by one prefix.
+pub const MOUNT_ROOT: &str = "/loongsmith";
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub task: Task,
+    /// What the job writes into a writable mount is in the host's folder afterwards.
+    pub mounts: Vec<Mount>,
+    pub env: BTreeMap<String, String>,
+    /// Folders in the mounts to put in front of `PATH`.
+    pub program_path: Vec<PathBuf>,
+    /// Folders in the mounts to put in front of `LD_LIBRARY_PATH`.
+    pub library_path: Vec<PathBuf>,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Task {
+    /// A program of the user's, in the current folder, with the user's stdin, stdout and stderr.
+    Program { program: OsString, arguments: Vec<OsString> },
+    /// A script for `sh -eu`, in a folder of the mounts. It has no input, and its output is appended to a host file.
+    Script { text: String, dir: PathBuf, log: PathBuf },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// The status as a shell shows it: 128 and the signal's number for a program that was killed.
+    Exited(u8),
+    TimedOut,
+}

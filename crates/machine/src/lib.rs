@@ -1,0 +1,106 @@
+//! Where target code runs.
+
+mod emulator;
+mod job;
+mod local;
+mod native;
+mod probe;
+mod program;
+
+use std::{fmt, str::FromStr};
+
+use loongsmith_isa::{Features, UnknownName, World};
+use loongsmith_toolchain::{Home, Result, Toolchain, host};
+use serde::{Deserialize, Serialize};
+
+pub use job::{Job, MOUNT_ROOT, Outcome, Task};
+pub use local::Local;
+
+/// The machine that the user asked for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum On {
+    Emulator,
+    Native,
+}
+
+impl Default for On {
+    fn default() -> Self {
+        if host::IS_LOONGARCH { Self::Native } else { Self::Emulator }
+    }
+}
+
+impl On {
+    /// The value of `$MACHINE`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Emulator => "emulator",
+            Self::Native => "native",
+        }
+    }
+
+    /// Whether scripts run in the toolchain's own root, which must then have the packages that they need.
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Emulator | Self::Native)
+    }
+
+    pub fn open(&self, setting: &Setting) -> Result<Box<dyn Machine>> {
+        Ok(match self {
+            Self::Emulator => Box::new(emulator::open(setting)?),
+            Self::Native => Box::new(native::open(setting)?),
+        })
+    }
+}
+
+impl FromStr for On {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> std::result::Result<Self, UnknownName> {
+        let all = [Self::Emulator, Self::Native];
+        let found = all.iter().find(|on| on.kind().eq_ignore_ascii_case(name)).cloned();
+        found.ok_or_else(|| UnknownName::new("machine", name, all))
+    }
+}
+
+impl fmt::Display for On {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind())
+    }
+}
+
+/// The CPU and system that programs are meant for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Target {
+    /// A profile's name, or a model's.
+    pub name: String,
+    pub features: Features,
+    pub world: World,
+}
+
+/// What a machine is made from.
+pub struct Setting<'a> {
+    pub home: &'a Home,
+    /// Its root has the target's libraries.
+    pub toolchain: &'a Toolchain,
+    pub target: &'a Target,
+    /// Debian packages that scripts need on a machine that is not local, without an architecture.
+    pub packages: &'a [String],
+}
+
+/// What a result on a machine is worth. Reports and releases carry it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Facts {
+    /// As `--on` spells it.
+    pub name: String,
+    /// The CPU, real or emulated.
+    pub cpu: String,
+    /// Where the machine differs from the target, and so what a pass there does not show.
+    pub limits: Vec<String>,
+}
+
+pub trait Machine {
+    fn facts(&self) -> &Facts;
+
+    /// Runs the job with `$RUNNER`, `$BINFMT` and `$MACHINE` added to its variables. An error means that the machine
+    /// failed, and says nothing of the job.
+    fn run(&self, job: &Job) -> Result<Outcome>;
+}

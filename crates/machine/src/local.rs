@@ -1,0 +1,141 @@
+//! The machines that run in the toolchain's sandbox: the emulator, and a LoongArch host.
+
+use std::{
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Arc,
+};
+
+use loongsmith_toolchain::{Home, Mount, Result, Sandbox, Toolchain, View, host, process};
+use signal_hook::consts::{SIGINT, SIGQUIT};
+
+use crate::{
+    Facts, Job, Machine, Outcome, Setting, Task, emulator, native,
+    program::{self, Program},
+};
+
+/// Where the sandbox has the machine's own scripts.
+pub(crate) const TOOLS: &str = "/loongsmith/machine";
+pub(crate) const RUNNER: &str = "/loongsmith/machine/runner";
+/// Where the current folder is when the root has a folder of its own at that path.
+const HIDDEN_FOLDER: &str = "/loongsmith/here";
+const HIDDEN_PROGRAM_FOLDER: &str = "/loongsmith/program";
+
+/// What makes target programs run in a sandbox.
+pub struct Local {
+    pub(crate) home: Home,
+    pub(crate) toolchain: Toolchain,
+    pub(crate) facts: Facts,
+    pub(crate) mounts: Vec<Mount>,
+    pub(crate) env: Vec<(&'static str, OsString)>,
+    pub(crate) binfmt: Option<PathBuf>,
+    /// Whether the kernel starts target programs.
+    pub(crate) direct: bool,
+}
+
+impl Local {
+    /// The machine for the target programs that a build starts.
+    pub fn for_builds(setting: &Setting) -> Result<Self> {
+        if host::IS_LOONGARCH { native::unchecked(setting) } else { emulator::open(setting) }
+    }
+
+    /// Lets target programs run in `sandbox`.
+    pub fn equip(&self, sandbox: &mut Sandbox) {
+        sandbox.mounts.extend(self.mounts.iter().cloned());
+        sandbox.binfmt.clone_from(&self.binfmt);
+        self.env.iter().for_each(|(name, value)| sandbox.set(name, value));
+        sandbox.set("RUNNER", RUNNER);
+        sandbox.set("BINFMT", if self.direct { "1" } else { "0" });
+        sandbox.set("MACHINE", &self.facts.name);
+    }
+
+    fn sandbox(&self, job: &Job, view: View) -> Sandbox {
+        let mut sandbox = self.toolchain.sandbox(view);
+        self.equip(&mut sandbox);
+        sandbox.mounts.extend(job.mounts.iter().cloned());
+        job.env.iter().for_each(|(name, value)| sandbox.set(name, value));
+        job.program_path.iter().rev().for_each(|dir| sandbox.prepend("PATH", dir));
+        job.library_path.iter().rev().for_each(|dir| sandbox.prepend("LD_LIBRARY_PATH", dir));
+        sandbox
+    }
+
+    fn user_command(&self, job: &Job, name: &OsStr, arguments: &[OsString]) -> Result<Command> {
+        let mut sandbox = self.sandbox(job, View::User);
+        let here = std::env::current_dir()?;
+        if !sandbox.shows(&here) {
+            sandbox.mounts.push(Mount::writable(here, HIDDEN_FOLDER));
+            sandbox.dir = Some(HIDDEN_FOLDER.into());
+        }
+        let mut words: Vec<OsString> = match program::identify(job, name)? {
+            Program::Target(path) => vec![RUNNER.into(), reveal(&mut sandbox, path).into()],
+            Program::Script(path) => vec![reveal(&mut sandbox, path).into()],
+            Program::OnPath => {
+                let mut lookup = sandbox.command([
+                    OsStr::new("sh"),
+                    "-c".as_ref(),
+                    r#"command -v -- "$0""#.as_ref(),
+                    name,
+                ])?;
+                let found = process::output(&mut lookup)?;
+                if !found.status.success() {
+                    return Err(program::not_found(name));
+                }
+                if !host::IS_LOONGARCH {
+                    let name = name.display();
+                    self.home.user.say(&format!("note: `{name}` is not from a port, so only the LoongArch programs that it starts are emulated"));
+                }
+                vec![name.into()]
+            }
+        };
+        words.extend_from_slice(arguments);
+        if host::IS_LOONGARCH && job.mounts.is_empty() {
+            let words = &words[usize::from(words[0] == RUNNER)..];
+            let mut command = Command::new(&words[0]);
+            command.args(&words[1..]).envs(&job.env);
+            return Ok(command);
+        }
+        // `env`, which starts the command inside, would take a path with `=` in it for a variable.
+        sandbox.command(["sh", "-c", r#"exec "$@""#, "sh"].map(OsString::from).into_iter().chain(words))
+    }
+}
+
+/// The path by which the sandbox finds a program that may lie where the root has files of its own.
+fn reveal(sandbox: &mut Sandbox, path: PathBuf) -> PathBuf {
+    let Ok(real) = path.canonicalize() else { return path };
+    match (real.parent(), real.file_name()) {
+        (Some(dir), Some(name)) if !sandbox.shows(&real) => {
+            sandbox.mounts.push(Mount::read_only(dir, HIDDEN_PROGRAM_FOLDER));
+            Path::new(HIDDEN_PROGRAM_FOLDER).join(name)
+        }
+        _ if sandbox.dir.is_some() => real,
+        _ => path,
+    }
+}
+
+impl Machine for Local {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn run(&self, job: &Job) -> Result<Outcome> {
+        let mut command;
+        match &job.task {
+            Task::Script { text, dir, log } => {
+                let mut sandbox = self.sandbox(job, View::Closed);
+                sandbox.dir = Some(dir.clone());
+                command = sandbox.command(["sh", "-euc", text])?;
+                process::log_to(&mut command, log)?;
+            }
+            Task::Program { program, arguments } => {
+                command = self.user_command(job, program, arguments)?;
+                // The terminal sends these to the program too, and what they mean is for it to decide.
+                for signal in [SIGINT, SIGQUIT] {
+                    signal_hook::flag::register(signal, Arc::default())?;
+                }
+            }
+        }
+        let status = process::wait(&mut process::spawn(&mut command)?, job.timeout)?;
+        Ok(status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status))))
+    }
+}

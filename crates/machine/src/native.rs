@@ -1,0 +1,97 @@
+//! A LoongArch host, which runs target programs as they are.
+
+use std::path::Path;
+
+use loongsmith_isa::{Cpu, Feature, Features, World};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Mount, Result, files, host};
+
+use crate::{Facts, Local, Setting, Target, local::TOOLS};
+
+pub(crate) const NEW_WORLD_LOADERS: [&str; 2] =
+    ["/lib64/ld-linux-loongarch-lp64d.so.1", "/lib/ld-musl-loongarch64.so.1"];
+pub(crate) const OLD_WORLD_LOADER: &str = "/lib64/ld.so.1";
+
+pub(crate) fn open(setting: &Setting) -> Result<Local> {
+    if !host::IS_LOONGARCH {
+        return Err(Problem::new(format!(
+            "`--on native` needs a LoongArch machine, and this one is {}",
+            std::env::consts::ARCH
+        ))
+        .help("use `--on emulator`, `--on vm` or `--on ssh:HOST`"));
+    }
+    let has = |loader: &str| Path::new(loader).exists();
+    let worlds = [(World::New, NEW_WORLD_LOADERS.into_iter().any(has)), (World::Old, has(OLD_WORLD_LOADER))];
+    let worlds: Vec<_> = worlds.into_iter().filter_map(|(world, present)| present.then_some(world)).collect();
+    let facts = judge("native", &host::cpu()?, &worlds, setting.target)?;
+    Ok(Local { facts, ..unchecked(setting)? })
+}
+
+/// The host without asking whether it fits: a machine may build for a better one.
+pub(crate) fn unchecked(setting: &Setting) -> Result<Local> {
+    let runner = |dir: &Path| Ok(files::write_script(&dir.join("runner"), "#!/bin/sh\nexec \"$@\"\n")?);
+    Ok(Local {
+        home: setting.home.clone(),
+        toolchain: setting.toolchain.clone(),
+        facts: Facts { name: "native".to_owned(), cpu: String::new(), limits: Vec::new() },
+        mounts: vec![Mount::read_only(setting.home.make_once("machines", "native", runner)?, TOOLS)],
+        env: Vec::new(),
+        binfmt: None,
+        direct: true,
+    })
+}
+
+/// Refuses real hardware that is below the target, and reports hardware that is above it. `worlds` are those whose
+/// loader the machine has.
+pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) -> Result<Facts> {
+    let chip = cpu.name.clone().unwrap_or_else(|| "unnamed CPU".to_owned());
+    // No program depends on these two unless it asks for them.
+    let used = |features: Features| features.without(Features::of(&[Feature::Lbt, Feature::Lvz]));
+    let lacking = used(target.features).without(cpu.features);
+    if !lacking.is_empty() {
+        return Err(Problem::new(format!(
+            "the {chip} of the machine `{name}` cannot run {}: it lacks {lacking}",
+            target.name
+        ))
+        .help(format!("use `--profile {}`, or another machine", cpu.profile().name)));
+    }
+    if !worlds.contains(&target.world) {
+        return Err(Problem::new(format!(
+            "the machine `{name}` has no loader for {}-world programs",
+            target.world
+        ))
+        .help("choose its world with `--world`, or use another machine"));
+    }
+    let surplus = used(cpu.features).without(target.features);
+    let limit =
+        format!("the profile was not enforced: this {chip} also runs {surplus}, which {} lacks", target.name);
+    Ok(Facts {
+        name: name.to_owned(),
+        cpu: chip,
+        limits: (!surplus.is_empty()).then_some(limit).into_iter().collect(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use loongsmith_isa::{Model, Profile};
+
+    use super::*;
+
+    fn on(model: &str, profile: &str, world: World) -> Result<Facts> {
+        let target =
+            Target { name: profile.to_owned(), features: Profile::named(profile).unwrap().features, world };
+        judge("native", &Model::named(model).unwrap().into(), &[World::New], &target)
+    }
+
+    #[test]
+    fn a_narrower_cpu_is_refused_and_a_wider_one_is_reported() {
+        assert!(on("2K3000", "la464-lasx", World::New).unwrap_err().message.ends_with("it lacks lasx"));
+        assert!(
+            on("3A5000", "la464-lsx", World::New).unwrap().limits[0]
+                .starts_with("the profile was not enforced")
+        );
+        assert!(on("3A6000", "la664-lasx", World::New).unwrap().limits.is_empty());
+        assert!(on("3A6000", "la664-lasx", World::Old).unwrap_err().message.contains("old-world"));
+    }
+}
