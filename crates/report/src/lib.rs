@@ -1,7 +1,18 @@
-//! Findings and their renderers.
+//! Findings and their renderers: text, JSON, SARIF and HTML.
 
 mod escape;
+mod finding;
+pub mod html;
+mod json;
 mod problem;
+mod rule;
+mod sarif;
+mod text;
 
 pub use escape::printable;
+pub use finding::{CodePlace, Finding, Severity, SourceLine};
+pub use json::json;
 pub use problem::{Blame, Problem};
+pub use rule::{Rule, rule_reference};
+pub use sarif::sarif;
+pub use text::{Paint, Tone, counted, grouped, listed, one_line};

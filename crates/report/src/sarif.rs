@@ -1,0 +1,119 @@
+//! SARIF 2.1.0, which code-scanning services read.
+
+use serde_json::{Value, json};
+
+use crate::{Finding, Rule};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+/// A log of one run. `complete` is false when the command could not do its whole job, so that a reader does not
+/// take a short list of results for a clean bill. `properties` is an object with whatever else the run has to say.
+pub fn sarif<'a>(
+    rules: &[Rule],
+    findings: impl IntoIterator<Item = &'a Finding>,
+    complete: bool,
+    properties: Value,
+) -> String {
+    let results: Vec<_> = findings.into_iter().map(|finding| result(finding, rules)).collect();
+    let log = json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "loongsmith",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rules.iter().map(descriptor).collect::<Vec<_>>(),
+            }},
+            "invocations": [{"executionSuccessful": complete}],
+            "results": results,
+            "properties": properties,
+        }],
+    });
+    format!("{log:#}\n")
+}
+
+fn descriptor(rule: &Rule) -> Value {
+    json!({
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary},
+        "help": {"text": rule.docs.trim(), "markdown": rule.docs.trim()},
+    })
+}
+
+fn result(finding: &Finding, rules: &[Rule]) -> Value {
+    let mut lines = vec![finding.message.clone()];
+    lines.extend(finding.notes.iter().cloned());
+    if !finding.help.is_empty() {
+        lines.push(format!("help: {}", finding.help));
+    }
+    let mut result = json!({
+        "ruleId": finding.rule,
+        "level": finding.severity.name(),
+        "message": {"text": literal(&lines.join("\n"))},
+    });
+    if let Some(index) = rules.iter().position(|rule| rule.id == finding.rule) {
+        result["ruleIndex"] = json!(index);
+    }
+    if !finding.path.is_empty() {
+        result["locations"] = json!([location(finding)]);
+    }
+    if let Some(source) = finding.code.as_ref().and_then(|code| code.source.as_ref()) {
+        result["relatedLocations"] = json!([{"physicalLocation": physical(&source.file, Some(source.line))}]);
+    }
+    result
+}
+
+fn location(finding: &Finding) -> Value {
+    let mut location = json!({"physicalLocation": physical(&finding.path, finding.line)});
+    if let Some(code) = &finding.code {
+        location["physicalLocation"]["address"] = json!({"absoluteAddress": code.address});
+        location["logicalLocations"] = json!([{"name": code.function, "kind": "function"}]);
+    }
+    location
+}
+
+fn physical(path: &str, line: Option<u32>) -> Value {
+    let mut physical = json!({"artifactLocation": {"uri": uri(path)}});
+    if let Some(line) = line.filter(|&line| line > 0) {
+        physical["region"] = json!({"startLine": line});
+    }
+    physical
+}
+
+/// In a message, brackets would make a link and braces a placeholder.
+fn literal(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}").replace("](", "\\](")
+}
+
+fn uri(path: &str) -> String {
+    let mut uri = String::from(if path.starts_with('/') { "file://" } else { "" });
+    for byte in path.bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._~!+".contains(&byte) {
+            uri.push(byte.into());
+        } else {
+            uri += &format!("%{byte:02X}");
+        }
+    }
+    uri
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_points_to_its_rule_and_to_an_encoded_path() {
+        let rules = [Rule { id: "a", summary: "A.", docs: "" }, Rule { id: "b", summary: "B.", docs: "" }];
+        let finding = rules[1].warning("{0}").at("a b/龙:#.c").on_line(3);
+        let log: Value = serde_json::from_str(&sarif(&rules, [&finding], true, json!({}))).unwrap();
+        let result = &log["runs"][0]["results"][0];
+        assert_eq!(result["ruleIndex"], 1);
+        assert_eq!(result["level"], "warning");
+        assert_eq!(result["message"]["text"], "{{0}}");
+        assert_eq!(
+            result["locations"][0]["physicalLocation"],
+            json!({"artifactLocation": {"uri": "a%20b/%E9%BE%99%3A%23.c"}, "region": {"startLine": 3}})
+        );
+    }
+}
