@@ -1,0 +1,157 @@
+//! Tells formats apart by their first bytes.
+
+use super::codec::Codec;
+
+/// Enough for a tar header.
+pub const HEAD: usize = 512;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Elf,
+    Zip,
+    /// A script or a Java module, which may have a zip after it.
+    ZipPrefix,
+    Ar,
+    Tar,
+    Cpio,
+    Rpm,
+    Compressed(Codec),
+    /// LLVM's intermediate code, where an object was expected.
+    Bitcode,
+    /// Machine code for another operating system.
+    OtherSystem(&'static str),
+    /// A container that may hold ELF files, and that is not read here.
+    Closed(&'static str),
+    /// Known to hold no code.
+    Inert,
+    Unknown,
+}
+
+const MAGIC: &[(&[u8], Format)] = &[
+    (b"\x7fELF", Format::Elf),
+    (b"PK\x03\x04", Format::Zip),
+    (b"PK\x05\x06", Format::Zip),
+    (b"#!", Format::ZipPrefix),
+    (b"JM\x01\x00", Format::ZipPrefix),
+    (b"!<arch>\n", Format::Ar),
+    (b"!<thin>\n", Format::Ar),
+    (b"\xed\xab\xee\xdb", Format::Rpm),
+    (b"\x1f\x8b\x08", Format::Compressed(Codec::Gzip)),
+    (b"\xfd7zXZ\0", Format::Compressed(Codec::Xz)),
+    (b"\x28\xb5\x2f\xfd", Format::Compressed(Codec::Zstd)),
+    // The skippable frame that pzstd starts with.
+    (b"\x50\x2a\x4d\x18", Format::Compressed(Codec::Zstd)),
+    (b"BC\xc0\xde", Format::Bitcode),
+    (b"\xcf\xfa\xed\xfe", Format::OtherSystem("Mach-O")),
+    (b"MZ\x90\0", Format::OtherSystem("Windows PE")),
+    (b"\0asm", Format::OtherSystem("WebAssembly")),
+    (b"7z\xbc\xaf\x27\x1c", Format::Closed("a 7z archive")),
+    (b"Rar!\x1a\x07", Format::Closed("a RAR archive")),
+    (b"hsqs", Format::Closed("a SquashFS image")),
+    (b"LZIP\x01", Format::Closed("lzip data")),
+    (b"\x04\x22\x4d\x18", Format::Closed("LZ4 data")),
+    (b"\x89LZO\0", Format::Closed("LZO data")),
+    // The `._name` files that macOS adds to archives.
+    (b"\x00\x05\x16\x07", Format::Inert),
+];
+
+impl Format {
+    pub fn of(head: &[u8], name: &str) -> Self {
+        // First, because a tar starts with a member's name, which can look like anything.
+        if has_tar_checksum(head) {
+            Self::Tar
+        } else if let Some(&(_, format)) = MAGIC.iter().find(|(magic, _)| head.starts_with(magic)) {
+            format
+        } else if head.get(257..265).is_some_and(|magic| magic == b"ustar\x0000" || magic == b"ustar  \0") {
+            Self::Tar
+        } else if head.starts_with(b"BZh") && head.get(4..10) == Some(b"1AY&SY") {
+            Self::Compressed(Codec::Bzip2)
+        } else if head.starts_with(b"07070") && head.get(..110).is_some_and(is_hex) {
+            Self::Cpio
+        } else if head.starts_with(b"\x5d\0\0") && name.ends_with(".lzma") {
+            // This format has no magic number to speak of.
+            Self::Compressed(Codec::Lzma)
+        } else {
+            Self::Unknown
+        }
+    }
+}
+
+fn is_hex(bytes: &[u8]) -> bool {
+    bytes.iter().all(u8::is_ascii_hexdigit)
+}
+
+fn has_tar_checksum(head: &[u8]) -> bool {
+    let Some(block) = head.get(..HEAD) else { return false };
+    let field = &block[148..156];
+    let sum = |bytes: &[u8]| bytes.iter().map(|&byte| u32::from(byte)).sum::<u32>();
+    let stated = str::from_utf8(field)
+        .ok()
+        .and_then(|text| u32::from_str_radix(text.trim_matches([' ', '\0']), 8).ok());
+    block.contains(&0) && stated == Some(sum(block) - sum(field) + sum(b"        "))
+}
+
+/// What a file's name says that it is. A name never lets a file pass: it only shows that unknown content is damage.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Promise {
+    /// Or a linker script, which goes by the same names.
+    Code,
+    Container,
+}
+
+impl Promise {
+    pub fn of(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase();
+        let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let (stem, extension) = name.rsplit_once('.')?;
+        let packed_tar = stem.ends_with(".tar") && ["gz", "xz", "zst", "bz2", "lzma"].contains(&extension);
+        if unversioned.ends_with(".so") || ["o", "a", "ko", "node"].contains(&extension) {
+            Some(Self::Code)
+        } else if packed_tar || ["whl", "jar", "zip", "deb", "rpm", "tar", "tgz"].contains(&extension) {
+            Some(Self::Container)
+        } else {
+            None
+        }
+    }
+}
+
+/// Whether content of no known format is a binary whose start was damaged or cut off.
+pub fn is_damaged_binary(head: &[u8], name: &str) -> bool {
+    const ELF: &[u8] = b"\x7fELF\x02\x01\x01";
+    let cut_magic = !head.is_empty() && ELF.starts_with(head);
+    let same_as_elf = head.iter().zip(ELF).filter(|(a, b)| a == b).count();
+    let loongarch_header = same_as_elf >= 3 && head.get(18..24) == Some(b"\x02\x01\x01\0\0\0");
+    let text = head.len() >= 8 && head.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
+    cut_magic
+        || loongarch_header
+        || match Promise::of(name) {
+            Some(Promise::Code) => !text,
+            // An empty tar is all zeros.
+            Some(Promise::Container) => head != [0; HEAD],
+            None => false,
+        }
+}
+
+/// Whether `bytes` end with a zip's end record.
+pub fn ends_as_zip(bytes: &[u8]) -> bool {
+    let tail = &bytes[bytes.len().saturating_sub(22 + 0xffff)..];
+    memchr::memmem::rfind_iter(tail, b"PK\x05\x06").any(|at| match tail[at..].split_first_chunk::<22>() {
+        Some((record, comment)) => usize::from(u16::from_le_bytes([record[20], record[21]])) == comment.len(),
+        None => false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_shows_damage_only_where_the_content_cannot_be_right() {
+        assert!(is_damaged_binary(b"", "libz.so.1.3"));
+        assert!(is_damaged_binary(b"\x7fEL", "tool"));
+        assert!(is_damaged_binary(b"<html>404</html>", "demo.WHL"));
+        assert!(!is_damaged_binary(b"/* GNU ld script */\r\n", "libc.so"));
+        assert!(!is_damaged_binary(b"", "__init__.py"));
+        assert!(!is_damaged_binary(b"\x88\x01", "demo.tar.gz.sig"));
+    }
+}

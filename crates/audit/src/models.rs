@@ -1,0 +1,75 @@
+//! Which Loongson models can run a file's code.
+
+use std::collections::BTreeMap;
+
+use loongsmith_isa::{Feature, Features, MODELS, Model};
+
+use crate::{
+    FileReport, Models, Verdict,
+    input::ReadError,
+    rules::{Subject, Uses, recorded_flags::Flags},
+};
+
+impl Models {
+    fn from_verdicts<'a>(verdicts: impl IntoIterator<Item = (&'a Model, Verdict)>) -> Self {
+        let mut models = Self::default();
+        for (model, verdict) in verdicts {
+            match verdict {
+                Verdict::Fits => models.runs_on.push(model.name.to_owned()),
+                Verdict::Unproven => models.unproven_on.push(model.name.to_owned()),
+                Verdict::Fails => {}
+            }
+        }
+        models
+    }
+
+    pub(crate) fn unknown() -> Self {
+        Self::from_verdicts(MODELS.iter().map(|model| (model, Verdict::Unproven)))
+    }
+}
+
+/// The models, and the features that the file cannot be shown to do without. `best` caps every verdict.
+pub fn of_file(
+    subject: &Subject,
+    uses: &Uses,
+    flags: &Flags,
+    best: Verdict,
+) -> Result<(Models, Features), ReadError> {
+    let used = subject.code.counts().features();
+    let mut known = BTreeMap::new();
+    let mut verdict = |features: Features| -> Result<Verdict, ReadError> {
+        let by_code = match known.get(&features.common(used)) {
+            Some(&verdict) => verdict,
+            None => uses.verdict_with(subject, features)?,
+        };
+        known.insert(features.common(used), by_code);
+        Ok(by_code.max(flags.verdict_with(features)))
+    };
+    let mut verdicts = Vec::new();
+    for model in &MODELS {
+        let on_model = match verdict(model.features)? {
+            Verdict::Fails => verdict(model.features.with(model.uncertain))?.max(Verdict::Unproven),
+            other => other,
+        };
+        verdicts.push((model, on_model.max(best)));
+    }
+    let mut needed = Features::NONE;
+    for feature in Feature::ALL {
+        // No CPU has LASX without LSX, so a check for the one covers the other.
+        let lacking = if feature == Feature::Lsx { &[Feature::Lsx, Feature::Lasx][..] } else { &[feature] };
+        if verdict(Features::ALL.without(Features::of(lacking)))? != Verdict::Fits {
+            needed = needed.with(feature.into());
+        }
+    }
+    Ok((Models::from_verdicts(verdicts), needed))
+}
+
+/// The models that run all of `files`. If something could not be read, none is certain.
+pub fn of_all(files: &[FileReport], complete: bool) -> Models {
+    let has_code = |file: &&FileReport| file.architecture.is_some() || !file.models.unproven_on.is_empty();
+    let best = if complete { Verdict::Fits } else { Verdict::Unproven };
+    let worst = |model: &Model| {
+        files.iter().filter(has_code).map(|file| file.models.verdict(model.name)).fold(best, Ord::max)
+    };
+    Models::from_verdicts(MODELS.iter().map(|model| (model, worst(model))))
+}

@@ -1,0 +1,216 @@
+//! What an audit is asked.
+
+use std::{fmt, path::PathBuf, str::FromStr};
+
+use loongsmith_isa::{Features, Model, Profile, World};
+use serde::{Deserialize, Serialize};
+
+/// The CPU and system that the files must run on, and how strictly to judge them.
+///
+/// Start from [`Options::new`] and set the fields that you need.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    pub target: Target,
+    pub world: World,
+    /// The target system's root. Needed libraries are audited too, and one that is missing fails.
+    pub sysroot: Option<PathBuf>,
+    /// More folders of libraries, searched before the sysroot. What is found in them is audited too.
+    pub library_dirs: Vec<PathBuf>,
+    /// The target system's glibc.
+    pub glibc: Option<GlibcVersion>,
+    /// The target kernel's page size in bytes.
+    pub page_size: u64,
+    /// Fail on any instruction above the target, even behind a check.
+    pub strict: bool,
+    /// Features that the inputs, taken together, must use.
+    pub require: Features,
+    pub allowances: Vec<Allowance>,
+    /// Objects and static archives are meant for a link with `-mcmodel=medium`.
+    pub medium_link: bool,
+    /// Folders that no rpath may point into.
+    pub build_trees: Vec<PathBuf>,
+    /// Patterns of displayed paths to leave out, with `*` and `?`. The report lists what they matched.
+    pub exclude: Vec<String>,
+    /// Paths under this folder are displayed relative to it.
+    pub base: Option<PathBuf>,
+    /// List the functions that use the target's own features too, not only those above it. This takes longer.
+    pub all_functions: bool,
+    pub limits: Limits,
+}
+
+impl Options {
+    /// Options for a [`Profile`], a [`Model`] or a [`Target`], in the new world with 16 KiB pages.
+    pub fn new(target: impl Into<Target>) -> Self {
+        Self {
+            target: target.into(),
+            world: World::New,
+            sysroot: None,
+            library_dirs: Vec::new(),
+            glibc: None,
+            page_size: 16 << 10,
+            strict: false,
+            require: Features::NONE,
+            allowances: Vec::new(),
+            medium_link: false,
+            build_trees: Vec::new(),
+            exclude: Vec::new(),
+            base: None,
+            all_functions: false,
+            limits: Limits::default(),
+        }
+    }
+}
+
+/// The CPU to audit for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub name: String,
+    pub features: Features,
+    /// What the CPU may or may not have. Code that needs these is unproven.
+    pub uncertain: Features,
+}
+
+impl From<&Profile> for Target {
+    fn from(profile: &Profile) -> Self {
+        Self { name: profile.name.to_owned(), features: profile.features, uncertain: Features::NONE }
+    }
+}
+
+impl From<&Model> for Target {
+    fn from(model: &Model) -> Self {
+        Self { name: model.name.to_owned(), features: model.features, uncertain: model.uncertain }
+    }
+}
+
+/// Accepts the instructions above the target in some functions, on the user's word.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Allowance {
+    /// A function's name as the report shows it, or a pattern with `*` and `?`.
+    pub function: String,
+    pub reason: String,
+}
+
+/// An option's value that cannot be understood.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{given}` is not {expected}")]
+pub struct BadValue {
+    given: String,
+    expected: &'static str,
+}
+
+impl FromStr for Allowance {
+    type Err = BadValue;
+
+    /// Reads `FUNCTION=REASON`. The `=` of a C++ operator's name belongs to the function.
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let names_operator = |at: usize| {
+            let before = text[..at].trim_end_matches(|c| "=!<>+-*/%&|^".contains(c));
+            before.ends_with("operator") && text[at + 1..].contains('=')
+        };
+        text.match_indices('=')
+            .find(|&(at, _)| !names_operator(at))
+            .map(|(at, _)| (text[..at].trim(), text[at + 1..].trim()))
+            .filter(|(function, reason)| !function.is_empty() && !reason.is_empty())
+            .map(|(function, reason)| Self { function: function.to_owned(), reason: reason.to_owned() })
+            .ok_or_else(|| BadValue {
+                given: text.to_owned(),
+                expected: "FUNCTION=REASON, such as `blur_lasx=the caller checks HWCAP`",
+            })
+    }
+}
+
+/// A release of glibc. In JSON it is a string such as `"2.36"`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct GlibcVersion {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl GlibcVersion {
+    /// The vendor's last release.
+    pub(crate) const LAST_OLD: Self = Self { major: 2, minor: 28 };
+    /// The first upstream release for LoongArch.
+    pub(crate) const FIRST_NEW: Self = Self { major: 2, minor: 36 };
+}
+
+impl FromStr for GlibcVersion {
+    type Err = BadValue;
+
+    /// Reads `2.36`, also as `GLIBC_2.36`, `2_36` or `2.36-9`.
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let lower = text.trim().to_ascii_lowercase();
+        let bare =
+            lower.strip_prefix("glibc").map_or(&*lower, |rest| rest.trim_start_matches(['_', '-', ' ']));
+        let mut numbers = bare.split(['.', '_', '-']).map(str::parse);
+        match (numbers.next(), numbers.next()) {
+            (Some(Ok(major)), Some(Ok(minor))) => Ok(Self { major, minor }),
+            _ => Err(BadValue { given: text.to_owned(), expected: "a glibc version, such as 2.36" }),
+        }
+    }
+}
+
+impl fmt::Display for GlibcVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+impl From<GlibcVersion> for String {
+    fn from(version: GlibcVersion) -> Self {
+        version.to_string()
+    }
+}
+
+impl TryFrom<String> for GlibcVersion {
+    type Error = BadValue;
+
+    fn try_from(text: String) -> Result<Self, BadValue> {
+        text.parse()
+    }
+}
+
+/// How much one file on disk may unpack to. Past a limit it is reported as unreadable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// Archives and compression layers, one inside another.
+    pub depth: usize,
+    /// Members at all levels.
+    pub members: u64,
+    /// Bytes of one member that has to be held in memory.
+    pub member_bytes: u64,
+    /// Bytes out of all decompressors.
+    pub total_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { depth: 12, members: 1_000_000, member_bytes: 4 << 30, total_bytes: 32 << 30 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_allowance_needs_both_halves() {
+        let parts = |text: &str| text.parse::<Allowance>().map(|a| (a.function, a.reason)).ok();
+        assert_eq!(parts("f = ok if x=1"), Some(("f".into(), "ok if x=1".into())));
+        assert_eq!(parts("V::operator+==why"), Some(("V::operator+=".into(), "why".into())));
+        for bad in ["f", "f=", "=why", "f= "] {
+            assert_eq!(parts(bad), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn glibc_versions_compare_as_numbers() {
+        let version = |text: &str| text.parse::<GlibcVersion>();
+        assert!(version("2.4").unwrap() < version("2.36").unwrap());
+        for spelling in ["GLIBC_2.36", "2_36", " 2.36-9+deb12u1", "glibc 2.36"] {
+            assert_eq!(version(spelling), Ok(GlibcVersion::FIRST_NEW));
+        }
+        assert!(version("2").is_err() && version("new").is_err());
+    }
+}

@@ -1,0 +1,140 @@
+//! The report as one HTML page: files by CPU models, findings, features by function.
+
+use std::cmp::Reverse;
+
+use loongsmith_isa::{Feature, MODELS};
+use loongsmith_report::{
+    Tone, counted, grouped,
+    html::{Cell, Page},
+};
+
+use crate::{FileReport, Models, Report, Verdict};
+
+/// Bounds that keep the page quick to open. The JSON report has everything.
+const MOST_FILES: usize = 5000;
+const MOST_FUNCTIONS: usize = 500;
+const MOST_ALIKE: usize = 200;
+const OPEN_ALIKE: usize = 3;
+
+impl Report {
+    /// A self-contained page. Audit with `all_functions` to have it list the target's own features by function too.
+    pub fn html(&self) -> String {
+        let mut page = Page::new(self.verdict.into(), self.verdict.name(), &self.headline());
+        page.paragraph(&format!("Features of {}: {}.", self.target.name, self.target.features));
+        if self.elf_files().next().is_some() {
+            page.paragraph(&format!("The code runs on: {}.", self.models.sentence()));
+        }
+        let mut files: Vec<_> = self.files.iter().collect();
+        files.sort_by_key(|file| Reverse(file.verdict));
+        self.models_table(&mut page, &files);
+        self.findings_section(&mut page);
+        functions_section(&mut page, &files);
+        if !self.not_checked.is_empty() {
+            page.heading("Not checked");
+            page.list(&self.not_checked);
+        }
+        page.finish()
+    }
+
+    fn models_table(&self, page: &mut Page, files: &[&FileReport]) {
+        if files.is_empty() {
+            return;
+        }
+        page.heading("Files by CPU model");
+        page.paragraph("The verdict covers every rule. A model's column tells only whether it can run the file's instructions; ? is unproven.");
+        let head = ["File", "Verdict", "World", "Instructions"].map(Cell::text).into_iter();
+        let head: Vec<_> =
+            head.chain(MODELS.iter().map(|model| Cell::mark(Tone::Neutral, model.name))).collect();
+        let rows = files.iter().take(MOST_FILES).map(|file| {
+            let world =
+                file.world.map_or(if file.is_loongarch64() { "unknown" } else { "" }, |world| world.name());
+            let code =
+                file.architecture.clone().filter(|_| !file.is_loongarch64()).unwrap_or_else(|| file.counts());
+            let has_code = file.architecture.is_some() || !file.models.unproven_on.is_empty();
+            let start =
+                [Cell::name(&file.path), verdict_cell(file.verdict), Cell::text(world), Cell::text(code)];
+            start.into_iter().chain(model_cells(Some(&file.models).filter(|_| has_code))).collect()
+        });
+        page.table(&head, rows);
+        left_out(page, files.len(), MOST_FILES, "file");
+    }
+
+    fn findings_section(&self, page: &mut Page) {
+        let mut groups = self.findings_by_message();
+        groups.sort_by_key(|alike| Reverse(alike[0].severity));
+        if !groups.is_empty() {
+            page.heading("Findings");
+        }
+        for alike in groups {
+            let (open, rest) = alike.split_at(alike.len().min(OPEN_ALIKE));
+            open.iter().for_each(|finding| page.finding(finding));
+            if !rest.is_empty() {
+                page.folded(&format!("{} more like that", grouped(rest.len() as u64)), false, |page| {
+                    rest.iter().take(MOST_ALIKE).for_each(|finding| page.finding(finding));
+                    left_out(page, rest.len(), MOST_ALIKE, "finding");
+                });
+            }
+        }
+    }
+}
+
+fn functions_section(page: &mut Page, files: &[&FileReport]) {
+    let files: Vec<_> = files.iter().take(MOST_FILES).filter(|file| !file.functions.is_empty()).collect();
+    if !files.is_empty() {
+        page.heading("Features by function");
+    }
+    for file in &files {
+        let listed = |feature: &Feature| {
+            file.functions.iter().any(|function| function.instructions.contains_key(feature))
+        };
+        let features: Vec<_> = file.used().iter().filter(listed).collect();
+        let mut functions: Vec<_> = file.functions.iter().collect();
+        functions
+            .sort_by_key(|f| Reverse((f.verdict, f.allowed.is_some(), f.instructions.values().sum::<u64>())));
+        let head = [Cell::text("Function"), Cell::number("Address"), Cell::text("Verdict")].into_iter();
+        let head: Vec<_> = head.chain(features.iter().map(|feature| Cell::number(feature.name()))).collect();
+        let rows = functions.iter().take(MOST_FUNCTIONS).map(|function| {
+            let verdict = match function.allowed {
+                Some(_) => Cell::mark(Tone::Neutral, "allowed"),
+                None => verdict_cell(function.verdict),
+            };
+            let count = |feature| {
+                Cell::number(function.instructions.get(feature).copied().map(grouped).unwrap_or_default())
+            };
+            let start =
+                [Cell::name(&function.name), Cell::number(format!("{:#x}", function.address)), verdict];
+            start.into_iter().chain(features.iter().map(count)).collect()
+        });
+        let open = files.len() == 1 || (file.verdict != Verdict::Fits && functions.len() <= 20);
+        page.folded(
+            &format!("{} ({})", file.path, counted(functions.len() as u64, "function")),
+            open,
+            |page| {
+                page.table(&head, rows);
+                left_out(page, functions.len(), MOST_FUNCTIONS, "function");
+            },
+        );
+    }
+}
+
+fn verdict_cell(verdict: Verdict) -> Cell {
+    Cell::mark(verdict.into(), verdict.name())
+}
+
+fn model_cells(models: Option<&Models>) -> impl Iterator<Item = Cell> {
+    MODELS.iter().map(move |model| match models.map(|models| models.verdict(model.name)) {
+        Some(Verdict::Fits) => Cell::mark(Tone::Good, "yes"),
+        Some(Verdict::Unproven) => Cell::mark(Tone::Doubtful, "?"),
+        Some(Verdict::Fails) => Cell::mark(Tone::Bad, "no"),
+        None => Cell::text(""),
+    })
+}
+
+fn left_out(page: &mut Page, total: usize, most: usize, noun: &str) {
+    if total > most {
+        page.paragraph(&format!(
+            "Left out: {}, which `--format json` lists.",
+            counted((total - most) as u64, noun)
+        ));
+    }
+}

@@ -1,0 +1,77 @@
+use loongsmith_report::Rule;
+
+use super::Subject;
+use crate::{FileReport, GlibcVersion, elf::Dynamic, wheel::Libc};
+
+pub const RULE: Rule = Rule {
+    id: "glibc-version",
+    summary: "A glibc symbol version newer than `--glibc`, or than the wheel's tag promises.",
+    docs: "
+**Fails.** The loader refuses the file with ``version `GLIBC_2.38' not found``. Build against the oldest glibc that you mean to
+support, or raise the tag. A wheel with several tags is held to the oldest.
+
+Versions 2.29 to 2.35 fail too, unless `--glibc` names one of them: only systems from before LoongArch was in upstream glibc
+have those.
+",
+};
+
+const LIBRARIES: [&str; 12] = [
+    "libc",
+    "libm",
+    "libpthread",
+    "libdl",
+    "librt",
+    "libutil",
+    "libresolv",
+    "libanl",
+    "libnsl",
+    "libmvec",
+    "libBrokenLocale",
+    "ld",
+];
+
+/// The versions that the file needs of glibc's own libraries, each with its name. Other libraries, such as libgcc and
+/// libxcrypt, borrow glibc's names for versions of their own.
+pub fn needed_versions(dynamic: &Dynamic) -> impl Iterator<Item = (GlibcVersion, &str)> {
+    dynamic.version_needs.iter().filter_map(|need| {
+        let stem = need.library.rsplit('/').next()?.split_once(".so")?.0;
+        let version = match need.version.strip_prefix("GLIBC_")? {
+            "ABI_DT_RELR" => GlibcVersion::FIRST_NEW,
+            number => number.parse().ok()?,
+        };
+        (LIBRARIES.contains(&stem) || stem.starts_with("ld-linux")).then_some((version, &*need.version))
+    })
+}
+
+pub fn check(subject: &Subject, file: &mut FileReport) {
+    let versions = || needed_versions(&subject.elf.dynamic);
+    let Some((floor, name)) = versions().max() else { return };
+    file.needs.glibc = Some(floor);
+    let too_new = |limit: GlibcVersion, whose: &str| {
+        let finding = RULE.error(format!("needs glibc {floor}, but {whose} {limit}"));
+        finding.note(format!("it imports symbols of version `{name}`"))
+    };
+    if let Some(limit) = subject.options.glibc.filter(|&limit| floor > limit) {
+        file.fail(too_new(limit, "the target has").help(format!("build it against glibc {limit}")));
+    }
+    let promises = subject.place.wheel.iter().flat_map(|wheel| wheel.promises());
+    let oldest = promises
+        .filter_map(|(tag, libc)| if let Libc::Glibc(limit) = libc { Some((limit, tag)) } else { None })
+        .min();
+    if let Some((limit, tag)) = oldest.filter(|&(limit, _)| floor > limit) {
+        let GlibcVersion { major, minor } = floor;
+        let help = format!(
+            "build it against glibc {limit}, or tag the wheel `manylinux_{major}_{minor}_loongarch64`"
+        );
+        file.fail(too_new(limit, &format!("the wheel's tag `{tag}` promises")).help(help));
+    }
+    let between =
+        |version: GlibcVersion| GlibcVersion::LAST_OLD < version && version < GlibcVersion::FIRST_NEW;
+    if let Some((_, name)) = versions().find(|&(version, _)| between(version))
+        && !subject.options.glibc.is_some_and(between)
+    {
+        let finding = RULE.error(format!("needs symbol version `{name}`, which neither world's glibc has"));
+        let finding = finding.note("it was built on a system from before LoongArch was in upstream glibc");
+        file.fail(finding.help("rebuild it; if the target is such a system, say so with `--glibc`"));
+    }
+}

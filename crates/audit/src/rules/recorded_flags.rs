@@ -1,0 +1,157 @@
+use std::collections::BTreeSet;
+
+use loongsmith_isa::{Feature, Features};
+use loongsmith_report::{Rule, listed};
+use memchr::{memchr, memmem, memrchr};
+
+use super::{Subject, Uses};
+use crate::{FileReport, Verdict, input::ReadError};
+
+pub const RULE: Rule = Rule {
+    id: "recorded-flags",
+    summary: "Compiler flags that let the code rely on div32, ld-seq-sa or unaligned access, which the target lacks.",
+    docs: "
+**Fails** for div32 and ld-seq-sa, which `-march=la664` and `-march=la64v1.1` switch on. On an older CPU such code does not
+stop: it divides wrongly, or sees loads out of order. **No instruction shows either feature.** Only the flags that `-g` or
+`-frecord-gcc-switches` record reveal them (Clang: `-frecord-command-line`), and stripping removes those of `-g`. Every report
+says in how many files there were any.
+
+**Unproven** when only some of a file's units have the flags and it also chooses code at run time, since those units may be
+the chosen ones; and for `-march=native`, which does not say what it meant.
+
+**A warning** for code without `-mstrict-align` on a CPU that has no unaligned access: the kernel emulates it, slowly, if
+it was built to.
+",
+};
+
+const SILENT: [Feature; 2] = [Feature::Div32, Feature::LdSeqSa];
+
+/// What the command lines that a file records come to.
+pub struct Flags {
+    units: BTreeSet<Unit>,
+    dispatches: bool,
+}
+
+/// What one command line lets the compiler assume, with the flag that does it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Unit {
+    assumes: Vec<(Feature, String)>,
+    aligns: bool,
+}
+
+impl Unit {
+    fn parse(line: &str) -> Self {
+        let last = |wanted: &dyn Fn(&str) -> bool| line.split(' ').rfind(|flag| wanted(flag));
+        let arch = last(&|flag| flag.starts_with("-march="));
+        let arch = arch.filter(|flag| matches!(&flag["-march=".len()..], "la664" | "la64v1.1" | "native"));
+        let cause = |feature: Feature| {
+            let (on, off) = (format!("-m{feature}"), format!("-mno-{feature}"));
+            // A flag of its own wins over `-march`, in either order.
+            let flag = last(&|flag| flag == on || flag == off).or(arch)?;
+            (flag != off).then(|| (feature, flag.to_owned()))
+        };
+        let alignment = last(&|flag| {
+            flag.starts_with("-m") && (flag.ends_with("strict-align") || flag.ends_with("unaligned-access"))
+        });
+        Self {
+            assumes: SILENT.into_iter().filter_map(cause).collect(),
+            aligns: matches!(alignment, Some("-mstrict-align" | "-mno-unaligned-access")),
+        }
+    }
+
+    fn cause(&self, feature: Feature) -> Option<&str> {
+        self.assumes.iter().find(|(assumed, _)| *assumed == feature).map(|(_, flag)| &**flag)
+    }
+}
+
+impl Flags {
+    pub fn read(subject: &Subject, uses: &Uses) -> Result<Self, ReadError> {
+        let mut units = BTreeSet::new();
+        let machine_flag = memmem::Finder::new(" -m");
+        for section in [".GCC.command.line", ".debug_str", ".zdebug_str"] {
+            subject.elf.read_strings(section, subject.options.limits.member_bytes, |mut strings| {
+                while let Some(at) = machine_flag.find(strings) {
+                    let start = memrchr(0, &strings[..at]).map_or(0, |nul| nul + 1);
+                    let end = memchr(0, &strings[at..]).map_or(strings.len(), |length| at + length);
+                    let line = String::from_utf8_lossy(&strings[start..end]);
+                    if section == ".GCC.command.line" || is_producer(&line) {
+                        units.insert(Unit::parse(&line));
+                    }
+                    strings = &strings[end..];
+                }
+            })?;
+        }
+        Ok(Self { units, dispatches: uses.suggest_dispatch() })
+    }
+
+    pub fn are_recorded(&self) -> bool {
+        !self.units.is_empty()
+    }
+
+    fn causes(&self, feature: Feature) -> impl Iterator<Item = &str> {
+        self.units.iter().filter_map(move |unit| unit.cause(feature))
+    }
+
+    /// The verdict for a CPU with these features.
+    pub fn verdict_with(&self, features: Features) -> Verdict {
+        let without = |feature: Feature| match self.causes(feature).count() {
+            0 => Verdict::Fits,
+            some if some < self.units.len() && self.dispatches => Verdict::Unproven,
+            _ if self.causes(feature).all(|flag| flag == "-march=native") => Verdict::Unproven,
+            _ => Verdict::Fails,
+        };
+        SILENT
+            .into_iter()
+            .filter(|&feature| !features.has(feature))
+            .map(without)
+            .fold(Verdict::Fits, Ord::max)
+    }
+}
+
+/// Tells `DW_AT_producer` from other debug strings, such as a macro that quotes some flags.
+fn is_producer(line: &str) -> bool {
+    let before_flags = line.split(" -").next().unwrap_or_default();
+    line.starts_with("GNU ") || (before_flags.contains("clang version ") && !before_flags.contains('"'))
+}
+
+pub fn check(subject: &Subject, flags: &Flags, file: &mut FileReport) {
+    let target = &subject.options.target;
+    let assumed: Features =
+        SILENT.into_iter().filter(|&feature| flags.causes(feature).next().is_some()).collect();
+    let lacking = assumed.without(target.features);
+    if !lacking.is_empty() {
+        let causes: BTreeSet<_> = lacking.iter().flat_map(|feature| flags.causes(feature)).collect();
+        let causes = listed(causes.iter().map(|flag| format!("`{flag}`")), 4);
+        let message = format!("compiled with {causes}, so it may rely on {lacking}");
+        let uncertain = if subject.options.strict { Features::NONE } else { target.uncertain };
+        let (verdict, finding) = match flags.verdict_with(target.features.with(uncertain)) {
+            Verdict::Fails => (Verdict::Fails, RULE.error(message)),
+            _ if subject.options.strict => (Verdict::Fails, RULE.error(message)),
+            Verdict::Fits => {
+                (Verdict::Unproven, RULE.warning(message).note(format!("a {} may lack this", target.name)))
+            }
+            Verdict::Unproven => {
+                let doubt = "the flags do not show whether code that runs on the target relies on it";
+                (Verdict::Unproven, RULE.warning(message).note(doubt))
+            }
+        };
+        let finding = finding
+            .note("a CPU without it gives wrong results and no signal; only recorded flags reveal this");
+        let off: Vec<_> = lacking.iter().map(|feature| format!("-mno-{feature}")).collect();
+        file.add(
+            verdict,
+            finding.help(format!("rebuild with the profile's flags, or add `{}`", off.join(" "))),
+        );
+    }
+    if !target.features.has(Feature::Ual) && flags.units.iter().any(|unit| !unit.aligns) {
+        let finding = RULE.warning(format!(
+            "compiled without `-mstrict-align`, and {} has no unaligned access",
+            target.name
+        ));
+        file.remark(
+            finding
+                .note("each such access traps to the kernel, which is slow at best")
+                .help("rebuild with `-mstrict-align`"),
+        );
+    }
+}

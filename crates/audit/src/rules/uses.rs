@@ -1,0 +1,171 @@
+//! What the four rules about instructions share: the proof's results, with the user's allowances applied.
+
+use std::collections::BTreeMap;
+
+use loongsmith_code::{self as code, Judgement, Outcome, Use};
+use loongsmith_isa::{Feature, Features};
+use loongsmith_report::{CodePlace, Finding, SourceLine, counted, grouped};
+
+use super::{Subject, isa_above, isa_allowed, isa_guarded, isa_unproven};
+use crate::{Allowance, FileReport, FunctionUse, Options, Verdict, input::ReadError, pattern};
+
+/// A file's uses of the features that the target lacks.
+pub struct Uses {
+    judgements: Vec<Judgement>,
+    /// Indices into the allowances.
+    pub allowances_matched: Vec<usize>,
+}
+
+impl Uses {
+    pub fn judge(subject: &Subject) -> Result<Self, ReadError> {
+        let Options { target, allowances, .. } = subject.options;
+        let judgements = match target.features.includes(subject.code.counts().features()) {
+            true => Vec::new(),
+            false => subject.code.judge(target.features)?,
+        };
+        let matched =
+            |&index: &usize| judgements.iter().any(|judged| covers(&allowances[index], &judged.used));
+        Ok(Self { allowances_matched: (0..allowances.len()).filter(matched).collect(), judgements })
+    }
+
+    /// Whether the file has code above the target that it seems to choose at run time.
+    pub fn suggest_dispatch(&self) -> bool {
+        !self.allowances_matched.is_empty()
+            || self.judgements.iter().any(|judged| judged.verdict.outcome() != Outcome::Fails)
+    }
+
+    /// The verdict for any CPU.
+    pub fn verdict_with(&self, subject: &Subject, features: Features) -> Result<Verdict, ReadError> {
+        let used = subject.code.counts().features();
+        let outcome = if features.includes(used) {
+            Outcome::Fits
+        } else if self.allowances_matched.is_empty() {
+            subject.code.outcome(features)?
+        } else {
+            // An allowance vouches only for what is above the target. A CPU that lacks more is judged on the rest.
+            let vouched = |used: &Use| {
+                !subject.options.target.features.has(used.feature)
+                    && allowance(subject.options, used).is_some()
+            };
+            let judgements =
+                subject.code.judge(features)?.into_iter().filter(|judged| !vouched(&judged.used));
+            judgements.map(|judged| judged.verdict.outcome()).max().unwrap_or(Outcome::Fits)
+        };
+        Ok(match outcome {
+            Outcome::Fits => Verdict::Fits,
+            Outcome::Unproven => Verdict::Unproven,
+            Outcome::Fails => Verdict::Fails,
+        })
+    }
+}
+
+/// A C++ or Rust function may be named without its parameters.
+fn covers(allowance: &Allowance, used: &Use) -> bool {
+    let label = used.place.function_label();
+    let mut names = label.match_indices('(').map(|(at, _)| &label[..at]).chain([&*label]);
+    names.any(|name| pattern::matches(&allowance.function, name))
+}
+
+fn allowance<'a>(options: &'a Options, used: &Use) -> Option<&'a Allowance> {
+    options.allowances.iter().find(|allowance| covers(allowance, used))
+}
+
+/// Gives each use its finding, and fills the table of functions. The file's models must be known.
+pub fn check_instructions(subject: &Subject, uses: &Uses, file: &mut FileReport) -> Result<(), ReadError> {
+    let options = subject.options;
+    let mut functions = Functions::default();
+    let mut guarded = BTreeMap::<Feature, Vec<_>>::new();
+    for Judgement { used, verdict } in &uses.judgements {
+        let accepted = matches!(verdict, code::Verdict::Fits { .. }) && !options.strict;
+        let allowed = allowance(options, used).filter(|_| !accepted);
+        let (result, finding) = match (allowed, verdict) {
+            (Some(allowance), _) => (Verdict::Fits, Some(isa_allowed::finding(used, allowance))),
+            (_, code::Verdict::Fits { guard }) if accepted => {
+                guarded.entry(used.feature).or_default().push((used, guard.as_str()));
+                (Verdict::Fits, None)
+            }
+            (_, code::Verdict::Fits { guard: why } | code::Verdict::Unproven { obstacle: why })
+                if options.strict =>
+            {
+                (Verdict::Fails, Some(isa_above::strict_finding(used, why)))
+            }
+            (_, code::Verdict::Fails { .. })
+                if options.target.uncertain.has(used.feature) && !options.strict =>
+            {
+                (Verdict::Unproven, Some(isa_unproven::uncertain_finding(used, &options.target)))
+            }
+            (_, code::Verdict::Fails { root, way }) => {
+                (Verdict::Fails, Some(isa_above::finding(used, root, way, file)))
+            }
+            (_, code::Verdict::Fits { guard: why } | code::Verdict::Unproven { obstacle: why }) => {
+                (Verdict::Unproven, Some(isa_unproven::finding(used, why)))
+            }
+        };
+        finding.into_iter().for_each(|finding| file.add(result, finding));
+        functions.add(used, result, allowed);
+    }
+    for uses in guarded.values() {
+        file.remark(isa_guarded::finding(uses));
+    }
+    if options.all_functions {
+        for used in subject.code.uses(options.target.features)? {
+            functions.add(&used, Verdict::Fits, None);
+        }
+    }
+    file.functions = functions.0.into_values().collect();
+    Ok(())
+}
+
+/// By address, and by name too, since every section of an object starts at 0.
+#[derive(Default)]
+struct Functions(BTreeMap<(u64, String), FunctionUse>);
+
+impl Functions {
+    fn add(&mut self, used: &Use, verdict: Verdict, allowed: Option<&Allowance>) {
+        let (address, name) =
+            (used.place.address.wrapping_sub(used.place.offset), used.place.function_label());
+        let new = FunctionUse {
+            name: name.clone(),
+            address,
+            instructions: BTreeMap::new(),
+            verdict,
+            allowed: None,
+        };
+        let function = self.0.entry((address, name)).or_insert(new);
+        *function.instructions.entry(used.feature).or_default() += used.count;
+        function.verdict = function.verdict.max(verdict);
+        function.allowed = function.allowed.take().or(allowed.map(|allowance| allowance.reason.clone()));
+    }
+}
+
+/// A feature as prose spells it.
+pub fn title(feature: Feature) -> String {
+    match feature {
+        Feature::Lsx | Feature::Lasx | Feature::Lbt | Feature::Lvz => feature.name().to_ascii_uppercase(),
+        _ => feature.name().to_owned(),
+    }
+}
+
+/// Puts a finding at the first instruction of `used`, and says how many more the `functions` hold.
+pub fn placed(finding: Finding, used: &Use, instructions: u64, functions: usize) -> Finding {
+    let note = match (instructions.saturating_sub(1), functions) {
+        (0, _) => format!("`{}`", used.mnemonic),
+        (more, 1) => format!("`{}`, and {} more in this function", used.mnemonic, grouped(more)),
+        (more, _) => format!(
+            "`{}`, and {} more in {}",
+            used.mnemonic,
+            grouped(more),
+            counted(functions as u64, "function")
+        ),
+    };
+    finding.note(note).in_code(CodePlace {
+        function: used.place.function_label(),
+        offset: used.place.offset,
+        address: used.place.address,
+        mnemonic: used.mnemonic.to_owned(),
+        source: used
+            .source
+            .as_ref()
+            .map(|source| SourceLine { file: source.path.clone(), line: source.line }),
+    })
+}

@@ -1,0 +1,111 @@
+use std::collections::BTreeSet;
+
+use loongsmith_report::{Rule, listed};
+
+use super::Subject;
+use crate::{
+    FileReport, GlibcVersion,
+    wheel::{Libc, Wheel},
+};
+
+pub const RULE: Rule = Rule {
+    id: "wheel-tag",
+    summary: "A wheel whose tags do not match each other or its contents.",
+    docs: "
+**Fails** when:
+
+- the file's name and its `WHEEL` file give different tags, or either is missing;
+- it holds LoongArch code and is tagged `any`, or for another platform, as a cross build's wheel often is;
+- it has only `manylinux` tags before 2.36, which LoongArch never had (old-world wheels are `linux_loongarch64`);
+- a `manylinux` wheel needs musl, or a `musllinux` wheel glibc;
+- an extension's name, such as `_core.cpython-313-x86_64-linux-gnu.so`, is one that the tagged Python never imports.
+
+**A warning** for machine code under `Root-Is-Purelib: true`. No tag tells the CPU profile.
+",
+};
+
+const RETAG: &str = "retag it with `python -m wheel tags`";
+
+fn quoted<T: AsRef<str>>(tags: impl IntoIterator<Item = T>) -> String {
+    listed(tags.into_iter().map(|tag| format!("`{}`", tag.as_ref())), 4)
+}
+
+pub fn check_wheel(wheel: &Wheel, file: &mut FileReport) {
+    if wheel.dist_info.is_none() || wheel.stated_tags.is_empty() {
+        let message = "the wheel does not have exactly one `.dist-info/WHEEL` file that states its tags";
+        file.fail(RULE.error(message).help("pack it with a build backend or `python -m wheel pack`"));
+    } else if let Some(named) = wheel.name_tags.as_ref().filter(|&named| *named != wheel.stated_tags) {
+        let finding = RULE.error("the wheel's name and its `WHEEL` file give different tags");
+        let notes = [format!("name: {}", quoted(named)), format!("WHEEL: {}", quoted(&wheel.stated_tags))];
+        file.fail(finding.notes(notes).help(format!("do not rename a wheel; {RETAG}")));
+    }
+    if wheel.is_named_whl && wheel.name_tags.is_none() {
+        let finding = RULE.warning("installers refuse a wheel of this name");
+        file.remark(finding.help("name it NAME-VERSION-PYTHON-ABI-PLATFORM.whl"));
+    }
+    let too_old = |libc| matches!(libc, Libc::Glibc(version) if version < GlibcVersion::FIRST_NEW);
+    if wheel.promises().next().is_some() && wheel.promises().all(|(_, libc)| too_old(libc)) {
+        let finding = RULE.error(format!(
+            "{} is older than any manylinux for LoongArch",
+            quoted(wheel.promises().map(|(tag, _)| tag))
+        ));
+        file.fail(
+            finding.help(
+                "tag it `manylinux_2_36_loongarch64` or later, or `linux_loongarch64` for the old world",
+            ),
+        );
+    }
+}
+
+pub fn check_member(subject: &Subject, file: &mut FileReport) {
+    let Some(wheel) = subject.place.wheel.as_deref().filter(|wheel| !wheel.tags().is_empty()) else { return };
+    let others: BTreeSet<_> =
+        wheel.platforms().into_iter().filter(|&tag| wheel.promises().all(|(ours, _)| ours != tag)).collect();
+    if !others.is_empty() {
+        let finding = RULE.error(format!("LoongArch code in a wheel tagged {}", quoted(others)));
+        file.fail(finding.help(
+            "build it with `_PYTHON_HOST_PLATFORM=linux-loongarch64`, or retag it `linux_loongarch64`",
+        ));
+    } else if wheel.is_pure {
+        let finding = RULE.warning("machine code in a wheel that says `Root-Is-Purelib: true`");
+        file.remark(finding.help("tell the build backend that the package is not pure Python"));
+    }
+
+    let links = || subject.elf.dynamic.needed.iter().chain(&subject.elf.interpreter);
+    let needs_musl = links().any(|name| name.contains("musl-loongarch64") || name == "libc.so");
+    let needs_glibc = links().any(|name| name == "libc.so.6") || file.needs.glibc.is_some();
+    let broken = wheel.promises().find_map(|(tag, libc)| match libc {
+        Libc::Glibc(_) if needs_musl => Some((tag, "musl")),
+        Libc::Musl if needs_glibc => Some((tag, "glibc")),
+        _ => None,
+    });
+    if let Some((tag, libc)) = broken {
+        let finding = RULE.error(format!("linked against {libc}, in a wheel tagged `{tag}`"));
+        file.fail(finding.help(format!("build it against the other C library, or {RETAG}")));
+    }
+    check_extension_name(subject.place.name(), wheel, file);
+}
+
+/// CPython imports `NAME.cpython-VERSION-TRIPLET.so` only if both parts are its own.
+fn check_extension_name(name: &str, wheel: &Wheel, file: &mut FileReport) {
+    let Some(suffix) = name.strip_suffix(".so").and_then(|name| Some(name.rsplit_once(".cpython-")?.1))
+    else {
+        return;
+    };
+    let (version, triplet) = suffix.split_once('-').unwrap_or((suffix, ""));
+    if !triplet.is_empty() && !triplet.starts_with("loongarch64-") {
+        let finding =
+            RULE.error(format!("a LoongArch Python never imports an extension named for `{triplet}`"));
+        file.fail(
+            finding.help("build with the target's `sysconfig` data, so that `EXT_SUFFIX` names loongarch64"),
+        );
+    }
+    let abis = wheel.tag_parts(1);
+    if !abis.contains(&*format!("cp{version}"))
+        && abis.iter().any(|abi| abi.starts_with("cp") || *abi == "abi3")
+    {
+        let finding =
+            RULE.error(format!("an extension for `cp{version}` alone, in a wheel tagged {}", quoted(abis)));
+        file.fail(finding.help(format!("build it for the tagged Python, or {RETAG}")));
+    }
+}

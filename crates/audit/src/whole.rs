@@ -1,0 +1,71 @@
+//! Applies the rules about the inputs as a whole, and puts the report together.
+
+use std::path::PathBuf;
+
+use loongsmith_isa::{Feature, Features};
+use loongsmith_report::{Severity, counted, listed};
+
+use crate::{Options, Report, Verdict, examine::Examined, input::Found, libraries, models, rules};
+
+pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
+    let Found { mut files, mut excluded, outward_links } = found;
+    let mut findings = rules::nothing_to_audit::check(paths, &files, options);
+    findings.extend(rules::required::check(&mut files, options));
+    findings.extend(rules::code_model::summarise(&files, options));
+    let unchecked_libraries = libraries::follow(&mut files, &mut excluded, options);
+    findings.extend(rules::world_mix::check_all(&files));
+    findings.extend(rules::allowance_unused::check(&files, options));
+
+    let mut not_checked = Vec::new();
+    if !unchecked_libraries.is_empty() {
+        let advice = if options.sysroot.is_none() { " (`--sysroot` follows them)" } else { "" };
+        not_checked.push(format!("needed libraries: {}{advice}", listed(&unchecked_libraries, 50)));
+    }
+    if !excluded.is_empty() {
+        not_checked.push(format!("excluded: {}", listed(&excluded, 5)));
+    }
+    if !outward_links.is_empty() {
+        not_checked.push(format!("links that lead out of their folder: {}", listed(&outward_links, 5)));
+    }
+    not_checked.extend(unseen_features(&files, options));
+
+    let mut report = Report {
+        verdict: Verdict::Fits,
+        target: options.target.clone(),
+        world: options.world,
+        models: Default::default(),
+        files: files.into_iter().map(|examined| examined.file).collect(),
+        findings,
+        unchecked_libraries,
+        excluded,
+        not_checked,
+    };
+    let complete = report.is_complete();
+    let whole_fails = report.findings.iter().any(|finding| finding.severity == Severity::Error);
+    let best = match (whole_fails && !report.found_no_elf(), complete) {
+        (true, _) => Verdict::Fails,
+        (false, false) => Verdict::Unproven,
+        (false, true) => Verdict::Fits,
+    };
+    report.verdict = report.files.iter().map(|file| file.verdict).fold(best, Ord::max);
+    report.models = models::of_all(&report.files, complete);
+    report
+}
+
+/// Says plainly what the target lacks and machine code cannot show.
+fn unseen_features(files: &[Examined], options: &Options) -> Option<String> {
+    let unseen = Features::ALL.without(Features::ENCODED).without(options.target.features);
+    let files: Vec<_> = files.iter().filter(|examined| examined.file.is_loongarch64()).collect();
+    if unseen.is_empty() || files.is_empty() {
+        return None;
+    }
+    let names = unseen
+        .iter()
+        .map(|feature| if feature == Feature::Ual { "unaligned access" } else { feature.name() });
+    let recorded = files.iter().filter(|examined| examined.has_recorded_flags).count();
+    Some(format!(
+        "{}: no instruction shows these, only recorded compiler flags (found in {recorded} of {})",
+        listed(names, 3),
+        counted(files.len() as u64, "file"),
+    ))
+}

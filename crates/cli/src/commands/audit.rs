@@ -1,0 +1,150 @@
+//! `loongsmith audit`.
+
+use std::{
+    env,
+    io::{self, IsTerminal},
+    path::PathBuf,
+};
+
+use loongsmith_audit::{Allowance, GlibcVersion, Options, audit};
+use loongsmith_isa::{Feature, Features, Model, Profile, UnknownName, World};
+use loongsmith_report::{Paint, Problem, Severity};
+
+use super::Status;
+use crate::{options, output};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 0 fits; 1 fails; 2 unreadable input, or no ELF file in any; 3 unproven."
+)]
+pub struct Args {
+    /// ELF files, static archives, wheels, jars, zips, tarballs, .deb, .rpm or folders
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The CPU profile to audit for [default: la464-lsx]
+    #[arg(long, value_name = "NAME", value_parser = options::profile)]
+    profile: Option<&'static Profile>,
+    /// Audit for what this chip is known to have, such as 3A5000
+    #[arg(long, value_name = "MODEL", value_parser = options::model, conflicts_with = "profile")]
+    cpu: Option<&'static Model>,
+    /// The target's system ABI: new or old
+    #[arg(long, default_value = "new", value_parser = options::world)]
+    world: World,
+    /// The target's root folder: audit the needed libraries too, and fail if one is missing
+    #[arg(long, value_name = "DIR", value_parser = folder)]
+    sysroot: Option<PathBuf>,
+    /// Another folder in which to find needed libraries
+    #[arg(long, value_name = "DIR", value_parser = folder)]
+    library_dir: Vec<PathBuf>,
+    /// The target's glibc, such as 2.36
+    #[arg(long, value_name = "VERSION")]
+    glibc: Option<GlibcVersion>,
+    /// The target's page size: 4k, 16k or 64k
+    #[arg(long, value_name = "SIZE", default_value = "16k", value_parser = page_size)]
+    page_size: u64,
+    /// Fail on any instruction above the target, even behind a CPU check
+    #[arg(long)]
+    strict: bool,
+    /// Fail unless some input uses this feature, such as lasx
+    #[arg(long, value_name = "FEATURE", value_delimiter = ',', value_parser = visible_feature)]
+    require: Vec<Feature>,
+    /// Accept what is above the target in a function; * and ? make a pattern
+    #[arg(long, value_name = "FUNCTION=REASON")]
+    allow: Vec<Allowance>,
+    /// Fail objects of the normal code model: they are meant for a link with -mcmodel=medium
+    #[arg(long)]
+    medium_link: bool,
+    /// Fail an rpath into this folder
+    #[arg(long, value_name = "DIR")]
+    build_tree: Vec<PathBuf>,
+    /// Leave out the files and members that match; the report lists them
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    format: Format,
+    /// In text, show every finding and file; in JSON, list the functions of the target's own features too
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+    Html,
+}
+
+fn folder(path: &str) -> Result<PathBuf, String> {
+    match fs_err::read_dir(path) {
+        Ok(_) => Ok(path.into()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+fn page_size(size: &str) -> Result<u64, String> {
+    let plain = size.to_ascii_lowercase().replace(' ', "");
+    match plain.trim_end_matches(['k', 'i', 'b']) {
+        "4" | "4096" => Ok(4 << 10),
+        "16" | "16384" => Ok(16 << 10),
+        "64" | "65536" => Ok(64 << 10),
+        _ => Err("LoongArch kernels have pages of 4k, 16k or 64k".to_owned()),
+    }
+}
+
+fn visible_feature(name: &str) -> Result<Feature, String> {
+    match name.trim().parse() {
+        Ok(feature) if Features::ENCODED.has(feature) => Ok(feature),
+        Ok(feature) => Err(format!("{feature} has no instructions of its own, so its use cannot be seen")),
+        Err(_) => Err(UnknownName::new("feature", name, Features::ENCODED.iter()).help()),
+    }
+}
+
+impl Args {
+    fn options(&self) -> Options {
+        let mut options = match self.cpu {
+            Some(model) => Options::new(model),
+            None => Options::new(self.profile.unwrap_or(Profile::DEFAULT)),
+        };
+        options.world = self.world;
+        options.sysroot.clone_from(&self.sysroot);
+        options.library_dirs.clone_from(&self.library_dir);
+        options.glibc = self.glibc;
+        options.page_size = self.page_size;
+        options.strict = self.strict;
+        options.require = self.require.iter().copied().collect();
+        options.allowances.clone_from(&self.allow);
+        options.medium_link = self.medium_link;
+        options.build_trees.clone_from(&self.build_tree);
+        options.exclude.clone_from(&self.exclude);
+        options.all_functions = self.format == Format::Html || (self.format == Format::Json && self.verbose);
+        options
+    }
+}
+
+pub fn run(args: &Args) -> Status {
+    let report = audit(&args.paths, &args.options());
+    output::raw(&match args.format {
+        Format::Text if args.verbose => report.full_text(paint()),
+        Format::Text => report.text(paint()),
+        Format::Json => {
+            loongsmith_report::json(&report).map_err(|error| Problem::from(io::Error::from(error)))?
+        }
+        Format::Sarif => report.sarif(),
+        Format::Html => report.html(),
+    })?;
+    let status = report.exit_status();
+    // The report may be going to a file, and the reason why the job was not done must still be seen.
+    if status == 2 && !(args.format == Format::Text && io::stdout().is_terminal()) {
+        for finding in report.all_findings().filter(|finding| finding.severity == Severity::Error).take(5) {
+            output::message(&format!("error: {}: {}", finding.path, finding.message));
+        }
+    }
+    Ok(status)
+}
+
+fn paint() -> Paint {
+    let refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let dumb = env::var_os("TERM").is_some_and(|terminal| terminal == "dumb");
+    if io::stdout().is_terminal() && !refused && !dumb { Paint::Colour } else { Paint::Plain }
+}
