@@ -64,8 +64,8 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
     let subject = Subject { elf: &elf, code: &code, place, options };
     let uses = rules::Uses::judge(&subject)?;
     let flags = rules::recorded_flags::Flags::read(&subject, &uses)?;
-    let compiled = rules::not_compiled::check(&subject, file);
-    (file.models, file.needs.features) = models::of_file(&subject, &uses, &flags, compiled)?;
+    let best = rules::not_compiled::check(&subject, file).max(rules::packed_code::check(&subject, file));
+    (file.models, file.needs.features) = models::of_file(&subject, &uses, &flags, best)?;
     rules::check_instructions(&subject, &uses, file)?;
     rules::recorded_flags::check(&subject, &flags, file);
     rules::world::check(&subject, file)?;

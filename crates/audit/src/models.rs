@@ -38,11 +38,11 @@ pub fn of_file(
     let used = subject.code.counts().features();
     let mut known = BTreeMap::new();
     let mut verdict = |features: Features| -> Result<Verdict, ReadError> {
-        let by_code = match known.get(&features.common(used)) {
+        let by_code = match known.get(&features.common(Features::ENCODED)) {
             Some(&verdict) => verdict,
             None => uses.verdict_with(subject, features)?,
         };
-        known.insert(features.common(used), by_code);
+        known.insert(features.common(Features::ENCODED), by_code);
         Ok(by_code.max(flags.verdict_with(features)))
     };
     let mut verdicts = Vec::new();
@@ -54,7 +54,7 @@ pub fn of_file(
         verdicts.push((model, on_model.max(best)));
     }
     let mut needed = Features::NONE;
-    for feature in Feature::ALL {
+    for feature in used.with(Features::ALL.without(Features::ENCODED)).iter() {
         // No CPU has LASX without LSX, so a check for the one covers the other.
         let lacking = if feature == Feature::Lsx { &[Feature::Lsx, Feature::Lasx][..] } else { &[feature] };
         if verdict(Features::ALL.without(Features::of(lacking)))? != Verdict::Fits {

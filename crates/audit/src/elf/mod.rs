@@ -24,6 +24,7 @@ pub struct Elf<'a> {
     pub flags: u32,
     pub segments: &'a [Segment],
     pub sections: SectionTable<'a, Header>,
+    header: &'a Header,
     pub interpreter: Option<String>,
     pub dynamic: Dynamic,
 }
@@ -37,9 +38,6 @@ impl<'a> Elf<'a> {
         let sections = header.sections(Le, bytes).map_err(|_| past_end("section headers"))?;
         let inside =
             |(offset, size): (u64, u64)| size == 0 || offset.saturating_add(size) <= bytes.len() as u64;
-        if !segments.iter().all(|segment| inside(segment.file_range(Le))) {
-            return Err(past_end("segments"));
-        }
         if !sections.iter().filter_map(|section| section.file_range(Le)).all(inside) {
             return Err(past_end("sections"));
         }
@@ -48,10 +46,22 @@ impl<'a> Elf<'a> {
             other => ReadError::Damaged(format!("its ELF type is {other}")),
         })?;
         let flags = header.e_flags(Le);
-        let mut file =
-            Self { bytes, kind, flags, segments, sections, interpreter: None, dynamic: Dynamic::default() };
+        let mut file = Self {
+            bytes,
+            kind,
+            flags,
+            segments,
+            sections,
+            header,
+            interpreter: None,
+            dynamic: Dynamic::default(),
+        };
         if file.is_debug_only() {
             return Ok(file);
+        }
+        // Only now, as `eu-strip` leaves a debug file the segments of the whole program.
+        if !segments.iter().all(|segment| inside(segment.file_range(Le))) {
+            return Err(past_end("segments"));
         }
         if let Some(path) = file.segment_data(elf::PT_INTERP) {
             file.interpreter = Some(string_at(path, 0)?);
@@ -88,6 +98,19 @@ impl<'a> Elf<'a> {
             && code().all(|section| section.sh_type(Le) == elf::SHT_NOBITS)
             && [".debug_info", ".zdebug_info", ".symtab"].iter().any(|name| self.has_section(name))
             && self.sections.iter().all(|section| section.sh_type(Le) != elf::SHT_DYNAMIC)
+    }
+
+    /// What follows everything that the headers account for.
+    pub fn appended(&self) -> &'a [u8] {
+        let sections = self.sections.iter().filter_map(|section| section.file_range(Le));
+        let segments = self.segments.iter().map(|segment| segment.file_range(Le));
+        let tables = [
+            (self.header.e_phoff(Le), size_of_val(self.segments) as u64),
+            (self.header.e_shoff(Le), size_of_val(self.sections.iter().as_slice()) as u64),
+        ];
+        let parts = sections.chain(segments).chain(tables).filter(|&(_, size)| size > 0);
+        let end = parts.map(|(offset, size)| offset.saturating_add(size)).max();
+        end.and_then(|end| self.bytes.get(end as usize..)).unwrap_or_default()
     }
 
     pub fn has_code(&self) -> bool {

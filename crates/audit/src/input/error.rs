@@ -14,7 +14,7 @@ pub enum ReadError {
     TooDeep(usize),
     #[error("it needs more than the limit of {} in memory", byte_size(*.0))]
     TooLarge(u64),
-    #[error("the input has more than the limit of {} members", loongsmith_report::grouped(*.0))]
+    #[error("the input has more than the limit of {}", loongsmith_report::counted(*.0, "member"))]
     TooManyMembers(u64),
     #[error("the input unpacks to more than the limit of {}", byte_size(*.0))]
     TooManyBytes(u64),

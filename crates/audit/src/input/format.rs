@@ -132,6 +132,12 @@ pub fn is_damaged_binary(head: &[u8], name: &str) -> bool {
         }
 }
 
+/// Whether `bytes` are an ELF file or a container.
+pub fn may_hold_code(bytes: &[u8]) -> bool {
+    !matches!(Format::of(bytes, ""), Format::Unknown | Format::Inert | Format::ZipPrefix)
+        || ends_as_zip(bytes)
+}
+
 /// Whether `bytes` end with a zip's end record.
 pub fn ends_as_zip(bytes: &[u8]) -> bool {
     let tail = &bytes[bytes.len().saturating_sub(22 + 0xffff)..];

@@ -29,6 +29,7 @@ use self::{budget::Budget, walker::Walker};
 pub use self::{
     disk::displayed,
     error::{ReadError, byte_size},
+    format::may_hold_code,
     place::Place,
 };
 use crate::{Options, examine::Examined, rules};

@@ -61,11 +61,14 @@ fn short_calls(Subject { elf: file, .. }: &Subject) -> Result<ShortCalls, ReadEr
             let Some(target) = (index > 0).then(|| symbols.symbol(SymbolIndex(index))).transpose()? else {
                 continue;
             };
-            if target.st_bind() == elf::STB_LOCAL && target.st_type() != elf::STT_FUNC {
+            let name = || symbols.symbol_name(Le, target);
+            if target.st_bind() == elf::STB_LOCAL
+                && (target.st_type() != elf::STT_FUNC || name()?.starts_with(b".L"))
+            {
                 continue;
             }
             if calls.count == 0 {
-                calls.first_target = String::from_utf8_lossy(symbols.symbol_name(Le, target)?).into_owned();
+                calls.first_target = String::from_utf8_lossy(name()?).into_owned();
             }
             calls.count += 1;
         }

@@ -13,6 +13,7 @@ mod isa_unproven;
 pub mod library;
 pub mod not_compiled;
 pub mod nothing_to_audit;
+pub mod packed_code;
 pub mod page_size;
 pub mod recorded_flags;
 pub mod required;
@@ -40,6 +41,7 @@ pub static RULES: &[Rule] = &[
     required::RULE,
     recorded_flags::RULE,
     not_compiled::RULE,
+    packed_code::RULE,
     foreign::RULE,
     float_abi::RULE,
     world::RULE,

@@ -117,6 +117,8 @@ impl Args {
         options.medium_link = self.medium_link;
         options.build_trees.clone_from(&self.build_tree);
         options.exclude.clone_from(&self.exclude);
+        // Needed libraries are found by their real paths, which are long.
+        options.base = env::current_dir().ok().filter(|_| self.paths.iter().all(|path| path.is_relative()));
         options.all_functions = self.format == Format::Html || (self.format == Format::Json && self.verbose);
         options
     }

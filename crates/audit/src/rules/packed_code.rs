@@ -1,0 +1,43 @@
+use loongsmith_report::{Rule, counted};
+
+use super::Subject;
+use crate::{FileReport, Verdict, input};
+
+pub const RULE: Rule = Rule {
+    id: "packed-code",
+    summary: "A program that carries more files inside it, which were not examined.",
+    docs: "
+**Unproven** for an AppImage, a PyInstaller bundle, a program packed by UPX, and any ELF file with an archive or another ELF file
+after its end. Only the starter was audited: unpack the rest, and audit that.
+
+**A warning** for 4 KiB or more of anything else after the end. Code that a program holds as plain data, or makes as it runs, is never seen.
+",
+};
+
+/// A kernel module's signature is shorter.
+const LEAST_NOTED: usize = 4096;
+
+/// Returns the best verdict that any CPU can have.
+pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) -> Verdict {
+    let appended = elf.appended();
+    let start = &elf.bytes[..elf.bytes.len().min(1024)];
+    let what = if start.get(8..10) == Some(b"AI") {
+        "an AppImage"
+    } else if elf.has_section("pydata") {
+        "a PyInstaller bundle"
+    } else if elf.sections.is_empty() && memchr::memmem::find(start, b"UPX!").is_some() {
+        "packed by UPX"
+    } else if input::may_hold_code(appended) {
+        "followed by an archive or another program"
+    } else {
+        if appended.len() >= LEAST_NOTED {
+            let size = counted(appended.len() as u64, "byte");
+            let finding = RULE.warning(format!("{size} after the end of the ELF file were not examined"));
+            file.remark(finding.help("if they hold code, unpack it and audit that too"));
+        }
+        return Verdict::Fits;
+    };
+    let finding = RULE.warning(format!("this file is {what}, and what it carries was not examined"));
+    file.doubt(finding.help("unpack it and audit the folder"));
+    Verdict::Unproven
+}
