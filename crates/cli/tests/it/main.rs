@@ -1,5 +1,9 @@
 //! Tests of the real binary.
 #![allow(clippy::unwrap_used)]
 
+mod audit;
+mod audit_inputs;
+mod audit_rules;
+mod audit_support;
 mod cpu;
 mod support;
