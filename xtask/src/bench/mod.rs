@@ -1,5 +1,7 @@
 //! Speed, measured against a peer in the same run. Each module prints its own figures.
 
+mod wheel;
+
 use std::path::Path;
 
 use crate::{Result, repository};
@@ -7,7 +9,7 @@ use crate::{Result, repository};
 /// A benchmark gets the path of the release binary.
 type Benchmark = fn(&Path) -> Result;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[];
+const BENCHMARKS: &[(&str, Benchmark)] = &[("audit-wheel", wheel::run)];
 
 /// Runs the named benchmarks, or all of them.
 pub fn run(names: &[String]) -> Result {

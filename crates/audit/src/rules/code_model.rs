@@ -83,13 +83,11 @@ pub fn summarise(files: &[Examined], options: &Options) -> Vec<Finding> {
     let summary = |members: &[&Examined]| {
         let calls = members.iter().map(|member| member.short_calls.count).sum();
         let names = listed(members.iter().map(|member| member.place.name()), 3);
-        RULE.warning(format!(
-            "the archive has {} of the normal code model",
-            counted(members.len() as u64, "member")
-        ))
-        .at(members[0].place.archive.as_deref().unwrap_or_default())
-        .note(format!("{} by `R_LARCH_B26`, in {names}", counted(calls, "call")))
-        .help(format!("if it is for a program with more than 128 MiB of code, {HELP}"))
+        let (calls, count) = (counted(calls, "call"), counted(members.len() as u64, "member"));
+        RULE.warning("the archive has members of the normal code model")
+            .at(members[0].place.archive.as_deref().unwrap_or_default())
+            .note(format!("{calls} by `R_LARCH_B26` in {count}: {names}"))
+            .help(format!("if it is for a program with more than 128 MiB of code, {HELP}"))
     };
     members.chunk_by(|a, b| a.place.archive == b.place.archive).map(summary).collect()
 }

@@ -181,4 +181,6 @@ fn foreign_code_fails_unless_it_is_excluded() {
     assert_eq!(architectures, ["x86-64", "loongarch64", "x86"]);
     assert_eq!(bench.audit("a.jar --exclude x86", 0).0["excluded"][0], "a.jar!x86/z.so");
     bench.audit("a.jar --exclude *.so", 2);
+    bench.0.write("mac.so", b"\xcf\xfa\xed\xfe\x0c\0\0\x01");
+    bench.audit("mac.so good.so", 1).finds("error[foreign-architecture]", "Mach-O");
 }

@@ -231,6 +231,8 @@ fn an_lto_object_proves_nothing() {
     let bench = Bench::new("cc -flto -c bad.c -o slim.o; cc -flto -ffat-lto-objects -c good.c -o fat.o");
     assert_eq!(bench.audit("slim.o", 3).finds("warning[not-compiled]", "GCC").0["runs_on"], json!([]));
     bench.audit("fat.o", 0).finds_nothing();
+    bench.0.write("clang.o", b"BC\xc0\xde\x35\x14");
+    bench.audit("clang.o good.o", 3).finds("warning[not-compiled]", "LLVM bitcode");
 }
 
 #[test]
@@ -292,6 +294,23 @@ fn a_starter_does_not_vouch_for_what_it_carries() {
     );
     assert_eq!(bench.audit("zipped", 3).finds("warning[packed-code]", "an archive").0["runs_on"], json!([]));
     bench.audit("frozen", 3).finds("warning[packed-code]", "PyInstaller");
+    bench.edit("good.so", "app", |bytes| bytes[8..11].copy_from_slice(b"AI\x02"));
+    bench.audit("app", 3).finds("warning[packed-code]", "AppImage");
     bench.audit("trailed", 0).finds("warning[packed-code]", "8,893 bytes");
     bench.audit("signed", 0).finds_nothing();
+}
+
+#[test]
+fn the_size_of_a_signal_set_tells_a_static_programs_world() {
+    let bench = Bench::new(
+        r"for size in 8 16; do
+            printf '.globl _start\n_start: li.w $a3, %s\nli.w $a7, 135\nsyscall 0\nb _start\n' $size > $size.s
+            cc -static -nostdlib $size.s -o $size
+        done",
+    );
+    let old = bench.audit("16", 1).finds("error[wrong-world]", "signal set of 16 bytes");
+    assert_eq!(old.files()[0]["world"], "old");
+    // As an early new-world Go program has them.
+    bench.edit("8", "8", |bytes| bytes[E_FLAGS] = 0x03);
+    assert_eq!(bench.audit("8", 0).finds_nothing().files()[0]["world"], "new");
 }
