@@ -33,7 +33,12 @@ impl Walker<'_, '_> {
         let mut members = Vec::new();
         for index in 0..archive.len() {
             let name = archive.name_for_index(index).unwrap_or_default().to_owned();
-            let inner = place.member(index, &name)?;
+            // Many tools write UTF-8 without saying so. `RECORD` is still held to the name that an installer decodes.
+            let as_utf8 = archive
+                .by_index_raw(index)
+                .ok()
+                .and_then(|entry| String::from_utf8(entry.name_raw().into()).ok());
+            let inner = place.member(index, as_utf8.as_ref().unwrap_or(&name))?;
             match Member::find(&mut archive, bytes, index) {
                 Ok(member) if name.ends_with('/') && member.size == 0 => {}
                 Ok(member) => members.push((member, inner)),

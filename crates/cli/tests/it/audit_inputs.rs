@@ -57,16 +57,18 @@ fn containers_nest_and_names_stay_whole() {
         r#"{DEB}
         cp bad.o a-member-with-a-long-name.o; ar rc lib.a good.o a-member-with-a-long-name.o; ar rcT thin.a bad.o
         wheel demo-1.0-py3-none-linux_loongarch64.whl lib.a; rm deb/opt/*; mv demo-*.whl deb/opt
-        mkdir '龙 芯'; dpkg-deb -b deb '龙 芯/d.deb'; xz < bad.so > '龙 芯/m.xz'; tar czf all.tgz --sort=name '龙 芯'"#
+        mkdir '龙 芯'; dpkg-deb -b deb '龙 芯/d.deb'; xz < bad.so > '龙 芯/m.xz'; tar czf all.tgz --sort=name '龙 芯'
+        LC_ALL=C zip -q a.zip '龙 芯/m.xz'"#
     ));
     let wheel = "all.tgz!龙 芯/d.deb!opt/demo-1.0-py3-none-linux_loongarch64.whl";
     assert_eq!(
-        bench.audit("all.tgz thin.a", 1).verdicts(),
+        bench.audit("all.tgz thin.a a.zip", 1).verdicts(),
         [
             format!("fits {wheel}!demo/lib.a!good.o"),
             format!("fails {wheel}!demo/lib.a!a-member-with-a-long-name.o"),
             "fails all.tgz!龙 芯/m.xz".to_owned(),
             "fails thin.a!bad.o".to_owned(),
+            "fails a.zip!龙 芯/m.xz".to_owned(),
         ]
     );
 }
