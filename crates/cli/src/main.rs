@@ -3,6 +3,8 @@
 mod commands;
 mod options;
 mod output;
+mod session;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -11,6 +13,7 @@ use clap::Parser;
 /// Port software to LoongArch64: build it for a CPU, prove that it runs there, ship it with its records.
 #[derive(Parser)]
 #[command(
+    name = "loongsmith",
     version,
     after_help = "Exit status: 0 good; 1 the subject is at fault; 2 the command could not do its job; 3 unproven."
 )]
@@ -20,7 +23,20 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let status = Cli::parse().command.run().unwrap_or_else(|problem| {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            // Any other status of `run` could be the program's.
+            let is_run = std::env::args_os().nth(1).is_some_and(|command| command == "run");
+            let _ = error.print();
+            return ExitCode::from(match (error.use_stderr(), is_run) {
+                (false, _) => 0,
+                (true, false) => 2,
+                (true, true) => commands::RUN_ERROR,
+            });
+        }
+    };
+    let status = cli.command.run().unwrap_or_else(|problem| {
         output::problem(&problem);
         problem.exit_status()
     });

@@ -9,7 +9,7 @@ pub enum Format {
     Json,
 }
 
-fn explained<T>(result: Result<T, UnknownName>) -> Result<T, String> {
+pub fn explained<T>(result: Result<T, UnknownName>) -> Result<T, String> {
     result.map_err(|error| format!("{error}; {}", error.help()))
 }
 

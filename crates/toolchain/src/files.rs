@@ -3,7 +3,7 @@
 use std::{
     fs::{Permissions, TryLockError},
     io::{self, ErrorKind, Read, Write},
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{MetadataExt, PermissionsExt},
     path::Path,
 };
 
@@ -81,6 +81,24 @@ pub fn renew(dir: &Path) -> io::Result<()> {
     fs_err::create_dir_all(dir)
 }
 
+/// Makes `dir` if need be, and removes the entries whose names are not wanted.
+pub fn keep_only(dir: &Path, wanted: impl Fn(&str) -> bool) -> io::Result<()> {
+    fs_err::create_dir_all(dir)?;
+    for entry in fs_err::read_dir(dir)? {
+        let entry = entry?;
+        if !wanted(&entry.file_name().to_string_lossy()) {
+            remove(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the disk that holds `path` has next to no room left. A tool that runs out of it often cannot even say so.
+pub fn is_full(path: &Path) -> bool {
+    rustix::fs::statvfs(path)
+        .is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 1 << 16)
+}
+
 /// Whether `dir` holds nothing but what an interrupted first use of it leaves.
 pub fn is_unused(dir: &Path) -> io::Result<bool> {
     for entry in fs_err::read_dir(dir)? {
@@ -111,6 +129,12 @@ impl Lock {
     pub fn if_free(path: &Path) -> Option<Self> {
         let file = std::fs::File::open(path).ok()?;
         file.try_lock().ok().map(|()| Self(file))
+    }
+
+    /// Whether `path` still names what was locked.
+    pub fn is_on(&self, path: &Path) -> bool {
+        let identity = |metadata: std::fs::Metadata| (metadata.dev(), metadata.ino());
+        path.metadata().ok().map(identity) == self.0.metadata().ok().map(identity)
     }
 
     /// Lets other readers in.

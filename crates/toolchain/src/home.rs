@@ -17,10 +17,18 @@ use crate::{
 pub trait User: Send + Sync {
     fn say(&self, _message: &str) {}
     fn step_began(&self, _name: &str) {}
-    fn step_ended(&self, _name: &str, _took: Duration, _finished: bool) {}
+    fn step_ended(&self, _name: &str, _took: Duration, _ending: Ending) {}
     fn agrees(&self, _question: &str) -> bool {
         false
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    Failed,
+    /// The step's result is reported in another way.
+    Quiet,
 }
 
 /// Sees nothing and agrees to nothing.
@@ -33,25 +41,28 @@ pub struct Step<'a> {
     user: &'a dyn User,
     name: String,
     began: Instant,
-    finished: bool,
+    ending: Ending,
 }
 
 impl Step<'_> {
     pub fn finish(mut self) {
-        self.finished = true;
+        self.ending = Ending::Finished;
+    }
+
+    pub fn quietly(mut self) {
+        self.ending = Ending::Quiet;
     }
 }
 
 impl Drop for Step<'_> {
     fn drop(&mut self) {
-        self.user.step_ended(&self.name, self.began.elapsed(), self.finished);
+        self.user.step_ended(&self.name, self.began.elapsed(), self.ending);
     }
 }
 
-const MARK: &str = "loongsmith-cache";
-
 /// Everything in the cache that can be made again, apart from the workspaces.
-const AREAS: [&str; 8] = ["roots", "unpacked", "debian", "store", "git", "machines", "logs", "scratch"];
+const AREAS: [&str; 9] =
+    ["roots", "unpacked", "debian", "store", "archives", "ccache", "machines", "logs", "scratch"];
 
 /// The folder that holds downloads, roots and the default workspaces.
 #[derive(Clone)]
@@ -64,6 +75,9 @@ pub struct Home {
 }
 
 impl Home {
+    /// The file that marks a folder as a cache.
+    pub const MARK: &str = "loongsmith-cache";
+
     /// Finds the cache without touching it.
     pub fn locate(offline: bool, user: Arc<dyn User>) -> Result<Self> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -79,7 +93,7 @@ impl Home {
     /// Makes the cache ready for use. A folder that holds someone else's files is refused.
     pub fn open(mut self) -> Result<Self> {
         fs_err::create_dir_all(&self.dir)?;
-        let mark = self.dir.join(MARK);
+        let mark = self.dir.join(Self::MARK);
         if !files::is_unused(&self.dir)? && !mark.exists() {
             return Err(Problem::new(format!(
                 "`{}` is not empty and is not a loongsmith cache",
@@ -140,7 +154,7 @@ impl Home {
     pub fn step(&self, name: impl Into<String>) -> Step<'_> {
         let name = name.into();
         self.user.step_began(&name);
-        Step { user: &*self.user, name, began: Instant::now(), finished: false }
+        Step { user: &*self.user, name, began: Instant::now(), ending: Ending::Failed }
     }
 
     /// Fails under `--offline`.
@@ -154,7 +168,7 @@ impl Home {
 
     /// The folders of downloads and roots that exist.
     pub fn contents(&self) -> Vec<PathBuf> {
-        let ours = self.dir.join(MARK).exists();
+        let ours = self.dir.join(Self::MARK).exists();
         AREAS.iter().map(|area| self.dir.join(area)).filter(|dir| ours && dir.exists()).collect()
     }
 

@@ -15,7 +15,7 @@ mod toolchain;
 pub mod wrappers;
 
 pub use apt::fetch_debian_source;
-pub use home::{Home, Silent, Step, User};
+pub use home::{Ending, Home, Silent, Step, User};
 pub use packages::{Package, PackageSet, check_package_name, unpack};
 pub use sandbox::{Mount, Sandbox, View};
 pub use store::{Sha256, Store};

@@ -54,6 +54,14 @@ impl Choice {
             sysroot: sysroot.map_err(|error| Problem::from(error).during("`--sysroot`"))?,
         })
     }
+
+    /// The id that the toolchain will have, if that is known without making anything.
+    pub fn known_id(&self, home: &Home, added: &[String]) -> Result<Option<Sha256>> {
+        match self {
+            Self::Managed => Ok(PackageSet::known(home, added).map(|set| set.id())),
+            Self::Own { compiler, sysroot } => Toolchain::own(compiler, sysroot.as_deref()).id().map(Some),
+        }
+    }
 }
 
 fn find_compiler(prefix: &Path) -> Option<PathBuf> {
@@ -102,13 +110,17 @@ impl Toolchain {
             Choice::Own { compiler, sysroot } => {
                 host::need(home, &[host::BWRAP])?;
                 sandbox::check_namespaces()?;
-                Ok(Self {
-                    root: "/".into(),
-                    compiler: compiler.clone(),
-                    sysroot: sysroot.clone(),
-                    packages: None,
-                })
+                Ok(Self::own(compiler, sysroot.as_deref()))
             }
+        }
+    }
+
+    fn own(compiler: &Path, sysroot: Option<&Path>) -> Self {
+        Self {
+            root: "/".into(),
+            compiler: compiler.to_owned(),
+            sysroot: sysroot.map(Path::to_owned),
+            packages: None,
         }
     }
 

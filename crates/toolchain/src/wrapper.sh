@@ -1,6 +1,6 @@
 # Holds one CPU profile, whatever flags the build system adds. The functions that it calls are written above it.
 
-above='' own_march='' sources='' undeclared='' shown=''
+above='' own_march='' sources='' undeclared='' shown='' inputs='' no_link=''
 
 refuse() {
     printf 'loongsmith: error: %s\nloongsmith: help: %s\n' "$1" "$2" >&2
@@ -31,6 +31,7 @@ look_at() {
             case $1 in -march=*) own_march=1 ;; esac
         fi
         ;;
+    -c | -S | -E | -M | -MM | -fsyntax-only | *-header | *.hpp | *.hh) no_link=1 ;;
     -*) ;;
     @*)
         [ -f "${1#@}" ] || return 0
@@ -40,9 +41,10 @@ look_at() {
         for word in $(tr -d "\"'\\\\\r" <"${1#@}"); do look_at "$word" $(($2 + 1)); done
         ;;
     *.c | *.cc | *.cp | *.cpp | *.cxx | *.c++ | *.C | *.i | *.ii | *.s | *.S | *.sx)
-        sources=1
+        sources=1 inputs=1
         [ -n "${LOONGSMITH_DISPATCH-}" ] && declared "$1" || undeclared=$1
         ;;
+    *.o | *.a | *.so | *.so.*) inputs=1 ;;
     esac
 }
 
@@ -71,6 +73,13 @@ else
     fi
     set -- $release "$@" $held
 fi
+
+# A cross compiler ignores LIBRARY_PATH, and CPATH would reach the host's compiler too.
+for prefix in ${LOONGSMITH_PREFIXES-}; do
+    set -- "$@" "-I$prefix/include" "-L$prefix/lib"
+    # This flag makes GCC link even when there is nothing to link.
+    [ -z "$inputs" ] || [ -n "$no_link" ] || set -- "$@" "-Wl,-rpath-link,$prefix/lib"
+done
 
 if [ -n "${LOONGSMITH_FLAG_LOG-}" ] && [ -n "$sources" ]; then
     for argument; do

@@ -76,6 +76,12 @@ pub const DISPATCH_VARIABLE: &str = "LOONGSMITH_DISPATCH";
 /// A file that gets a line for each compilation, with the code generation flags that the compiler was given.
 pub const FLAG_LOG_VARIABLE: &str = "LOONGSMITH_FLAG_LOG";
 
+/// Prefixes, separated by spaces, whose headers and libraries are to be found.
+pub const PREFIXES_VARIABLE: &str = "LOONGSMITH_PREFIXES";
+
+/// The logic that all compiler wrappers share.
+pub const TEMPLATE: &str = include_str!("wrapper.sh");
+
 fn compiler_script(real: &str, profile: &Profile) -> String {
     let is_above = |(flag, features): &&(&str, Features)| {
         !profile.features.includes(*features) && !profile.flags.contains(flag)
@@ -89,7 +95,7 @@ fn compiler_script(real: &str, profile: &Profile) -> String {
     // An assignment would also change a variable of that name which the build has exported, so they are unset first.
     format!(
         "#!/bin/sh\n\
-         unset profile held release above own_march sources undeclared shown choices argument word\n\
+         unset profile held release above own_march sources undeclared shown choices argument word prefix inputs no_link\n\
          profile={}\nheld={}\nrelease={}\n\
          is_above() {{ {} }}\nis_cpu_flag() {{ {} }}\n\
          compile() {{ exec ${{{LAUNCHER_VARIABLE}:+\"${LAUNCHER_VARIABLE}\"}} {real} \"$@\"; }}\n\n{}",
@@ -98,7 +104,7 @@ fn compiler_script(real: &str, profile: &Profile) -> String {
         shell::quote(&RELEASE_FLAGS.join(" ")),
         test(&above),
         test(&cpu_flags),
-        include_str!("wrapper.sh"),
+        TEMPLATE,
     )
 }
 

@@ -1,4 +1,8 @@
-"""Drives upstream's run-tests.py: `prepare` on the build machine, `run` on the target."""
+"""Drives upstream's run-tests.py.
+
+suite.py prepare TESTS            on the build machine
+suite.py run TESTS [COMMAND...]   on the target; COMMAND stands in for run-tests.py
+"""
 
 from __future__ import annotations
 
@@ -9,6 +13,7 @@ import resource
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -28,11 +33,18 @@ FOLDERS = (
     "unicode",
 )
 
-# Only these get another try: their outcome depends on timing. Any other failure stands at once.
-RETRIED = ("cmdline/repl_", "thread/stress_recurse.py", "thread/stress_schedule.py")
+RUN_TESTS = [sys.executable, "run-tests.py"]
+
+# These get another try, because their outcome depends on timing.
+TIMED = ("cmdline/repl_", "thread/stress_recurse.py", "thread/stress_schedule.py")
 
 # Seconds of silence after which the REPL is taken to be ready: one entry for each try.
 QUIET_TIMES = (0.05, 0.25, 1.0)
+
+# MicroPython cancels the threads that still run when it exits. That unwinds through a signal frame,
+# which QEMU 11.1's vDSO describes wrongly, so on a busy machine up to half of such exits crash.
+EXIT_CRASH = re.compile(rb"qemu: uncaught target signal 11 [^\n]*\n(?:CRASH)?\Z")
+EXIT_CRASH_TRIES = 15
 
 # CPython 3.14 reworded this error, which float/math_fun*.py print.
 DOMAIN_ERROR = re.compile(rb"= expected a (?:nonnegative|positive) input.*")
@@ -85,37 +97,77 @@ def prepare(tests: Path) -> None:
         write_expected(tests, name)
 
 
-def run_upstream(tests: Path, names: list[str], jobs: int, quiet: float) -> dict[str, str]:
-    """Returns pass, fail or skip for each name. A test with no verdict has failed."""
-    slowness = 4 if os.environ["MACHINE"] == "vm" else 1
-    results = tests / "results"
-    shutil.rmtree(results, ignore_errors=True)
-    env = {
-        **os.environ,
-        "MICROPY_MICROPYTHON": str(tests.parent / "micropython"),
-        "MICROPY_CPYTHON3": sys.executable,
-        "MICROPY_TEST_TIMEOUT": str(600 * slowness),
-        "MICROPY_TEST_REPL_QUIET_TIME": str(quiet * slowness),
-    }
-    # Upstream skips tests by this variable.
-    env.pop("GITHUB_ACTIONS", None)
-    command = [sys.executable, "run-tests.py"]
-    arguments = ["-j", str(jobs), *names]
-    subprocess.run(command + arguments, cwd=tests, env=env, stdin=subprocess.DEVNULL, check=False)
-    report = results / "_results.json"
-    if not report.exists():
-        sys.exit("error: run-tests.py stopped before its report; the cause is above")
-    verdicts = dict.fromkeys(names, "fail")
-    for name, verdict, _ in json.loads(report.read_bytes())["results"]:
-        verdicts[name] = verdict
-    subprocess.run([*command, "--print-failures"], cwd=tests, check=False)
+class Suite:
+    """A folder of tests, and the command that starts run-tests.py there."""
 
-    skips = known_skips()
-    for name, verdict in verdicts.items():
-        if verdict == "skip" and name not in skips:
-            print(f"error: {name} was skipped, but it passes without the patches", flush=True)
-            verdicts[name] = "fail"
-    return verdicts
+    def __init__(self, tests: Path, command: list[str]) -> None:
+        self.tests = tests
+        self.command = command
+        self.results = tests / "results"
+        self.verdicts: dict[str, str] = {}
+        self.tries: Counter[str] = Counter()
+        self.crashed_on_exit: set[str] = set()
+
+    def attempt(self, names: list[str], jobs: int, quiet: float) -> None:
+        shutil.rmtree(self.results, ignore_errors=True)
+        slowness = 4 if os.environ["MACHINE"] == "vm" else 1
+        env = {
+            **os.environ,
+            "MICROPY_MICROPYTHON": str(self.tests.parent / "micropython"),
+            "MICROPY_CPYTHON3": sys.executable,
+            "MICROPY_TEST_TIMEOUT": str(600 * slowness),
+            "MICROPY_TEST_REPL_QUIET_TIME": str(quiet * slowness),
+        }
+        # Upstream skips tests by this variable.
+        env.pop("GITHUB_ACTIONS", None)
+        for command in ([*self.command, "-j", str(jobs), *names], [*RUN_TESTS, "--print-failures"]):
+            subprocess.run(command, cwd=self.tests, env=env, stdin=subprocess.DEVNULL, check=False)
+
+        report = self.results / "_results.json"
+        if not report.exists():
+            sys.exit("error: run-tests.py stopped before its report; the cause is above")
+        reported = {row[0]: row[1] for row in json.loads(report.read_bytes())["results"]}
+        skips = known_skips()
+        for name in names:
+            verdict = reported.get(name, "fail")
+            if verdict == "skip" and name not in skips:
+                print(f"error: {name} was skipped, but it passes without the patches", flush=True)
+                verdict = "fail"
+            self.verdicts[name] = verdict
+            self.tries[name] += 1
+            self.crashed_on_exit.discard(name)
+            if verdict == "fail" and self.shows_exit_crash(name):
+                self.crashed_on_exit.add(name)
+
+    def shows_exit_crash(self, name: str) -> bool:
+        """Whether a test with threads printed all that it should, and only then crashed in QEMU."""
+        expected, actual = (self.results / (name.replace("/", "_") + e) for e in (".exp", ".out"))
+        if not (expected.exists() and actual.exists()):
+            return False
+        output, crashes = EXIT_CRASH.subn(b"", actual.read_bytes())
+        has_threads = b"_thread" in (self.tests / name).read_bytes()
+        return has_threads and crashes == 1 and output == expected.read_bytes()
+
+    def deserves_retry(self, name: str) -> bool:
+        if name in self.crashed_on_exit:
+            return self.tries[name] < EXIT_CRASH_TRIES
+        has_failed = self.verdicts[name] == "fail"
+        return has_failed and name.startswith(TIMED) and self.tries[name] < len(QUIET_TIMES)
+
+    def run(self) -> None:
+        excluded = set(os.environ.get("EXCLUDED", "").split())
+        names = [name for name in all_tests(self.tests) if name not in excluded]
+        alone = [n for n in names if n.startswith(TIMED) or shares_a_port(self.tests, n)]
+        self.attempt([n for n in names if n not in alone], int(os.environ["JOBS"]), QUIET_TIMES[0])
+        self.attempt(alone, 1, QUIET_TIMES[0])
+
+        again = [name for name in names if self.deserves_retry(name)]
+        while again:
+            record([f"retry {name}" for name in again])
+            repl_tries = [self.tries[name] for name in again if name.startswith("cmdline/")]
+            self.attempt(again, 1, QUIET_TIMES[max(repl_tries, default=0)])
+            again = [name for name in again if self.deserves_retry(name)]
+        record([f"{self.verdicts[name]} {name}" for name in names])
 
 
 def record(lines: list[str]) -> None:
@@ -123,28 +175,16 @@ def record(lines: list[str]) -> None:
         results.writelines(line + "\n" for line in lines)
 
 
-def run(tests: Path) -> None:
-    excluded = set(os.environ.get("EXCLUDED", "").split())
-    names = [name for name in all_tests(tests) if name not in excluded]
-    alone = [name for name in names if name.startswith(RETRIED) or shares_a_port(tests, name)]
-    together = [name for name in names if name not in alone]
-
-    verdicts = run_upstream(tests, together, int(os.environ["JOBS"]), QUIET_TIMES[0])
-    verdicts.update(run_upstream(tests, alone, 1, QUIET_TIMES[0]))
-    for quiet in QUIET_TIMES[1:]:
-        again = [name for name in names if verdicts[name] == "fail" and name.startswith(RETRIED)]
-        if again:
-            record([f"retry {name}" for name in again])
-            verdicts.update(run_upstream(tests, again, 1, quiet))
-    record([f"{verdicts[name]} {name}" for name in names])
-
-
 def main() -> None:
     # As in upstream's CI: select_poll_fd.py expects this limit.
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard))
-    action, tests = sys.argv[1:]
-    {"prepare": prepare, "run": run}[action](Path(tests).resolve())
+    action, folder, *command = sys.argv[1:]
+    tests = Path(folder).resolve()
+    if action == "prepare":
+        prepare(tests)
+    else:
+        Suite(tests, command or RUN_TESTS).run()
 
 
 if __name__ == "__main__":

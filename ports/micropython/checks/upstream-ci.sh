@@ -45,20 +45,11 @@ run_tests() {
     chmod +x emulator/qemu-loongarch64
     PATH=$CHECK_DIR/emulator:$PATH
     # The coverage build writes its counts to the path that it was built in, unless told otherwise.
-    export GCOV_PREFIX=$CHECK_DIR/counts MICROPY_TEST_TIMEOUT=900
+    export GCOV_PREFIX=$CHECK_DIR/counts
 
-    local arguments=(-j "$JOBS") test status=0
-    for test in $EXCLUDED; do
-        arguments+=(--exclude "^$test\$")
-    done
-    cd tree || exit
-    source tools/ci.sh
-    ci_unix_qemu_loong64_run_tests "${arguments[@]}" || status=$?
-    python3 tests/run-tests.py --print-failures
-    python3 -c 'import json, sys
-for name, verdict, _ in json.load(sys.stdin)["results"]: print(verdict, name)' \
-        <tests/results/_results.json >>"$RESULTS" || status=1
-    exit $status
+    # shellcheck disable=SC2016
+    python3 "$PORT_DIR/checks/suite.py" run tree/tests \
+        bash -c 'cd .. && source tools/ci.sh && ci_unix_qemu_loong64_run_tests "$@"' ci
 }
 
 case $1 in

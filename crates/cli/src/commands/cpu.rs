@@ -22,7 +22,7 @@ pub struct Args {
     /// The same as giving a model
     #[arg(long, value_name = "MODEL", value_parser = options::model, conflicts_with = "subject")]
     cpu: Option<&'static Model>,
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
 }
 

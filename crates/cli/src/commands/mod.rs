@@ -1,24 +1,59 @@
 //! One module for each command.
 
 mod audit;
+mod build;
+mod clean;
+mod completions;
 mod cpu;
+mod env;
+mod list;
+mod prepare;
+mod profiles;
+mod run;
+mod test;
+
+pub use run::OWN_ERROR as RUN_ERROR;
 
 /// A command's exit status, or why it has none.
 pub type Status = Result<u8, loongsmith_report::Problem>;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Tell whether binaries will run on a CPU and system, and show why
-    Audit(audit::Args),
+    /// Show the shipped ports, the profiles and the CPU models
+    List(list::Args),
     /// Show the features, profile and flags of this CPU, a model, or saved lscpu or cpuinfo text
     Cpu(cpu::Args),
+    /// Fetch and patch only: do the patches still apply?
+    Prepare(profiles::Args),
+    /// Prepare, build with dependencies, and audit
+    Build(profiles::Args),
+    /// Build, then run the ports' checks on a machine
+    Test(test::Args),
+    /// Run a LoongArch program, and return its status
+    Run(run::Args),
+    /// Print the variables with which your own commands build for a profile
+    Env(env::Args),
+    /// Tell whether binaries will run on a CPU and system, and show why
+    Audit(audit::Args),
+    /// Remove what loongsmith made
+    Clean(clean::Args),
+    /// Print completions for a shell, or the man page
+    Completions(completions::Args),
 }
 
 impl Command {
     pub fn run(self) -> Status {
         match self {
-            Self::Audit(args) => audit::run(&args),
+            Self::List(args) => list::run(&args),
             Self::Cpu(args) => cpu::run(&args),
+            Self::Prepare(args) => prepare::run(&args),
+            Self::Build(args) => build::run(&args),
+            Self::Test(args) => test::run(&args),
+            Self::Run(args) => Ok(run::run(args)),
+            Self::Env(args) => env::run(&args),
+            Self::Audit(args) => audit::run(&args),
+            Self::Clean(args) => clean::run(&args),
+            Self::Completions(args) => completions::run(&args),
         }
     }
 }

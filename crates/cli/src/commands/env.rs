@@ -1,0 +1,36 @@
+//! `loongsmith env`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde_json::json;
+
+use super::Status;
+use crate::{options::Format, output, session::Building};
+
+#[derive(clap::Args)]
+#[command(after_help = "Use it as: eval \"$(loongsmith env)\"")]
+pub struct Args {
+    /// Ports to build, and to put on the compiler's search paths
+    #[arg(value_name = "PORT")]
+    ports: Vec<PathBuf>,
+    #[command(flatten)]
+    building: Building,
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: Format,
+}
+
+pub fn run(args: &Args) -> Status {
+    let session = args.building.one_session(&args.ports)?;
+    let forge = session.forge()?;
+    forge.build(&session.plans)?;
+    let environment = forge.environment(&session.plans)?;
+    match args.format {
+        Format::Text => output::raw(&environment.script()?)?,
+        Format::Json => output::json(&json!({
+            "profile": session.workspace.profile.name,
+            "bin": environment.bin.to_string_lossy(),
+            "variables": BTreeMap::from_iter(environment.variables),
+        }))?,
+    }
+    Ok(0)
+}

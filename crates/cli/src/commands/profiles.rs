@@ -1,0 +1,113 @@
+//! What `prepare`, `build`, `test` and `release` share: one result for each profile.
+
+use std::path::PathBuf;
+
+use loongsmith_forge::preview;
+use loongsmith_report::Problem;
+use serde_json::{Map, Value, json};
+
+use super::Status;
+use crate::{
+    options::Format,
+    output,
+    session::{Building, Session},
+};
+
+#[derive(clap::Args)]
+#[group(id = "ports-and-profiles")]
+pub struct Args {
+    /// Shipped names (see `list`), or folders with a port.toml
+    #[arg(required = true, value_name = "PORT")]
+    ports: Vec<PathBuf>,
+    #[command(flatten)]
+    building: Building,
+    /// Print the plan, and change nothing
+    #[arg(long, short = 'n')]
+    pub dry_run: bool,
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: Format,
+}
+
+/// One profile's result. Text is printed as it comes, and JSON at the end.
+pub struct Outcome {
+    format: Format,
+    fields: Map<String, Value>,
+}
+
+impl Outcome {
+    pub fn text(&self, text: &str) -> Result<(), Problem> {
+        if self.format == Format::Text { output::text(text) } else { Ok(()) }
+    }
+
+    /// Adds to the list of this name in the JSON.
+    pub fn push(&mut self, list: &str, item: Value) {
+        if let Value::Array(items) = self.fields.entry(list).or_insert(json!([])) {
+            items.push(item);
+        }
+    }
+
+    pub fn set(&mut self, name: &str, value: Value) {
+        self.fields.insert(name.to_owned(), value);
+    }
+}
+
+fn dry_run(session: &Session, outcome: &mut Outcome) -> Status {
+    for plan in preview(&session.means.home, &session.means.toolchain, &session.workspace, &session.plans)? {
+        outcome.text(&plan.to_string())?;
+        outcome.push("plans", json!(plan));
+    }
+    Ok(0)
+}
+
+impl Args {
+    pub fn sessions(&self) -> Result<Vec<Session>, Problem> {
+        self.building.sessions(&self.ports)
+    }
+
+    /// Does the work for each profile. One that fails does not stop the others.
+    pub fn for_each(
+        &self,
+        sessions: &[Session],
+        mut work: impl FnMut(&Session, &mut Outcome) -> Status,
+    ) -> Status {
+        let (mut statuses, mut results) = (Vec::new(), Vec::new());
+        for session in sessions {
+            let mut outcome = Outcome { format: self.format, fields: Map::new() };
+            let result =
+                if self.dry_run { dry_run(session, &mut outcome) } else { work(session, &mut outcome) };
+            let status = result.unwrap_or_else(|problem| {
+                output::problem(&problem);
+                outcome.set(
+                    "error",
+                    json!({ "message": problem.message, "notes": problem.notes, "help": problem.help }),
+                );
+                problem.exit_status()
+            });
+            outcome.set("profile", json!(session.workspace.profile.name));
+            outcome.set("world", json!(session.workspace.world));
+            outcome.set("workspace", json!(session.workspace.dir().to_string_lossy()));
+            outcome.set("status", json!(self.word(status)));
+            statuses.push(status);
+            results.push(outcome.fields);
+        }
+        let status = if statuses.contains(&1) { 1 } else { statuses.iter().copied().max().unwrap_or(0) };
+        if self.format == Format::Json {
+            output::json(&json!({ "status": self.word(status), "results": results }))?;
+        } else if sessions.len() > 1 && !self.dry_run {
+            let line = |(session, status): (&Session, &u8)| {
+                format!("{:<12}{}\n", session.workspace.profile.name, self.word(*status))
+            };
+            output::text(&format!("\n{}", sessions.iter().zip(&statuses).map(line).collect::<String>()))?;
+        }
+        Ok(status)
+    }
+
+    fn word(&self, status: u8) -> &'static str {
+        match status {
+            0 if self.dry_run => "planned",
+            0 => "pass",
+            1 => "fail",
+            _ => "error",
+        }
+    }
+}

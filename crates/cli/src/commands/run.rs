@@ -1,0 +1,80 @@
+//! `loongsmith run`.
+
+use std::{ffi::OsString, num::NonZeroU64, path::PathBuf, time::Duration};
+
+use loongsmith_forge::Forge;
+use loongsmith_machine::Outcome;
+use loongsmith_report::Problem;
+
+use super::Status;
+use crate::{
+    output,
+    session::{Building, Placing},
+};
+
+/// The status of `run`'s own errors, as with `env` and `timeout`.
+pub const OWN_ERROR: u8 = 125;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: the program's, with 128 added to a signal's number; 125 for an error of loongsmith's."
+)]
+pub struct Args {
+    /// Build this port, and put it on the program's paths; may repeat
+    #[arg(long, value_name = "PORT")]
+    with: Vec<PathBuf>,
+    #[command(flatten)]
+    placing: Placing,
+    /// Stop the program after this long
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<NonZeroU64>,
+    /// Leave out the notes on how the machine differs from the target
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    building: Building,
+    /// A file, or a program of the ports
+    #[arg(value_name = "PROGRAM")]
+    program: OsString,
+    #[arg(value_name = "ARGUMENT", trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> u8 {
+    attempt(args).unwrap_or_else(|problem| {
+        output::problem(&problem);
+        OWN_ERROR
+    })
+}
+
+fn attempt(args: Args) -> Status {
+    let session = args.building.one_session(&args.with)?;
+    let forge = match args.with[..] {
+        [] => Forge::without_workspace(&session.opened_means()?, session.workspace.clone()),
+        _ => session.forge()?,
+    };
+    forge.build(&session.plans)?;
+    let (trial, timeout) =
+        (session.trial(&args.placing, &[]), args.timeout.map(|seconds| Duration::from_secs(seconds.get())));
+    let outcome = forge.run(
+        &session.plans,
+        (&trial.on, &trial.target),
+        (args.program, args.arguments),
+        timeout,
+        |facts| {
+            facts
+                .limits
+                .iter()
+                .filter(|_| !args.quiet)
+                .for_each(|limit| output::message(&format!("note: {limit}")));
+        },
+    )?;
+    match outcome {
+        Outcome::Exited(status) => Ok(status),
+        Outcome::TimedOut => Err(Problem::new(format!(
+            "the program did not end within {} s",
+            timeout.unwrap_or_default().as_secs()
+        ))
+        .help("raise `--timeout`, or see why it hangs")),
+    }
+}

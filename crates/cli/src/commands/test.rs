@@ -1,0 +1,101 @@
+//! `loongsmith test`.
+
+use std::path::PathBuf;
+
+use loongsmith_forge::{Built, CheckResult, Forge, Junit, Plan, Status as CheckStatus, Trial};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::files;
+use serde_json::json;
+
+use super::{
+    Status, build,
+    profiles::{self, Outcome},
+};
+use crate::session::{Placing, Session};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    common: profiles::Args,
+    #[command(flatten)]
+    placing: Placing,
+    /// Run only this check; may repeat
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    check: Vec<String>,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Status {
+    let mut junit = Junit::default();
+    let save = |junit: &Junit| {
+        args.junit
+            .iter()
+            .filter(|_| !args.common.dry_run)
+            .try_for_each(|file| files::write(file, junit.xml()))
+    };
+    // An earlier run's green report must not outlive a run that is cut short.
+    let mut unfinished = Junit::default();
+    unfinished.add_error("loongsmith", "the run did not finish");
+    save(&unfinished)?;
+    let sessions = args.common.sessions()?;
+    sessions
+        .iter()
+        .try_for_each(|session| session.trial(&args.placing, &args.check).validate(&session.plans))?;
+    let status = args.common.for_each(&sessions, |session, outcome| {
+        test(session, &session.trial(&args.placing, &args.check), outcome, &mut junit)
+            .inspect_err(|problem| junit.add_error(session.workspace.profile.name, &problem.to_string()))
+    })?;
+    save(&junit)?;
+    Ok(status)
+}
+
+fn test(session: &Session, trial: &Trial, outcome: &mut Outcome, junit: &mut Junit) -> Status {
+    let (forge, all) = build::build(session, outcome)?;
+    let mut statuses = Vec::new();
+    for (plan, built) in session.plans.iter().zip(&all).filter(|(plan, _)| plan.requested) {
+        for result in run_checks(&forge, plan, built, trial, outcome)? {
+            junit.add(&plan.name, plan.profile.name, &result);
+            statuses.push(result.status);
+        }
+    }
+    let count = |wanted| statuses.iter().filter(|status| **status == wanted).count();
+    let [passed, failed, skipped] = [CheckStatus::Pass, CheckStatus::Fail, CheckStatus::Skipped].map(count);
+    let skipped = if skipped == 0 { String::new() } else { format!(", {skipped} checked nothing") };
+    outcome.text(&format!(
+        "checks for {} on {}: {passed} passed, {failed} failed{skipped}\n",
+        session.workspace.profile.name, trial.on
+    ))?;
+    match (passed, failed) {
+        (0, 0) => Err(Problem::new("every check skipped all of its tests, so nothing was checked")
+            .help("see why in the checks' logs")),
+        (_, 0) => Ok(0),
+        _ => Ok(1),
+    }
+}
+
+/// Runs one port's checks, and reports each as it ends.
+pub fn run_checks(
+    forge: &Forge,
+    plan: &Plan,
+    built: &Built,
+    trial: &Trial,
+    outcome: &mut Outcome,
+) -> Result<Vec<CheckResult>, Problem> {
+    let mut machine = None;
+    forge.test(plan, built, trial, &mut |result| {
+        if machine.replace(result.machine.clone()).as_ref() != Some(&result.machine) {
+            let limits: String =
+                result.machine.limits.iter().map(|limit| format!("  note: {limit}\n")).collect();
+            outcome.text(&format!(
+                "{} on {} ({})\n{limits}",
+                plan.name, result.machine.name, result.machine.cpu
+            ))?;
+        }
+        let mut entry = json!(result);
+        entry["port"] = json!(plan.name);
+        outcome.push("checks", entry);
+        outcome.text(&result.to_string())
+    })
+}

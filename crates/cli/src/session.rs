@@ -1,0 +1,169 @@
+//! The options of the commands that build, and the checked values that they become.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use loongsmith_forge::{Forge, Launcher, Means, Plan, Request, Trial, Workspace, plan};
+use loongsmith_isa::{Model, Profile, World};
+use loongsmith_machine::{On, Target};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Choice, Home, Result};
+
+use crate::{options, terminal::Terminal};
+
+/// Which profiles, and where their work is.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// The CPU profile; may repeat, or be `all` for la464-lsx, la464-lasx and la664-lasx [default: la464-lsx]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = profiles)]
+    pub profile: Vec<&'static [Profile]>,
+    /// A chip such as 3A6000: build with its recommended profile, and run with its real features
+    #[arg(long, value_name = "MODEL", value_parser = options::model)]
+    pub cpu: Option<&'static Model>,
+    /// The system ABI: new or old
+    #[arg(long, default_value = "new", value_parser = options::world)]
+    pub world: World,
+    /// The folder for trees, installs and logs [default: in the cache]
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+}
+
+/// With what to build.
+#[derive(clap::Args)]
+pub struct Tools {
+    /// How many compilers to run at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Use only what is in the cache
+    #[arg(long)]
+    offline: bool,
+    /// Install missing host programs without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Your own GCC: its prefix, or the path of its C compiler
+    #[arg(long, value_name = "PREFIX")]
+    toolchain: Option<PathBuf>,
+    /// The target's headers and libraries, for your own GCC
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// Run compilers through ccache or distcc; may repeat
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = |name: &str| options::explained(name.parse::<Launcher>()))]
+    launcher: Vec<Launcher>,
+}
+
+#[derive(clap::Args)]
+pub struct Building {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Set a port's option; PORT.KEY=VALUE sets it for one port
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
+    set: Vec<(String, String)>,
+    #[command(flatten)]
+    tools: Tools,
+}
+
+/// Where to run.
+#[derive(clap::Args)]
+pub struct Placing {
+    /// emulator, vm, native or ssh:HOST [default: native on LoongArch, else emulator]
+    #[arg(long, value_name = "MACHINE", value_parser = |name: &str| options::explained(name.parse::<On>()))]
+    on: Option<On>,
+}
+
+fn profiles(name: &str) -> std::result::Result<&'static [Profile], String> {
+    match name.trim() {
+        all if all.eq_ignore_ascii_case("all") => Ok(Profile::main_three()),
+        one => options::profile(one).map(std::slice::from_ref),
+    }
+}
+
+fn setting(text: &str) -> std::result::Result<(String, String), &'static str> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("write it as KEY=VALUE")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+impl Selection {
+    pub fn profiles(&self) -> Vec<&'static Profile> {
+        let mut profiles = Vec::new();
+        for profile in self.profile.iter().copied().flatten() {
+            if !profiles.contains(&profile) {
+                profiles.push(profile);
+            }
+        }
+        if profiles.is_empty() {
+            profiles.push(self.cpu.map_or(Profile::DEFAULT, |model| model.profile));
+        }
+        profiles
+    }
+
+    pub fn workspaces(&self, home: &Home) -> Result<Vec<Workspace>> {
+        let profiles = self.profiles();
+        let locate = |profile| {
+            Workspace::locate(home, self.workspace.as_deref(), profiles.len() > 1, profile, self.world)
+        };
+        profiles.iter().copied().map(locate).collect()
+    }
+}
+
+impl Tools {
+    /// The cache is found, and not yet touched.
+    pub fn means(&self, world: World) -> Result<Means> {
+        Ok(Means {
+            home: Home::locate(self.offline, Terminal::new(self.yes))?,
+            toolchain: Choice::new(self.toolchain.as_deref(), self.sysroot.as_deref(), world)?,
+            jobs: self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
+            launchers: self.launcher.clone(),
+        })
+    }
+}
+
+/// One profile's share of a command.
+pub struct Session {
+    pub means: Means,
+    pub workspace: Workspace,
+    pub plans: Vec<Plan>,
+    cpu: Option<&'static Model>,
+}
+
+impl Building {
+    /// Checks all that can be checked, for every profile, before any work starts.
+    pub fn sessions(&self, ports: &[PathBuf]) -> Result<Vec<Session>> {
+        let means = self.tools.means(self.selection.world)?;
+        let session = |workspace: Workspace| {
+            let request = Request {
+                ports: ports.to_vec(),
+                settings: self.set.clone(),
+                profile: workspace.profile,
+                world: workspace.world,
+            };
+            Ok(Session { plans: plan(&request)?, means: means.clone(), workspace, cpu: self.selection.cpu })
+        };
+        self.selection.workspaces(&means.home)?.into_iter().map(session).collect()
+    }
+
+    pub fn one_session(&self, ports: &[PathBuf]) -> Result<Session> {
+        let only: std::result::Result<[Session; 1], _> = self.sessions(ports)?.try_into();
+        only.map(|[session]| session).map_err(|_| {
+            Problem::new("this command takes one profile").help("give `--profile` once, with one name")
+        })
+    }
+}
+
+impl Session {
+    pub fn opened_means(&self) -> Result<Means> {
+        Ok(Means { home: self.means.home.clone().open()?, ..self.means.clone() })
+    }
+
+    /// Takes the workspace.
+    pub fn forge(&self) -> Result<Forge> {
+        Forge::open(&self.opened_means()?, self.workspace.clone())
+    }
+
+    pub fn trial(&self, placing: &Placing, only: &[String]) -> Trial {
+        let Workspace { profile, world, .. } = self.workspace;
+        let (name, features) =
+            self.cpu.map_or((profile.name, profile.features), |model| (model.name, model.features));
+        let target = Target { name: name.to_owned(), features, world };
+        Trial { on: placing.on.clone().unwrap_or_default(), target, only: only.to_vec() }
+    }
+}

@@ -1,0 +1,308 @@
+//! Building ports: deciding what is out of date, and running the steps.
+
+use std::{collections::BTreeMap, path::Path, time::Instant};
+
+use loongsmith_machine::{Local, Machine, Setting};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{
+    PackageSet, Result, Sandbox, Sha256, TRIPLE, Toolchain, files, host, process, shell, wrappers,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Forge, Launcher, Plan, archive, checkpoint, driver,
+    environment::{self, Side},
+    fetch::Download,
+    gate::{self, Audited},
+    inputs::Inputs,
+    launcher, log,
+    outputs::{self, Artifact},
+    port::{Name, Step},
+    tree,
+    workspace::PortDirs,
+};
+
+/// The record of a finished build. It is written last, so whatever lacks one is not built.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Made {
+    pub(crate) inputs: Inputs,
+    pub artifacts: Vec<Artifact>,
+    pub compiler: String,
+    pub(crate) packages: Option<PackageSet>,
+    pub(crate) launchers: Vec<Launcher>,
+    /// Each set of code generation flags that a compiler was given, and how often.
+    pub(crate) flags_passed: BTreeMap<String, usize>,
+    pub(crate) downloads: Vec<Download>,
+    pub(crate) patches: Vec<(String, Sha256)>,
+    pub seconds: f64,
+}
+
+/// A port whose outputs are made and have passed the audit.
+#[derive(Debug, Clone)]
+pub struct Built {
+    pub made: Made,
+    pub audit: Audited,
+    /// Why this run built it; `None` if it was up to date.
+    pub reason: Option<String>,
+}
+
+impl Built {
+    /// The hash of the plan, with its toolchain and dependencies.
+    pub fn key(&self) -> Sha256 {
+        self.made.inputs.key()
+    }
+}
+
+impl Plan {
+    /// All that the first step depends on.
+    fn common_inputs(&self, toolchain: &Sha256, keys: &BTreeMap<Name, Sha256>) -> Inputs {
+        let mut inputs = self.source_inputs();
+        inputs.add("loongsmith's version", &(env!("CARGO_PKG_VERSION"), wrappers::TEMPLATE));
+        inputs.add("the profile", &(self.profile.name, &self.flags, self.world));
+        inputs.add("the toolchain", toolchain);
+        inputs.add("`run-time-dispatch`", &self.port.recipe.run_time_dispatch);
+        inputs.add("a file of the port", &self.build_files().digest());
+        self.options.iter().for_each(|(name, value)| inputs.add(format!("option {name}"), value));
+        self.depends.iter().for_each(|name| inputs.add(format!("dependency {name}"), &keys.get(name)));
+        inputs
+    }
+
+    /// The inputs of the state after each step, and last those of the whole build.
+    pub(crate) fn stages(&self, toolchain: &Sha256, keys: &BTreeMap<Name, Sha256>) -> (Vec<Inputs>, Inputs) {
+        let mut inputs = self.common_inputs(toolchain, keys);
+        let after = |step: &Step| {
+            inputs.add(format!("step `{}`", step.title()), step);
+            inputs.clone()
+        };
+        let stages = self.steps.iter().map(after).collect();
+        inputs.add("the list of outputs", &self.outputs);
+        (stages, inputs)
+    }
+}
+
+/// The finished build that has these inputs, or why there is none.
+pub(crate) fn reusable(dirs: &PortDirs, inputs: &Inputs) -> std::result::Result<Made, String> {
+    let Some(built) = files::read_json::<Made>(&dirs.built()) else {
+        return Err(match files::read_json::<Inputs>(&dirs.attempt()) {
+            Some(last) => {
+                inputs.changes_since(&last).unwrap_or_else(|| "the last build did not finish".to_owned())
+            }
+            None => "it is not built yet".to_owned(),
+        });
+    };
+    let gone = || (!dirs.tree().is_dir()).then(|| "its tree is gone".to_owned());
+    let reason = inputs
+        .changes_since(&built.inputs)
+        .or_else(gone)
+        .or_else(|| outputs::changed(&dirs.prefix(), &built.artifacts));
+    reason.map_or(Ok(built), Err)
+}
+
+impl Forge {
+    /// Builds and audits each plan that is out of date, in order.
+    pub fn build(&self, plans: &[Plan]) -> Result<Vec<Built>> {
+        launcher::check(&self.launchers, &self.home)?;
+        let (mut keys, mut all) = (BTreeMap::new(), Vec::new());
+        for plan in plans {
+            let built = self.build_one(plan, &keys).map_err(|problem| problem.during(self.title(plan)))?;
+            keys.insert(plan.name.clone(), built.key());
+            all.push(built);
+        }
+        if !plans.is_empty() && self.pinned.is_empty() {
+            self.environment(&[])?;
+        }
+        Ok(all)
+    }
+
+    fn build_one(&self, plan: &Plan, keys: &BTreeMap<Name, Sha256>) -> Result<Built> {
+        if plan.outputs.is_empty() {
+            return Err(Problem::new("the port declares no output, so there is nothing to build")
+                .help("add an `[[output]]` to port.toml"));
+        }
+        let (dirs, toolchain) = (self.workspace.port(&plan.name), self.toolchain(plan, &[])?);
+        let (stages, inputs) = plan.stages(&toolchain.id()?, keys);
+        let (made, reason) = match reusable(&dirs, &inputs) {
+            Ok(made) => (made, None),
+            Err(reason) => {
+                self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
+                let made = self.make(plan, &toolchain, &stages, inputs)?;
+                files::write_json(&dirs.built(), &made)?;
+                (made, Some(reason))
+            }
+        };
+        let key = gate::key(plan);
+        let audit = match files::read_json::<(Sha256, Audited)>(&dirs.audited()) {
+            Some((recorded, audit)) if recorded == key => audit,
+            _ => {
+                let audit = self.gate(plan, &made.artifacts)?;
+                files::write_json(&dirs.audited(), &(key, &audit))?;
+                audit
+            }
+        };
+        Ok(Built { made, audit, reason })
+    }
+
+    fn make(&self, plan: &Plan, toolchain: &Toolchain, stages: &[Inputs], inputs: Inputs) -> Result<Made> {
+        let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
+        files::remove(&dirs.audited())?;
+        files::remove(&dirs.built())?;
+        files::remove(&dirs.results())?;
+        files::write_json(&dirs.attempt(), &inputs)?;
+        let prepared = self.prepare(plan)?;
+        let crates = self.fetch_crates(plan)?;
+        let working = self.with_launchers(plan, toolchain)?;
+        let machine = self.build_machine(&working)?;
+        for limit in machine
+            .iter()
+            .flat_map(|machine| &machine.facts().limits)
+            .filter(|limit| limit.contains("C library"))
+        {
+            self.home.user.say(&format!("warning: {limit}"));
+        }
+        if toolchain.packages().is_none() && !plan.packages.is_empty() {
+            self.home.user.say(&format!(
+                "note: your toolchain must supply what these Debian packages would: {}",
+                plan.packages.join(", ")
+            ));
+        }
+        environment::write_tools(&dirs.tools(), &working, plan.profile)?;
+        self.copy_port_files(plan, &plan.build_files())?;
+        let done = checkpoint::restore(&dirs, stages)?;
+        files::renew(&dirs.temporary())?;
+        self.try_compiler(plan, &self.sandbox(plan, &working, None, Side::Target, true)?)?;
+
+        for (at, step) in plan.steps.iter().enumerate() {
+            let title = format!("{}: {} ({}/{})", self.title(plan), step.title(), at + 1, plan.steps.len());
+            if at < done {
+                self.home.user.say(&format!("{title} is reused"));
+                continue;
+            }
+            let progress = self.home.step(title);
+            let side = if step.host { Side::Host } else { Side::Target };
+            let mut sandbox = self.sandbox(plan, &working, machine.as_ref(), side, false)?;
+            launcher::open(&self.launchers, &mut sandbox, &self.home, &toolchain.id()?)?;
+            self.run_step(plan, at, sandbox, crates[at].as_ref())?;
+            if at + 1 < plan.steps.len() {
+                checkpoint::save(&dirs, &stages[at])?;
+            }
+            progress.finish();
+        }
+        let mut flags_passed = BTreeMap::new();
+        for line in String::from_utf8_lossy(&fs_err::read(dirs.flag_log())?).lines() {
+            *flags_passed.entry(line.trim().to_owned()).or_default() += 1;
+        }
+        Ok(Made {
+            inputs,
+            artifacts: outputs::collect(&plan.outputs, &dirs)?,
+            compiler: toolchain.describe()?,
+            packages: toolchain.packages().cloned(),
+            launchers: self.launchers.clone(),
+            flags_passed,
+            downloads: prepared.downloads.into_iter().chain(crates.into_iter().flatten()).collect(),
+            patches: prepared.patches,
+            seconds: began.elapsed().as_secs_f64(),
+        })
+    }
+
+    /// Launchers join the root that the build runs in, but not its key: they do not change what is made.
+    fn with_launchers(&self, plan: &Plan, toolchain: &Toolchain) -> Result<Toolchain> {
+        let programs: Vec<_> = self.launchers.iter().map(|launcher| launcher.program()).collect();
+        if programs.is_empty() || toolchain.packages().is_none() {
+            return host::need(&self.home, &programs).map(|()| toolchain.clone());
+        }
+        self.toolchain(plan, &programs.iter().map(|program| program.package.to_owned()).collect::<Vec<_>>())
+    }
+
+    /// What runs the target programs that a build starts. With the user's own toolchain there may be nothing, as in
+    /// the old world, and most builds do not need it.
+    pub(crate) fn build_machine(&self, toolchain: &Toolchain) -> Result<Option<Local>> {
+        let target = self.profile_target();
+        match Local::for_builds(&Setting { home: &self.home, toolchain, target: &target, packages: &[] }) {
+            Err(problem) if toolchain.packages().is_none() => {
+                self.home
+                    .user
+                    .say(&format!("note: the build cannot run target programs: {}", problem.message));
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
+    }
+
+    /// A compiler that lacks the profile's flags should say so now, not in the middle of some configure script.
+    fn try_compiler(&self, plan: &Plan, sandbox: &Sandbox) -> Result<()> {
+        let source =
+            "#ifndef __loongarch64\n#error this compiler is not for LoongArch64\n#endif\nint probe;\n";
+        let script = format!(r#"printf %s "$0" | {TRIPLE}-gcc -x c -c - -o /tmp/probe.o && rm /tmp/probe.o"#);
+        let failure = format!(
+            "the compiler does not take the flags of {}: {}",
+            plan.profile.name,
+            plan.flags.join(" ")
+        );
+        process::capture(&mut sandbox.command(["sh", "-c", &script, source])?, &failure).map(drop).map_err(
+            |problem| match problem
+                .notes
+                .iter()
+                .any(|note| note.starts_with("bwrap:") || note.contains("No space left"))
+            {
+                true => Problem { message: "the compiler cannot run in the sandbox".to_owned(), ..problem },
+                false => problem.help("use GCC 14 or later, or a profile that this compiler knows"),
+            },
+        )
+    }
+
+    fn run_step(
+        &self,
+        plan: &Plan,
+        at: usize,
+        mut sandbox: Sandbox,
+        crates: Option<&Download>,
+    ) -> Result<()> {
+        let (dirs, step) = (self.workspace.port(&plan.name), &plan.steps[at]);
+        if !tree::inside(&dirs.tree(), &step.dir)?.is_dir() {
+            return Err(Problem::failed(format!(
+                "the step `{}` is for `{}`, which the tree lacks",
+                step.title(),
+                step.dir
+            ))
+            .help("mend its `dir` in port.toml"));
+        }
+        // Each step starts with an empty /tmp, so that a resumed build is the same as a whole one.
+        files::renew(&dirs.temporary())?;
+        if let Some(crates) = crates {
+            let dir = dirs.temporary().join(driver::CRATES.trim_start_matches("/tmp/"));
+            archive::unpack(&self.home.store().path(&crates.sha256), &crates.name, &dir, 0)?;
+            files::write(&dir.join("home/config.toml"), fs_err::read(dir.join("config.toml"))?)?;
+        }
+        sandbox.dir = Some(Path::new(&environment::inside(&plan.name, "src")).join(&step.dir));
+        let words = step.command(&mut sandbox, plan.profile, self.jobs)?;
+        if let Some(flags) = sandbox.env.get("CARGO_ENCODED_RUSTFLAGS") {
+            let line = format!("rustc {}\n", flags.to_string_lossy().replace('\x1f', " "));
+            fs_err::write(dirs.flag_log(), [fs_err::read(dirs.flag_log())?, line.into_bytes()].concat())?;
+        }
+        let log = dirs.logs().join(format!("step-{}.log", at + 1));
+        files::write(&log, log::header(&format!("{}\n{}", step.title(), shell::join(&words))))?;
+        let status = process::spawn(process::log_to(&mut sandbox.command(&words)?, &log)?)?.wait()?;
+        if status.success() {
+            return Ok(());
+        }
+        let error = self.outside(plan, &log::first_error(&log));
+        let problem = Problem::failed(format!(
+            "the step `{}` failed with status {}",
+            step.title(),
+            process::shell_status(status)
+        ))
+        .note(&error)
+        .note(format!("full log: {}", log.display()));
+        Err(if error.contains("No space left") || files::is_full(&dirs.0) {
+            Problem::new(problem.message.clone())
+                .note(problem.notes.join("\n"))
+                .help("the disk is full: free some space and run the command again")
+        } else if sandbox.env.get("BINFMT").is_some_and(|direct| direct == "0")
+            && error.contains("Exec format error")
+        {
+            problem.help("start target programs through `$RUNNER`, or use Linux 6.7 or later")
+        } else {
+            problem.help(format!("the tree is kept in `{}`", dirs.tree().display()))
+        })
+    }
+}

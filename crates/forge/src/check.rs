@@ -1,0 +1,254 @@
+//! Running a port's checks on a machine.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use loongsmith_isa::UnknownName;
+use loongsmith_machine::{Machine, On, Outcome, Setting, Target, Task};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Mount, Result, Sha256, files, process};
+
+use crate::{
+    Built, Forge, Plan,
+    environment::{self, Side},
+    inputs, log,
+    port::Check,
+    results::{CheckResult, Excluded, Status, Tally},
+};
+
+const DEFAULT_TIMEOUT: u32 = 600;
+const VM_SLOWNESS: u32 = 10;
+const SETUP_TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
+const CHECK_DIR: &str = "/loongsmith/check";
+const RESULTS_DIR: &str = "/loongsmith/results";
+
+/// Where and what to check.
+#[derive(Debug, Clone)]
+pub struct Trial {
+    pub on: On,
+    pub target: Target,
+    /// The names of the checks to run; all if empty.
+    pub only: Vec<String>,
+}
+
+impl Trial {
+    /// Fails, before anything is built, if there is nothing to run.
+    pub fn validate(&self, plans: &[Plan]) -> Result<()> {
+        let requested = || plans.iter().filter(|plan| plan.requested);
+        let names: BTreeSet<_> = requested()
+            .flat_map(|plan| plan.checks(self.on.kind()))
+            .map(|check| check.name.to_string())
+            .collect();
+        if let Some(unknown) =
+            self.only.iter().find(|given| !names.iter().any(|name| name.eq_ignore_ascii_case(given)))
+        {
+            let error = UnknownName::new("check", unknown, names);
+            return Err(Problem::new(error.to_string()).help(error.help()));
+        }
+        match requested().find(|plan| plan.checks(self.on.kind()).is_empty()) {
+            Some(plan) => Err(Problem::new(format!(
+                "{} has no check for the machine `{}`, so it cannot be tested",
+                plan.name, self.on
+            ))
+            .help("add a `[[check]]` to port.toml")),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn checks(&self, plan: &Plan) -> Vec<Check> {
+        let wanted = |check: &Check| {
+            self.only.is_empty() || self.only.iter().any(|name| name.eq_ignore_ascii_case(&check.name))
+        };
+        plan.checks(self.on.kind()).into_iter().filter(wanted).collect()
+    }
+}
+
+/// What a result depends on: the very outputs, and all of the port's files.
+fn result_key(plan: &Plan, built: &Built) -> Sha256 {
+    inputs::digest(&(built.key(), &built.made.artifacts, plan.files.digest()))
+}
+
+impl Forge {
+    /// Runs the checks of a built port. Each result is handed to `report` as it comes, and kept for releases.
+    pub fn test(
+        &self,
+        plan: &Plan,
+        built: &Built,
+        trial: &Trial,
+        report: &mut dyn FnMut(&CheckResult) -> Result<()>,
+    ) -> Result<Vec<CheckResult>> {
+        let dirs = self.workspace.port(&plan.name);
+        self.copy_port_files(plan, &plan.files)?;
+        let mut machines: BTreeMap<Vec<String>, Box<dyn Machine>> = BTreeMap::new();
+        let mut results = Vec::new();
+        for check in trial.checks(plan) {
+            let packages: Vec<_> = check.packages.iter().map(ToString::to_string).collect();
+            if !machines.contains_key(&packages) {
+                let toolchain = self.toolchain(plan, if trial.on.is_local() { &packages } else { &[] })?;
+                let setting = Setting {
+                    home: &self.home,
+                    toolchain: &toolchain,
+                    target: &trial.target,
+                    packages: &packages,
+                };
+                machines.insert(packages.clone(), trial.on.open(&setting)?);
+            }
+            let progress =
+                self.home.step(format!("{}: check {} on {}", self.title(plan), check.name, trial.on));
+            let result = self
+                .run_check(plan, &check, trial, &*machines[&packages])
+                .map_err(|problem| problem.during(format!("check {}", check.name)))?;
+            let name = format!(
+                "{}-{}.json",
+                check.name,
+                Sha256::of(format!("{} {}", trial.on, trial.target.name)).short()
+            );
+            files::write_json(&dirs.results().join(name), &(result_key(plan, built), &result))?;
+            progress.quietly();
+            report(&result)?;
+            results.push(result);
+        }
+        Ok(results)
+    }
+
+    /// The latest result of each check on each machine, for exactly this build.
+    pub(crate) fn recorded_results(&self, plan: &Plan, built: &Built) -> Vec<CheckResult> {
+        let entries = self.workspace.port(&plan.name).results().read_dir().into_iter().flatten().flatten();
+        let records = entries.filter_map(|entry| files::read_json::<(Sha256, CheckResult)>(&entry.path()));
+        let key = result_key(plan, built);
+        let mut results: Vec<_> =
+            records.filter(|(recorded, _)| *recorded == key).map(|(_, result)| result).collect();
+        results
+            .sort_by_key(|result| (result.machine.name.clone(), result.target.clone(), result.name.clone()));
+        results
+    }
+
+    fn run_check(
+        &self,
+        plan: &Plan,
+        check: &Check,
+        trial: &Trial,
+        machine: &dyn Machine,
+    ) -> Result<CheckResult> {
+        let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
+        let home = dirs.checks().join(&check.name);
+        files::remove(&home)?;
+        fs_err::create_dir_all(home.join("work"))?;
+        files::write(&home.join("results/results"), "")?;
+        let log = dirs.logs().join(format!("check-{}-{}.log", check.name, trial.on.kind()));
+        files::write(
+            &log,
+            log::header(&format!("{} on {} ({})", check.name, trial.on, machine.facts().cpu)),
+        )?;
+
+        let mounts = [
+            Mount::writable(home.join("work"), CHECK_DIR),
+            Mount::writable(home.join("results"), RESULTS_DIR),
+        ];
+        let excluded: Vec<_> = check.exclude.iter().map(|exclusion| &*exclusion.test).collect();
+        let own = [
+            ("CHECK_DIR", CHECK_DIR.to_owned()),
+            ("RESULTS", format!("{RESULTS_DIR}/results")),
+            ("EXCLUDED", excluded.join("\n")),
+        ];
+        let mut failure = self.set_up(plan, check, trial, &mounts, &own, &log)?;
+        if failure.is_none() {
+            let task = Task::Script { text: check.run.to_string(), dir: CHECK_DIR.into(), log: log.clone() };
+            let mut job = self.job(task, &[&plan.depends[..], std::slice::from_ref(&plan.name)].concat());
+            // Scripts use the machine's own tools, which a port's programs of the same name must not hide.
+            job.program_path.clear();
+            job.mounts.extend(
+                mounts
+                    .into_iter()
+                    .chain([Mount::read_only(dirs.files(), environment::inside(&plan.name, "port"))]),
+            );
+            job.env = self
+                .variables(plan)
+                .into_iter()
+                .chain(own.map(|(name, value)| (name.to_owned(), value)))
+                .collect();
+            let slowness = if trial.on.kind() == "vm" { VM_SLOWNESS } else { 1 };
+            let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * u64::from(slowness);
+            job.timeout = Some(Duration::from_secs(seconds));
+            failure = match machine.run(&job)? {
+                Outcome::Exited(0) => None,
+                Outcome::Exited(status) => Some(describe_status(status)),
+                Outcome::TimedOut => Some(format!("it did not end within {seconds} s")),
+            };
+        }
+        if failure.is_some() && files::is_full(&home) {
+            return Err(Problem::new("the disk is full").help("free some space and run the command again"));
+        }
+        let (tests, unreadable) = match Tally::read(&home.join("results"), "results") {
+            Ok(tests) => (tests, None),
+            Err(why) => (Tally::default(), Some(why)),
+        };
+        let failure =
+            tests.failures().or(failure).or(unreadable).or_else(|| tests.shortfall(check.min_passed));
+        Ok(CheckResult {
+            name: check.name.to_string(),
+            status: if failure.is_some() {
+                Status::Fail
+            } else if tests.only_skipped() {
+                Status::Skipped
+            } else {
+                Status::Pass
+            },
+            machine: machine.facts().clone(),
+            target: trial.target.name.clone(),
+            seconds: began.elapsed().as_secs_f64(),
+            output: if failure.is_some() {
+                self.outside(plan, &log::last_lines(&log))
+            } else {
+                String::new()
+            },
+            failure,
+            tests,
+            excluded: check
+                .exclude
+                .iter()
+                .map(|entry| Excluded { test: entry.test.to_string(), reason: entry.reason.to_string() })
+                .collect(),
+            log,
+        })
+    }
+
+    /// Runs `setup`, and returns why it failed if it did.
+    fn set_up(
+        &self,
+        plan: &Plan,
+        check: &Check,
+        trial: &Trial,
+        mounts: &[Mount],
+        env: &[(&str, String)],
+        log: &Path,
+    ) -> Result<Option<String>> {
+        let Some(script) = &check.setup else { return Ok(None) };
+        let (dirs, toolchain) = (self.workspace.port(&plan.name), self.toolchain(plan, &[])?);
+        files::renew(&dirs.temporary())?;
+        environment::write_tools(&dirs.tools(), &toolchain, plan.profile)?;
+        let mut sandbox =
+            self.sandbox(plan, &toolchain, self.build_machine(&toolchain)?.as_ref(), Side::Target, true)?;
+        sandbox.mounts.extend_from_slice(mounts);
+        env.iter().for_each(|(name, value)| sandbox.set(name, value));
+        sandbox.set("MACHINE", trial.on.kind());
+        sandbox.dir = Some(PathBuf::from(CHECK_DIR));
+        let mut child = process::spawn(process::log_to(&mut sandbox.command(["sh", "-euc", script])?, log)?)?;
+        Ok(match process::wait(&mut child, Some(SETUP_TIMEOUT))?.map(process::shell_status) {
+            Some(0) => None,
+            Some(status) => Some(format!("in `setup`, {}", describe_status(status))),
+            None => Some("`setup` did not end within two hours".to_owned()),
+        })
+    }
+}
+
+fn describe_status(status: u8) -> String {
+    match status {
+        132 => "a program stopped with SIGILL: it uses an instruction that this CPU lacks".to_owned(),
+        139 => "a program stopped with SIGSEGV".to_owned(),
+        _ => format!("the script ended with status {status}"),
+    }
+}

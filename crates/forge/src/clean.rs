@@ -1,0 +1,121 @@
+//! Removing what loongsmith made in a workspace, and nothing else.
+
+use std::path::{Path, PathBuf};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{
+    Home, Result,
+    files::{self, Lock},
+};
+
+use crate::{
+    env_script::SIGNATURE,
+    workspace::{MARK, Mark, PortDirs},
+};
+
+/// The outcome of cleaning.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Cleaned {
+    pub removed: Vec<PathBuf>,
+    /// What is in a workspace but is not loongsmith's.
+    pub kept: Vec<PathBuf>,
+}
+
+fn entries(dir: &Path) -> Vec<PathBuf> {
+    let listed = dir.read_dir().into_iter().flatten().flatten().filter(|_| !dir.is_symlink());
+    let mut paths: Vec<_> = listed.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+fn is_our_script(path: &Path) -> bool {
+    path.is_file() && files::read_text(path, 1 << 20).is_ok_and(|text| text.lines().nth(1) == Some(SIGNATURE))
+}
+
+fn is_partial(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(files::PARTIAL))
+}
+
+/// Cleans the workspace in `dir`, or each one of a group. With `ports`, only theirs go.
+pub fn clean(home: &Home, dir: &Path, ports: &[String], dry_run: bool, cleaned: &mut Cleaned) -> Result<()> {
+    if !dir.exists() {
+        return Ok(());
+    }
+    let Some(mark) = Mark::read(dir)? else {
+        let refusal = Problem::new(format!(
+            "`{}` is not a loongsmith workspace, so nothing was removed",
+            dir.display()
+        ));
+        return if files::is_unused(dir)? { Ok(()) } else { Err(refusal.help("check `--workspace`")) };
+    };
+    let _lock = Lock::exclusive(dir, &format!("`{}`", dir.display()), &*home.user)?;
+    let mut sweep = Sweep { dry_run, cleaned };
+    if mark.profile.is_none() {
+        for member in entries(dir).iter().filter(|member| !member.is_symlink() && member.join(MARK).exists())
+        {
+            clean(home, member, ports, dry_run, sweep.cleaned)?;
+        }
+    } else {
+        let wanted = |port: &PathBuf| {
+            ports.is_empty()
+                || ports.iter().any(|name| port.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)))
+        };
+        for port in entries(&dir.join("ports"))
+            .into_iter()
+            .filter(wanted)
+            .filter(|port| port.is_dir() && !port.is_symlink())
+        {
+            sweep.remove(
+                PortDirs::ENTRIES
+                    .iter()
+                    .map(|name| port.join(name))
+                    .chain(entries(&port).into_iter().filter(|path| is_partial(path))),
+            )?;
+            sweep.prune(&port);
+        }
+    }
+    if !ports.is_empty() {
+        return Ok(());
+    }
+    if mark.profile.is_some() {
+        let scripts = entries(&dir.join("bin")).into_iter().chain(entries(dir));
+        sweep.remove(
+            scripts.filter(|path| is_partial(path) || is_our_script(path)).chain([dir.join("envs")]),
+        )?;
+        ["bin", "ports"].iter().for_each(|name| sweep.prune(&dir.join(name)));
+    }
+    // With files of the user's in it, the folder stays a workspace, so that it can be used again.
+    if entries(dir) == [dir.join(MARK)] {
+        sweep.remove([dir.join(MARK)])?;
+    }
+    sweep.prune(dir);
+    Ok(())
+}
+
+struct Sweep<'a> {
+    dry_run: bool,
+    cleaned: &'a mut Cleaned,
+}
+
+impl Sweep<'_> {
+    fn remove(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        for path in paths.into_iter().filter(|path| path.symlink_metadata().is_ok()) {
+            if !self.dry_run {
+                files::remove(&path)?;
+            }
+            self.cleaned.removed.push(path);
+        }
+        Ok(())
+    }
+
+    /// Removes the folder if it is empty, and notes what it holds if not.
+    fn prune(&mut self, dir: &Path) {
+        if !self.dry_run && std::fs::remove_dir(dir).is_err() {
+            let known = |path: &PathBuf| {
+                path.ends_with(MARK) || self.cleaned.kept.iter().any(|kept| kept.starts_with(path))
+            };
+            let kept: Vec<_> = entries(dir).into_iter().filter(|path| !known(path)).collect();
+            self.cleaned.kept.extend(kept);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The crates that a `Cargo.lock` pins, fetched by the user's own cargo and kept as one archive.
+
+use std::{path::Path, process::Command};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Home, Result, Sha256, files, host, process};
+
+use super::Download;
+use crate::{archive, tree::Tree};
+
+pub const ARCHIVE: &str = "crates.tar";
+
+/// The archive holds `vendor/`, and a `config.toml` that sends cargo there. `None` means that no crate is needed.
+pub fn fetch(home: &Home, given: &[Download], tree: &Path, package: &Path) -> Result<Option<Download>> {
+    let mut folders = package.ancestors().take_while(|dir| dir.starts_with(tree));
+    let lock = folders
+        .find_map(|dir| Some(dir.join("Cargo.lock")).filter(|lock| lock.is_file()))
+        .ok_or_else(|| {
+            Problem::failed(format!(
+                "`{}` has no Cargo.lock, so its dependencies are not pinned",
+                package.display()
+            ))
+            .help("run `cargo generate-lockfile`, and add the file to the source or as a patch")
+        })?;
+    let pins = files::read_text(&lock, 64 << 20)?;
+    if !pins.lines().any(|line| line.starts_with("source = ")) {
+        return Ok(None);
+    }
+    let made = Download::made(home, given, ARCHIVE, &format!("Cargo.lock {}", Sha256::of(pins)), |file| {
+        home.go_online("the crates of Cargo.lock")?;
+        host::need(home, &[host::Program { name: "cargo", package: "cargo" }])?;
+        let (step, scratch) = (home.step("fetch the crates of Cargo.lock"), home.scratch()?);
+        let mut command = Command::new("cargo");
+        // Started outside the tree, cargo reads the user's settings and not the source's, which could name programs.
+        command.current_dir(scratch.path()).args([
+            "vendor",
+            "--locked",
+            "--versioned-dirs",
+            "--respect-source-config",
+            "vendor",
+        ]);
+        command.arg("--manifest-path").arg(package.join("Cargo.toml"));
+        let settings = process::capture(&mut command, "cargo cannot fetch the crates of Cargo.lock")?;
+        files::write(&scratch.path().join("config.toml"), settings)?;
+        archive::pack(&Tree::read(scratch.path(), |_| false)?, file)?;
+        step.finish();
+        Ok(())
+    });
+    made.map(Some)
+}

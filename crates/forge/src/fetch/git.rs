@@ -1,0 +1,93 @@
+//! A git tag or branch, checked against its commit and kept as an archive.
+
+use std::{path::Path, process::Command};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Home, Result, files, host, process};
+
+use super::{Download, first_that_works, without_password};
+use crate::port::Filled;
+
+/// git with nothing of the repository that loongsmith may have been started from, as by a hook.
+pub fn command() -> Command {
+    let mut command = Command::new("git");
+    for variable in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_COMMON_DIR",
+        "GIT_NAMESPACE",
+    ] {
+        command.env_remove(variable);
+    }
+    command.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
+    command
+}
+
+/// A tar archive of the commit. Relative URLs start from `base`.
+pub fn fetch(
+    home: &Home,
+    given: &[Download],
+    urls: &[Filled],
+    reference: &str,
+    commit: &str,
+    base: &Path,
+) -> Result<Download> {
+    Download::made(home, given, &format!("{commit}.tar"), &format!("git {reference} {commit}"), |archive| {
+        if !urls.iter().all(|url| url.starts_with("file:") || base.join(url).exists()) {
+            home.go_online(&format!("the commit {commit}"))?;
+        }
+        host::need(home, &[host::GIT])?;
+        let step = home.step(format!("fetch {reference}"));
+        first_that_works(home, urls, |url| export(home, url, reference, commit, base, archive))?;
+        step.finish();
+        Ok(())
+    })
+}
+
+fn export(home: &Home, url: &str, reference: &str, commit: &str, base: &Path, archive: &Path) -> Result<()> {
+    let scratch = home.scratch()?;
+    let shown = without_password(url);
+    let git = |arguments: &[&str]| {
+        let mut git = command();
+        git.current_dir(base).env("GIT_DIR", scratch.path()).args([
+            "-c",
+            "core.autocrlf=false",
+            "-c",
+            "core.eol=lf",
+            "-c",
+            "tar.umask=022",
+        ]);
+        git.args(arguments);
+        git
+    };
+    let run = |arguments: &[&str]| {
+        process::capture(&mut git(arguments), &format!("cannot fetch {reference} from {shown}"))
+    };
+    run(&[
+        "init",
+        "--bare",
+        "--quiet",
+        if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" },
+    ])?;
+    // Plain web servers cannot serve a shallow fetch.
+    run(&["fetch", "--quiet", "--no-tags", "--depth=1", "--", url, reference]).or_else(|problem| {
+        match problem.to_string().contains("shallow") {
+            true => run(&["fetch", "--quiet", "--no-tags", "--", url, reference]),
+            false => Err(problem),
+        }
+    })?;
+    let actual = run(&["rev-parse", "FETCH_HEAD^{commit}"])?;
+    if actual.trim() != commit {
+        let what =
+            reference.replacen("refs/tags/", "the tag `", 1).replacen("refs/heads/", "the branch `", 1);
+        return Err(Problem::failed(format!("{what}` of {shown} has moved"))
+            .note(format!("expected {commit}\nactual   {actual}"))
+            .help("review what changed, and only then pin the new `commit` in port.toml"));
+    }
+    // The tree must be the commit's, not what its authors leave in their release archives.
+    files::write(&scratch.path().join("info/attributes"), "* -export-ignore -export-subst -filter\n")?;
+    let mut command = git(&["archive", "--format=tar", "--prefix=source/", commit, "--output"]);
+    process::capture(command.arg(archive), "cannot write the commit's archive").map(drop)
+}

@@ -1,0 +1,149 @@
+//! Bringing pinned files into the store.
+
+pub mod crates;
+pub mod git;
+mod pypi;
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Home, Result, Sha256, fetch_debian_source, files, host, process};
+use serde::{Deserialize, Serialize};
+
+use crate::port::{Location, Pinned};
+
+/// A file in the store that a build needs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Download {
+    pub name: String,
+    pub sha256: Sha256,
+    /// For an archive that loongsmith made, the pin that it stands for, such as a commit.
+    pub made_from: Option<String>,
+}
+
+impl Download {
+    fn pointer(home: &Home, pin: &str) -> PathBuf {
+        home.dir().join("archives").join(Sha256::of(pin).short())
+    }
+
+    /// The archive that stands for `pin`. If the store has none, `make` writes it to the path that it is given.
+    /// A release's word on which archive that is, in `given`, counts for this run only.
+    pub(crate) fn made(
+        home: &Home,
+        given: &[Self],
+        name: &str,
+        pin: &str,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Self> {
+        let given = given.iter().filter(|download| download.made_from.as_deref() == Some(pin)).cloned();
+        for known in given.chain(files::read_json::<Self>(&Self::pointer(home, pin))) {
+            if home.store().get(&known.sha256)?.is_some() {
+                return Ok(known);
+            }
+        }
+        let scratch = home.scratch()?;
+        let file = scratch.path().join("archive");
+        make(&file)?;
+        let made =
+            Self { name: name.to_owned(), sha256: Sha256::of_file(&file)?, made_from: Some(pin.to_owned()) };
+        home.store().admit(&file, &made.sha256, name)?;
+        files::write_json(&Self::pointer(home, pin), &made)?;
+        Ok(made)
+    }
+}
+
+/// The pinned file, from the store or from the first location that has the right bytes.
+pub fn pinned(home: &Home, pinned: &Pinned) -> Result<Download> {
+    let Pinned { file, sha256, locations } = pinned;
+    let download = Download { name: file.clone(), sha256: sha256.clone(), made_from: None };
+    if home.store().get(sha256)?.is_some() {
+        return Ok(download);
+    }
+    let is_local = |location: &&Location| matches!(location, Location::Url(url) if url.to_lowercase().starts_with("file:"));
+    let usable: Vec<_> = locations.iter().filter(|location| !home.offline || is_local(location)).collect();
+    if usable.is_empty() {
+        home.go_online(&format!("`{file}`"))?;
+    }
+    let step = home.step(format!("fetch {file}"));
+    first_that_works(home, usable, |location| match location {
+        Location::Debian(package) => fetch_debian_source(home, package, file, sha256).map(drop),
+        Location::Pypi(project) => pypi::fetch(home, project, file, sha256),
+        Location::Url(url) => fetch_url(home, url, &[], sha256),
+    })?;
+    step.finish();
+    Ok(download)
+}
+
+/// Tries each place in turn. Wrong bytes are never passed over in silence, and outrank a failed download as the error.
+fn first_that_works<P>(
+    home: &Home,
+    places: impl IntoIterator<Item = P>,
+    attempt: impl Fn(P) -> Result<()>,
+) -> Result<()> {
+    let mut failures: Vec<Problem> = Vec::new();
+    for place in places {
+        match attempt(place) {
+            Ok(()) => {
+                failures.iter().for_each(|failure| {
+                    home.user.say(&format!("note: {}; a later location had it", failure.message))
+                });
+                return Ok(());
+            }
+            Err(problem) => failures.push(problem),
+        }
+    }
+    failures.sort_by_key(Problem::exit_status);
+    let mut failures = failures.into_iter();
+    let mut worst = failures.next().unwrap_or_else(|| Problem::new("there is no location to fetch from"));
+    worst.notes.extend(failures.map(|other| format!("also: {}", other.message)));
+    worst.help.get_or_insert_with(|| {
+        "check the network, or add another location to the source in port.toml".to_owned()
+    });
+    Err(worst)
+}
+
+fn fetch_url(home: &Home, url: &str, options: &[String], sha256: &Sha256) -> Result<()> {
+    let scratch = home.scratch()?;
+    let file = scratch.path().join("download");
+    curl(home, url, options, &file)?;
+    home.store().admit(&file, sha256, &without_password(url)).map(drop)
+}
+
+/// Downloads to `file`, and returns the URL that redirections ended at.
+fn curl(home: &Home, url: &str, options: &[String], file: &Path) -> Result<String> {
+    host::need(home, &[host::CURL])?;
+    let mut command = Command::new("curl");
+    command.args([
+        "--fail",
+        "--silent",
+        "--show-error",
+        "--location",
+        "--globoff",
+        "--netrc-optional",
+        "--retry",
+        "2",
+    ]);
+    command.args([
+        "--connect-timeout",
+        "30",
+        "--speed-time",
+        "120",
+        "--speed-limit",
+        "1",
+        "--max-filesize",
+        "64G",
+    ]);
+    command.args(["--write-out", "%{url_effective}"]).args(options).arg("--output").arg(file);
+    command.arg("--url").arg(url.replace(' ', "%20"));
+    process::capture(&mut command, &format!("cannot download {}", without_password(url)))
+}
+
+/// The URL as it may appear in a message or a record.
+pub fn without_password(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let authority = rest.split('/').next().unwrap_or_default();
+    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+}

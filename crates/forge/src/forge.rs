@@ -1,0 +1,105 @@
+//! One run's hold on one workspace.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    time::Duration,
+};
+
+use loongsmith_machine::{Facts, On, Outcome, Setting, Target, Task};
+use loongsmith_toolchain::{Choice, Home, PackageSet, Result, Toolchain, files::Lock};
+
+use crate::{Launcher, Plan, Workspace, fetch::Download};
+
+/// How to build, apart from what.
+#[derive(Clone)]
+pub struct Means {
+    /// It must have been opened.
+    pub home: Home,
+    pub toolchain: Choice,
+    pub jobs: usize,
+    pub launchers: Vec<Launcher>,
+}
+
+/// Prepares, builds and tests in a workspace, which no other run can change meanwhile.
+pub struct Forge {
+    pub(crate) home: Home,
+    pub(crate) choice: Choice,
+    pub(crate) jobs: usize,
+    pub(crate) launchers: Vec<Launcher>,
+    pub(crate) workspace: Workspace,
+    /// Toolchains by port, when a release dictates them.
+    pub(crate) pinned: BTreeMap<String, PackageSet>,
+    /// The archives that a release says it was made from.
+    pub(crate) given: Vec<Download>,
+    lock: Option<Lock>,
+}
+
+impl Forge {
+    pub fn open(means: &Means, workspace: Workspace) -> Result<Self> {
+        Ok(Self { lock: Some(workspace.claim(&means.home)?), ..Self::without_workspace(means, workspace) })
+    }
+
+    /// A forge that only runs programs of the user's, and so neither makes the workspace nor waits for it.
+    pub fn without_workspace(means: &Means, workspace: Workspace) -> Self {
+        let Means { home, toolchain, jobs, launchers } = means.clone();
+        Self {
+            home,
+            choice: toolchain,
+            jobs,
+            launchers,
+            workspace,
+            pinned: BTreeMap::new(),
+            given: Vec::new(),
+            lock: None,
+        }
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    pub(crate) fn title(&self, plan: &Plan) -> String {
+        format!("{} [{}]", plan.name, plan.profile.name)
+    }
+
+    /// The profile, as a CPU to run on.
+    pub fn profile_target(&self) -> Target {
+        let Workspace { profile, world, .. } = self.workspace;
+        Target { name: profile.name.to_owned(), features: profile.features, world }
+    }
+
+    /// The port's toolchain, with `more` packages.
+    pub(crate) fn toolchain(&self, plan: &Plan, more: &[String]) -> Result<Toolchain> {
+        match self.pinned.get(&*plan.name) {
+            Some(packages) => Toolchain::pinned(&self.home, packages.clone()),
+            None => Toolchain::open(&self.home, &self.choice, &[&plan.packages, more].concat()),
+        }
+    }
+
+    /// One toolchain that has the packages of all the plans.
+    pub(crate) fn toolchain_for_all(&self, plans: &[Plan]) -> Result<Toolchain> {
+        let packages: BTreeSet<_> = plans.iter().flat_map(|plan| plan.packages.clone()).collect();
+        Toolchain::open(&self.home, &self.choice, &Vec::from_iter(packages))
+    }
+
+    /// Runs a program of the user's with these built ports on its paths. `opened` hears of the machine first.
+    pub fn run(
+        &self,
+        plans: &[Plan],
+        (on, target): (&On, &Target),
+        (program, arguments): (OsString, Vec<OsString>),
+        timeout: Option<Duration>,
+        opened: impl FnOnce(&Facts),
+    ) -> Result<Outcome> {
+        let toolchain = self.toolchain_for_all(plans)?;
+        let machine = on.open(&Setting { home: &self.home, toolchain: &toolchain, target, packages: &[] })?;
+        opened(machine.facts());
+        let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
+        let mut job = self.job(Task::Program { program, arguments }, &names);
+        job.timeout = timeout;
+        // A program may run for days. It must not hold up others that only want the same ports.
+        self.lock.iter().try_for_each(Lock::share)?;
+        machine.run(&job)
+    }
+}

@@ -1,0 +1,45 @@
+//! Ports, and the way through them: plan, fetch, patch, build, audit, test, release, verify.
+//!
+//! This crate exists for the `loongsmith` command, and its items follow that command's needs.
+
+mod archive;
+mod build;
+mod check;
+mod checkpoint;
+mod clean;
+mod driver;
+mod env_script;
+mod environment;
+mod fetch;
+mod forge;
+mod gate;
+mod inputs;
+mod junit;
+mod launcher;
+mod log;
+mod outputs;
+mod patch;
+mod plan;
+mod port;
+mod prepare;
+mod preview;
+mod results;
+mod tree;
+mod workspace;
+
+pub use build::{Built, Made};
+pub use check::Trial;
+pub use clean::{Cleaned, clean};
+pub use env_script::Environment;
+pub use forge::{Forge, Means};
+pub use gate::{Audited, Requires};
+pub use junit::Junit;
+pub use launcher::Launcher;
+pub use plan::{Plan, Request, plan};
+pub use port::{Place, Port};
+pub use preview::preview;
+pub use results::{CheckResult, Status};
+pub use workspace::Workspace;
+
+/// The name of a release's manifest.
+const MANIFEST: &str = "loongsmith-release.json";

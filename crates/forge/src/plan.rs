@@ -1,0 +1,311 @@
+//! Plans: what would be built, worked out without any side effect.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use loongsmith_isa::{Profile, RELEASE_FLAGS, UnknownName, World};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, Sha256};
+use serde::Serialize;
+
+use crate::{
+    inputs::Inputs,
+    port::{AuditSettings, Check, Name, Origin, Output, Patch, Place, Port, RECIPE, Source, Step},
+    tree::{Content, Tree},
+};
+
+const DEPTH_LIMIT: usize = 64;
+
+/// What the user asked for.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// Shipped names, or folders.
+    pub ports: Vec<PathBuf>,
+    /// Each `--set`, as key and value.
+    pub settings: Vec<(String, String)>,
+    pub profile: &'static Profile,
+    pub world: World,
+}
+
+/// One port for one profile, with its options settled and its conditions decided.
+#[derive(Debug, Clone, Serialize)]
+pub struct Plan {
+    #[serde(skip)]
+    pub(crate) port: Port,
+    #[serde(skip)]
+    pub(crate) files: Tree,
+    /// The files of each local source, by its place in `sources`.
+    #[serde(skip)]
+    pub(crate) folders: BTreeMap<usize, Tree>,
+    #[serde(skip)]
+    pub profile: &'static Profile,
+    #[serde(rename = "port")]
+    pub name: Name,
+    pub version: String,
+    pub world: World,
+    pub flags: Vec<&'static str>,
+    /// Whether the user named it, or it is only a dependency.
+    pub requested: bool,
+    pub options: BTreeMap<Name, String>,
+    /// Direct or not, in the order of building.
+    pub depends: Vec<Name>,
+    pub packages: Vec<String>,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) patches: Vec<Patch>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) outputs: Vec<Output>,
+    pub(crate) audit: AuditSettings,
+}
+
+/// Plans for the ports and all that they depend on, dependencies first.
+pub fn plan(request: &Request) -> Result<Vec<Plan>> {
+    let mut planner = Planner { request, plans: Vec::new(), path: Vec::new(), used: BTreeSet::new() };
+    for given in &request.ports {
+        let at = planner.visit(Place::find(given, Path::new("."))?)?;
+        planner.plans[at].requested = true;
+    }
+    if let Some((_, (key, _))) =
+        request.settings.iter().enumerate().find(|(at, _)| !planner.used.contains(at))
+    {
+        let names = |plan: &Plan| {
+            let prefix = if key.contains('.') { format!("{}.", plan.name) } else { String::new() };
+            plan.options.keys().map(|option| format!("{prefix}{option}")).collect::<Vec<_>>()
+        };
+        let error =
+            UnknownName::new("option", key, planner.plans.iter().flat_map(names).collect::<BTreeSet<_>>());
+        return Err(Problem::new(format!("{error} in `--set`")).help(error.help()));
+    }
+    Ok(planner.plans)
+}
+
+struct Planner<'a> {
+    request: &'a Request,
+    plans: Vec<Plan>,
+    /// The ports whose dependencies are being visited.
+    path: Vec<(Place, Name)>,
+    /// The settings that some port took.
+    used: BTreeSet<usize>,
+}
+
+impl Planner<'_> {
+    fn visit(&mut self, place: Place) -> Result<usize> {
+        if let Some(at) = self.plans.iter().position(|plan| plan.port.place == place) {
+            return Ok(at);
+        }
+        if let Some(at) = self.path.iter().position(|(visited, _)| *visited == place) {
+            let cycle: Vec<_> =
+                self.path[at..].iter().chain([&self.path[at]]).map(|(_, name)| &**name).collect();
+            return Err(Problem::new(format!("dependency cycle: {}", cycle.join(" -> ")))
+                .help(format!("take one of these out of `depends`, starting with the {RECIPE} of {place}")));
+        }
+        if self.path.len() >= DEPTH_LIMIT {
+            return Err(Problem::new(format!("dependencies nest more than {DEPTH_LIMIT} deep at {place}"))
+                .help("flatten them"));
+        }
+        let port = place.load()?;
+        self.path.push((port.place.clone(), port.recipe.name.clone()));
+        let mut depends = BTreeSet::new();
+        for dependency in &port.recipe.depends {
+            let found = Place::find(Path::new(&dependency.replace('\\', "/")), port.base());
+            let at =
+                self.visit(found.map_err(|problem| problem.during(format!("`depends` of {}", port.place)))?)?;
+            let indirect =
+                self.plans.iter().enumerate().filter(|(_, plan)| self.plans[at].depends.contains(&plan.name));
+            depends.extend(indirect.map(|(at, _)| at).chain([at]));
+        }
+        self.path.pop();
+        if let Some(twin) =
+            self.plans.iter().find(|plan| plan.name.variable("") == port.recipe.name.variable(""))
+        {
+            return Err(Problem::new(format!(
+                "{} and {} are both called `{}`",
+                twin.port.place, port.place, twin.name
+            ))
+            .help("rename one, or make all ports depend on the same one"));
+        }
+        let options = self.options(&port)?;
+        let plan =
+            Plan::new(port, options, depends.into_iter().map(|at| &self.plans[at]).collect(), self.request)?;
+        self.plans.push(plan);
+        Ok(self.plans.len() - 1)
+    }
+
+    fn options(&mut self, port: &Port) -> Result<BTreeMap<Name, String>> {
+        let mut values = BTreeMap::new();
+        for (name, option) in &port.recipe.options {
+            let option = option.get_ref();
+            let from_variable = option.env.as_deref().and_then(|variable| std::env::var(variable).ok());
+            let mut value = from_variable.unwrap_or_else(|| option.default.0.clone());
+            // The port's own name outranks a setting for all ports.
+            for spelling in [name.to_string(), format!("{}.{name}", port.recipe.name)] {
+                let is_this =
+                    |key: &str| key.replace('_', "-").eq_ignore_ascii_case(&spelling.replace('_', "-"));
+                for (at, (_, given)) in
+                    self.request.settings.iter().enumerate().filter(|(_, (key, _))| is_this(key))
+                {
+                    self.used.insert(at);
+                    value.clone_from(given);
+                }
+            }
+            if !option.choices.is_empty() {
+                let choices = option.choices.iter().map(|choice| &choice.0);
+                value =
+                    choices.clone().find(|choice| choice.eq_ignore_ascii_case(&value)).cloned().ok_or_else(
+                        || {
+                            let error = UnknownName::new("value", &value, choices);
+                            Problem::new(format!("{error} for the option `{name}` of {}", port.recipe.name))
+                                .help(error.help())
+                        },
+                    )?;
+            }
+            values.insert(name.clone(), value);
+        }
+        Ok(values)
+    }
+}
+
+impl Plan {
+    pub(crate) fn new(
+        port: Port,
+        options: BTreeMap<Name, String>,
+        depends: Vec<&Self>,
+        request: &Request,
+    ) -> Result<Self> {
+        let mut plan = Self::without_folders(port, options, depends, request)?;
+        for (at, source) in plan.sources.iter().enumerate() {
+            if let Origin::Folder { path, exclude } = &source.origin {
+                plan.folders.insert(at, plan.port.folder(path, exclude)?);
+            }
+        }
+        Ok(plan)
+    }
+
+    /// A plan whose local sources have not been looked at.
+    pub(crate) fn without_folders(
+        port: Port,
+        options: BTreeMap<Name, String>,
+        depends: Vec<&Self>,
+        request: &Request,
+    ) -> Result<Self> {
+        let (recipe, profile) = (&port.recipe, request.profile);
+        let settings = conditions(&options, profile);
+        macro_rules! active {
+            ($entries:expr) => {
+                $entries
+                    .iter()
+                    .map(|entry| entry.get_ref())
+                    .filter(|entry| entry.when.holds(&settings))
+                    .cloned()
+            };
+        }
+        let steps: Vec<Step> = active!(recipe.steps).collect();
+        let own = recipe
+            .packages
+            .iter()
+            .map(|name| &**name)
+            .chain(steps.iter().flat_map(|step| step.driver.packages().iter().copied()));
+        // A dependency's libraries are needed to link with it and to run it; its build tools are not.
+        let linked = depends
+            .iter()
+            .flat_map(|plan| &plan.port.recipe.packages)
+            .map(|name| &**name)
+            .filter(|name| name.ends_with(":loong64"));
+        let plan = Self {
+            files: port.files()?,
+            folders: BTreeMap::new(),
+            profile,
+            name: recipe.name.clone(),
+            version: recipe.version.to_string(),
+            world: request.world,
+            flags: profile.flags.iter().copied().chain(RELEASE_FLAGS).collect(),
+            requested: false,
+            depends: depends.iter().map(|plan| plan.name.clone()).collect(),
+            packages: own.chain(linked).map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect(),
+            sources: active!(recipe.sources).filter_map(|source| source.meaning().ok()).collect(),
+            patches: active!(recipe.patches).collect(),
+            outputs: active!(recipe.outputs).collect(),
+            audit: recipe.audit.clone(),
+            steps,
+            options,
+            port: port.clone(),
+        };
+        if let Some(file) = plan
+            .patches
+            .iter()
+            .filter_map(|patch| patch.file.as_ref())
+            .find(|file| plan.sum_of(file).is_none())
+        {
+            let present: Vec<_> = plan.files.0.keys().filter_map(|path| path.to_str()).collect();
+            let help = loongsmith_isa::closest(file, present).map(|near| format!("did you mean `{near}`?"));
+            return Err(Problem::new(format!("the patch `{file}` is not a file in {}", port.place))
+                .help(help.unwrap_or_else(|| format!("mend `file` in {RECIPE}"))));
+        }
+        Ok(plan)
+    }
+
+    fn sum_of(&self, file: impl AsRef<Path>) -> Option<&Sha256> {
+        match self.files.0.get(file.as_ref())? {
+            Content::File { sha256, .. } => Some(sha256),
+            _ => None,
+        }
+    }
+
+    /// The checks for a kind of machine, each with the exclusions that hold there.
+    pub(crate) fn checks(&self, machine: &str) -> Vec<Check> {
+        let mut settings = conditions(&self.options, self.profile);
+        settings.insert("machine".to_owned(), machine.to_owned());
+        let checks = self.port.recipe.checks.iter().map(|check| check.get_ref().clone());
+        let mut checks: Vec<_> = checks.filter(|check| check.when.holds(&settings)).collect();
+        checks.iter_mut().for_each(|check| check.exclude.retain(|exclusion| exclusion.when.holds(&settings)));
+        checks
+    }
+
+    /// The port's files that steps can read. Editing any other does not force a build.
+    pub(crate) fn build_files(&self) -> Tree {
+        let is_patch = |path: &Path| {
+            self.port
+                .recipe
+                .patches
+                .iter()
+                .any(|patch| patch.get_ref().file.as_deref().map(Path::new) == Some(path))
+        };
+        self.files.filtered(|path| {
+            !path.starts_with("checks") && !path.as_os_str().eq_ignore_ascii_case(RECIPE) && !is_patch(path)
+        })
+    }
+
+    /// All that the patched tree depends on. Where a file is fetched from is no part of it.
+    pub(crate) fn source_inputs(&self) -> Inputs {
+        let mut inputs = Inputs::default();
+        for (at, source) in self.sources.iter().enumerate() {
+            let (name, pin) = match &source.origin {
+                Origin::File(pinned) => (pinned.file.clone(), pinned.sha256.to_string()),
+                Origin::Git { reference, commit, .. } => (reference.clone(), commit.to_string()),
+                Origin::Folder { path, .. } => (
+                    path.to_string(),
+                    self.folders.get(&at).map(Tree::digest).iter().map(Sha256::as_str).collect(),
+                ),
+            };
+            inputs.add(format!("source `{name}`"), &(pin, &source.into, source.strip, source.unpack));
+        }
+        for patch in &self.patches {
+            let sum = patch.file.as_ref().and_then(|file| self.sum_of(file)).or(patch.sha256.as_ref());
+            let how = (
+                &patch.in_source,
+                &patch.unpacked_sha256,
+                &patch.dir,
+                patch.strip,
+                patch.allow_whitespace.is_some(),
+            );
+            inputs.add(format!("patch {}", patch.name()), &(sum, how));
+        }
+        inputs
+    }
+}
+
+fn conditions(options: &BTreeMap<Name, String>, profile: &Profile) -> BTreeMap<String, String> {
+    let options = options.iter().map(|(name, value)| (name.to_string(), value.clone()));
+    options.chain([("profile".to_owned(), profile.name.to_owned())]).collect()
+}

@@ -1,0 +1,229 @@
+//! The shape of `port.toml`, format 1. `docs/port-format.md` is its reference.
+
+use std::collections::BTreeMap;
+
+use loongsmith_isa::Features;
+use loongsmith_toolchain::Sha256;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use super::values::{
+    Commit, FileName, Filled, Inner, Name, PackageName, Pattern, Scalar, Several, Url, Variable, When,
+    any_case,
+};
+
+pub const FORMAT: i64 = 1;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Recipe {
+    #[serde(rename = "format")]
+    _format: i64,
+    pub name: Name,
+    pub version: Filled,
+    #[serde(default)]
+    pub summary: String,
+    #[serde(alias = "license")]
+    pub licence: Filled,
+    #[serde(default, alias = "license-files")]
+    pub licence_files: Vec<Pattern>,
+    #[serde(default)]
+    pub depends: Vec<Filled>,
+    #[serde(default)]
+    pub packages: Vec<PackageName>,
+    #[serde(default)]
+    pub run_time_dispatch: Vec<Inner>,
+    #[serde(default)]
+    pub options: BTreeMap<Name, Spanned<PortOption>>,
+    #[serde(default, rename = "source")]
+    pub sources: Vec<Spanned<SourceEntry>>,
+    #[serde(default, rename = "patch")]
+    pub patches: Vec<Spanned<Patch>>,
+    #[serde(default, rename = "step")]
+    pub steps: Vec<Spanned<Step>>,
+    #[serde(default, rename = "output")]
+    pub outputs: Vec<Spanned<Output>>,
+    #[serde(default)]
+    pub audit: AuditSettings,
+    #[serde(default, rename = "check")]
+    pub checks: Vec<Spanned<Check>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PortOption {
+    pub default: Scalar,
+    #[serde(default)]
+    pub choices: Vec<Scalar>,
+    #[serde(default)]
+    pub help: String,
+    pub env: Option<Variable>,
+}
+
+/// A `[[source]]` as written. [`Source`] is what it means.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SourceEntry {
+    pub debian: Option<PackageName>,
+    pub pypi: Option<Name>,
+    #[serde(default)]
+    pub url: Several<Url>,
+    pub file: Option<FileName>,
+    pub sha256: Option<Sha256>,
+    #[serde(default)]
+    pub git: Several<Filled>,
+    pub tag: Option<Filled>,
+    pub branch: Option<Filled>,
+    pub commit: Option<Commit>,
+    pub path: Option<Filled>,
+    #[serde(default)]
+    pub exclude: Vec<Pattern>,
+    #[serde(default)]
+    pub into: Inner,
+    pub strip: Option<usize>,
+    pub unpack: Option<bool>,
+    #[serde(default)]
+    pub when: When,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Source {
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub into: Inner,
+    pub strip: Option<usize>,
+    pub unpack: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Origin {
+    File(Pinned),
+    Git { urls: Vec<Filled>, reference: String, commit: Commit },
+    Folder { path: Filled, exclude: Vec<Pattern> },
+}
+
+/// A file that is known by its sum, and the places that may have it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Pinned {
+    pub file: String,
+    pub sha256: Sha256,
+    pub locations: Vec<Location>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Location {
+    Debian(PackageName),
+    Pypi(Name),
+    Url(Url),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Patch {
+    pub file: Option<Inner>,
+    pub in_source: Option<Inner>,
+    #[serde(default)]
+    pub url: Several<Url>,
+    pub sha256: Option<Sha256>,
+    pub unpacked_sha256: Option<Sha256>,
+    #[serde(default)]
+    pub dir: Inner,
+    pub strip: Option<usize>,
+    pub allow_whitespace: Option<Filled>,
+    #[serde(default, skip_serializing)]
+    pub when: When,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Driver {
+    Make,
+    Cargo,
+    Script,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    #[serde(deserialize_with = "any_case")]
+    pub driver: Driver,
+    pub name: Option<Filled>,
+    #[serde(default)]
+    pub dir: Inner,
+    #[serde(default)]
+    pub args: Vec<String>,
+    pub run: Option<Filled>,
+    #[serde(default)]
+    pub env: BTreeMap<Variable, Scalar>,
+    #[serde(default)]
+    pub host: bool,
+    #[serde(default, skip_serializing)]
+    pub when: When,
+}
+
+/// What an output is for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Target,
+    Host,
+    Gpu,
+    Data,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Output {
+    pub path: Pattern,
+    pub from: Option<Inner>,
+    #[serde(default, deserialize_with = "any_case")]
+    pub kind: Kind,
+    #[serde(default, skip_serializing)]
+    pub when: When,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct AuditSettings {
+    #[serde(default)]
+    pub require: Features,
+    pub allow_unproven: Option<Filled>,
+    #[serde(default)]
+    pub allow: Vec<Allowed>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Allowed {
+    pub function: Filled,
+    pub reason: Filled,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Check {
+    pub name: Name,
+    pub setup: Option<Filled>,
+    pub run: Filled,
+    #[serde(default)]
+    pub packages: Vec<PackageName>,
+    pub timeout: Option<std::num::NonZeroU32>,
+    #[serde(default)]
+    pub min_passed: usize,
+    #[serde(default)]
+    pub exclude: Vec<Exclusion>,
+    #[serde(default, skip_serializing)]
+    pub when: When,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Exclusion {
+    pub test: Filled,
+    pub reason: Filled,
+    #[serde(default, skip_serializing)]
+    pub when: When,
+}

@@ -1,0 +1,159 @@
+//! Ports: finding them and reading them.
+
+mod format;
+mod meaning;
+mod parse;
+mod values;
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use loongsmith_isa::UnknownName;
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, files};
+
+pub use format::{
+    AuditSettings, Check, Driver, Kind, Location, Origin, Output, Patch, Pinned, Recipe, Source, Step,
+};
+pub use values::{Filled, Name, Pattern};
+
+use crate::tree::{self, Content, Tree};
+
+pub const RECIPE: &str = "port.toml";
+const RECIPE_LIMIT: u64 = 1 << 20;
+
+/// The files of `ports/`: path, whether executable, and contents.
+static SHIPPED: &[(&str, bool, &[u8])] = include!(concat!(env!("OUT_DIR"), "/ports.rs"));
+
+/// Where a port's files are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Place {
+    Shipped(&'static str),
+    Folder(PathBuf),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Shipped(name) => write!(f, "the shipped port {name}"),
+            Self::Folder(dir) => write!(f, "`{}`", dir.display()),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Port {
+    pub place: Place,
+    pub recipe: Recipe,
+}
+
+fn shipped_names() -> impl Iterator<Item = &'static str> {
+    SHIPPED.iter().filter_map(|(path, ..)| path.strip_suffix("/port.toml")).filter(|name| !name.contains('/'))
+}
+
+fn recipe_in(dir: &Path) -> Option<PathBuf> {
+    let exact = Some(dir.join(RECIPE)).filter(|file| file.exists());
+    exact.or_else(|| {
+        dir.read_dir()
+            .ok()?
+            .flatten()
+            .find(|entry| entry.file_name().eq_ignore_ascii_case(RECIPE))
+            .map(|entry| entry.path())
+    })
+}
+
+impl Place {
+    /// `given` is a shipped name, or a folder or its `port.toml`, relative to `base`. A shipped name wins.
+    pub fn find(given: &Path, base: &Path) -> Result<Self> {
+        let text = given.to_string_lossy();
+        if let Some(name) = shipped_names().find(|name| name.eq_ignore_ascii_case(&text)) {
+            return Ok(Self::Shipped(name));
+        }
+        let path = base.join(given);
+        let is_recipe =
+            path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(RECIPE));
+        let dir = path.parent().filter(|_| is_recipe).unwrap_or(&path);
+        if recipe_in(dir).is_some() {
+            return Ok(Self::Folder(fs_err::canonicalize(dir)?));
+        }
+        Err(if path.exists() || text.contains('/') {
+            Problem::new(format!("there is no `{RECIPE}` in `{}`", dir.display()))
+                .help("name a port's folder, or see `loongsmith list`")
+        } else {
+            let error = UnknownName::new("port", &text, shipped_names());
+            Problem::new(error.to_string()).help(format!("{}, or a folder with a `{RECIPE}`", error.help()))
+        })
+    }
+
+    pub fn load(self) -> Result<Port> {
+        let recipe = match &self {
+            Self::Shipped(name) => {
+                let path = format!("{name}/{RECIPE}");
+                let bytes = SHIPPED.iter().find(|file| file.0 == path).map_or(&[][..], |file| file.2);
+                parse::parse(&String::from_utf8_lossy(bytes), &path)?
+            }
+            Self::Folder(dir) => {
+                let file = recipe_in(dir).unwrap_or_else(|| dir.join(RECIPE));
+                parse::parse(&files::read_text(&file, RECIPE_LIMIT)?, &file.to_string_lossy())?
+            }
+        };
+        Ok(Port { place: self, recipe })
+    }
+}
+
+impl Port {
+    pub fn shipped() -> Result<Vec<Self>> {
+        shipped_names().map(|name| Place::Shipped(name).load()).collect()
+    }
+
+    /// What a relative path in the recipe starts from.
+    pub(crate) fn base(&self) -> &Path {
+        match &self.place {
+            Place::Shipped(_) => Path::new("."),
+            Place::Folder(dir) => dir,
+        }
+    }
+
+    /// The files of a local source.
+    pub(crate) fn folder(&self, path: &Filled, exclude: &[Pattern]) -> Result<Tree> {
+        let dir = self.base().join(path.replace('\\', "/"));
+        if !dir.is_dir() {
+            return Err(Problem::new(format!("the source folder `{}` does not exist", dir.display()))
+                .help(format!("mend `path` in {RECIPE}: it is relative to the port's folder")));
+        }
+        Tree::read(&dir, |path| {
+            tree::is_not_source(&dir.join(path)) || exclude.iter().any(|pattern| pattern.matches(path))
+        })
+    }
+
+    /// The port's own files, without any source folder among them.
+    pub(crate) fn files(&self) -> Result<Tree> {
+        let dir = match &self.place {
+            Place::Folder(dir) => dir,
+            Place::Shipped(name) => {
+                let own = SHIPPED.iter().filter_map(|&(path, executable, bytes)| {
+                    Some((
+                        Path::new(path).strip_prefix(name).ok()?.to_owned(),
+                        Content::embedded(bytes, executable),
+                    ))
+                });
+                return Ok(Tree(own.collect()));
+            }
+        };
+        let sources = self.recipe.sources.iter().map(toml::Spanned::get_ref);
+        let folders: Vec<_> = sources
+            .filter_map(|source| {
+                Some((dir.join(source.path.as_ref()?).canonicalize().ok()?, &source.exclude))
+            })
+            .collect();
+        Tree::read(dir, |path| {
+            let whole = dir.join(path);
+            let left_out = |(folder, exclude): &(PathBuf, &Vec<Pattern>)| {
+                *folder == whole || (folder == dir && exclude.iter().any(|pattern| pattern.matches(path)))
+            };
+            tree::is_not_source(&whole) || folders.iter().any(left_out)
+        })
+    }
+}

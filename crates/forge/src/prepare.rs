@@ -1,0 +1,153 @@
+//! From pinned sources and patches to the tree that builds start from.
+
+use std::path::Path;
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, Sha256, files, host};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Forge, Plan, archive,
+    fetch::{self, Download},
+    inputs::Inputs,
+    patch,
+    port::{Driver, Origin, Source},
+    tree,
+    workspace::PortDirs,
+};
+
+/// The record of a finished tree.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Prepared {
+    inputs: Inputs,
+    /// Names, sizes and times of the tree's files, to notice edits by hand.
+    state: Sha256,
+    pub(crate) downloads: Vec<Download>,
+    /// Each patch's name, and the sum of its text.
+    pub patches: Vec<(String, Sha256)>,
+}
+
+fn state_of(tree: &Path) -> Sha256 {
+    let describe = |entry: walkdir::DirEntry| {
+        let metadata = entry.metadata().ok().filter(|metadata| !metadata.is_dir())?;
+        Some(format!(
+            "{:?} {} {:?}\n",
+            entry.path().strip_prefix(tree).ok()?,
+            metadata.len(),
+            metadata.modified().ok()
+        ))
+    };
+    Sha256::of(
+        walkdir::WalkDir::new(tree)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+            .filter_map(describe)
+            .collect::<String>(),
+    )
+}
+
+impl Forge {
+    /// Fetches, unpacks and patches, unless that is done already.
+    pub fn prepare(&self, plan: &Plan) -> Result<Prepared> {
+        let (dirs, inputs) = (self.workspace.port(&plan.name), plan.source_inputs());
+        if let Some(old) = files::read_json::<Prepared>(&dirs.prepared())
+            && old.inputs == inputs
+            && dirs.source().is_dir()
+        {
+            if old.state == state_of(&dirs.source()) {
+                return Ok(old);
+            }
+            self.home
+                .user
+                .say(&format!("{}: the patched tree was edited, so it is made again", self.title(plan)));
+        }
+        let mut downloads = Vec::new();
+        for source in &plan.sources {
+            downloads.push(match &source.origin {
+                Origin::File(pinned) => Some(fetch::pinned(&self.home, pinned)?),
+                Origin::Git { urls, reference, commit } => Some(fetch::git::fetch(
+                    &self.home,
+                    &self.given,
+                    urls,
+                    reference,
+                    commit,
+                    plan.port.base(),
+                )?),
+                Origin::Folder { .. } => None,
+            });
+        }
+        if !plan.patches.is_empty() {
+            host::need(&self.home, &[host::GIT])?;
+        }
+        files::remove(&dirs.prepared())?;
+        files::renew(&dirs.source())?;
+        let step = self.home.step(format!("{}: unpack and patch", self.title(plan)));
+        for (at, (source, download)) in plan.sources.iter().zip(&downloads).enumerate() {
+            self.place(plan, at, source, download.as_ref(), &dirs)?;
+        }
+        let mut downloads: Vec<_> = downloads.into_iter().flatten().collect();
+        let mut patches = Vec::new();
+        files::renew(&dirs.temporary())?;
+        for patch in &plan.patches {
+            let (text, download) = patch::load(&self.home, plan, patch, &dirs.source())?;
+            patch::apply(patch, &text, &dirs.source(), &dirs.temporary().join("patch"))?;
+            patches.push((patch.name(), Sha256::of(text)));
+            downloads.extend(download);
+        }
+        let prepared = Prepared { inputs, state: state_of(&dirs.source()), downloads, patches };
+        files::write_json(&dirs.prepared(), &prepared)?;
+        step.finish();
+        Ok(prepared)
+    }
+
+    /// The crates of each `cargo` step, by the step's place. They depend on the patched tree.
+    pub(crate) fn fetch_crates(&self, plan: &Plan) -> Result<Vec<Option<Download>>> {
+        let source = self.workspace.port(&plan.name).source();
+        let for_step = |step: &crate::port::Step| match step.driver {
+            Driver::Cargo => {
+                fetch::crates::fetch(&self.home, &self.given, &source, &tree::inside(&source, &step.dir)?)
+            }
+            _ => Ok(None),
+        };
+        plan.steps.iter().map(for_step).collect()
+    }
+
+    fn place(
+        &self,
+        plan: &Plan,
+        at: usize,
+        source: &Source,
+        download: Option<&Download>,
+        dirs: &PortDirs,
+    ) -> Result<()> {
+        let mut staged = dirs.temporary();
+        files::renew(&staged)?;
+        match download {
+            None => plan.folders.get(&at).into_iter().try_for_each(|folder| folder.write(&staged))?,
+            Some(download) if !source.unpack => {
+                drop(fs_err::copy(self.home.store().path(&download.sha256), staged.join(&download.name))?)
+            }
+            Some(download) => {
+                archive::unpack(
+                    &self.home.store().path(&download.sha256),
+                    &download.name,
+                    &staged,
+                    source.strip.unwrap_or(0),
+                )?;
+                match &fs_err::read_dir(&staged)?.collect::<std::io::Result<Vec<_>>>()?[..] {
+                    [] => {
+                        return Err(Problem::failed(format!(
+                            "nothing is left of `{}` after unpacking",
+                            download.name
+                        ))
+                        .help("check the archive, and the source's `strip`"));
+                    }
+                    [only] if source.strip.is_none() && only.file_type()?.is_dir() => staged = only.path(),
+                    _ => {}
+                }
+            }
+        }
+        archive::merge(&staged, &tree::inside(&dirs.source(), &source.into)?)
+    }
+}

@@ -1,0 +1,183 @@
+//! The folder that holds the trees, installs and logs of one profile and world.
+
+use std::path::{Path, PathBuf};
+
+use loongsmith_isa::{Profile, World};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{
+    Home, Result,
+    files::{self, Lock},
+};
+use serde::{Deserialize, Serialize};
+
+pub const MARK: &str = "loongsmith-workspace.json";
+
+/// Says whose a folder is. Without a profile, it holds one workspace for each.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    format: u32,
+    pub profile: Option<String>,
+    pub world: Option<World>,
+}
+
+impl Mark {
+    pub fn read(dir: &Path) -> Result<Option<Self>> {
+        let file = dir.join(MARK);
+        let damaged = || {
+            Problem::new(format!("`{}` is damaged", file.display()))
+                .help("remove that workspace, or name another")
+        };
+        file.exists().then(|| files::read_json(&file).ok_or_else(damaged)).transpose()
+    }
+
+    fn owner(&self) -> String {
+        match (&self.profile, self.world) {
+            (Some(profile), Some(world)) => format!("the profile {profile} ({world} world)"),
+            _ => "several profiles".to_owned(),
+        }
+    }
+
+    /// Fails if the folder is someone else's.
+    fn check(&self, dir: &Path) -> Result<()> {
+        match Self::read(dir)? {
+            Some(found) if found == *self => Ok(()),
+            Some(found) => Err(Problem::new(format!(
+                "the workspace `{}` belongs to {}, not to {}",
+                dir.display(),
+                found.owner(),
+                self.owner()
+            ))
+            .help("name another folder with `--workspace`, or remove this one with `loongsmith clean`")),
+            None if !dir.exists() || files::is_unused(dir)? || dir.join(MARK).exists() => Ok(()),
+            None => Err(Problem::new(format!(
+                "`{}` is not empty and is not a loongsmith workspace",
+                dir.display()
+            ))
+            .help("give `--workspace` a new or empty folder")),
+        }
+    }
+
+    /// Makes the folder ours, and returns with its lock.
+    fn claim(&self, dir: &Path, home: &Home) -> Result<Lock> {
+        loop {
+            self.check(dir)?;
+            fs_err::create_dir_all(dir)?;
+            let lock = Lock::exclusive(dir, &format!("`{}`", dir.display()), &*home.user)?;
+            // `clean` may have removed the folder while this waited.
+            if lock.is_on(dir) {
+                self.check(dir)?;
+                files::write_json(&dir.join(MARK), self)?;
+                return Ok(lock);
+            }
+        }
+    }
+}
+
+/// Where a workspace is, or would be.
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    dir: PathBuf,
+    /// The user's folder, when this is one of several workspaces in it.
+    group: Option<PathBuf>,
+    pub profile: &'static Profile,
+    pub world: World,
+}
+
+impl Workspace {
+    /// `chosen` is `--workspace`. With `several` profiles, each gets a folder in it.
+    pub fn locate(
+        home: &Home,
+        chosen: Option<&Path>,
+        several: bool,
+        profile: &'static Profile,
+        world: World,
+    ) -> Result<Self> {
+        let name = match world {
+            World::New => profile.name.to_owned(),
+            World::Old => format!("{}-old", profile.name),
+        };
+        let (dir, group) = match chosen.map(std::path::absolute).transpose()? {
+            None => (Self::defaults(home).join(name), None),
+            Some(dir) if several || Mark::read(&dir)?.is_some_and(|mark| mark.profile.is_none()) => {
+                (dir.join(name), Some(dir))
+            }
+            Some(dir) => (dir, None),
+        };
+        let workspace = Self { dir, group, profile, world };
+        workspace.marks().try_for_each(|(dir, mark)| mark.check(dir))?;
+        Ok(workspace)
+    }
+
+    /// The folder of the workspaces that nobody named.
+    pub fn defaults(home: &Home) -> PathBuf {
+        home.dir().join("workspaces")
+    }
+
+    fn marks(&self) -> impl Iterator<Item = (&PathBuf, Mark)> {
+        let own = Mark { format: 1, profile: Some(self.profile.name.to_owned()), world: Some(self.world) };
+        self.group
+            .iter()
+            .map(|dir| (dir, Mark { format: 1, profile: None, world: None }))
+            .chain([(&self.dir, own)])
+    }
+
+    /// Makes the workspace if need be, and waits until no other run has it.
+    pub(crate) fn claim(&self, home: &Home) -> Result<Lock> {
+        let mut held = None;
+        for (dir, mark) in self.marks() {
+            drop(held.take());
+            held = Some(mark.claim(dir, home)?);
+        }
+        held.ok_or_else(|| Problem::new("there is no workspace to lock"))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn port(&self, name: &str) -> PortDirs {
+        PortDirs(self.dir.join("ports").join(name))
+    }
+}
+
+/// One port's part of a workspace.
+#[derive(Debug, Clone)]
+pub struct PortDirs(pub(crate) PathBuf);
+
+macro_rules! entries {
+    ($($(#[$doc:meta])* $method:ident => $name:literal,)*) => {
+        impl PortDirs {
+            /// All that loongsmith makes here. Records come first, so that a removal that is cut short leaves none
+            /// that vouches for a missing tree.
+            pub(crate) const ENTRIES: &[&str] = &[$($name),*];
+
+            $($(#[$doc])* pub fn $method(&self) -> PathBuf {
+                self.0.join($name)
+            })*
+        }
+    };
+}
+
+entries! {
+    audited => "audited.json",
+    built => "built.json",
+    prepared => "prepared.json",
+    /// What the last build that was started depended on.
+    attempt => "attempt.json",
+    /// The state after the last finished step but the final one.
+    checkpoint_record => "checkpoint.json",
+    results => "results",
+    checkpoint => "checkpoint",
+    /// The patched sources, which no build touches.
+    source => "source",
+    /// The copy of them that is built.
+    tree => "build",
+    prefix => "prefix",
+    /// The copy of the port's own files.
+    files => "port",
+    tools => "tools",
+    checks => "checks",
+    logs => "logs",
+    flag_log => "flags.log",
+    temporary => "tmp",
+}
