@@ -1,7 +1,5 @@
 //! Takes one ELF file through the rules.
 
-use loongsmith_isa::Features;
-
 use crate::{
     FileReport, Options,
     elf::{self, Dynamic, Elf},
@@ -20,7 +18,7 @@ pub struct Examined {
     pub short_calls: rules::code_model::ShortCalls,
     pub has_recorded_flags: bool,
     /// Which of the required features it uses.
-    pub own_features: Features,
+    pub own_features: rules::required::OwnFeatures,
 }
 
 impl Examined {
@@ -35,7 +33,7 @@ impl Examined {
             allowances_matched: Vec::new(),
             short_calls: rules::code_model::ShortCalls::default(),
             has_recorded_flags: false,
-            own_features: Features::NONE,
+            own_features: rules::required::OwnFeatures::default(),
         }
     }
 }

@@ -2,14 +2,17 @@
 
 use super::codec::Codec;
 
-/// Enough for a tar header.
-pub const HEAD: usize = 512;
+/// Enough for a tar header, and for a file system's superblock.
+pub const HEAD: usize = 1536;
+const TAR_BLOCK: usize = 512;
+/// What a checkout without Git LFS has in the place of each large file.
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Elf,
     Zip,
-    /// A script or a Java module, which may have a zip after it.
+    /// A script or a Java module, which may have a zip or another payload after it.
     ZipPrefix,
     Ar,
     Tar,
@@ -51,8 +54,22 @@ const MAGIC: &[(&[u8], Format)] = &[
     (b"LZIP\x01", Format::Closed("lzip data")),
     (b"\x04\x22\x4d\x18", Format::Closed("LZ4 data")),
     (b"\x89LZO\0", Format::Closed("LZO data")),
+    (b"\x02\x21\x4c\x18", Format::Closed("LZ4 data")),
+    (b"\x1f\x9d\x90", Format::Closed("the data of `compress`")),
+    (b"QFI\xfb", Format::Closed("a qcow2 image")),
+    (b"go object ", Format::Closed("an object of the Go compiler")),
+    (b"MZ\0\0", Format::Closed("an EFI program, such as a kernel")),
     // The `._name` files that macOS adds to archives.
     (b"\x00\x05\x16\x07", Format::Inert),
+];
+
+/// Disk images, whose marks come after the room for a boot loader.
+const LATER_MAGIC: &[(usize, &[u8], &str)] = &[
+    (510, b"\x55\xaaEFI PART", "a disk image"),
+    (1024, b"\xe2\xe1\xf5\xe0", "an EROFS image"),
+    // With the two usual states, and the usual conduct on errors.
+    (1080, b"\x53\xef\x01\0\x01\0", "an ext file system"),
+    (1080, b"\x53\xef\0\0\x01\0", "an ext file system"),
 ];
 
 impl Format {
@@ -71,6 +88,14 @@ impl Format {
         } else if head.starts_with(b"\x5d\0\0") && name.ends_with(".lzma") {
             // This format has no magic number to speak of.
             Self::Compressed(Codec::Lzma)
+        } else if let Some((.., what)) = LATER_MAGIC
+            .iter()
+            .find(|(at, magic, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)))
+        {
+            Self::Closed(what)
+        } else if head.starts_with(&[0; TAR_BLOCK]) && is_tar_name(&name.to_ascii_lowercase()) {
+            // An empty tar is all zeros. Only reading on tells it from one whose start was lost.
+            Self::Tar
         } else {
             Self::Unknown
         }
@@ -82,13 +107,20 @@ fn is_hex(bytes: &[u8]) -> bool {
 }
 
 fn has_tar_checksum(head: &[u8]) -> bool {
-    let Some(block) = head.get(..HEAD) else { return false };
+    let Some(block) = head.get(..TAR_BLOCK) else { return false };
     let field = &block[148..156];
     let sum = |bytes: &[u8]| bytes.iter().map(|&byte| u32::from(byte)).sum::<u32>();
     let stated = str::from_utf8(field)
         .ok()
         .and_then(|text| u32::from_str_radix(text.trim_matches([' ', '\0']), 8).ok());
     block.contains(&0) && stated == Some(sum(block) - sum(field) + sum(b"        "))
+}
+
+fn is_tar_name(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(stem, extension)| {
+        ["tar", "tgz", "txz", "tzst", "tbz2"].contains(&extension)
+            || (stem.ends_with(".tar") && ["gz", "xz", "zst", "bz2", "lzma", "br"].contains(&extension))
+    })
 }
 
 /// What a file's name says that it is. A name never lets a file pass: it only shows that unknown content is damage.
@@ -103,11 +135,10 @@ impl Promise {
     pub fn of(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
         let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let (stem, extension) = name.rsplit_once('.')?;
-        let packed_tar = stem.ends_with(".tar") && ["gz", "xz", "zst", "bz2", "lzma"].contains(&extension);
+        let (_, extension) = name.rsplit_once('.')?;
         if unversioned.ends_with(".so") || ["o", "a", "ko", "node"].contains(&extension) {
             Some(Self::Code)
-        } else if packed_tar || ["whl", "jar", "zip", "deb", "rpm", "tar", "tgz"].contains(&extension) {
+        } else if is_tar_name(&name) || ["whl", "jar", "zip", "deb", "rpm", "iso"].contains(&extension) {
             Some(Self::Container)
         } else {
             None
@@ -125,9 +156,11 @@ pub fn is_damaged_binary(head: &[u8], name: &str) -> bool {
     cut_magic
         || loongarch_header
         || match Promise::of(name) {
-            Some(Promise::Code) => !text,
-            // An empty tar is all zeros.
-            Some(Promise::Container) => head != [0; HEAD],
+            // A linker script is text, but so is what a failed download or checkout leaves.
+            Some(Promise::Code) => {
+                !text || head.starts_with(LFS_POINTER) || matches!(head.trim_ascii_start(), [b'<' | b'{', ..])
+            }
+            Some(Promise::Container) => true,
             None => false,
         }
 }

@@ -12,6 +12,7 @@ mod error;
 mod format;
 mod place;
 mod rpm;
+mod script;
 mod tar;
 mod walker;
 mod zip;

@@ -2,6 +2,8 @@
 
 use std::io::{self, Read};
 
+use sha2::{Digest, Sha256};
+
 use super::{
     Place, ReadError,
     codec::{Codec, skip_zeros},
@@ -21,6 +23,8 @@ const TAG_BASE_NAMES: u32 = 1117;
 const TAG_DIR_NAMES: u32 = 1118;
 const TAG_FILE_FLAGS: u32 = 1037;
 const TAG_LONG_FILE_SIZES: u32 = 5008;
+/// Of the payload as it is packed, and of its content. rpm has written them since 4.14 and 4.16.
+const TAGS_PAYLOAD_SHA256: [u32; 2] = [5092, 5097];
 /// A file that the package owns but does not carry.
 const GHOST: u64 = 1 << 6;
 
@@ -41,17 +45,34 @@ impl Walker<'_, '_> {
         let signature = Header::read(reader)?;
         exactly(reader, signature.store.len().wrapping_neg() as u64 % 8)?;
         let header = Header::read(reader)?;
-        let listed = header.files();
+        // rpm's zstd, LZMA and plain payloads have no checksum of their own.
+        let mut payload = Hashed { reader, hash: Sha256::new() };
+        self.rpm_payload(&mut payload, place, header.files().as_deref())?;
+        drain(&mut payload)?;
+        let actual = format!("{:x}", payload.hash.finalize());
+        let stated: Vec<_> =
+            TAGS_PAYLOAD_SHA256.iter().filter_map(|&tag| header.strings(tag)?.next()).collect();
+        if !stated.is_empty() && !stated.contains(&actual.as_bytes()) {
+            return Err(ReadError::damaged("the package's payload does not match its checksum"));
+        }
+        Ok(())
+    }
 
+    fn rpm_payload(
+        self,
+        reader: &mut dyn Read,
+        place: &Place,
+        listed: Option<&[Listed]>,
+    ) -> Result<(), ReadError> {
         let head = read_head(reader)?;
         let mut payload = head.as_slice().chain(reader);
         let codec = match Format::of(&head, "") {
             Format::Compressed(codec) => codec,
             _ if head.starts_with(b"\x5d\0\0") => Codec::Lzma,
-            _ => return self.cpio(&mut payload, place, listed.as_deref()),
+            _ => return self.cpio(&mut payload, place, listed),
         };
         let place = place.opened()?;
-        self.cpio(&mut codec.decode(payload, &place)?, &place, listed.as_deref())
+        self.cpio(&mut codec.decode(payload, &place)?, &place, listed)
     }
 
     pub(super) fn cpio(
@@ -82,6 +103,19 @@ impl Walker<'_, '_> {
             return self.stream(&mut reader, None, &next);
         }
         Ok(())
+    }
+}
+
+struct Hashed<'a> {
+    reader: &'a mut dyn Read,
+    hash: Sha256,
+}
+
+impl Read for Hashed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.reader.read(buffer)?;
+        self.hash.update(&buffer[..read]);
+        Ok(read)
     }
 }
 

@@ -35,8 +35,8 @@ impl Walker<'_, '_> {
                 // Its holes come from no decompressor, so nothing else counts them.
                 place.meter.count(size)?;
             }
-            let holds_file =
-                matches!(kind, EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse);
+            // POSIX has a member of an unknown type unpacked as a plain file.
+            let holds_file = kind.is_file() || (size > 0 && !kind.is_pax_global_extensions());
             if holds_file && is_pax_sparse(&mut entry)? {
                 self.settle(&member, Err(ReadError::Unsupported("a sparse member of a pax archive".into())))?;
             } else if holds_file {

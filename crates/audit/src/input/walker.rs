@@ -51,8 +51,8 @@ impl<'scope> Walker<'_, 'scope> {
                 self.spawn(permit, place, move |shared, place| shared.examine(&bytes, place));
                 Ok(())
             }
-            Format::ZipPrefix if !format::ends_as_zip(&bytes) => self.other(Format::Unknown, &bytes, place),
-            Format::Zip | Format::ZipPrefix => self.zip(&bytes, place),
+            Format::ZipPrefix => self.script(&bytes, place),
+            Format::Zip => self.zip(&bytes, place),
             Format::Ar => self.ar(&bytes, place),
             _ => self.stream(&mut &*bytes, Some(bytes.len() as u64), place),
         }
@@ -95,12 +95,13 @@ impl<'scope> Walker<'_, 'scope> {
     /// A file that is neither ELF nor a container that can be opened.
     pub fn other(self, format: Format, head: &[u8], place: &Place) -> Result<(), ReadError> {
         let head = &head[..head.len().min(HEAD)];
-        let stands_for_code = Promise::of(place.name()) == Some(Promise::Code);
+        let stands_for_code = place.archive.is_some() || Promise::of(place.name()) == Some(Promise::Code);
         match format {
             Format::Closed(what) => return Err(ReadError::Unsupported(what.to_owned())),
             Format::Unknown if format::is_damaged_binary(head, place.name()) => {
                 return Err(ReadError::damaged(match head {
                     [] => "the file is empty",
+                    _ if head.starts_with(format::LFS_POINTER) => "it is a Git LFS pointer, not the file",
                     _ => "it does not start as a file of its kind does",
                 }));
             }

@@ -58,7 +58,7 @@ impl Walker<'_, '_> {
         place.wheel = Wheel::read(outer.name(), &names, text_of).map(Arc::new);
         if let Some(wheel) = &place.wheel {
             self.shared.report(outer, |file| {
-                wheel_tag::check_wheel(wheel, file);
+                wheel_tag::check_wheel(wheel, self.shared.options.glibc, file);
                 wheel_record::check_names(wheel, &names, file);
             });
         }
@@ -95,10 +95,12 @@ impl Walker<'_, '_> {
             }
             // Only its checksum shows that it was not an ELF file before some damage.
             Format::Unknown => {
+                let is_link = member.is_link;
                 self.spawn(budget.reserve(0), place, move |shared, place| {
                     member.read(shared, place, |_| Ok(()))
                 });
-                self.other(Format::Unknown, &head, place)
+                // A link holds the path of its target, whatever it is called.
+                if is_link { Ok(()) } else { self.other(Format::Unknown, &head, place) }
             }
             _ => member.read(self.shared, place, |reader| self.stream(reader, Some(member.size), place)),
         }
@@ -122,6 +124,7 @@ struct Member {
     method: u16,
     size: u64,
     crc: u32,
+    is_link: bool,
 }
 
 impl Member {
@@ -135,7 +138,8 @@ impl Member {
         // The crate names only the methods that it was built to decode itself.
         #[allow(deprecated)]
         let method = entry.compression().to_u16();
-        Ok(Self { name: entry.name().to_owned(), packed, method, size: entry.size(), crc: entry.crc32() })
+        let (size, crc, is_link) = (entry.size(), entry.crc32(), entry.is_symlink());
+        Ok(Self { name: entry.name().to_owned(), packed, method, size, crc, is_link })
     }
 
     fn open(&self, place: &Place, hasher: Option<Hasher>) -> Result<Verified<'_>, ReadError> {

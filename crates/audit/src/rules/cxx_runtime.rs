@@ -24,11 +24,13 @@ const MARKERS: [(&str, &str); 7] = [
     ("_ZTVN10__cxxabiv117__class_type_infoE", "vtable for __cxxabiv1::__class_type_info"),
 ];
 
-const RUNTIMES: [&str; 4] = ["libstdc++", "libsupc++", "libc++", "libcxxrt"];
+const RUNTIMES: [&str; 6] = ["libstdc++", "libsupc++", "libc++", "libc++abi", "libc++_shared", "libcxxrt"];
 
 pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) {
     let soname = elf.dynamic.soname.as_deref().unwrap_or_default();
-    if elf.kind != Kind::Library || RUNTIMES.iter().any(|runtime| soname.starts_with(runtime)) {
+    // auditwheel puts a hash after a dash.
+    let stem = soname.split(['.', '-']).next().unwrap_or_default();
+    if elf.kind != Kind::Library || RUNTIMES.contains(&stem) {
         return;
     }
     let exported = MARKERS.iter().filter(|(symbol, _)| elf.exports(symbol));

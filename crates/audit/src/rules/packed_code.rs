@@ -10,12 +10,24 @@ pub const RULE: Rule = Rule {
 **Unproven** for an AppImage, a PyInstaller bundle, a program packed by UPX, and any ELF file with an archive or another ELF file
 after its end. Only the starter was audited: unpack the rest, and audit that.
 
-**A warning** for 4 KiB or more of anything else after the end. Code that a program holds as plain data, or makes as it runs, is never seen.
+**A warning** for 4 KiB or more of anything else after the end, or after the text of a script. Code that a program holds as plain data, or makes as it runs, is never seen.
 ",
 };
 
 /// A kernel module's signature is shorter.
 const LEAST_NOTED: usize = 4096;
+
+pub fn report_script(file: &mut FileReport, binary_bytes: usize) {
+    report_tail(file, binary_bytes, "the script's text");
+}
+
+fn report_tail(file: &mut FileReport, bytes: usize, after: &str) {
+    if bytes >= LEAST_NOTED {
+        let finding =
+            RULE.warning(format!("{} after {after} were not examined", counted(bytes as u64, "byte")));
+        file.remark(finding.help("if they hold code, unpack it and audit that too"));
+    }
+}
 
 /// Returns the best verdict that any CPU can have.
 pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) -> Verdict {
@@ -27,14 +39,11 @@ pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) -> Verdict {
         "a PyInstaller bundle"
     } else if elf.sections.is_empty() && memchr::memmem::find(start, b"UPX!").is_some() {
         "packed by UPX"
-    } else if input::may_hold_code(appended) {
+    } else if input::may_hold_code(&appended[appended.iter().take_while(|&&padding| padding == 0).count()..])
+    {
         "followed by an archive or another program"
     } else {
-        if appended.len() >= LEAST_NOTED {
-            let size = counted(appended.len() as u64, "byte");
-            let finding = RULE.warning(format!("{size} after the end of the ELF file were not examined"));
-            file.remark(finding.help("if they hold code, unpack it and audit that too"));
-        }
+        report_tail(file, appended.len(), "the end of the ELF file");
         return Verdict::Fits;
     };
     let finding = RULE.warning(format!("this file is {what}, and what it carries was not examined"));

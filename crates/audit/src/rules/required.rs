@@ -1,8 +1,9 @@
+use loongsmith_code::Outcome;
 use loongsmith_isa::{Feature, Features};
 use loongsmith_report::{Finding, Rule, Severity};
 
-use super::uses::title;
-use crate::{FileReport, Options, examine::Examined};
+use super::{Subject, uses::title};
+use crate::{FileReport, Kind, Options, examine::Examined, input::ReadError};
 
 pub const RULE: Rule = Rule {
     id: "required-feature",
@@ -11,7 +12,9 @@ pub const RULE: Rule = Rule {
 **Fails.** A build for `la464-lasx` with no LASX in it has lost its flags somewhere. One instruction in any input is enough;
 needed libraries do not count, nor do the string functions of a statically linked glibc, where symbols name them.
 
-**A warning** when every use is behind a CPU check, as in a stripped static program whose only LASX is glibc's.
+**Unproven** when the only uses are in stripped static programs and may be behind a CPU check, as glibc's are.
+
+**A warning** when every use of the build's own is behind a CPU check.
 ",
 };
 
@@ -21,9 +24,21 @@ pub fn check(files: &mut [Examined], options: &Options) -> Vec<Finding> {
     if code.is_empty() {
         return Vec::new();
     }
-    let used = code.iter().fold(Features::NONE, |all, examined| all.with(examined.own_features));
+    let used = code.iter().fold(Features::NONE, |all, examined| all.with(examined.own_features.certain));
+    let mut open = Features::NONE;
+    for examined in &mut code {
+        for feature in examined.own_features.possible.without(used).iter() {
+            open = open.with(feature.into());
+            let message =
+                format!("{} is required, and all that was found may be the C library's", title(feature));
+            let finding =
+                RULE.warning(message).note("a static glibc brings such code, and no symbols tell it apart");
+            examined.file.doubt(finding.help("audit the program before it is stripped"));
+        }
+    }
     let findings: Vec<_> = options
         .require
+        .without(open)
         .iter()
         .filter_map(|feature| judge(feature, used, code.iter().map(|e| &e.file)))
         .collect();
@@ -58,31 +73,44 @@ fn judge<'a>(
         )
     } else if files.into_iter().all(|file| !file.needs.features.has(feature)) {
         let finding = RULE.warning(format!("{name} is required, and is used only behind CPU checks"));
-        Some(
-            finding
-                .note("that is right for run-time dispatch, but a static C library brings such code too")
-                .help(help),
-        )
+        Some(finding.note("that is right for run-time dispatch").help(help))
     } else {
         None
     }
 }
 
-/// The required features that the file uses outside a static glibc.
-pub fn own_features(subject: &super::Subject) -> Result<Features, crate::input::ReadError> {
+/// The required features that a file uses outside a static glibc.
+#[derive(Default)]
+pub struct OwnFeatures {
+    certain: Features,
+    /// Used in functions with no name, which may be glibc's.
+    possible: Features,
+}
+
+pub fn own_features(subject: &Subject) -> Result<OwnFeatures, ReadError> {
     let used = subject.code.counts().features().common(subject.options.require);
-    if used.is_empty() || subject.elf.kind != crate::Kind::Executable || subject.elf.interpreter.is_some() {
-        return Ok(used);
+    if used.is_empty() || subject.elf.kind != Kind::Executable || subject.elf.interpreter.is_some() {
+        return Ok(OwnFeatures { certain: used, possible: Features::NONE });
     }
     let is_glibc = |name: &str| {
         let vector_form = name.ends_with("_lsx") || name.ends_with("_lasx");
         vector_form
             && ["__mem", "__rawmem", "__str", "__stp", "_dl_"].iter().any(|start| name.starts_with(start))
     };
-    let own = subject
-        .code
-        .uses(used)?
-        .into_iter()
-        .filter(|used| !used.place.function.as_deref().is_some_and(is_glibc));
-    Ok(own.map(|used| used.feature).collect())
+    let mut own = OwnFeatures::default();
+    for used in subject.code.uses(used)? {
+        match used.place.function.as_deref() {
+            Some(name) if is_glibc(name) => {}
+            Some(_) => own.certain = own.certain.with(used.feature.into()),
+            None => own.possible = own.possible.with(used.feature.into()),
+        }
+    }
+    let open = own.possible.without(own.certain);
+    if !open.is_empty() {
+        // glibc checks the CPU first, so what runs with no check is the build's own.
+        let judged = subject.code.judge(Features::ALL.without(Features::ENCODED))?;
+        let unchecked = judged.iter().filter(|judged| judged.verdict.outcome() == Outcome::Fails);
+        own.certain = own.certain.with(open.common(unchecked.map(|judged| judged.used.feature).collect()));
+    }
+    Ok(own)
 }

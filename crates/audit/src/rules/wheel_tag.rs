@@ -17,6 +17,7 @@ pub const RULE: Rule = Rule {
 - the file's name and its `WHEEL` file give different tags, or either is missing;
 - it holds LoongArch code and is tagged `any`, or for another platform, as a cross build's wheel often is;
 - it has only `manylinux` tags before 2.36, which LoongArch never had (old-world wheels are `linux_loongarch64`);
+- it has only `manylinux` tags after `--glibc`, so that the target's pip refuses it;
 - a `manylinux` wheel needs musl, or a `musllinux` wheel glibc;
 - an extension's name, such as `_core.cpython-313-x86_64-linux-gnu.so`, is one that the tagged Python never imports.
 
@@ -30,7 +31,7 @@ fn quoted<T: AsRef<str>>(tags: impl IntoIterator<Item = T>) -> String {
     listed(tags.into_iter().map(|tag| format!("`{}`", tag.as_ref())), 4)
 }
 
-pub fn check_wheel(wheel: &Wheel, file: &mut FileReport) {
+pub fn check_wheel(wheel: &Wheel, target_glibc: Option<GlibcVersion>, file: &mut FileReport) {
     if wheel.dist_info.is_none() || wheel.stated_tags.is_empty() {
         let message = "the wheel does not have exactly one `.dist-info/WHEEL` file that states its tags";
         file.fail(RULE.error(message).help("pack it with a build backend or `python -m wheel pack`"));
@@ -42,6 +43,14 @@ pub fn check_wheel(wheel: &Wheel, file: &mut FileReport) {
     if wheel.is_named_whl && wheel.name_tags.is_none() {
         let finding = RULE.warning("installers refuse a wheel of this name");
         file.remark(finding.help("name it NAME-VERSION-PYTHON-ABI-PLATFORM.whl"));
+    }
+    if let Some(limit) = target_glibc
+        && wheel.promises().next().is_some()
+        && wheel.promises().all(|(_, libc)| matches!(libc, Libc::Glibc(version) if version > limit))
+    {
+        let tags = quoted(wheel.promises().map(|(tag, _)| tag));
+        let finding = RULE.error(format!("with glibc {limit}, pip refuses a wheel tagged {tags}"));
+        file.fail(finding.help(format!("if it needs no newer glibc, {RETAG}")));
     }
     let too_old = |libc| matches!(libc, Libc::Glibc(version) if version < GlibcVersion::FIRST_NEW);
     if wheel.promises().next().is_some() && wheel.promises().all(|(_, libc)| too_old(libc)) {

@@ -60,7 +60,7 @@ fn runner(cases: u32) -> TestRunner {
 #[test]
 fn a_cut_off_file_never_fits() {
     let (lab, options) = (samples(), options("la464-lasx"));
-    for name in FILES.into_iter().chain(PACKED).chain(["x.tar"]) {
+    for name in FILES.into_iter().chain(PACKED).chain(["x.tar", "plain.rpm"]) {
         let whole = fs::read(lab.path(name)).unwrap();
         assert_eq!(audit_bytes(&lab, name, &whole, &options).exit_status(), 0, "{name}");
         // A tar needs only the first block of its end marker, and `ar` may end with a byte of padding.
@@ -81,7 +81,7 @@ fn damage_never_panics_and_never_hides_a_checksummed_member() {
     let byte = prop_oneof![any::<u8>(), Just(0), Just(0xff)];
     // Headers and directories lie at the two ends, so those get most of the damage.
     let changes = vec((any::<Index>(), 0..3_u8, byte), 1..6);
-    for name in FILES.into_iter().chain(PACKED).chain(["x.tar", "x.cpio", "plain.rpm"]) {
+    for name in FILES.into_iter().chain(PACKED).chain(["x.tar", "x.cpio", "plain.rpm", "x.run"]) {
         let whole = fs::read(lab.path(name)).unwrap();
         let outcome = runner(200).run(&changes, |changes| {
             let mut bytes = whole.clone();

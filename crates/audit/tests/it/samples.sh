@@ -13,6 +13,7 @@ loongarch64-linux-gnu-ar rcs x.a x.o y.o
 zip -q x.zip x.c x.so
 tar -b1 -cf x.tar --mtime=@0 x.c x.so
 gzip -kn x.tar x.so
+(printf '#!/bin/sh\nexit\n'; cat x.tar.gz) > x.run
 xz -k x.tar
 zstd -q x.tar
 bzip2 -k x.tar

@@ -118,7 +118,8 @@ fn require_wants_the_feature_in_the_builds_own_code() {
     require("good.so good.o", 1).finds("error[required-feature]", "LASX");
     require("static", 1).finds("error[required-feature]", "C library");
     require("guarded", 0).finds("warning[required-feature]", "behind CPU checks");
-    require("stripped", 0).finds("warning[required-feature]", "static C library");
+    require("stripped", 3).finds("warning[required-feature]", "may be the C library's");
+    require("stripped bad.so", 0).finds_nothing();
     bench.run(&["good.so", "--require", "div32"]).exits(2).says("cannot be seen");
     bench.run(&["good.so", "--require", "lsax"]).exits(2).says("did you mean");
 }

@@ -186,3 +186,58 @@ fn foreign_code_fails_unless_it_is_excluded() {
     bench.0.write("mac.so", b"\xcf\xfa\xed\xfe\x0c\0\0\x01");
     bench.audit("mac.so good.so", 1).finds("error[foreign-architecture]", "Mach-O");
 }
+
+#[test]
+fn a_self_extracting_script_is_opened() {
+    let bench = Bench::new(
+        r"script() { printf '#!/bin/sh\ntail -n +3 $0 | tar x; exit\n'; cat; }
+        tar cz bad.so | script > gzip.run; tar c bad.so | script > tar.run; script < bad.so > elf.run
+        zip -q - bad.so | script | head -c -30 > cut.run; (printf '\0'; seq 2000) | script > odd.run; seq 2000 | script > plain.sh",
+    );
+    assert_eq!(
+        bench.audit("gzip.run tar.run elf.run", 1).verdicts(),
+        ["fails gzip.run!(payload)!bad.so", "fails tar.run!(payload)!bad.so", "fails elf.run!(payload)"]
+    );
+    bench.audit("cut.run good.so", 2).finds("error[unreadable]", "cut.run");
+    bench.audit("odd.run good.so", 0).finds("warning[packed-code]", "8,894 bytes after the script");
+    assert_eq!(bench.audit("plain.sh good.so", 0).verdicts(), ["fits good.so"]);
+}
+
+#[test]
+fn a_good_file_does_not_cover_for_a_neighbour_that_was_not_read() {
+    let bench = Bench::new(
+        r#"mkdir in; zip -q a.whl bad.so; tar cf a.tar bad.so; tar czf a.txz bad.so
+        for name in a.whl a.tar a.txz; do (head -c 512 /dev/zero; tail -c +513 $name) > in/$name; done
+        printf 'version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n' > in/lfs.so
+        printf '<!DOCTYPE html>\n<title>404</title>\n' > in/page.so
+        (head -c 1080 /dev/zero; printf '\123\357\1\0\1\0') > in/rootfs; printf 'QFI\373\0\0\0\3' > in/disk
+        tar czf empty.tar.gz -T /dev/null; ln -s good.so link.so; ln -s good.so link.jar; zip -qy links.zip good.so link.*"#,
+    );
+    for name in bench.sh("ls in").lines() {
+        bench.audit(&format!("good.so in/{name}"), 2).finds("error[unreadable]", name);
+    }
+    assert_eq!(bench.audit("empty.tar.gz links.zip", 0).verdicts(), ["fits links.zip!good.so"]);
+}
+
+#[test]
+fn a_tar_member_of_an_unknown_type_is_a_file() {
+    let bench = Bench::new(
+        r#"python3 -c 'import tarfile; t = tarfile.open("a.tar", "w"); i = t.gettarinfo("bad.so"); i.type = b"Z"; t.addfile(i, open("bad.so", "rb")); t.add("good.so"); t.close()'"#,
+    );
+    assert_eq!(bench.audit("a.tar", 1).verdicts(), ["fails a.tar!bad.so", "fits a.tar!good.so"]);
+}
+
+#[test]
+fn an_rpm_is_held_to_its_checksum() {
+    let bench = Bench::new(&format!(
+        "{RPM} cp good.so bad.so; for format in 4 6; do rpm $format.rpm -D '_binary_payload w.ufdio' -D \"_rpmformat $format\"; done"
+    ));
+    for name in ["4.rpm", "6.rpm"] {
+        bench.audit(name, 0);
+        bench.edit(name, name, |bytes| {
+            let at = position(bytes, b"odd\nx\n");
+            bytes[at] = b'a';
+        });
+        bench.audit(name, 2).finds("error[unreadable]", "does not match its checksum");
+    }
+}

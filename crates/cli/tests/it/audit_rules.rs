@@ -67,6 +67,7 @@ fn the_glibc_floor_is_held_against_the_option_and_the_tag() {
     let bench = Bench::new(&format!(
         "{LIBC} uses x.so 2.36 2.38
          wheel demo-1.0-py3-none-manylinux_2_38_loongarch64.whl x.so
+         wheel demo-1.0-py3-none-manylinux_2_41_loongarch64.whl x.so
          wheel demo-1.0-py3-none-manylinux_2_36_loongarch64.manylinux_2_38_loongarch64.whl x.so
          wheel demo-1.0-py3-none-musllinux_1_2_loongarch64.whl x.so"
     ));
@@ -78,7 +79,11 @@ fn the_glibc_floor_is_held_against_the_option_and_the_tag() {
         [40..48, 60..64].into_iter().for_each(|field| bytes[field].fill(0))
     });
     bench.audit("headless.so --glibc 2.37", 1).finds("error[glibc-version]", "needs glibc 2.38");
-    bench.audit("demo-1.0-py3-none-manylinux_2_38_loongarch64.whl", 0).finds_nothing();
+    bench.audit("demo-1.0-py3-none-manylinux_2_38_loongarch64.whl --glibc 2.38", 0).finds_nothing();
+    bench.audit("demo-1.0-py3-none-manylinux_2_41_loongarch64.whl", 0).finds_nothing();
+    bench
+        .audit("demo-1.0-py3-none-manylinux_2_41_loongarch64.whl --glibc 2.38", 1)
+        .finds("error[wheel-tag]", "pip refuses");
     bench
         .audit("demo-1.0-py3-none-manylinux_2_36_loongarch64.manylinux_2_38_loongarch64.whl", 1)
         .finds("error[glibc-version]", "`manylinux_2_36_loongarch64` promises 2.36");
@@ -179,9 +184,10 @@ fn a_static_cxx_runtime_must_be_hidden() {
         "echo 'void f() { throw 1; }' > f.cc; cc -fPIC -c f.cc; link='loongarch64-linux-gnu-g++ -shared f.o'
          for style in gnu sysv; do $link -static-libstdc++ -Wl,--hash-style=$style -o $style.so; done
          $link -static-libstdc++ -Wl,--exclude-libs,ALL -o hidden.so; $link -Wl,--hash-style=sysv -o shared.so
+         $link -static-libstdc++ -Wl,-soname,libc++utilities.so.5 -o namesake.so
          cp -L /usr/lib/loongarch64-linux-gnu/libstdc++.so.6 runtime",
     );
-    for name in ["gnu.so", "sysv.so"] {
+    for name in ["gnu.so", "sysv.so", "namesake.so"] {
         bench.audit(name, 1).finds("error[cxx-runtime-exported]", "__gxx_personality_v0");
     }
     bench.audit("hidden.so shared.so runtime", 0).finds_nothing();
@@ -233,6 +239,8 @@ fn an_lto_object_proves_nothing() {
     bench.audit("fat.o", 0).finds_nothing();
     bench.0.write("clang.o", b"BC\xc0\xde\x35\x14");
     bench.audit("clang.o good.o", 3).finds("warning[not-compiled]", "LLVM bitcode");
+    bench.sh("cp clang.o clang.bc; ar rcS lib.a good.o clang.bc");
+    bench.audit("lib.a", 3).finds("warning[not-compiled]", "lib.a!clang.bc");
 }
 
 #[test]
@@ -290,9 +298,11 @@ fn a_sysroot_is_searched_as_the_loader_would() {
 fn a_starter_does_not_vouch_for_what_it_carries() {
     let bench = Bench::new(
         "zip -q a.zip bad.so; cat good.so a.zip > zipped; (cat good.so; seq 2000) > trailed; (cat good.so; seq 20) > signed
+         (cat good.so; head -c 99 /dev/zero; gzip < bad.so) > padded
          loongarch64-linux-gnu-objcopy --add-section pydata=a.zip good.so frozen",
     );
     assert_eq!(bench.audit("zipped", 3).finds("warning[packed-code]", "an archive").0["runs_on"], json!([]));
+    bench.audit("padded", 3).finds("warning[packed-code]", "an archive");
     bench.audit("frozen", 3).finds("warning[packed-code]", "PyInstaller");
     bench.edit("good.so", "app", |bytes| bytes[8..11].copy_from_slice(b"AI\x02"));
     bench.audit("app", 3).finds("warning[packed-code]", "AppImage");
