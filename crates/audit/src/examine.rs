@@ -17,6 +17,7 @@ pub struct Examined {
     pub allowances_matched: Vec<usize>,
     pub short_calls: rules::code_model::ShortCalls,
     pub has_recorded_flags: bool,
+    pub in_wheel: bool,
     /// Which of the required features it uses.
     pub own_features: rules::required::OwnFeatures,
 }
@@ -25,7 +26,7 @@ impl Examined {
     pub fn new(place: &Place) -> Self {
         let mut place = place.clone();
         // A wheel's `RECORD` is of no more use, and can be large.
-        place.wheel = None;
+        let in_wheel = place.wheel.take().is_some();
         Self {
             file: FileReport::new(place.path.clone()),
             place,
@@ -33,6 +34,7 @@ impl Examined {
             allowances_matched: Vec::new(),
             short_calls: rules::code_model::ShortCalls::default(),
             has_recorded_flags: false,
+            in_wheel,
             own_features: rules::required::OwnFeatures::default(),
         }
     }

@@ -17,6 +17,11 @@ use crate::{
 pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &Options) -> Vec<String> {
     let mut loader = Loader::new(files, options);
     let mut unchecked = BTreeSet::new();
+    let in_wheels = files
+        .iter()
+        .filter(|examined| examined.in_wheel)
+        .map(|examined| examined.file.path.clone().into())
+        .collect();
     let mut start = 0;
     // A generation at a time, so that the libraries of each are examined side by side.
     while start < files.len() {
@@ -45,6 +50,8 @@ pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &O
                 Some(index) => {
                     let missing = library::missing_versions(&files[user].dynamic, &name, &files[index]);
                     missing.into_iter().for_each(|finding| files[user].file.fail(finding));
+                    let astray = library::out_of_reach(&files[user], &name, &files[index], &in_wheels);
+                    astray.into_iter().for_each(|finding| files[user].file.remark(finding));
                 }
                 None => drop(unchecked.insert(file_name(&name).to_owned())),
             }

@@ -55,7 +55,7 @@ impl Wheel {
         };
         let headers = metadata("WHEEL").unwrap_or_default().to_ascii_lowercase();
         let values = |key: &'static str| {
-            let pairs = headers.lines().filter_map(|line| line.split_once(':'));
+            let pairs = headers.split(['\n', '\r']).filter_map(|line| line.split_once(':'));
             pairs.filter(move |(found, _)| found.trim() == key).map(|(_, value)| value.trim())
         };
         Some(Self {

@@ -29,6 +29,11 @@ impl Cell {
         Self { class: "number", text: text.into() }
     }
 
+    /// A heading turned on its side, for a narrow column.
+    pub fn upright(text: impl Into<String>) -> Self {
+        Self { class: "upright", text: text.into() }
+    }
+
     /// A coloured result. The text must say it too, for those who cannot tell the colours apart.
     pub fn mark(tone: Tone, text: impl Into<String>) -> Self {
         Self { class: class(tone), text: text.into() }

@@ -15,6 +15,8 @@ const MOST_FILES: usize = 5000;
 const MOST_FUNCTIONS: usize = 500;
 const MOST_ALIKE: usize = 200;
 const OPEN_ALIKE: usize = 3;
+/// With more files than this, those that fit are folded away, so that the findings are not pushed out of sight.
+const OPEN_FILES: usize = 20;
 
 impl Report {
     /// A self-contained page. Audit with `all_functions` to have it list the target's own features by function too.
@@ -24,15 +26,12 @@ impl Report {
         if self.elf_files().next().is_some() {
             page.paragraph(&format!("The code runs on: {}.", self.models.sentence()));
         }
+        page.list(&self.not_checked.iter().map(|what| format!("Not checked: {what}")).collect::<Vec<_>>());
         let mut files: Vec<_> = self.files.iter().collect();
         files.sort_by_key(|file| Reverse(file.verdict));
         self.models_table(&mut page, &files);
         self.findings_section(&mut page);
         functions_section(&mut page, &files);
-        if !self.not_checked.is_empty() {
-            page.heading("Not checked");
-            page.list(&self.not_checked);
-        }
         page.finish()
     }
 
@@ -42,20 +41,29 @@ impl Report {
         }
         page.heading("Files by CPU model");
         page.paragraph("The verdict covers every rule. A model's column tells only whether it can run the file's instructions; ? is unproven.");
-        let head = ["File", "Verdict", "World", "Instructions"].map(Cell::text).into_iter();
-        let head: Vec<_> =
-            head.chain(MODELS.iter().map(|model| Cell::mark(Tone::Neutral, model.name))).collect();
-        let rows = files.iter().take(MOST_FILES).map(|file| {
+        let head = ["File", "Verdict"].map(Cell::text).into_iter();
+        let head = head.chain(MODELS.iter().map(|model| Cell::upright(model.name)));
+        let head: Vec<_> = head.chain(["World", "Instructions"].map(Cell::text)).collect();
+        let row = |file: &&FileReport| {
             let world =
                 file.world.map_or(if file.is_loongarch64() { "unknown" } else { "" }, |world| world.name());
             let code =
                 file.architecture.clone().filter(|_| !file.is_loongarch64()).unwrap_or_else(|| file.counts());
             let has_code = file.architecture.is_some() || !file.models.unproven_on.is_empty();
-            let start =
-                [Cell::name(&file.path), verdict_cell(file.verdict), Cell::text(world), Cell::text(code)];
-            start.into_iter().chain(model_cells(Some(&file.models).filter(|_| has_code))).collect()
-        });
-        page.table(&head, rows);
+            let start = [Cell::name(&file.path), verdict_cell(file.verdict)];
+            let models = model_cells(Some(&file.models).filter(|_| has_code));
+            start.into_iter().chain(models).chain([Cell::text(world), Cell::text(code)]).collect()
+        };
+        let shown = &files[..files.len().min(MOST_FILES)];
+        let (open, folded) = match shown.partition_point(|file| file.verdict != Verdict::Fits) {
+            faulty if faulty > 0 && shown.len() > OPEN_FILES => shown.split_at(faulty),
+            _ => shown.split_at(shown.len().min(OPEN_FILES)),
+        };
+        page.table(&head, open.iter().map(row));
+        if !folded.is_empty() {
+            let summary = format!("{}, with no fault", counted(folded.len() as u64, "more file"));
+            page.folded(&summary, false, |page| page.table(&head, folded.iter().map(row)));
+        }
         left_out(page, files.len(), MOST_FILES, "file");
     }
 

@@ -3,7 +3,7 @@
 mod html;
 mod text;
 
-use loongsmith_report::{counted, grouped};
+use loongsmith_report::{Finding, counted, grouped};
 use serde_json::json;
 
 use crate::{FileReport, Models, RULES, Report, Verdict};
@@ -20,7 +20,13 @@ impl Report {
             "unproven_on": self.models.unproven_on,
             "not_checked": self.not_checked,
         });
-        loongsmith_report::sarif(RULES, self.all_findings(), self.is_complete(), properties)
+        // GitHub refuses a whole log for one result with no location, so those about no one file go to the first.
+        let first = self.files.first().map_or(".", |file| &file.path);
+        let placed = |finding: &Finding| {
+            finding.clone().at(if finding.path.is_empty() { first } else { &finding.path })
+        };
+        let findings: Vec<_> = self.all_findings().map(placed).collect();
+        loongsmith_report::sarif(RULES, &findings, self.is_complete(), properties)
     }
 
     /// What follows the verdict in a headline: `for la464-lsx, new world: 3 ELF files (1 fails, 2 fit)`.

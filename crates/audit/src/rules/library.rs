@@ -1,5 +1,11 @@
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
 use loongsmith_report::{Finding, Rule, listed};
 
+use super::rpath::without_dots;
 use crate::{FileReport, Options, elf::Dynamic, examine::Examined};
 
 pub const RULE: Rule = Rule {
@@ -9,6 +15,9 @@ pub const RULE: Rule = Rule {
 **Fails.** The loader would refuse the file. A library is looked for along the file's rpath, among the inputs, in each
 `--library-dir`, and then in the sysroot: the folders of its `ld.so.conf` and the usual ones. Without `--sysroot`, a library
 that is not found is only listed as not checked. Single symbols are not looked up.
+
+**A warning** when a wheel's member needs a library that a wheel holds, and its rpath does not lead there. The import
+then works only if something else has loaded that library first.
 ",
 };
 
@@ -24,6 +33,32 @@ pub fn report_missing(file: &mut FileReport, name: &str, options: &Options) {
     file.fail(
         finding.help("install it there, add it to the inputs, or name its folder with `--library-dir`"),
     );
+}
+
+/// `in_wheels` has the displayed path of each ELF file in a wheel.
+pub fn out_of_reach(
+    user: &Examined,
+    name: &str,
+    library: &Examined,
+    in_wheels: &HashSet<PathBuf>,
+) -> Option<Finding> {
+    let (wheel, member) = user.file.path.rsplit_once('!').filter(|_| user.in_wheel && library.in_wheel)?;
+    let origin = Path::new(member).parent()?;
+    let leads_there = |entry: &String| {
+        let rest = entry.strip_prefix("$ORIGIN").or(entry.strip_prefix("${ORIGIN}"));
+        rest.is_some_and(|rest| {
+            let wanted = without_dots(&origin.join(rest.trim_start_matches('/')).join(name));
+            let wanted = wanted.strip_prefix(".").unwrap_or(&wanted).display();
+            // Wheels are installed side by side, so the library may be another one's.
+            library.file.path.ends_with(&format!("!{wanted}"))
+                || in_wheels.contains(Path::new(&format!("{wheel}!{wanted}")))
+        })
+    };
+    (!user.dynamic.search_path.iter().any(leads_there)).then(|| {
+        RULE.warning(format!("no rpath leads to the needed library `{name}`"))
+            .note(format!("the library is {}", library.file.path))
+            .help("unless it is loaded beforehand, add its folder to the rpath, relative to `$ORIGIN`")
+    })
 }
 
 pub fn missing_versions(user: &Dynamic, name: &str, library: &Examined) -> Option<Finding> {

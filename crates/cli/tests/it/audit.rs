@@ -135,6 +135,8 @@ fn long_reports_are_summed_up_unless_verbose() {
         .says("and 2 more like that, in d/bad4, d/bad5")
         .says("25 files not listed");
     assert_eq!(short.stdout.matches("error[").count(), 3);
+    let page = bench.run(&["d", "--format", "html"]).says("<summary>25 more files, with no fault").stdout;
+    assert!(page.find("d/bad5") < page.find("<details") && page.find("<details") < page.find("d/good10"));
     assert_eq!(bench.run(&["d", "-v"]).says("d/good34").stdout.matches("error[").count(), 5);
 }
 
@@ -173,6 +175,8 @@ fn sarif_has_a_result_for_each_finding() {
     assert_eq!(result["locations"][0]["logicalLocations"][0]["name"], "bad");
     assert_eq!(result["relatedLocations"][0]["physicalLocation"]["region"]["startLine"], 2);
     assert_eq!(run["invocations"][0]["executionSuccessful"], true);
+    let unused = &log(&["good.so", "--allow", "gone=why"], 0)["runs"][0]["results"][0];
+    assert_eq!(unused["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "good.so");
     assert_eq!(log(&["cut"], 2)["runs"][0]["invocations"][0]["executionSuccessful"], false);
 }
 

@@ -139,6 +139,18 @@ fn a_wheels_record_matches_its_contents() {
 }
 
 #[test]
+fn a_wheels_own_library_must_be_on_the_rpath() {
+    let bench = Bench::new(
+        r#"cc -shared good.o -Wl,-soname,libv.so -o libv.so; link='cc -shared good.o -Wl,--no-as-needed libv.so -o x.so'
+        $link -Wl,-rpath,'$ORIGIN/../demo'; wheel demo-1.0-py3-none-linux_loongarch64.whl x.so libv.so; mv demo-*.whl found
+        $link -Wl,-rpath,'$ORIGIN/lib'; wheel demo-1.0-py3-none-linux_loongarch64.whl x.so libv.so; mv demo-*.whl lost"#,
+    );
+    bench.audit("found", 0).finds_nothing();
+    let report = bench.audit("lost found", 0).finds("warning[needed-library]", "lost!demo/x.so");
+    assert_eq!(report.findings().count(), 1);
+}
+
+#[test]
 fn segments_must_load_on_the_page_size() {
     let bench = Bench::new(
         "cc -shared good.o -Wl,-z,max-page-size=4096,-z,noseparate-code -o 4k.so; cc -shared good.o -Wl,-z,max-page-size=16384 -o 16k.so
