@@ -10,7 +10,15 @@ use liblzma::{bufread::XzDecoder, stream};
 use super::{Place, ReadError, place::Metered};
 
 /// The most that a stream may ask for as its dictionary. `xz -9` takes 64 MiB, and `zstd --long=30` all of it.
-const WINDOW_LOG: u32 = 30;
+pub const WINDOW_LOG: u32 = 30;
+
+/// Whether a decoder refused a stream for its dictionary. The `zstd` crate keeps only the words of its errors.
+pub fn wants_too_much_memory(error: &io::Error) -> bool {
+    error.get_ref().is_some_and(|inner| {
+        inner.downcast_ref() == Some(&stream::Error::MemLimit)
+            || inner.to_string().contains("too much memory")
+    })
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Codec {

@@ -38,6 +38,8 @@ impl From<io::Error> for ReadError {
         // Our own errors travel through the decompressors inside theirs.
         if let Some(ours) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
             ours.clone()
+        } else if super::codec::wants_too_much_memory(&error) {
+            Self::TooLarge(1 << super::codec::WINDOW_LOG)
         } else if error.raw_os_error().is_some() || error.kind() == io::ErrorKind::OutOfMemory {
             Self::System(error.to_string())
         } else {

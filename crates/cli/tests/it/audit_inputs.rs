@@ -157,7 +157,10 @@ fn the_stated_limits_hold() {
     let bench = Bench::new(
         r#"cp good.so 0; for n in $(seq 13); do gzip < $((n - 1)) > $n; done
         python3 - <<END
-import tarfile, zipfile
+import lzma, tarfile, zipfile, zlib
+xz = bytearray(lzma.compress(b"x")); xz[16] = 38; xz[20:24] = zlib.crc32(xz[12:20]).to_bytes(4, "little")
+open("wide.xz", "wb").write(xz)
+open("wide.zst", "wb").write(bytes.fromhex("28b52ffd00a8010000"))
 for name, size in ("member.tar", 5 << 30), ("total.tar", 33 << 30):
     info = tarfile.TarInfo("x"); info.size = size
     open(name, "wb").write(info.tobuf() + open("good.so", "rb").read())
@@ -165,6 +168,9 @@ with zipfile.ZipFile("total.zip", "w", zipfile.ZIP_DEFLATED) as z:
     z.write("good.so"); z.infolist()[0].file_size = 33 << 30
 END"#,
     );
+    for name in ["wide.xz", "wide.zst"] {
+        bench.audit(name, 2).finds("error[unreadable]", "limit of 1 GiB");
+    }
     bench.audit("12", 0);
     bench.audit("13", 2).finds("error[unreadable]", "nested more than 12 deep");
     bench.audit("member.tar", 2).finds("error[unreadable]", "limit of 4 GiB");
@@ -195,7 +201,7 @@ fn a_self_extracting_script_is_opened() {
         zip -q - bad.so | script | head -c -30 > cut.run; (printf '\0'; seq 2000) | script > odd.run; seq 2000 | script > plain.sh",
     );
     assert_eq!(
-        bench.audit("gzip.run tar.run elf.run", 1).verdicts(),
+        bench.audit("gzip.run tar.run elf.run --strict", 1).verdicts(),
         ["fails gzip.run!(payload)!bad.so", "fails tar.run!(payload)!bad.so", "fails elf.run!(payload)"]
     );
     bench.audit("cut.run good.so", 2).finds("error[unreadable]", "cut.run");
@@ -224,7 +230,7 @@ fn a_tar_member_of_an_unknown_type_is_a_file() {
     let bench = Bench::new(
         r#"python3 -c 'import tarfile; t = tarfile.open("a.tar", "w"); i = t.gettarinfo("bad.so"); i.type = b"Z"; t.addfile(i, open("bad.so", "rb")); t.add("good.so"); t.close()'"#,
     );
-    assert_eq!(bench.audit("a.tar", 1).verdicts(), ["fails a.tar!bad.so", "fits a.tar!good.so"]);
+    assert_eq!(bench.audit("a.tar --strict", 1).verdicts(), ["fails a.tar!bad.so", "fits a.tar!good.so"]);
 }
 
 #[test]
