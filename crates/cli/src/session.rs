@@ -44,7 +44,7 @@ pub struct Tools {
     toolchain: Option<PathBuf>,
     /// The target's headers and libraries, for your own GCC
     #[arg(long, value_name = "DIR")]
-    sysroot: Option<PathBuf>,
+    pub sysroot: Option<PathBuf>,
     /// Run compilers through ccache or distcc; may repeat
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = |name: &str| options::explained(name.parse::<Launcher>()))]
     launcher: Vec<Launcher>,

@@ -109,6 +109,7 @@ impl Forge {
             all.push(built);
         }
         if !plans.is_empty() && self.pinned.is_empty() {
+            // The workspace's own `env.sh`.
             self.environment(&[])?;
         }
         Ok(all)

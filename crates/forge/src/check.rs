@@ -114,6 +114,22 @@ impl Forge {
         Ok(results)
     }
 
+    /// The names of the checks that this build has not yet passed in this trial.
+    pub fn checks_to_run(&self, plan: &Plan, built: &Built, trial: &Trial) -> Vec<String> {
+        let mut passed = self.recorded_results(plan, built);
+        passed.retain(|result| {
+            result.status == Status::Pass
+                && result.machine.name == trial.on.to_string()
+                && result.target == trial.target.name
+        });
+        trial
+            .checks(plan)
+            .iter()
+            .map(|check| check.name.to_string())
+            .filter(|name| !passed.iter().any(|result| result.name == *name))
+            .collect()
+    }
+
     /// The latest result of each check on each machine, for exactly this build.
     pub(crate) fn recorded_results(&self, plan: &Plan, built: &Built) -> Vec<CheckResult> {
         let entries = self.workspace.port(&plan.name).results().read_dir().into_iter().flatten().flatten();

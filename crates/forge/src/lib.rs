@@ -23,6 +23,7 @@ mod plan;
 mod port;
 mod prepare;
 mod preview;
+mod release;
 mod results;
 mod tree;
 mod workspace;
@@ -38,8 +39,9 @@ pub use launcher::Launcher;
 pub use plan::{Plan, Request, plan};
 pub use port::{Place, Port};
 pub use preview::preview;
+pub use release::{Manifest, Release, Verification, check_destination};
 pub use results::{CheckResult, Status};
 pub use workspace::Workspace;
 
 /// The name of a release's manifest.
-const MANIFEST: &str = "loongsmith-release.json";
+pub const MANIFEST: &str = "loongsmith-release.json";

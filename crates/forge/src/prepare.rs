@@ -82,6 +82,7 @@ impl Forge {
         }
         files::remove(&dirs.prepared())?;
         files::renew(&dirs.source())?;
+        files::renew(&dirs.patches())?;
         let step = self.home.step(format!("{}: unpack and patch", self.title(plan)));
         for (at, (source, download)) in plan.sources.iter().zip(&downloads).enumerate() {
             self.place(plan, at, source, download.as_ref(), &dirs)?;
@@ -92,7 +93,9 @@ impl Forge {
         for patch in &plan.patches {
             let (text, download) = patch::load(&self.home, plan, patch, &dirs.source())?;
             patch::apply(patch, &text, &dirs.source(), &dirs.temporary().join("patch"))?;
-            patches.push((patch.name(), Sha256::of(text)));
+            let sum = Sha256::of(&text);
+            files::write(&dirs.patches().join(sum.as_str()), text)?;
+            patches.push((patch.name(), sum));
             downloads.extend(download);
         }
         let prepared = Prepared { inputs, state: state_of(&dirs.source()), downloads, patches };
@@ -126,7 +129,7 @@ impl Forge {
         match download {
             None => plan.folders.get(&at).into_iter().try_for_each(|folder| folder.write(&staged))?,
             Some(download) if !source.unpack => {
-                drop(fs_err::copy(self.home.store().path(&download.sha256), staged.join(&download.name))?)
+                fs_err::copy(self.home.store().path(&download.sha256), staged.join(&download.name))?;
             }
             Some(download) => {
                 archive::unpack(

@@ -170,7 +170,9 @@ entries! {
     checkpoint => "checkpoint",
     /// The patched sources, which no build touches.
     source => "source",
-    /// The copy of them that is built.
+    /// The text of each patch that was applied, under its sum.
+    patches => "patches",
+    /// The copy of the sources that is built.
     tree => "build",
     prefix => "prefix",
     /// The copy of the port's own files.

@@ -71,6 +71,10 @@ pub fn need(home: &Home, programs: &[Program]) -> Result<()> {
     Err(problem.note("apt-get did not put it on `PATH`").help(by_hand))
 }
 
+pub fn page_size() -> u64 {
+    rustix::param::page_size() as u64
+}
+
 /// This machine's CPU.
 pub fn cpu() -> Result<Cpu> {
     let described = IS_LOONGARCH.then(|| fs_err::read_to_string("/proc/cpuinfo")).transpose()?;

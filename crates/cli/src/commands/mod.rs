@@ -9,8 +9,10 @@ mod env;
 mod list;
 mod prepare;
 mod profiles;
+mod release;
 mod run;
 mod test;
+mod verify;
 
 pub use run::OWN_ERROR as RUN_ERROR;
 
@@ -35,6 +37,10 @@ pub enum Command {
     Env(env::Args),
     /// Tell whether binaries will run on a CPU and system, and show why
     Audit(audit::Args),
+    /// Build, test, and write the artifacts with their records to a folder
+    Release(release::Args),
+    /// Check a release: its sums, its files and its audit
+    Verify(verify::Args),
     /// Remove what loongsmith made
     Clean(clean::Args),
     /// Print completions for a shell, or the man page
@@ -52,6 +58,8 @@ impl Command {
             Self::Run(args) => Ok(run::run(args)),
             Self::Env(args) => env::run(&args),
             Self::Audit(args) => audit::run(&args),
+            Self::Release(args) => release::run(&args),
+            Self::Verify(args) => verify::run(&args),
             Self::Clean(args) => clean::run(&args),
             Self::Completions(args) => completions::run(&args),
         }

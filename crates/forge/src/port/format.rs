@@ -99,8 +99,16 @@ pub struct Source {
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Origin {
     File(Pinned),
-    Git { urls: Vec<Filled>, reference: String, commit: Commit },
-    Folder { path: Filled, exclude: Vec<Pattern> },
+    Git {
+        #[serde(serialize_with = "super::values::all_public")]
+        urls: Vec<Filled>,
+        reference: String,
+        commit: Commit,
+    },
+    Folder {
+        path: Filled,
+        exclude: Vec<Pattern>,
+    },
 }
 
 /// A file that is known by its sum, and the places that may have it.
@@ -116,7 +124,7 @@ pub struct Pinned {
 pub enum Location {
     Debian(PackageName),
     Pypi(Name),
-    Url(Url),
+    Url(#[serde(serialize_with = "super::values::public")] Url),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

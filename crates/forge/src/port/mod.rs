@@ -17,7 +17,7 @@ use loongsmith_toolchain::{Result, files};
 pub use format::{
     AuditSettings, Check, Driver, Kind, Location, Origin, Output, Patch, Pinned, Recipe, Source, Step,
 };
-pub use values::{Filled, Name, Pattern};
+pub use values::{Filled, Inner, Name, Pattern};
 
 use crate::tree::{self, Content, Tree};
 

@@ -93,6 +93,15 @@ checked_text!(
     }
 );
 
+/// Plans and manifests are shown to others, so a location is written there without its password.
+pub fn public<S: Serializer>(location: &impl Deref<Target = str>, serializer: S) -> Result<S::Ok, S::Error> {
+    crate::fetch::without_password(location).serialize(serializer)
+}
+
+pub fn all_public<S: Serializer>(locations: &[Filled], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(locations.iter().map(|location| crate::fetch::without_password(location)))
+}
+
 checked_text!(Url, |text| {
     let lower = text.trim().to_ascii_lowercase();
     let known = ["https://", "http://", "ftp://", "file://"].iter().any(|scheme| lower.starts_with(scheme));

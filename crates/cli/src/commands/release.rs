@@ -1,0 +1,84 @@
+//! `loongsmith release`.
+
+use std::path::{Path, PathBuf};
+
+use loongsmith_forge::{Manifest, Trial, check_destination};
+use loongsmith_report::{counted, listed};
+use serde_json::json;
+
+use super::{
+    Status, build,
+    profiles::{self, Outcome},
+    test,
+};
+use crate::session::{Placing, Session};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    common: profiles::Args,
+    /// A new or empty folder; with several profiles, each gets a folder in it
+    #[arg(long, short, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    placing: Placing,
+    /// Run no check now; the manifest lists those that never ran
+    #[arg(long, conflicts_with = "on")]
+    skip_checks: bool,
+    /// Include the toolchain's packages and the sources, so that a rebuild needs nothing else
+    #[arg(long)]
+    carry: bool,
+}
+
+pub fn run(args: &Args) -> Status {
+    let sessions = args.common.sessions()?;
+    let out = |session: &Session| {
+        if sessions.len() > 1 { args.out.join(session.workspace.profile.name) } else { args.out.clone() }
+    };
+    if args.out.join(loongsmith_forge::MANIFEST).exists() {
+        check_destination(&args.out)?;
+    }
+    sessions.iter().try_for_each(|session| check_destination(&out(session)))?;
+    args.common.for_each(&sessions, |session, outcome| release(args, session, &out(session), outcome))
+}
+
+fn release(args: &Args, session: &Session, out: &Path, outcome: &mut Outcome) -> Status {
+    let (forge, all) = build::build(session, outcome)?;
+    let trial = session.trial(&args.placing, &[]);
+    for (plan, built) in session.plans.iter().zip(&all).filter(|_| !args.skip_checks) {
+        let only = forge.checks_to_run(plan, built, &trial);
+        if !only.is_empty() {
+            test::run_checks(&forge, plan, built, &Trial { only, ..trial.clone() }, outcome)?;
+        }
+    }
+    let manifest = forge.release(&session.plans, &all, out, args.carry)?;
+    outcome.set("release", json!(out.to_string_lossy()));
+    outcome.set("requires", json!(manifest.requires));
+    outcome.set("missing_licences", json!(manifest.licences.missing));
+    outcome.text(&describe(&manifest, out)).map(|()| 0)
+}
+
+fn describe(manifest: &Manifest, out: &Path) -> String {
+    let (count, requires) = (counted(manifest.artifacts().count() as u64, "artifact"), &manifest.requires);
+    let mut needs = vec![format!("the {} world", requires.world)];
+    needs.extend((!requires.features.is_empty()).then(|| format!("a CPU with {}", requires.features)));
+    needs.extend(requires.glibc.map(|version| format!("glibc {version}")));
+    needs.extend((!requires.libraries.is_empty()).then(|| listed(&requires.libraries, 10)));
+    let mut text = format!(
+        "released {count} for {} in {}\n  needs {}\n",
+        manifest.profile,
+        out.display(),
+        needs.join("; ")
+    );
+    for port in &manifest.ports {
+        if port.checks.is_empty() {
+            text += &format!("  not checked: {} ran no check\n", port.name);
+        } else if !port.not_checked.is_empty() {
+            text += &format!("  not checked: {} of {}\n", port.not_checked.join(", "), port.name);
+        }
+    }
+    text.extend(
+        manifest.licences.missing.iter().map(|what| format!("  no licence text was found for {what}\n")),
+    );
+    text
+}

@@ -1,0 +1,124 @@
+//! Gathering the licence texts of all that went into a port.
+
+use std::path::{Path, PathBuf};
+
+use loongsmith_toolchain::{Package, Result, Toolchain, files};
+
+use super::manifest::Licences;
+use crate::{Plan, tree};
+
+const FOLDER: &str = "records/licences";
+const COMMON: &str = "/usr/share/common-licenses/";
+
+fn is_licence(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let is_code = [".c", ".cc", ".cpp", ".h", ".go", ".py", ".rs", ".sh", ".js", ".cmake"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
+    let is_named = ["licence", "license", "copying", "copyright", "notice", "unlicense"]
+        .iter()
+        .any(|start| name.starts_with(start));
+    !is_code && (is_named || path.starts_with("LICENSES"))
+}
+
+/// The paths of the files below `dir` that are wanted. A link counts if it stays inside.
+fn texts(dir: &Path, wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(dir).sort_by_file_name().into_iter().flatten();
+    let paths = entries.filter_map(|entry| Some(entry.path().strip_prefix(dir).ok()?.to_owned()));
+    paths.filter(|path| wanted(path) && tree::inside(dir, path).is_ok_and(|file| file.is_file())).collect()
+}
+
+/// The Debian packages whose headers and static libraries can end up in target code.
+pub fn is_linked(package: &Package) -> bool {
+    package.name.ends_with("-dev-loong64-cross")
+        || (package.architecture == "loong64" && package.name.ends_with("-dev"))
+}
+
+/// Copies texts into a release, and keeps the list.
+pub struct Gatherer<'a> {
+    pub release: &'a Path,
+    pub licences: Licences,
+}
+
+impl Gatherer<'_> {
+    /// `files` are the texts on disk, each with its path below the licences' folder.
+    fn add(&mut self, what: String, files: Vec<(PathBuf, PathBuf)>) -> Result<()> {
+        if files.is_empty() && !self.licences.missing.contains(&what) {
+            self.licences.missing.push(what.clone());
+        }
+        for (original, name) in files {
+            let name = Path::new(FOLDER).join(name);
+            files::write(&self.release.join(&name), fs_err::read(original)?)?;
+            let (list, name) =
+                (self.licences.found.entry(what.clone()).or_default(), name.to_string_lossy().into_owned());
+            list.extend((!list.contains(&name)).then_some(name));
+        }
+        Ok(())
+    }
+
+    pub fn sources(&mut self, plan: &Plan, source: &Path) -> Result<()> {
+        let patterns = &plan.port.recipe.licence_files;
+        let found = texts(source, |path| {
+            if patterns.is_empty() {
+                is_licence(path)
+            } else {
+                patterns.iter().any(|pattern| pattern.matches(path))
+            }
+        });
+        let what = format!("{} {}", plan.name, plan.version);
+        let unmatched = patterns.iter().filter(|pattern| !found.iter().any(|path| pattern.matches(path)));
+        self.licences.missing.extend(unmatched.map(|pattern| format!("{what}: `{}`", pattern.text())));
+        let bare = plan.sources.iter().filter(|source| {
+            !source.into.is_empty() && !found.iter().any(|path| path.starts_with(&source.into))
+        });
+        self.licences.missing.extend(bare.map(|source| format!("{what}: the source in `{}`", source.into)));
+        self.add(
+            what,
+            found
+                .iter()
+                .map(|path| (source.join(path), Path::new("ports").join(&plan.name).join(path)))
+                .collect(),
+        )
+    }
+
+    /// `dir` is one vendored crate.
+    pub fn vendored(&mut self, name: &str, version: &str, dir: &Path) -> Result<()> {
+        let folder = Path::new("crates").join(dir.file_name().unwrap_or_default());
+        self.add(
+            format!("the crate {name} {version}"),
+            texts(dir, is_licence).iter().map(|path| (dir.join(path), folder.join(path))).collect(),
+        )
+    }
+
+    pub fn toolchain(&mut self, toolchain: &Toolchain) -> Result<()> {
+        let Some(packages) = toolchain.packages() else {
+            return self.add(
+                format!("the C library and runtime of your own toolchain, {}", toolchain.describe()?),
+                Vec::new(),
+            );
+        };
+        let in_root = |path: &str| {
+            tree::inside(toolchain.root(), path.trim_start_matches('/')).ok().filter(|file| file.is_file())
+        };
+        for Package { name, version, .. } in packages.iter().filter(|package| is_linked(package)) {
+            let mut files = Vec::new();
+            if let Some(copyright) = in_root(&format!("usr/share/doc/{name}/copyright")) {
+                // Debian's files point to the well-known texts instead of holding them.
+                for rest in String::from_utf8_lossy(&fs_err::read(&copyright)?).split(COMMON).skip(1) {
+                    let text = rest
+                        .split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c))
+                        .next()
+                        .unwrap_or_default()
+                        .trim_end_matches('.');
+                    files.extend(
+                        in_root(&format!("{COMMON}{text}"))
+                            .map(|file| (file, format!("debian/common-licenses/{text}").into())),
+                    );
+                }
+                files.insert(0, (copyright, format!("debian/{name}/copyright").into()));
+            }
+            self.add(format!("Debian's {name} {version}"), files)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,156 @@
+//! What a release keeps about one port.
+
+use std::path::{Path, PathBuf};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, Sha256, files};
+
+use super::{
+    PORTS,
+    licences::Gatherer,
+    manifest::{PatchRecord, PortRecord},
+    sbom::Crate,
+};
+use crate::{
+    Built, Forge, Plan, Status, archive,
+    fetch::{Download, crates},
+    port::Origin,
+    tree::Tree,
+};
+
+impl Plan {
+    /// Whether a local source is the port's own folder, so that the port's files are all of the source.
+    pub(super) fn is_own_folder(path: &str) -> bool {
+        path.split(['/', '\\']).all(|part| matches!(part, "" | "."))
+    }
+
+    /// The port's files without any local source, which may be private, and goes into a release only on request.
+    fn shown_files(&self) -> Tree {
+        let in_source = |path: &Path| {
+            let own = self.sources.iter().enumerate().filter(|(_, source)| matches!(&source.origin, Origin::Folder { path, .. } if Self::is_own_folder(path)));
+            own.into_iter()
+                .any(|(at, _)| self.folders.get(&at).is_some_and(|folder| folder.0.contains_key(path)))
+        };
+        self.files
+            .filtered(|path| path.as_os_str().eq_ignore_ascii_case(crate::port::RECIPE) || !in_source(path))
+    }
+}
+
+impl Forge {
+    /// Writes the port's folder and patches into `release`, and describes the port.
+    pub(super) fn record(&self, plan: &Plan, built: &Built, release: &Path) -> Result<PortRecord> {
+        let results = self.recorded_results(plan, built);
+        if let Some(failed) = results.iter().find(|result| result.status == Status::Fail) {
+            return Err(Problem::failed(format!(
+                "the check {} of {} failed on {} for {}",
+                failed.name, plan.name, failed.machine.name, failed.target
+            ))
+            .note(failed.failure.clone().unwrap_or_default())
+            .help(format!(
+                "nothing was released; mend it, and run `loongsmith test --on {}` until it passes",
+                failed.machine.name
+            )));
+        }
+        let has_passed = |name: &String| {
+            results.iter().any(|result| result.name == *name && result.status == Status::Pass)
+        };
+        let not_checked = plan
+            .port
+            .recipe
+            .checks
+            .iter()
+            .map(|check| check.get_ref().name.to_string())
+            .filter(|name| !has_passed(name))
+            .collect();
+
+        plan.shown_files().write(&release.join(PORTS).join(&plan.name))?;
+        let mut patches = Vec::new();
+        for (at, (name, sha256)) in built.made.patches.iter().enumerate() {
+            let file = format!(
+                "records/patches/{}/{:02}-{}",
+                plan.name,
+                at + 1,
+                name.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-')
+            );
+            files::write(
+                &release.join(&file),
+                fs_err::read(self.workspace.port(&plan.name).patches().join(sha256.as_str()))?,
+            )?;
+            patches.push(PatchRecord { name: name.clone(), sha256: sha256.clone(), file });
+        }
+        let keep = |(at, folder): (&usize, &Tree)| {
+            let (name, pin) =
+                (format!("{}-source-{at}.tar", plan.name), format!("folder {}", folder.digest()));
+            Ok((
+                *at,
+                Download::made(&self.home, &[], &name, &pin, |file| archive::pack(folder, file))
+                    .map(|made| Download { name, ..made })?,
+            ))
+        };
+        Ok(PortRecord {
+            name: plan.name.clone(),
+            version: plan.version.clone(),
+            licence: plan.port.recipe.licence.to_string(),
+            requested: plan.requested,
+            depends: plan.depends.clone(),
+            options: plan.options.clone(),
+            hash: built.key(),
+            sources: plan.sources.iter().map(|source| serde_json::json!(source)).collect(),
+            patches,
+            downloads: built.made.downloads.clone(),
+            folders: plan.folders.iter().map(keep).collect::<Result<_>>()?,
+            compiler: built.made.compiler.clone(),
+            packages: built.made.packages.clone(),
+            launchers: built.made.launchers.clone(),
+            flags: plan.flags.iter().map(ToString::to_string).collect(),
+            flags_passed: built.made.flags_passed.clone(),
+            artifacts: built.made.artifacts.clone(),
+            audit: built.audit.clone(),
+            checks: results.into_iter().map(Into::into).collect(),
+            not_checked,
+        })
+    }
+
+    /// Gathers the port's licence texts, and returns its crates.
+    pub(super) fn gather(&self, plan: &Plan, built: &Built, gatherer: &mut Gatherer) -> Result<Vec<Crate>> {
+        gatherer.sources(plan, &self.workspace.port(&plan.name).source())?;
+        gatherer.toolchain(&self.toolchain(plan, &[])?)?;
+        let mut all = Vec::new();
+        for download in built
+            .made
+            .downloads
+            .iter()
+            .filter(|download| download.name == crates::ARCHIVE && download.made_from.is_some())
+        {
+            let scratch = self.home.scratch()?;
+            archive::unpack(
+                &self.stored(&download.sha256, &download.name)?,
+                &download.name,
+                scratch.path(),
+                0,
+            )?;
+            let mut dirs: Vec<_> = fs_err::read_dir(scratch.path().join("vendor"))?
+                .flatten()
+                .map(|entry| entry.path())
+                .collect();
+            dirs.sort();
+            for dir in dirs {
+                let settings: toml::Table =
+                    fs_err::read_to_string(dir.join("Cargo.toml"))?.parse().unwrap_or_default();
+                let field = |key| Some(settings.get("package")?.get(key)?.as_str()?.to_owned());
+                let (name, version) =
+                    (field("name").unwrap_or_default(), field("version").unwrap_or_default());
+                gatherer.vendored(&name, &version, &dir)?;
+                all.push(Crate { port: plan.name.to_string(), name, version, licence: field("license") });
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn stored(&self, sum: &Sha256, name: &str) -> Result<PathBuf> {
+        self.home.store().get(sum)?.ok_or_else(|| {
+            Problem::new(format!("`{name}`, which the build used, is no longer in the cache"))
+                .help("run `loongsmith clean`, and then this command again")
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! A release as a CycloneDX 1.5 bill of materials.
+
+use std::collections::BTreeMap;
+
+use loongsmith_toolchain::{PackageSet, Sha256};
+use serde_json::{Value, json};
+
+use super::{
+    licences::is_linked,
+    manifest::{Manifest, PortRecord},
+};
+use crate::outputs::Body;
+
+pub const FILE: &str = "records/sbom.cdx.json";
+
+/// A Rust crate that a port's lock file pins.
+pub struct Crate {
+    pub port: String,
+    pub name: String,
+    pub version: String,
+    pub licence: Option<String>,
+}
+
+/// Percent-encoding, for all but the unreserved characters and those in `kept`.
+fn encode(text: &str, kept: &str) -> String {
+    let is_kept =
+        |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) || kept.as_bytes().contains(&byte);
+    text.bytes()
+        .map(|byte| if is_kept(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
+}
+
+fn hashes(sum: &Sha256) -> Value {
+    json!([{ "alg": "SHA-256", "content": sum }])
+}
+
+fn port_component(port: &PortRecord) -> Value {
+    let files = port.artifacts.iter().filter_map(|artifact| match &artifact.body {
+        Body::File { sha256, .. } => {
+            Some(json!({ "type": "file", "name": artifact.path, "hashes": hashes(sha256) }))
+        }
+        Body::Link { .. } => None,
+    });
+    let origins = port.downloads.iter().chain(port.folders.values()).map(|download| {
+        let description = download.made_from.as_deref().unwrap_or("a download");
+        json!({ "type": "file", "name": download.name, "description": description, "hashes": hashes(&download.sha256) })
+    });
+    let patches = port
+        .patches
+        .iter()
+        .map(|patch| json!({ "type": "unofficial", "diff": { "url": encode(&patch.file, "/") } }));
+    let is_program = port.artifacts.iter().any(|artifact| artifact.path.starts_with("bin/"));
+    json!({
+        "type": if is_program { "application" } else { "library" },
+        "bom-ref": format!("port:{}", port.name),
+        "name": port.name,
+        "version": port.version,
+        "licenses": [{ "expression": port.licence }],
+        "purl": format!("pkg:generic/{}@{}", port.name, encode(&port.version, "")),
+        "pedigree": { "ancestors": Vec::from_iter(origins), "patches": Vec::from_iter(patches) },
+        "properties": [
+            { "name": "loongsmith:compiler", "value": port.compiler },
+            { "name": "loongsmith:flags", "value": port.flags.join(" ") },
+        ],
+        "components": Vec::from_iter(files),
+    })
+}
+
+/// What a port was built with, by package URL.
+fn libraries(port: &PortRecord, crates: &[Crate]) -> BTreeMap<String, Value> {
+    let debian =
+        port.packages.iter().flat_map(PackageSet::iter).filter(|package| is_linked(package)).map(|package| {
+            let purl = format!(
+                "pkg:deb/debian/{}@{}?arch={}",
+                encode(&package.name, ""),
+                encode(&package.version, ":"),
+                package.architecture
+            );
+            (purl, &package.name, &package.version, ("hashes", hashes(&package.sha256)))
+        });
+    let crates =
+        crates.iter().filter(|one| one.port == *port.name).map(|Crate { name, version, licence, .. }| {
+            // Older crates write `/` for `OR`.
+            let licences = Vec::from_iter(
+                licence.iter().map(|licence| json!({ "expression": licence.replace('/', " OR ") })),
+            );
+            (
+                format!("pkg:cargo/{name}@{}", encode(version, "")),
+                name,
+                version,
+                ("licenses", json!(licences)),
+            )
+        });
+    let component = |(purl, name, version, (key, value)): (String, &String, &String, (&str, Value))| {
+        (
+            purl.clone(),
+            json!({ "type": "library", "bom-ref": purl, "purl": purl, "name": name, "version": version, key: value }),
+        )
+    };
+    debian.chain(crates).map(component).collect()
+}
+
+/// It has no time and no serial number, so that it depends on nothing but the release.
+pub fn document(manifest: &Manifest, crates: &[Crate]) -> Value {
+    let requested: Vec<_> =
+        manifest.ports.iter().filter(|port| port.requested).map(|port| &*port.name).collect();
+    let references = |names: &[&str]| names.iter().map(|name| format!("port:{name}")).collect::<Vec<_>>();
+    let (mut shared, mut dependencies) =
+        (BTreeMap::new(), vec![json!({ "ref": "release", "dependsOn": references(&requested) })]);
+    for port in &manifest.ports {
+        let own = libraries(port, crates);
+        let ports = references(&port.depends.iter().map(|name| &**name).collect::<Vec<_>>());
+        dependencies.push(json!({ "ref": format!("port:{}", port.name), "dependsOn": Vec::from_iter(ports.iter().chain(own.keys())) }));
+        shared.extend(own);
+    }
+    json!({
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.5",
+        "version": 1,
+        "metadata": {
+            "tools": { "components": [{ "type": "application", "name": "loongsmith", "version": manifest.loongsmith }] },
+            "component": { "type": "application", "bom-ref": "release", "name": format!("{} for {}", requested.join(", "), manifest.profile) },
+            "properties": [
+                { "name": "loongsmith:profile", "value": manifest.profile },
+                { "name": "loongsmith:world", "value": manifest.world },
+            ],
+        },
+        "components": Vec::from_iter(manifest.ports.iter().map(port_component).chain(shared.into_values())),
+        "dependencies": dependencies,
+    })
+}

@@ -1,0 +1,186 @@
+//! Putting a release together beside its destination, and moving it there in one step.
+
+use std::{
+    collections::BTreeMap,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{
+    Result,
+    files::{self, Lock},
+};
+
+use super::{
+    INPUTS, RECORDS, Release,
+    licences::Gatherer,
+    manifest::{FORMAT, Manifest},
+    sbom, sums,
+};
+use crate::{
+    Built, Forge, MANIFEST, Plan, Requires,
+    outputs::{self, Body},
+    tree::{self, Tree},
+};
+
+const STAGE: &str = "release-";
+
+/// Fails if a release could not be written there without touching the user's files.
+pub fn check_destination(out: &Path) -> Result<()> {
+    if out.symlink_metadata().is_err() || (out.is_dir() && fs_err::read_dir(out)?.next().is_none()) {
+        return Ok(());
+    }
+    let what = match Manifest::read(out) {
+        Ok(found) => format!(
+            "already holds a release for {} ({} world), and releases are never mixed or replaced",
+            found.profile, found.world
+        ),
+        Err(_) => "exists and is not an empty folder".to_owned(),
+    };
+    Err(Problem::new(format!("`{}` {what}", out.display())).help("give `--out` a new or empty folder"))
+}
+
+/// A folder beside `out`, locked while it is in use. Those that killed runs left are removed.
+fn stage(out: &Path, forge: &Forge) -> Result<(tempfile::TempDir, Lock)> {
+    let (parent, prefix) = (out.parent().unwrap_or(out), format!("{}{STAGE}", files::PARTIAL));
+    fs_err::create_dir_all(parent)?;
+    for entry in fs_err::read_dir(parent)?
+        .flatten()
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix))
+    {
+        // An empty one may be another run's, which is about to lock it.
+        if entry.path().join("release").exists() && Lock::if_free(&entry.path()).is_some() {
+            let _ = files::remove(&entry.path());
+        }
+    }
+    let dir = tempfile::Builder::new().prefix(&prefix).tempdir_in(parent)?;
+    let lock = Lock::exclusive(dir.path(), "the release", &*forge.home.user)?;
+    Ok((dir, lock))
+}
+
+impl Forge {
+    /// Writes the built ports to `out`. With `carry`, the toolchain's packages and the sources go in too.
+    pub fn release(&self, plans: &[Plan], built: &[Built], out: &Path, carry: bool) -> Result<Manifest> {
+        let out = fs_err::canonicalize(out).or_else(|_| std::path::absolute(out))?;
+        check_destination(&out)?;
+        let (stage, _lock) = stage(&out, self)?;
+        let (dir, step) = (
+            stage.path().join("release"),
+            self.home.step(format!("write the release for {}", self.workspace.profile.name)),
+        );
+        fs_err::create_dir(&dir)?;
+        let manifest = self.fill(plans, built, &dir, carry)?;
+        let verification = Release::open(&dir)?.verify()?;
+        if !verification.passed() {
+            return Err(Problem::failed("the release does not verify, so it was not written")
+                .note(verification.to_string()));
+        }
+        // This fails, and replaces nothing, if `out` has gained a file meanwhile.
+        fs_err::rename(&dir, &out)
+            .map_err(|error| Problem::from(error).help("give `--out` a folder that does not exist yet"))?;
+        step.finish();
+        Ok(manifest)
+    }
+
+    fn fill(&self, plans: &[Plan], built: &[Built], dir: &Path, carry: bool) -> Result<Manifest> {
+        let (mut ports, mut crates) = (Vec::new(), Vec::new());
+        let mut gatherer = Gatherer { release: dir, licences: Default::default() };
+        for (plan, built) in plans.iter().zip(built) {
+            self.prepare(plan)?;
+            ports.push(self.record(plan, built, dir)?);
+            crates.extend(self.gather(plan, built, &mut gatherer)?);
+        }
+        self.copy_artifacts(plans, built, dir)?;
+        let (profile, world) = (self.workspace.profile, self.workspace.world);
+        let mut manifest = Manifest {
+            schema: 1,
+            format: FORMAT,
+            loongsmith: env!("CARGO_PKG_VERSION").to_owned(),
+            built_on: std::env::consts::ARCH.to_owned(),
+            profile: profile.name.to_owned(),
+            world,
+            requires: Requires::of_all(built.iter().map(|built| &built.audit), profile, world),
+            ports,
+            licences: gatherer.licences,
+            carries_inputs: carry,
+            records: BTreeMap::new(),
+        };
+        for (sum, name) in manifest.inputs().into_iter().filter(|_| carry) {
+            fs_err::create_dir_all(dir.join(INPUTS))?;
+            fs_err::copy(self.stored(sum, name)?, dir.join(INPUTS).join(sum.as_str()))?;
+        }
+        files::write_json(&dir.join(sbom::FILE), &sbom::document(&manifest, &crates))?;
+        settle_links(&dir.join(RECORDS))?;
+
+        let sum_of =
+            |(path, body)| if let Body::File { sha256, .. } = body { Some((path, sha256)) } else { None };
+        let mut all: BTreeMap<_, _> = outputs::list(dir)?.into_iter().filter_map(sum_of).collect();
+        manifest.records = all
+            .iter()
+            .filter(|(path, _)| Path::new(path).starts_with(RECORDS))
+            .map(|(path, sum)| (path.clone(), sum.clone()))
+            .collect();
+        files::write_json(&dir.join(MANIFEST), &manifest)?;
+        all.insert(MANIFEST.to_owned(), loongsmith_toolchain::Sha256::of_file(&dir.join(MANIFEST))?);
+        files::write(&dir.join(sums::FILE), sums::write(all.iter().map(|(path, sum)| (&**path, sum))))?;
+        Ok(manifest)
+    }
+
+    /// The ports' prefixes become one, at the top of the release.
+    fn copy_artifacts(&self, plans: &[Plan], built: &[Built], dir: &Path) -> Result<()> {
+        let mut owners = BTreeMap::new();
+        for (plan, built) in plans.iter().zip(built) {
+            for artifact in &built.made.artifacts {
+                let path = Path::new(&artifact.path);
+                if [RECORDS, MANIFEST, sums::FILE].iter().any(|own| path.starts_with(own)) {
+                    return Err(Problem::failed(format!(
+                        "{} installs `{}`, a name that releases keep for their records",
+                        plan.name, artifact.path
+                    ))
+                    .help("install it under another name"));
+                }
+                let clash = path.ancestors().find_map(|part| {
+                    owners.get(part).filter(|(_, body)| part != path || *body != &artifact.body)
+                });
+                if let Some((other, _)) = clash {
+                    return Err(Problem::failed(format!(
+                        "{other} and {} install different files at `{}`",
+                        plan.name, artifact.path
+                    ))
+                    .help("release them separately, or rename one file"));
+                }
+                if owners.insert(path, (&plan.name, &artifact.body)).is_some() {
+                    continue;
+                }
+                let (original, copy) = (self.workspace.port(&plan.name).prefix().join(path), dir.join(path));
+                fs_err::create_dir_all(copy.parent().unwrap_or(dir))?;
+                match &artifact.body {
+                    Body::Link { link } => fs_err::os::unix::fs::symlink(link, copy)?,
+                    Body::File { executable, .. } => {
+                        fs_err::copy(original, &copy)?;
+                        fs_err::set_permissions(
+                            copy,
+                            PermissionsExt::from_mode(if *executable { 0o755 } else { 0o644 }),
+                        )?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// No sum covers a link, so each one among the records becomes a copy of its file, or goes if it leads elsewhere.
+fn settle_links(records: &Path) -> Result<()> {
+    let links = Tree::read(records, |_| false)?
+        .0
+        .into_iter()
+        .filter(|(_, content)| matches!(content, tree::Content::Link(_)));
+    let contents = |path: &PathBuf| fs_err::read(tree::inside(records, path).ok()?).ok();
+    for (contents, path) in links.map(|(path, _)| (contents(&path), records.join(path))).collect::<Vec<_>>() {
+        files::remove(&path)?;
+        contents.iter().try_for_each(|contents| files::write(&path, contents))?;
+    }
+    Ok(())
+}
