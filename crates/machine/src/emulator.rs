@@ -7,11 +7,7 @@ use loongsmith_report::Problem;
 use loongsmith_toolchain::{Mount, Package, Result, Sandbox, Sha256, View, files, process, shell, unpack};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Facts, Local, Setting,
-    local::{RUNNER, TOOLS},
-    probe,
-};
+use crate::{Facts, Local, Setting, Target, local::TOOLS, probe};
 
 const QEMU: &str = "/loongsmith/qemu-loongarch64";
 const QEMU_IN_PACKAGE: &str = "usr/bin/qemu-loongarch64";
@@ -28,10 +24,7 @@ struct Emulation {
 
 pub(crate) fn open(setting: &Setting) -> Result<Local> {
     let Setting { home, toolchain, target, .. } = *setting;
-    if target.world == World::Old {
-        return Err(Problem::new("QEMU cannot run old-world programs")
-            .help("use an old-world machine: `--on ssh:HOST`"));
-    }
+    refuse_old_world(target)?;
     let qemu = find_qemu(setting)?;
     let sysroot = toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?;
     let sysroot = sysroot.as_deref().map_or(Ok("/"), shell::text)?;
@@ -71,6 +64,14 @@ pub(crate) fn open(setting: &Setting) -> Result<Local> {
     };
     choose_how_programs_start(&mut local, &emulation)?;
     Ok(local)
+}
+
+pub(crate) fn refuse_old_world(target: &Target) -> Result<()> {
+    match target.world {
+        World::New => Ok(()),
+        World::Old => Err(Problem::new("QEMU cannot run old-world programs")
+            .help("use an old-world machine: `--on ssh:HOST`")),
+    }
 }
 
 fn find_qemu(setting: &Setting) -> Result<PathBuf> {
@@ -132,7 +133,7 @@ fn c_library_traps(setting: &Setting, sandbox: &Sandbox, qemu: &[&str]) -> Resul
 }
 
 fn limits(setting: &Setting, emulation: &Emulation) -> Vec<String> {
-    let (name, features) = (&setting.target.name, setting.target.features);
+    let name = &setting.target.name;
     let mut limits = Vec::new();
     if emulation.c_library_traps {
         limits.push(format!(
@@ -140,48 +141,41 @@ fn limits(setting: &Setting, emulation: &Emulation) -> Vec<String> {
              stop with SIGILL; use `--toolchain` and `--sysroot` with one built for that CPU"
         ));
     }
-    let surplus = emulation.runs.without(features);
-    if !surplus.is_empty() {
-        limits.push(format!("the emulator runs {surplus}, which {name} lacks; only the audit catches that"));
-    }
-    if !features.has(Feature::Ual) {
-        limits.push(format!("the emulator allows unaligned access, which {name} lacks"));
-    }
+    limits.extend(probe::limits("emulator", emulation.runs, setting.target));
     limits
 }
 
 /// A private binfmt rule if the kernel has them, else the host's handler if it honours the CPU, else the runner alone.
 fn choose_how_programs_start(local: &mut Local, emulation: &Emulation) -> Result<()> {
-    let behaves = |local: &Local, features: Features| -> Result<bool> {
+    let started_directly = |local: &Local, features: Features| {
         let mut sandbox = local.toolchain.sandbox(View::Closed);
         local.equip(&mut sandbox);
-        Ok(probe::run(&sandbox, TOOLS, &[], features)? == Some(emulation.runs.common(features)))
+        probe::run(&sandbox, TOOLS, &[], features)
     };
     if private_binfmt_is_allowed()? {
         local.binfmt = Some(Path::new(TOOLS).join("binfmt"));
-        if behaves(local, Features::NONE).unwrap_or(false) {
+        if matches!(started_directly(local, Features::NONE), Ok(Some(_))) {
             return Ok(());
         }
         local.binfmt = None;
     }
-    if behaves(local, probe::probed())? {
-        local.facts.limits.push(
+    let runs = started_directly(local, probe::probed())?;
+    local.direct = runs == Some(emulation.runs);
+    let limit = match runs {
+        _ if local.direct => {
             "programs that target programs start run on the host's binfmt handler, which drops the profile's CPU if they \
              clear `QEMU_CPU`"
-                .to_owned(),
-        );
-        return Ok(());
-    }
-    let mut sandbox = local.toolchain.sandbox(View::Closed);
-    local.equip(&mut sandbox);
-    let mut command = sandbox.command([QEMU, "--version"])?;
-    process::capture(&mut command, &format!("the sandbox does not start `{RUNNER}`"))?;
-    local.direct = false;
-    local.facts.limits.push(
-        "no binfmt handler is to be had, so LoongArch programs start only through `$RUNNER`: they cannot start other \
-         LoongArch programs, and scripts and builds cannot run them by name"
-            .to_owned(),
-    );
+        }
+        Some(_) => {
+            "the host's binfmt handler ignores `QEMU_CPU`, so the profile is not enforced on LoongArch programs that \
+             start without `$RUNNER`"
+        }
+        None => {
+            "no binfmt handler is to be had, so LoongArch programs start only through `$RUNNER`: they cannot start other \
+             LoongArch programs, and scripts and builds cannot run them by name"
+        }
+    };
+    local.facts.limits.push(limit.to_owned());
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, time::Duration};
 
-use loongsmith_toolchain::Mount;
+use loongsmith_toolchain::{Mount, Sandbox};
 
 /// Every mount of a job is below this folder, so a machine that cannot mount can move them all by one prefix.
 pub const MOUNT_ROOT: &str = "/loongsmith";
@@ -18,6 +18,16 @@ pub struct Job {
     /// Folders in the mounts to put in front of `LD_LIBRARY_PATH`.
     pub library_path: Vec<PathBuf>,
     pub timeout: Option<Duration>,
+}
+
+impl Job {
+    /// Gives the sandbox this job's mounts and variables.
+    pub(crate) fn add_to(&self, sandbox: &mut Sandbox) {
+        sandbox.mounts.extend(self.mounts.iter().cloned());
+        self.env.iter().for_each(|(name, value)| sandbox.set(name, value));
+        self.program_path.iter().rev().for_each(|dir| sandbox.prepend("PATH", dir));
+        self.library_path.iter().rev().for_each(|dir| sandbox.prepend("LD_LIBRARY_PATH", dir));
+    }
 }
 
 #[derive(Debug, Clone)]

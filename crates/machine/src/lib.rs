@@ -1,11 +1,16 @@
 //! Where target code runs.
 
 mod emulator;
+mod helper;
 mod job;
 mod local;
 mod native;
 mod probe;
 mod program;
+mod script;
+mod ssh;
+mod streams;
+mod vm;
 
 use std::{fmt, str::FromStr};
 
@@ -20,7 +25,10 @@ pub use local::Local;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum On {
     Emulator,
+    Vm,
     Native,
+    /// A destination for the user's `ssh`.
+    Ssh(String),
 }
 
 impl Default for On {
@@ -34,7 +42,9 @@ impl On {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Emulator => "emulator",
+            Self::Vm => "vm",
             Self::Native => "native",
+            Self::Ssh(_) => "ssh",
         }
     }
 
@@ -46,7 +56,9 @@ impl On {
     pub fn open(&self, setting: &Setting) -> Result<Box<dyn Machine>> {
         Ok(match self {
             Self::Emulator => Box::new(emulator::open(setting)?),
+            Self::Vm => Box::new(vm::open(setting)?),
             Self::Native => Box::new(native::open(setting)?),
+            Self::Ssh(host) => Box::new(ssh::open(setting, host)?),
         })
     }
 }
@@ -55,15 +67,23 @@ impl FromStr for On {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> std::result::Result<Self, UnknownName> {
-        let all = [Self::Emulator, Self::Native];
-        let found = all.iter().find(|on| on.kind().eq_ignore_ascii_case(name)).cloned();
+        let all = [Self::Emulator, Self::Vm, Self::Native, Self::Ssh("HOST".to_owned())];
+        let found = match name.split_once(':') {
+            Some((kind, host)) if kind.eq_ignore_ascii_case("ssh") => {
+                ssh::is_host(host).then(|| Self::Ssh(host.to_owned()))
+            }
+            _ => all.iter().find(|on| on.to_string().eq_ignore_ascii_case(name)).cloned(),
+        };
         found.ok_or_else(|| UnknownName::new("machine", name, all))
     }
 }
 
 impl fmt::Display for On {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.kind())
+        match self {
+            Self::Ssh(host) => write!(f, "ssh:{host}"),
+            _ => f.write_str(self.kind()),
+        }
     }
 }
 

@@ -19,8 +19,8 @@ use crate::{
 pub(crate) const TOOLS: &str = "/loongsmith/machine";
 pub(crate) const RUNNER: &str = "/loongsmith/machine/runner";
 /// Where the current folder is when the root has a folder of its own at that path.
-const HIDDEN_FOLDER: &str = "/loongsmith/here";
-const HIDDEN_PROGRAM_FOLDER: &str = "/loongsmith/program";
+pub(crate) const HIDDEN_FOLDER: &str = "/loongsmith/here";
+pub(crate) const HIDDEN_PROGRAM_FOLDER: &str = "/loongsmith/program";
 
 /// What makes target programs run in a sandbox.
 pub struct Local {
@@ -53,10 +53,7 @@ impl Local {
     fn sandbox(&self, job: &Job, view: View) -> Sandbox {
         let mut sandbox = self.toolchain.sandbox(view);
         self.equip(&mut sandbox);
-        sandbox.mounts.extend(job.mounts.iter().cloned());
-        job.env.iter().for_each(|(name, value)| sandbox.set(name, value));
-        job.program_path.iter().rev().for_each(|dir| sandbox.prepend("PATH", dir));
-        job.library_path.iter().rev().for_each(|dir| sandbox.prepend("LD_LIBRARY_PATH", dir));
+        job.add_to(&mut sandbox);
         sandbox
     }
 
@@ -101,7 +98,7 @@ impl Local {
 }
 
 /// The path by which the sandbox finds a program that may lie where the root has files of its own.
-fn reveal(sandbox: &mut Sandbox, path: PathBuf) -> PathBuf {
+pub(crate) fn reveal(sandbox: &mut Sandbox, path: PathBuf) -> PathBuf {
     let Ok(real) = path.canonicalize() else { return path };
     match (real.parent(), real.file_name()) {
         (Some(dir), Some(name)) if !sandbox.shows(&real) => {

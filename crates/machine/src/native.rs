@@ -1,16 +1,33 @@
 //! A LoongArch host, which runs target programs as they are.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use loongsmith_isa::{Cpu, Feature, Features, World};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Mount, Result, files, host};
+use loongsmith_toolchain::{Home, Mount, Result, Sha256, files, host};
 
-use crate::{Facts, Local, Setting, Target, local::TOOLS};
+use crate::{Facts, Local, Setting, Target, local::TOOLS, probe};
 
-pub(crate) const NEW_WORLD_LOADERS: [&str; 2] =
-    ["/lib64/ld-linux-loongarch-lp64d.so.1", "/lib/ld-musl-loongarch64.so.1"];
-pub(crate) const OLD_WORLD_LOADER: &str = "/lib64/ld.so.1";
+pub(crate) const LOADERS: [(World, &str); 3] = [
+    (World::New, "/lib64/ld-linux-loongarch-lp64d.so.1"),
+    (World::New, "/lib/ld-musl-loongarch64.so.1"),
+    (World::Old, "/lib64/ld.so.1"),
+];
+/// `$RUNNER` where the kernel starts target programs.
+pub(crate) const RUNNER_SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
+
+/// The worlds whose programs a machine can load, given which files it has.
+pub(crate) fn worlds(has: impl Fn(&str) -> bool) -> Vec<World> {
+    LOADERS.into_iter().filter_map(|(world, loader)| has(loader).then_some(world)).collect()
+}
+
+/// A folder with the runner and the probes for real hardware.
+pub(crate) fn tools(home: &Home) -> Result<PathBuf> {
+    home.make_once("machines", Sha256::of(format!("{RUNNER_SCRIPT} {:?}", probe::probed())).short(), |dir| {
+        files::write_script(&dir.join("runner"), RUNNER_SCRIPT)?;
+        probe::write(dir)
+    })
+}
 
 pub(crate) fn open(setting: &Setting) -> Result<Local> {
     if !host::IS_LOONGARCH {
@@ -20,21 +37,18 @@ pub(crate) fn open(setting: &Setting) -> Result<Local> {
         ))
         .help("use `--on emulator`, `--on vm` or `--on ssh:HOST`"));
     }
-    let has = |loader: &str| Path::new(loader).exists();
-    let worlds = [(World::New, NEW_WORLD_LOADERS.into_iter().any(has)), (World::Old, has(OLD_WORLD_LOADER))];
-    let worlds: Vec<_> = worlds.into_iter().filter_map(|(world, present)| present.then_some(world)).collect();
+    let worlds = worlds(|loader| Path::new(loader).exists());
     let facts = judge("native", &host::cpu()?, &worlds, setting.target)?;
     Ok(Local { facts, ..unchecked(setting)? })
 }
 
 /// The host without asking whether it fits: a machine may build for a better one.
 pub(crate) fn unchecked(setting: &Setting) -> Result<Local> {
-    let runner = |dir: &Path| Ok(files::write_script(&dir.join("runner"), "#!/bin/sh\nexec \"$@\"\n")?);
     Ok(Local {
         home: setting.home.clone(),
         toolchain: setting.toolchain.clone(),
         facts: Facts { name: "native".to_owned(), cpu: String::new(), limits: Vec::new() },
-        mounts: vec![Mount::read_only(setting.home.make_once("machines", "native", runner)?, TOOLS)],
+        mounts: vec![Mount::read_only(tools(setting.home)?, TOOLS)],
         env: Vec::new(),
         binfmt: None,
         direct: true,

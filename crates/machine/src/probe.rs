@@ -5,6 +5,8 @@ use std::path::Path;
 use loongsmith_isa::{Feature, Features};
 use loongsmith_toolchain::{Result, Sandbox, files, process};
 
+use crate::Target;
+
 /// `$t0, $t1, $sp` as the operands of an atomic instruction.
 const ON_STACK: u32 = 13 << 10 | 3 << 5 | 12;
 
@@ -71,12 +73,34 @@ pub(crate) fn run(
     launcher: &[&str],
     features: Features,
 ) -> Result<Option<Features>> {
+    let script = script(features);
+    let output = process::output(&mut sandbox.command([&["sh", "-c", &script, dir], launcher].concat())?)?;
+    Ok(read(&String::from_utf8_lossy(&output.stdout)))
+}
+
+/// Starts the probes in the folder `$0` through the command `"$@"`, and prints the names of those that ran.
+pub(crate) fn script(features: Features) -> String {
     let names: Vec<_> = features.iter().map(Feature::name).collect();
-    let script = format!(
+    format!(
         r#"ulimit -c 0; for p in base {}; do "$@" "$0/$p"; [ $? != 42 ] || echo $p; done"#,
         names.join(" ")
-    );
-    let output = process::output(&mut sandbox.command([&["sh", "-c", &script, dir], launcher].concat())?)?;
-    let ran = String::from_utf8_lossy(&output.stdout);
-    Ok(ran.starts_with("base").then(|| ran.lines().filter_map(|name| name.parse::<Feature>().ok()).collect()))
+    )
+}
+
+/// Reads what [`script`] printed.
+pub(crate) fn read(ran: &str) -> Option<Features> {
+    ran.starts_with("base").then(|| ran.lines().filter_map(|name| name.parse::<Feature>().ok()).collect())
+}
+
+/// What QEMU lets through that the target would not, given the probes that `machine` ran.
+pub(crate) fn limits(machine: &str, runs: Features, target: &Target) -> Vec<String> {
+    let (name, surplus) = (&target.name, runs.without(target.features));
+    let mut limits = Vec::new();
+    if !surplus.is_empty() {
+        limits.push(format!("the {machine} runs {surplus}, which {name} lacks; only the audit catches that"));
+    }
+    if !target.features.has(Feature::Ual) {
+        limits.push(format!("the {machine} allows unaligned access, which {name} lacks"));
+    }
+    limits
 }

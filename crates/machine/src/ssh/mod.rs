@@ -1,0 +1,215 @@
+//! The user's own board, reached with their `ssh`. A job's files are copied into one temporary folder there.
+
+mod connection;
+mod parcel;
+
+use std::{
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use loongsmith_isa::{Cpu, Feature, Features, World};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Home, Mount, Result, check_package_name, files, host, shell};
+
+use crate::{
+    Facts, Job, MOUNT_ROOT, Machine, Outcome, Setting, Task,
+    local::{HIDDEN_FOLDER, HIDDEN_PROGRAM_FOLDER, RUNNER, TOOLS},
+    native, probe,
+    program::{self, Program},
+    script::Script,
+};
+use connection::Connection;
+use parcel::Parcel;
+
+const SSH: host::Program = host::Program { name: "ssh", package: "openssh-client" };
+const SURVEY_LIMIT: Duration = Duration::from_secs(120);
+
+pub(crate) struct Board {
+    home: Home,
+    host: String,
+    tools: PathBuf,
+    facts: Facts,
+}
+
+/// Whether ssh would take this for a destination, and never for an option.
+pub(crate) fn is_host(text: &str) -> bool {
+    !text.is_empty()
+        && !text.starts_with('-')
+        && !text.contains(|c: char| c.is_whitespace() || c.is_control())
+}
+
+pub(crate) fn open(setting: &Setting, host: &str) -> Result<Board> {
+    if std::env::var_os(connection::COMMAND_VARIABLE).is_none() {
+        host::need(setting.home, &[SSH])?;
+    }
+    let (name, home) = (format!("ssh:{host}"), setting.home.clone());
+    let facts = Facts { name: name.clone(), cpu: String::new(), limits: Vec::new() };
+    let board = Board { tools: native::tools(&home)?, home, host: host.to_owned(), facts };
+    let (cpu, worlds) = board.survey(setting.packages)?;
+    Ok(Board { facts: native::judge(&name, &cpu, &worlds, setting.target)?, ..board })
+}
+
+impl Board {
+    /// Its CPU and worlds. It must have the packages.
+    fn survey(&self, packages: &[String]) -> Result<(Cpu, Vec<World>)> {
+        packages.iter().try_for_each(|name| check_package_name(name)).map_err(Problem::new)?;
+        let text = format!(
+            "set -- {}\nprobes={}\nloaders={}\n{}",
+            shell::join(packages),
+            shell::quote(&probe::script(probe::probed())),
+            shell::quote(&native::LOADERS.map(|(_, path)| path).join(" ")),
+            include_str!("survey.sh")
+        );
+        let scratch = self.home.scratch()?;
+        let (answers, log) = (scratch.path().join("answers"), scratch.path().join("log"));
+        fs_err::create_dir(&answers)?;
+        let outcome = self.run(&Job {
+            task: Task::Script { text, dir: HIDDEN_FOLDER.into(), log: log.clone() },
+            mounts: vec![Mount::writable(&answers, HIDDEN_FOLDER)],
+            env: [("TOOLS".to_owned(), TOOLS.to_owned())].into(),
+            program_path: Vec::new(),
+            library_path: Vec::new(),
+            timeout: Some(SURVEY_LIMIT),
+        })?;
+        let read = |file: &Path| files::read_text(file, 1 << 20).unwrap_or_default();
+        let refuse = |why: &str| Problem::new(format!("the board `{}` {why}", self.host));
+        if outcome != Outcome::Exited(0) {
+            return Err(refuse("did not describe itself").note(loongsmith_report::printable(&read(&log))));
+        }
+        let [cpuinfo, ran, loaders, missing] =
+            ["cpuinfo", "ran", "loaders", "missing"].map(|name| read(&answers.join(name)));
+        let mut cpu = Cpu::from_text(&cpuinfo).ok_or_else(|| {
+            refuse("has no LoongArch CPU in its /proc/cpuinfo")
+                .help("name a LoongArch machine, or use `--on emulator`")
+        })?;
+        let runs = probe::read(&ran).ok_or_else(|| {
+            refuse("does not run LoongArch programs from its temporary folder")
+                .help("if that is mounted `noexec`, set `LOONGSMITH_SSH_DIR` to another folder on the board")
+        })?;
+        cpu.features = measured(cpu.features, runs);
+        if !missing.is_empty() {
+            let names: Vec<_> =
+                packages.iter().filter(|name| missing.lines().any(|line| line == *name)).cloned().collect();
+            let names = names.join(" ");
+            return Err(
+                refuse(&format!("lacks {names}")).help(format!("run `apt-get install {names}` there"))
+            );
+        }
+        Ok((cpu, native::worlds(|loader| loaders.lines().any(|line| line == loader))))
+    }
+
+    /// Adds the mounts that a program of the user's needs, and returns its name on the board.
+    fn add_program(&self, job: &Job, name: &OsStr, mounts: &mut Vec<Mount>) -> Result<OsString> {
+        let here = std::env::current_dir()?;
+        let program = program::identify(job, name)?;
+        parcel::check_size(&here)?;
+        mounts.push(Mount::writable(&here, HIDDEN_FOLDER));
+        let (Program::Target(path) | Program::Script(path)) = program else { return Ok(name.into()) };
+        let is_in_a_port = path.as_os_str() != name;
+        if is_in_a_port {
+            return Ok(path.into());
+        }
+        let real = fs_err::canonicalize(&path)?;
+        // Where it can, it keeps its name and its neighbours, which `$ORIGIN` may lead to.
+        Ok(match real.strip_prefix(&here) {
+            Ok(_) if path.is_relative() && real == here.join(&path) => path,
+            Ok(below) if real.file_name() == path.file_name() => Path::new(HIDDEN_FOLDER).join(below),
+            _ => {
+                let inside = Path::new(HIDDEN_PROGRAM_FOLDER).join(path.file_name().unwrap_or_default());
+                mounts.push(Mount::read_only(real, &inside));
+                inside
+            }
+        }
+        .into())
+    }
+}
+
+/// A name in cpuinfo promises, and the kernel prints few of the v1.1 features, so what ran has the last word.
+fn measured(described: Features, runs: Features) -> Features {
+    let features = described.without(probe::probed()).with(runs);
+    // These two have no instruction to try, and have always come with the rest of v1.1.
+    let unseen = Features::of(&[Feature::Div32, Feature::LdSeqSa]);
+    if features.with(unseen).includes(Features::V1_1) {
+        features.with(unseen)
+    } else {
+        features.without(unseen)
+    }
+}
+
+/// A path of the mounts as the board has it. Other text stays as it is.
+fn moved(folder: &Path, text: impl AsRef<OsStr>) -> OsString {
+    let text = text.as_ref();
+    if Path::new(text).starts_with(MOUNT_ROOT) {
+        [folder.as_os_str(), text].join("".as_ref())
+    } else {
+        text.to_owned()
+    }
+}
+
+/// The script that starts the job in `folder`. `program` is what [`Board::add_program`] returned.
+fn start_script(job: &Job, folder: &Path, program: &OsStr) -> Result<Vec<u8>> {
+    if folder.to_string_lossy().contains([':', ';']) {
+        return Err(Problem::new(format!(
+            "the board's folder `{}` cannot be on a search path",
+            folder.display()
+        ))
+        .help("set `LOONGSMITH_SSH_DIR` to a folder without `:` or `;`"));
+    }
+    let mut script = Script::default();
+    script.code("set -e\n");
+    for (variable, dirs) in [("PATH", &job.program_path), ("LD_LIBRARY_PATH", &job.library_path)] {
+        for dir in dirs.iter().rev() {
+            script.code("dir=$(printf %s").words([moved(folder, dir)]);
+            script.code(&format!(")\nexport {variable}=\"$dir${{{variable}:+:${variable}}}\"\n"));
+        }
+    }
+    let own = [("RUNNER", RUNNER), ("BINFMT", "1"), ("MACHINE", "ssh")];
+    let variables = own.into_iter().chain(job.env.iter().map(|(name, value)| (&**name, &**value)));
+    let variables = variables.map(|(name, value)| (name, moved(folder, value)));
+    match &job.task {
+        Task::Script { text, dir, .. } => {
+            script.code("mkdir tmp\ntmp=$PWD/tmp\ncd").words([moved(folder, dir)]);
+            script.code(
+                "\nexec env -i -- PATH=\"$PATH\" ${LD_LIBRARY_PATH:+\"LD_LIBRARY_PATH=$LD_LIBRARY_PATH\"}",
+            );
+            script.code(r#" HOME="$tmp" TMPDIR="$tmp" LC_ALL=C.UTF-8 TZ=UTC"#).variables(variables);
+            script.words(["/bin/sh", "-euc", text]).code(" 2>&1\n");
+        }
+        Task::Program { program: typed, arguments } => {
+            let program = moved(folder, program);
+            if !typed.as_encoded_bytes().contains(&b'/') {
+                script.code("command -v --").words([&program]).code(" >/dev/null || exec true >missing\n");
+            }
+            script
+                .code("cd")
+                .words([moved(folder, HIDDEN_FOLDER)])
+                .code("\nexec env --")
+                .variables(variables);
+            script
+                .words(["/bin/sh", "-c", r#"exec "$@""#, "sh"])
+                .words([program])
+                .words(arguments)
+                .code("\n");
+        }
+    }
+    Ok(script.0)
+}
+
+impl Machine for Board {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn run(&self, job: &Job) -> Result<Outcome> {
+        let mut mounts = [&job.mounts[..], &[Mount::read_only(&self.tools, TOOLS)]].concat();
+        let program = match &job.task {
+            Task::Program { program, .. } => self.add_program(job, program, &mut mounts)?,
+            Task::Script { .. } => OsString::new(),
+        };
+        Connection::run(&self.host, job, |folder| {
+            Parcel::new(&self.home, &mounts, &start_script(job, folder, &program)?)
+        })
+    }
+}

@@ -1,0 +1,279 @@
+//! One life of the vm: a file server and QEMU, each in a sandbox of its own.
+//!
+//! They talk to each other and to this process over sockets that have no name, so nothing is left to clean up.
+
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{Seek, Write},
+    net::Shutdown,
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::net::{UnixListener, UnixStream},
+    },
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::{Duration, Instant, SystemTime},
+};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Home, Mount, Result, Sandbox, View, process};
+
+use super::{bus, guest::MERGED};
+use crate::{
+    Outcome, Task,
+    helper::Helper,
+    local::TOOLS,
+    streams::{self, BROKEN_PIPE, Event, Output, Stream, Streams, Tail},
+};
+
+pub(super) const QEMU: &str = "/usr/bin/qemu-system-loongarch64";
+const SHARED: &str = "/guest";
+const KERNEL: &str = "/loongsmith/vmlinuz";
+/// With `-no-reboot`, a panic ends QEMU. The keyboard driver would cause one, and the certificates, which take a
+/// third of the boot, only serve to check modules.
+const KERNEL_SETTINGS: &str = "console=ttyS0 quiet root=files rootfstype=virtiofs rw panic=-1 oops=panic \
+                               initcall_blacklist=i8042_init,load_system_certificate_list";
+
+/// The virtual computer.
+pub(super) struct Hardware {
+    pub(super) home: Home,
+    /// A root with QEMU and virtiofsd.
+    pub(super) engine: PathBuf,
+    pub(super) kernel: PathBuf,
+    pub(super) tools: PathBuf,
+    pub(super) cpu: String,
+    pub(super) gibibytes: u64,
+    pub(super) patience: u64,
+}
+
+/// What the guest has and does.
+pub(super) struct Load<'a> {
+    pub(super) task: &'a Task,
+    pub(super) timeout: Option<Duration>,
+    /// For BusyBox's shell.
+    pub(super) script: Vec<u8>,
+    pub(super) mounts: Vec<Mount>,
+    /// Symbolic links at the top level, and their targets.
+    pub(super) links: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Load<'_> {
+    fn is_the_users(&self) -> bool {
+        matches!(self.task, Task::Program { .. })
+    }
+
+    /// As in the emulator's sandbox.
+    fn ids(&self) -> (u32, u32) {
+        match self.is_the_users() {
+            true => (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw()),
+            false => (1000, 1000),
+        }
+    }
+}
+
+impl Hardware {
+    pub(super) fn run(&self, load: &Load) -> Result<Outcome> {
+        let streams = Streams::new(self.patience);
+        let (mut console, messages) = std::io::pipe()?;
+        let listener = std::thread::spawn(move || {
+            let (mut tail, mut buffer) = (Tail::default(), [0; 4096]);
+            while let Some(bytes) = streams::read_some(&mut console, &mut buffer) {
+                tail.add(bytes);
+            }
+            tail
+        });
+        let heard = |mut command: Command| -> Result<Command> {
+            command.stdin(Stdio::null()).stdout(messages.try_clone()?).stderr(messages.try_clone()?);
+            Ok(command)
+        };
+
+        let (server_end, qemu_end) = self.file_socket()?;
+        let mut script = memory_file()?;
+        script.write_all(&load.script)?;
+        script.rewind()?;
+        let server = heard(self.file_server(load, &server_end, &script))?;
+        let server = Helper::spawn(server, vec![server_end.into(), script.into()])?;
+
+        let mut sockets = vec![OwnedFd::from(qemu_end)];
+        let mut port = || {
+            let (ours, theirs) = UnixStream::pair()?;
+            sockets.push(theirs.into());
+            std::io::Result::Ok(ours)
+        };
+        let (monitor, control, out, err, input) = (port()?, port()?, port()?, port()?, port()?);
+        let memory = memory_file()?;
+        memory.set_len(self.gibibytes << 30)?;
+        let ram = OwnedFd::from(memory.try_clone()?);
+        let qemu = heard(self.qemu(load, &streams.token, &sockets, &ram)?)?;
+        let qemu = Helper::spawn(qemu, sockets.into_iter().chain([ram]).collect())?;
+        drop(messages);
+        streams.watch(Stream::Control, control);
+        streams.watch(Stream::Out, out);
+        streams.watch(Stream::Err, err);
+
+        let ending = match bus::start(&monitor, &memory, Duration::from_secs(self.patience)) {
+            Ok(()) => self.follow(load, &streams, &input),
+            Err(error) => Ok(Ending::NotStarted(error)),
+        };
+        if matches!(ending, Ok(Ending::Stopped | Ending::NotStarted(_))) {
+            // QEMU closes its sockets before it has said why.
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        drop((qemu, server));
+        // The pipe closes once both sandboxes are empty, so nothing writes to the job's folders after this.
+        let console = listener.join().unwrap_or_default().text();
+        match ending? {
+            Ending::Finished(outcome) => Ok(outcome),
+            Ending::Stopped => Err(stopped(&console)),
+            Ending::NotStarted(error) => Err(Problem::new(format!("the vm does not start: {error}"))
+                .note(process::last_lines(&console, 12))),
+            Ending::Silent(what) => Err(Problem::new(format!("the vm {what} {} s", self.patience))
+                .note(process::last_lines(&console, 12))
+                .help("if this machine is only slow, set `LOONGSMITH_PATIENCE` to more seconds")),
+        }
+    }
+
+    fn follow(&self, load: &Load, streams: &Streams, mut input: &UnixStream) -> Result<Ending> {
+        let mut output = Output::of(load.task)?;
+        let (mut booted, mut deadline, mut status, mut open) = (false, None, None, 2);
+        loop {
+            match streams.next(deadline) {
+                Event::Mark(Stream::Control, text) if text == "ready" => {
+                    // The guest has no clock chip. Running a little ahead keeps new files out of its future.
+                    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + 2;
+                    writeln!(input, "{now}")?;
+                    streams::feed(load.task, input.try_clone()?, |socket| {
+                        drop(socket.shutdown(Shutdown::Write))
+                    });
+                    (booted, deadline) =
+                        (true, load.timeout.and_then(|limit| Instant::now().checked_add(limit)));
+                }
+                Event::Mark(_, text) if text == "end" => open -= 1,
+                Event::Mark(_, text) => {
+                    status = status.or(text.strip_prefix("status ").and_then(|number| number.parse().ok()));
+                }
+                Event::Data(stream, bytes) => {
+                    if !output.write(stream, &bytes)? {
+                        return Ok(Ending::Finished(BROKEN_PIPE));
+                    }
+                }
+                Event::Closed(_) => return Ok(Ending::Stopped),
+                Event::Late => return Ok(Ending::Finished(Outcome::TimedOut)),
+                Event::Silent if booted => return Ok(Ending::Silent("hangs: it has not answered for")),
+                Event::Silent => return Ok(Ending::Silent("did not boot within")),
+            }
+            if let (Some(status), 0) = (status, open) {
+                return Ok(Ending::Finished(Outcome::Exited(status)));
+            }
+        }
+    }
+
+    /// A listening socket with one connection waiting, and no name left by which to make another.
+    fn file_socket(&self) -> Result<(UnixListener, UnixStream)> {
+        let scratch = self.home.scratch()?;
+        // A socket's path may have only about 100 bytes, which the cache's own may pass.
+        let dir = fs_err::File::open(scratch.path())?;
+        let path = format!("/proc/self/fd/{}/socket", dir.as_raw_fd());
+        Ok((UnixListener::bind(&path)?, UnixStream::connect(&path)?))
+    }
+
+    /// virtiofsd, in a sandbox whose folder `SHARED` is the guest's `/`. The host enforces what is read-only.
+    fn file_server(&self, load: &Load, socket: &UnixListener, script: &File) -> Command {
+        let shared = |path: &Path| Path::new(SHARED).join(path.strip_prefix("/").unwrap_or(path));
+        let (user, group) = load.ids();
+        let mut command = Command::new("bwrap");
+        command.args(["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--clearenv"]);
+        // As root, virtiofsd would insist on capabilities. So it never is, and translates the guest's user.
+        command.args(["--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"]);
+        command
+            .args(["--proc", "/proc", "--dev", "/dev", "--ro-bind"])
+            .arg(self.engine.join("usr"))
+            .arg("/usr");
+        for name in MERGED {
+            for top in ["", SHARED] {
+                command.args(["--symlink", &format!("usr/{name}"), &format!("{top}/{name}")]);
+            }
+        }
+        for (link, target) in &load.links {
+            command.arg("--symlink").arg(target).arg(shared(link));
+        }
+        let tools = Mount::read_only(&self.tools, TOOLS);
+        for Mount { host, inside, writable } in load.mounts.iter().chain([&tools]) {
+            command.arg(if *writable { "--bind" } else { "--ro-bind" }).arg(host).arg(shared(inside));
+        }
+        let own_tmp = (!load.is_the_users()).then_some("tmp");
+        for name in ["dev", "proc", "sys"].into_iter().chain(own_tmp) {
+            command.arg("--dir").arg(shared(name.as_ref()));
+        }
+        command.args(["--file", &script.as_raw_fd().to_string(), &format!("{SHARED}/loongsmith/job")]);
+        command.args(["--remount-ro", "/", "/usr/libexec/virtiofsd", "--shared-dir", SHARED]);
+        command.args(["--sandbox=none", "--seccomp=none", "--inode-file-handles=never", "--log-level=error"]);
+        command.args([
+            format!("--translate-uid=map:{user}:1000:1"),
+            format!("--translate-gid=map:{group}:1000:1"),
+        ]);
+        // Only the user's own files can change under the guest's feet.
+        command.arg(if load.is_the_users() { "--cache=auto" } else { "--cache=always" });
+        command.arg(format!("--fd={}", socket.as_raw_fd()));
+        command
+    }
+
+    /// The sockets lead to the file server, the monitor, and the guest's four ports.
+    fn qemu(&self, load: &Load, token: &str, sockets: &[OwnedFd], ram: &OwnedFd) -> Result<Command> {
+        let mut sandbox = Sandbox::new(&self.engine, View::Closed);
+        sandbox.mounts.push(Mount::read_only(&self.kernel, KERNEL));
+        let mut command = sandbox.command([OsStr::new(QEMU)])?;
+        let cores = std::thread::available_parallelism().map_or(1, |count| count.get().min(8));
+        let memory = format!("{}G", self.gibibytes);
+        command.args(["-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"]);
+        command.args(["-M", "virt,memory-backend=ram", "-cpu", &self.cpu, "-smp", &cores.to_string()]);
+        let file = format!("/proc/self/fd/{}", ram.as_raw_fd());
+        command.args(["-m", &memory, "-object"]);
+        command.arg(format!("memory-backend-file,id=ram,size={memory},share=on,mem-path={file}"));
+        command.args(["-S", "-serial", "stdio", "-device"]);
+        command.arg(format!("virtio-serial-pci,max_ports=5,{}", bus::address(0)));
+        for (number, socket) in sockets.iter().enumerate() {
+            command.args(["-chardev", &format!("socket,id=s{number},fd={}", socket.as_raw_fd())]);
+            match number {
+                0 => command.args([
+                    "-device",
+                    &format!("vhost-user-fs-pci,chardev=s0,tag=files,{}", bus::address(1)),
+                ]),
+                1 => command.args(["-qmp", "chardev:s1"]),
+                _ => {
+                    command.args(["-device", &format!("virtserialport,chardev=s{number},nr={}", number - 1)])
+                }
+            };
+        }
+        let ((user, group), tmp) = (load.ids(), if load.is_the_users() { "host" } else { "own" });
+        command.args(["-kernel", KERNEL, "-append"]);
+        command.arg(format!(
+            "{KERNEL_SETTINGS} init={TOOLS}/init token={token} user={user} group={group} tmp={tmp}"
+        ));
+        Ok(command)
+    }
+}
+
+enum Ending {
+    Finished(Outcome),
+    NotStarted(std::io::Error),
+    Stopped,
+    Silent(&'static str),
+}
+
+fn memory_file() -> std::io::Result<File> {
+    Ok(rustix::fs::memfd_create("loongsmith-vm", rustix::fs::MemfdFlags::CLOEXEC)?.into())
+}
+
+fn stopped(console: &str) -> Problem {
+    let lines: Vec<_> = console.lines().collect();
+    match lines.iter().position(|line| line.contains("Kernel panic")) {
+        Some(at) => Problem::new("the vm's kernel panicked")
+            .note(lines[at.saturating_sub(8)..=at].join("\n"))
+            .help("if it ran out of memory, set `LOONGSMITH_VM_MEMORY` to more GiB"),
+        None => {
+            Problem::new("the vm stopped before the job had ended").note(process::last_lines(console, 12))
+        }
+    }
+}

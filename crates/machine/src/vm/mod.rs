@@ -1,0 +1,263 @@
+//! Debian's loong64 kernel under QEMU's system mode, with the host's files as its root over virtio-fs.
+
+mod boot;
+mod bus;
+mod depends;
+mod guest;
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+};
+
+use loongsmith_isa::{Feature, Features};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{
+    Home, Mount, Package, Result, Sandbox, Sha256, View, files, host, process, unpack,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Facts, Job, Machine, Outcome, Setting, Task, emulator,
+    local::{self, HIDDEN_FOLDER, RUNNER, TOOLS},
+    native, probe,
+    program::{self, Program},
+    script::Script,
+    streams,
+};
+use boot::{Hardware, Load};
+
+const BUSYBOX: &str = "/loongsmith/machine/busybox";
+const INIT: &str = include_str!("init.sh");
+const PATH: [&str; 2] = ["/usr/bin", "/usr/sbin"];
+/// The guest's kernel fills these itself.
+const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+
+pub(crate) struct Vm {
+    hardware: Hardware,
+    /// The folder with the guest's `usr` and `etc`.
+    system: PathBuf,
+    sysroot: Option<PathBuf>,
+    facts: Facts,
+}
+
+/// What a boot with one `-cpu` showed.
+#[derive(Serialize, Deserialize)]
+struct Trial {
+    qemu: String,
+    kernel: String,
+    runs: Features,
+    applets: Vec<String>,
+}
+
+pub(crate) fn open(setting: &Setting) -> Result<Vm> {
+    let Setting { home, toolchain, target, .. } = *setting;
+    emulator::refuse_old_world(target)?;
+    host::need(home, &[host::BWRAP])?;
+    let mut hardware = Hardware {
+        home: home.clone(),
+        gibibytes: streams::number_in("LOONGSMITH_VM_MEMORY", "GiB", 1..=1024)?.unwrap_or(4),
+        patience: streams::patience()?,
+        // base-files has the links such as /lib64, and needs some awk.
+        engine: unpack(home, || {
+            Package::closure(home, &["qemu-system-misc", "virtiofsd", "base-files", "mawk"])
+        })?,
+        kernel: kernel(home)?,
+        tools: tools(home)?,
+        cpu: String::new(),
+    };
+    let trial = choose_cpu(&mut hardware, setting)?;
+    let mut limits = probe::limits("vm", trial.runs, target);
+    if !target.features.has(Feature::Lsx) {
+        let name = &target.name;
+        limits.insert(
+            0,
+            format!("the vm cannot represent {name}: Debian's own programs need lsx, so it stays on"),
+        );
+    }
+    let cpu = format!("{}, -cpu {}, Linux {}", trial.qemu, hardware.cpu, trial.kernel);
+    Ok(Vm {
+        hardware,
+        system: guest::make(setting, &trial.applets)?,
+        sysroot: toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?,
+        facts: Facts { name: "vm".to_owned(), cpu, limits },
+    })
+}
+
+/// The drivers that the guest needs are built in, so the modules, which are most of the download, are left out.
+fn kernel(home: &Home) -> Result<PathBuf> {
+    let unpacked = unpack(home, || {
+        let names = depends::closure(home, &["linux-image-loong64"])?;
+        depends::packages(home, names.iter().filter(|name| name.starts_with("linux-binary-")))
+    })?;
+    let versions = unpacked.join("usr/lib/modules").read_dir().into_iter().flatten().flatten();
+    versions.map(|version| version.path().join("vmlinuz")).find(|file| file.is_file()).ok_or_else(|| {
+        Problem::new("Debian's kernel is not where this version of loongsmith looks for it")
+            .help("update loongsmith, or use `--on emulator`")
+    })
+}
+
+fn tools(home: &Home) -> Result<PathBuf> {
+    let busybox =
+        unpack(home, || depends::packages(home, ["busybox-static:loong64"]))?.join("usr/bin/busybox");
+    home.make_once(
+        "machines",
+        Sha256::of(format!("{busybox:?} {INIT} {:?}", probe::probed())).short(),
+        |dir| {
+            fs_err::copy(&busybox, dir.join("busybox"))?;
+            files::write_script(&dir.join("init"), INIT)?;
+            files::write_script(&dir.join("runner"), native::RUNNER_SCRIPT)?;
+            probe::write(dir)
+        },
+    )
+}
+
+fn choose_cpu(hardware: &mut Hardware, setting: &Setting) -> Result<Trial> {
+    let features = setting.target.features.with(Feature::Lsx.into());
+    let wanted = features.common(probe::probed());
+    let mut lacking = wanted;
+    for cpu in emulator::cpu_candidates(features) {
+        hardware.cpu = cpu;
+        let trial = try_cpu(hardware)?;
+        lacking = wanted.without(trial.runs);
+        if lacking.is_empty() {
+            return Ok(trial);
+        }
+    }
+    Err(Problem::new(format!("the vm cannot represent {}: it does not run {lacking}", setting.target.name))
+        .help("use a board with `--on ssh:HOST`"))
+}
+
+fn try_cpu(hardware: &Hardware) -> Result<Trial> {
+    let Hardware { home, engine, kernel, tools, cpu, .. } = hardware;
+    let key = Sha256::of(format!("{engine:?} {kernel:?} {tools:?} {cpu}"));
+    let record = home.area("machines")?.join(format!("{}.json", key.short()));
+    if let Some(known) = files::read_json(&record) {
+        return Ok(known);
+    }
+    let step = home.step(format!("vm: try `-cpu {cpu}`"));
+    let mut version = Sandbox::new(engine, View::Closed).command([boot::QEMU, "--version"])?;
+    let banner = process::capture(&mut version, "QEMU does not start in the sandbox")?;
+    let scratch = home.scratch()?;
+    let log = scratch.path().join("log");
+    let mut script = Script::default();
+    script.code("uname -r; busybox --list; echo; sh -c").words([&probe::script(probe::probed()), TOOLS]);
+    let task = Task::Script { text: String::new(), dir: "/".into(), log: log.clone() };
+    let script = std::mem::take(&mut script.code(" 2>/dev/null").0);
+    hardware.run(&Load { task: &task, timeout: None, script, mounts: Vec::new(), links: Vec::new() })?;
+
+    let said = fs_err::read_to_string(&log)?;
+    let read = || {
+        let (kernel, rest) = said.split_once('\n')?;
+        let (applets, probes) = rest.split_once("\n\n")?;
+        Some(Trial {
+            qemu: format!("QEMU {}", banner.split_whitespace().nth(3)?),
+            kernel: kernel.to_owned(),
+            runs: probe::read(probes)?,
+            applets: applets.lines().map(str::to_owned).collect(),
+        })
+    };
+    let trial = read()
+        .ok_or_else(|| Problem::new("the vm does not run programs").note(process::last_lines(&said, 12)))?;
+    files::write_json(&record, &trial)?;
+    step.finish();
+    Ok(trial)
+}
+
+impl Vm {
+    /// The emulator's sandbox for this job, with the guest's system in place of the toolchain's. It only describes.
+    fn describe(&self, job: &Job, view: View) -> Sandbox {
+        let mut guest = Sandbox::new(&self.system, view);
+        guest.mounts.extend(self.sysroot.iter().map(|dir| Mount::read_only(dir, guest::SYSROOT)));
+        // The user's own PATH leads to programs of the host.
+        for (name, value) in
+            [("PATH", &*PATH.join(":")), ("RUNNER", RUNNER), ("BINFMT", "1"), ("MACHINE", "vm")]
+        {
+            guest.set(name, value);
+        }
+        job.add_to(&mut guest);
+        guest
+    }
+
+    fn user_command(&self, guest: &mut Sandbox, job: &Job, name: &OsStr) -> Result<OsString> {
+        let here = std::env::current_dir()?;
+        if let Some(top) = KERNEL_FOLDERS.iter().find(|top| here.starts_with(top)) {
+            return Err(Problem::new(format!(
+                "the vm has its own `{top}`, and so lacks `{}`",
+                here.display()
+            ))
+            .help("run the command in another folder"));
+        }
+        if !guest.shows(&here) {
+            guest.mounts.push(Mount::writable(&here, HIDDEN_FOLDER));
+            guest.dir = Some(HIDDEN_FOLDER.into());
+        }
+        let has = |dir: &&str| self.system.join(&dir[1..]).join(name).symlink_metadata().is_ok();
+        let program = match program::identify(job, name)? {
+            Program::Target(path) | Program::Script(path) => local::reveal(guest, path).into(),
+            Program::OnPath if !name.is_empty() && PATH.iter().any(has) => name.to_owned(),
+            Program::OnPath => return Err(program::not_found(name)),
+        };
+        guest.dir.get_or_insert(here);
+        Ok(program)
+    }
+}
+
+/// Adds all of the host that a user's program sees on the emulator.
+fn share_host(guest: &Sandbox, load: &mut Load) -> Result<()> {
+    let top = fs_err::read_dir("/")?.flatten().map(|entry| entry.path());
+    let is_ours =
+        |path: &Path| KERNEL_FOLDERS.iter().chain([&crate::MOUNT_ROOT]).any(|own| path == Path::new(own));
+    for path in top.filter(|path| guest.shows(path) && !is_ours(path)) {
+        if path.is_symlink() {
+            load.links.push((path.clone(), fs_err::read_link(&path)?));
+        } else if path.is_dir() {
+            load.mounts.push(Mount::writable(&path, &path));
+        }
+    }
+    let below = ["/usr/local", "/usr/src", "/etc/passwd", "/etc/group"].map(Path::new);
+    load.mounts.extend(below.iter().filter(|path| path.exists()).map(|path| Mount::writable(path, path)));
+    Ok(())
+}
+
+fn umask() -> Option<String> {
+    let status = fs_err::read_to_string("/proc/self/status").ok()?;
+    Some(status.lines().find_map(|line| line.strip_prefix("Umask:"))?.trim().to_owned())
+}
+
+impl Machine for Vm {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn run(&self, job: &Job) -> Result<Outcome> {
+        let mounts =
+            ["usr", "etc"].map(|name| Mount::read_only(self.system.join(name), format!("/{name}"))).into();
+        let mut load =
+            Load { task: &job.task, timeout: job.timeout, script: Vec::new(), mounts, links: Vec::new() };
+        let (mut guest, mut env, mut command) =
+            (self.describe(job, View::Closed), BTreeMap::new(), Script::default());
+        match &job.task {
+            Task::Script { text, dir, .. } => {
+                guest.dir = Some(dir.clone());
+                command.words(["-euc", text]).code(" 2>&1");
+            }
+            Task::Program { program, arguments } => {
+                guest = self.describe(job, View::User);
+                let program = self.user_command(&mut guest, job, program)?;
+                command.words(["-c", r#"exec "$@""#, "sh"]).words([&program]).words(arguments);
+                share_host(&guest, &mut load)?;
+                env.extend(std::env::vars_os());
+            }
+        }
+        env.extend(guest.env.into_iter().map(|(name, value)| (name.into(), value)));
+        load.mounts.extend(guest.mounts);
+
+        let mut script = Script::default();
+        script.code("umask").words([umask().as_deref().unwrap_or("022")]).code("\ncd").words(&guest.dir);
+        script.code(" && exec env -i --").variables(&env).code(" /bin/sh");
+        load.script = [script.0, command.0].concat();
+        self.hardware.run(&load)
+    }
+}
