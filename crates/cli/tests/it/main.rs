@@ -6,4 +6,7 @@ mod audit_inputs;
 mod audit_rules;
 mod audit_support;
 mod cpu;
+mod machines;
+mod ssh;
 mod support;
+mod vm;
