@@ -182,7 +182,7 @@ impl Forge {
             let side = if step.host { Side::Host } else { Side::Target };
             let mut sandbox = self.sandbox(plan, &working, machine.as_ref(), side, false)?;
             launcher::open(&self.launchers, &mut sandbox, &self.home, &toolchain.id()?)?;
-            self.run_step(plan, at, sandbox, crates[at].as_ref())?;
+            self.run_step(plan, at, &working, sandbox, crates[at].as_ref())?;
             if at + 1 < plan.steps.len() {
                 checkpoint::save(&dirs, &stages[at])?;
             }
@@ -255,6 +255,7 @@ impl Forge {
         &self,
         plan: &Plan,
         at: usize,
+        toolchain: &Toolchain,
         mut sandbox: Sandbox,
         crates: Option<&Download>,
     ) -> Result<()> {
@@ -275,7 +276,7 @@ impl Forge {
             files::write(&dir.join("home/config.toml"), fs_err::read(dir.join("config.toml"))?)?;
         }
         sandbox.dir = Some(Path::new(&environment::inside(&plan.name, "src")).join(&step.dir));
-        let words = step.command(&mut sandbox, plan.profile, self.jobs)?;
+        let words = step.command(&mut sandbox, &driver::Context { plan, toolchain, jobs: self.jobs })?;
         if let Some(flags) = sandbox.env.get("CARGO_ENCODED_RUSTFLAGS") {
             let line = format!("rustc {}\n", flags.to_string_lossy().replace('\x1f', " "));
             fs_err::write(dirs.flag_log(), [fs_err::read(dirs.flag_log())?, line.into_bytes()].concat())?;

@@ -164,6 +164,7 @@ impl Forge {
         }
         sandbox.set("CC_FOR_BUILD", format!("{TOOLS}/host/gcc"));
         sandbox.set("CXX_FOR_BUILD", format!("{TOOLS}/host/g++"));
+        sandbox.set(wrappers::SLOTS_VARIABLE, self.jobs.to_string());
         sandbox.set("SRC", inside(&plan.name, "src"));
         sandbox.set("SOURCE_DATE_EPOCH", EPOCH.to_string());
         let dispatch: Vec<_> = plan.port.recipe.run_time_dispatch.iter().map(|pattern| &**pattern).collect();

@@ -75,12 +75,16 @@ pub const LAUNCHER_VARIABLE: &str = "LOONGSMITH_LAUNCHER_PROGRAM";
 pub const DISPATCH_VARIABLE: &str = "LOONGSMITH_DISPATCH";
 /// A file that gets a line for each compilation, with the code generation flags that the compiler was given.
 pub const FLAG_LOG_VARIABLE: &str = "LOONGSMITH_FLAG_LOG";
+/// How many compilers may run at once. They queue on files in /tmp, so it is only for a sandbox with its own.
+pub const SLOTS_VARIABLE: &str = "LOONGSMITH_SLOTS";
 
 /// Prefixes, separated by spaces, whose headers and libraries are to be found.
 pub const PREFIXES_VARIABLE: &str = "LOONGSMITH_PREFIXES";
 
 /// The logic that all compiler wrappers share.
 pub const TEMPLATE: &str = include_str!("wrapper.sh");
+/// What a wrapper does last: wait for its turn. It does not change what is compiled.
+const SLOTS: &str = include_str!("slots.sh");
 
 fn compiler_script(real: &str, profile: &Profile) -> String {
     let is_above = |(flag, features): &&(&str, Features)| {
@@ -98,7 +102,7 @@ fn compiler_script(real: &str, profile: &Profile) -> String {
          unset profile held release above own_march sources undeclared shown choices argument word prefix inputs no_link\n\
          profile={}\nheld={}\nrelease={}\n\
          is_above() {{ {} }}\nis_cpu_flag() {{ {} }}\n\
-         compile() {{ exec ${{{LAUNCHER_VARIABLE}:+\"${LAUNCHER_VARIABLE}\"}} {real} \"$@\"; }}\n\n{}",
+         compile() {{\n{SLOTS}exec ${{{LAUNCHER_VARIABLE}:+\"${LAUNCHER_VARIABLE}\"}} {real} \"$@\"\n}}\n\n{}",
         shell::quote(profile.name),
         shell::quote(&profile.flags.join(" ")),
         shell::quote(&RELEASE_FLAGS.join(" ")),
@@ -142,7 +146,10 @@ pub fn target_scripts(toolchain: &Toolchain, profile: &Profile) -> Result<BTreeM
 pub fn host_scripts(toolchain: &Toolchain) -> Result<BTreeMap<String, String>> {
     let found =
         COMPILERS.into_iter().filter_map(|(name, program)| Some((name, toolchain.host_tool(program)?)));
-    found.map(|(name, path)| Ok((name.to_owned(), forwarding(&path)?))).collect()
+    let script = |path: &Path| -> Result<String> {
+        Ok(format!("#!/bin/sh\n{SLOTS}exec {} \"$@\"\n", shell::quote(shell::text(path)?)))
+    };
+    found.map(|(name, path)| Ok((name.to_owned(), script(&path)?))).collect()
 }
 
 /// The variables by which build systems find the target's tools, once the scripts are on `PATH`.

@@ -8,5 +8,6 @@ mod audit_support;
 mod cpu;
 mod machines;
 mod ssh;
+mod drivers;
 mod support;
 mod vm;

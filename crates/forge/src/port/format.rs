@@ -148,12 +148,15 @@ pub struct Patch {
 #[serde(rename_all = "lowercase")]
 pub enum Driver {
     Make,
+    Autotools,
+    Cmake,
+    Meson,
     Cargo,
     Script,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Step {
     #[serde(deserialize_with = "any_case")]
     pub driver: Driver,
@@ -167,6 +170,12 @@ pub struct Step {
     pub env: BTreeMap<Variable, Scalar>,
     #[serde(default)]
     pub host: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build_dir: Option<Inner>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub install: Option<bool>,
     #[serde(default, skip_serializing)]
     pub when: When,
 }

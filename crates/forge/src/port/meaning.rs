@@ -139,6 +139,14 @@ impl Patch {
 
 impl Step {
     fn check(&self) -> Result<(), Objection> {
+        let strays = [
+            ("build-dir", self.build_dir.is_some() && !self.driver.configures()),
+            ("targets", !self.targets.is_empty() && !self.driver.configures()),
+            ("install", self.install.is_some() && !self.driver.configures()),
+        ];
+        if let Some((key, _)) = strays.iter().find(|(_, stray)| *stray) {
+            return object(format!("`{key}` has no meaning for this driver"), "remove it");
+        }
         match (self.driver, &self.run) {
             (Driver::Script, None) => object("a `script` step needs `run`", "put the commands in `run`"),
             (Driver::Script, _) if !self.args.is_empty() => {

@@ -1,0 +1,193 @@
+//! The drivers that configure, on small projects, and the limit on jobs.
+
+use std::{path::PathBuf, process::Command};
+
+use crate::support::{Ran, loongsmith, run};
+
+/// Ports in a temporary folder, with a workspace of their own.
+pub struct Ports(tempfile::TempDir);
+
+impl Ports {
+    pub fn new() -> Self {
+        Self(tempfile::Builder::new().prefix("端口 ports").tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Writes a port whose source is `files`, and whose port.toml goes on with `rest`.
+    pub fn add(&self, name: &str, rest: &str, files: &[(&str, &str)]) {
+        let head = format!("format = 1\nname = '{name}'\nversion = '1'\nlicence = 'MIT'\n");
+        fs_err::create_dir_all(self.path(name).join("src")).unwrap();
+        fs_err::write(self.path(name).join("port.toml"), format!("{head}{rest}\n[[source]]\npath = 'src'\n"))
+            .unwrap();
+        for (file, text) in files {
+            let path = self.path(name).join("src").join(file);
+            fs_err::create_dir_all(path.parent().unwrap()).unwrap();
+            fs_err::write(path, text).unwrap();
+        }
+    }
+
+    /// The command line has words that are separated by spaces.
+    pub fn command(&self, line: &str) -> Command {
+        let mut words = line.split(' ');
+        let mut command = loongsmith(words.next());
+        command.current_dir(self.0.path()).arg("--workspace").arg(self.path("workspace")).args(words);
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        run(&mut self.command(line))
+    }
+
+    pub fn manifest(&self, release: &str) -> serde_json::Value {
+        let file = self.path(release).join(loongsmith_forge::MANIFEST);
+        serde_json::from_slice(&fs_err::read(file).unwrap()).unwrap()
+    }
+}
+
+/// A library that needs a dependency's answer, and a program that needs the library.
+const SOURCES: [(&str, &str); 2] = [
+    ("twice.c", "#include <half.h>\nint twice(void) { return 2 * half(); }\n"),
+    (
+        "main.c",
+        "#include <stdio.h>\nint twice(void);\nint main(void) { printf(\"%d %d\\n\", twice(), PROBED); }\n",
+    ),
+];
+
+const HALF: &str = r#"
+[[step]]
+driver = "script"
+run = '''
+mkdir -p "$PREFIX/lib/pkgconfig" "$PREFIX/include"
+$CC -shared -Wl,-soname,libhalf.so half.c -o "$PREFIX/lib/libhalf.so"
+echo 'int half(void);' >"$PREFIX/include/half.h"
+printf 'Name: half\nDescription: half\nVersion: 1\nLibs: -L%s/lib -lhalf\n' "$PREFIX" >"$PREFIX/lib/pkgconfig/half.pc"
+'''
+[[output]]
+path = "lib"
+[[output]]
+path = "include"
+kind = "data"
+"#;
+
+/// Releases the project, and runs the released program with nothing but its rpath to find the libraries by.
+fn releases_and_runs(step: &str, files: &[(&str, &str)], probed: u32) -> Ports {
+    let ports = Ports::new();
+    ports.add("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
+    let outputs = "[[output]]\npath = 'bin/answer'\n[[output]]\npath = 'lib/libtwice.so*'";
+    let check = "[[check]]\nname = 'runs'\nrun = '\"$RUNNER\" \"$PREFIX/bin/answer\"'";
+    let recipe = format!("depends = ['../half']\n[[step]]\n{step}\n{outputs}\n{check}");
+    ports.add("answer", &recipe, &[&SOURCES, files].concat());
+    ports.run("release ./answer --out out").exits(0);
+    assert_eq!(ports.run("run -q -- out/bin/answer").exits(0).stdout, format!("42 {probed}\n"));
+    let manifest = ports.manifest("out");
+    let passed = manifest["ports"][1]["flags_passed"].as_object().unwrap();
+    let is_held = |flags: &String| flags.contains("-mno-lasx") && !flags.contains("-O3");
+    assert!(!passed.is_empty() && passed.keys().all(is_held), "{passed:?}");
+    ports
+}
+
+#[test]
+fn autotools_generates_configure_and_keeps_the_sandbox_out_of_libtools_rpath() {
+    let configure = "AC_INIT([answer], [1])\nAM_INIT_AUTOMAKE([foreign])\nLT_INIT([disable-static])\nAC_PROG_CC\n\
+        AC_CHECK_LIB([half], [half], [], [AC_MSG_ERROR([no half])])\n\
+        AS_IF([test $host_cpu = loongarch64], [AC_DEFINE_UNQUOTED([PROBED], [$with_number])])\n\
+        AC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";
+    let makefile = "lib_LTLIBRARIES = libtwice.la\nlibtwice_la_SOURCES = twice.c\n\
+        bin_PROGRAMS = answer\nanswer_SOURCES = main.c\nanswer_LDADD = libtwice.la\n";
+    let step = "driver = 'autotools'\nbuild-dir = 'objects'\nargs = ['--with-number=7']";
+    releases_and_runs(step, &[("configure.ac", configure), ("Makefile.am", makefile)], 7);
+}
+
+#[test]
+fn autotools_replaces_a_config_sub_from_before_loongarch() {
+    let ports = Ports::new();
+    let configure = "#!/bin/sh -e\nsh aux/config.sub loongarch64-linux-gnu >host\necho 'all:' >Makefile\n";
+    let recipe = "[[step]]\ndriver = 'autotools'\ninstall = false\n[[output]]\npath = 'host'\nfrom = 'host'\nkind = 'data'\n\
+        [[check]]\nname = 'host'\nrun = 'grep ^loongarch64- \"$PREFIX/host\"'";
+    ports.add(
+        "old",
+        recipe,
+        &[("configure", configure), ("aux/config.sub", "echo 'not recognized'; exit 1\n")],
+    );
+    ports.run("test ./old").exits(0);
+}
+
+#[test]
+fn cmake_finds_dependencies_and_runs_its_probes_on_the_target() {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(answer C)\nfind_library(HALF half REQUIRED)\n\
+        try_run(PROBED compiled ${CMAKE_BINARY_DIR} ${CMAKE_SOURCE_DIR}/probe.c)\n\
+        find_library(HOSTS_OWN NAMES libz.so.1 libapt-pkg.so.7.0)\n\
+        if(HOSTS_OWN MATCHES x86_64 OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL loongarch64)\nmessage(FATAL_ERROR host)\nendif()\n\
+        add_library(twice SHARED twice.c)\ntarget_link_libraries(twice PRIVATE ${HALF})\n\
+        add_executable(answer main.c)\ntarget_link_libraries(answer twice)\n\
+        target_compile_definitions(answer PRIVATE PROBED=${PROBED})\ninstall(TARGETS twice answer)\n\
+        add_executable(broken broken.c)\n";
+    let files = [
+        ("CMakeLists.txt", lists),
+        ("probe.c", "int main(void) { return __loongarch_simd_width / 8; }\n"),
+        ("broken.c", "#error not among the targets\n"),
+    ];
+    let ports = releases_and_runs("driver = 'cmake'\ntargets = ['answer']", &files, 16);
+    ports.add(
+        "all",
+        "depends = ['../half']\n[[step]]\ndriver = 'cmake'\n[[output]]\npath = 'bin'",
+        &[&SOURCES[..], &files].concat(),
+    );
+    ports.run("build ./all").exits(1).says("not among the targets");
+}
+
+#[test]
+fn meson_finds_dependencies_and_has_a_compiler_for_each_machine() {
+    let build = "project('answer', 'c')\nassert(host_machine.cpu_family() == 'loongarch64')\n\
+        probe = meson.get_compiler('c').run('int main(void) { return __loongarch_simd_width / 8; }')\n\
+        assert(meson.get_compiler('c', native: true).run('int main(void) { return 3; }').returncode() == 3)\n\
+        twice = shared_library('twice', 'twice.c', dependencies: dependency('half'), install: true)\n\
+        executable('answer', 'main.c', link_with: twice, c_args: '-DPROBED=@0@'.format(probe.returncode()), install: true)\n";
+    releases_and_runs("driver = 'meson'", &[("meson.build", build)], 16);
+}
+
+#[test]
+fn a_key_of_another_driver_is_refused() {
+    let ports = Ports::new();
+    ports.add("stray", "[[step]]\ndriver = 'make'\ntargets = ['all']", &[]);
+    ports.run("build ./stray").exits(2).says("`targets` has no meaning for this driver");
+}
+
+/// GCC starts `count` in place of its compiler proper, which notes how many of its kind are running.
+#[test]
+fn jobs_holds_against_a_build_that_starts_everything_at_once() {
+    let count = "touch running/$$; sleep 0.3; ls running | wc -l >>counts; rm running/$$\n";
+    let recipe = r#"
+[[step]]
+driver = "script"
+run = '''
+mkdir running
+for n in 1 2 3; do
+    $CC -wrapper sh,count -E a.c &
+    $CC_FOR_BUILD -wrapper sh,count -E a.c &
+done
+wait
+# More than a pipe holds, so the first cannot end before the second starts.
+seq 30000 | sed 's/.*/int a&;/' >long.c
+$CC -E long.c | $CC -x c -fsyntax-only -
+$CC -flto=auto -v a.c 2>&1 | grep -q -- -flto=1
+echo "$(wc -l <counts) $(sort -n counts | tail -1)" >"$PREFIX/most"
+'''
+[[output]]
+path = "most"
+kind = "data"
+[[check]]
+name = "most"
+run = 'true'
+"#;
+    for jobs in [1, 2] {
+        let ports = Ports::new();
+        ports.add("greedy", recipe, &[("count", count), ("a.c", "int main(void) {}\n")]);
+        ports.run(&format!("release ./greedy --jobs {jobs} --out out")).exits(0);
+        let most = fs_err::read_to_string(ports.path("out/most")).unwrap();
+        assert!((1..=jobs).any(|n| most == format!("6 {n}\n")), "{most}");
+    }
+}
