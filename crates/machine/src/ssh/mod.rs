@@ -79,7 +79,7 @@ impl Board {
             return Err(refuse("did not describe itself").note(loongsmith_report::printable(&read(&log))));
         }
         let [cpuinfo, ran, loaders, missing] =
-            ["cpuinfo", "ran", "loaders", "missing"].map(|name| read(&answers.join(name)));
+            ["cpuinfo", "ran", "present", "missing"].map(|name| read(&answers.join(name)));
         let mut cpu = Cpu::from_text(&cpuinfo).ok_or_else(|| {
             refuse("has no LoongArch CPU in its /proc/cpuinfo")
                 .help("name a LoongArch machine, or use `--on emulator`")

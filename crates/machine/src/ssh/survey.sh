@@ -4,7 +4,7 @@ cat /proc/cpuinfo >cpuinfo
 sh -c "$probes" "$TOOLS" >ran 2>/dev/null
 for loader in $loaders; do
     if [ -e "$loader" ]; then echo "$loader"; fi
-done >loaders
+done >present
 
 # Other systems have other names for packages, and a program may have been installed by hand.
 command -v dpkg-query >/dev/null || exit 0

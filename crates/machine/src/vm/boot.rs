@@ -43,6 +43,7 @@ pub(super) struct Hardware {
     pub(super) kernel: PathBuf,
     pub(super) tools: PathBuf,
     pub(super) cpu: String,
+    pub(super) cores: u64,
     pub(super) gibibytes: u64,
     pub(super) patience: u64,
 }
@@ -213,8 +214,8 @@ impl Hardware {
             format!("--translate-uid=map:{user}:1000:1"),
             format!("--translate-gid=map:{group}:1000:1"),
         ]);
-        // Only the user's own files can change under the guest's feet.
-        command.arg(if load.is_the_users() { "--cache=auto" } else { "--cache=always" });
+        // Otherwise each start of a program reads it and its libraries again, and QEMU translates them again.
+        command.arg("--cache=always");
         command.arg(format!("--fd={}", socket.as_raw_fd()));
         command
     }
@@ -224,10 +225,9 @@ impl Hardware {
         let mut sandbox = Sandbox::new(&self.engine, View::Closed);
         sandbox.mounts.push(Mount::read_only(&self.kernel, KERNEL));
         let mut command = sandbox.command([OsStr::new(QEMU)])?;
-        let cores = std::thread::available_parallelism().map_or(1, |count| count.get().min(8));
         let memory = format!("{}G", self.gibibytes);
         command.args(["-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"]);
-        command.args(["-M", "virt,memory-backend=ram", "-cpu", &self.cpu, "-smp", &cores.to_string()]);
+        command.args(["-M", "virt,memory-backend=ram", "-cpu", &self.cpu, "-smp", &self.cores.to_string()]);
         let file = format!("/proc/self/fd/{}", ram.as_raw_fd());
         command.args(["-m", &memory, "-object"]);
         command.arg(format!("memory-backend-file,id=ram,size={memory},share=on,mem-path={file}"));

@@ -2,25 +2,20 @@
 # shellcheck shell=bash disable=SC2154
 # The guest's first process. The kernel's command line gives it token, user, group and tmp.
 # If it fails, the kernel panics and the host reports that.
+# Under emulation each process costs a twentieth of a second, so there are few.
 set -e
+tools=/loongsmith/machine
 # The shell finds BusyBox's other tools through /proc.
-/loongsmith/machine/busybox mount -t proc proc /proc
+$tools/busybox mount -t proc proc /proc
 mount -t devtmpfs dev /dev
-mount -t sysfs sys /sys
-mkdir /dev/pts /dev/shm
-mount -t devpts -o mode=620,ptmxmode=666 pts /dev/pts
-mount -t tmpfs shm /dev/shm
+cp -R $tools/dev /
+mount -a -T $tools/fstab
 [ "$tmp" = host ] || mount -t tmpfs tmp /tmp
-ln -s /proc/self/fd /dev/fd
-ln -s fd/0 /dev/stdin
-ln -s fd/1 /dev/stdout
-ln -s fd/2 /dev/stderr
-chmod 666 /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/ptmx
 echo loongsmith >/proc/sys/kernel/hostname
 ip link set lo up
 
 until set -- /dev/vport*p[1234] && [ $# = 4 ]; do usleep 5000; done
-exec 3>"$1" 4>"$2" 5>"$3" 6<>"$4"
+exec 3<>"$1" 4>"$2" 5>"$3" 6<>"$4"
 mark() { printf '\036%s %s\n' "$token" "$*"; }
 
 # A write waits until the host is there. Before that, a read would find the end of the input.
@@ -28,8 +23,7 @@ echo >&6
 mark ready >&3
 read -r now <&6
 date -s "@$now" >/dev/null
-while sleep 1; do mark alive; done >&3 &
-renice -n -20 -p $!
+while mark alive; do read -r -t 1 _ || :; done <&3 >&3 &
 
 # The job gets pipes, which it may open again as /dev/stdout and so on. A port can be open only once.
 exec 7< <(cat <&6) 8> >(cat >&4 7<&- && mark end >&4) 9> >(cat >&5 7<&- 8>&- && mark end >&5)

@@ -30,6 +30,8 @@ use boot::{Hardware, Load};
 
 const BUSYBOX: &str = "/loongsmith/machine/busybox";
 const INIT: &str = include_str!("init.sh");
+const FSTAB: &str = "sys /sys sysfs defaults 0 0\npts /dev/pts devpts mode=620,ptmxmode=666 0 0\n\
+                     shm /dev/shm tmpfs defaults 0 0\n";
 const PATH: [&str; 2] = ["/usr/bin", "/usr/sbin"];
 /// The guest's kernel fills these itself.
 const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
@@ -58,6 +60,7 @@ pub(crate) fn open(setting: &Setting) -> Result<Vm> {
     let mut hardware = Hardware {
         home: home.clone(),
         gibibytes: streams::number_in("LOONGSMITH_VM_MEMORY", "GiB", 1..=1024)?.unwrap_or(4),
+        cores: streams::number_in("LOONGSMITH_VM_CORES", "cores", 1..=64)?.unwrap_or_else(default_cores),
         patience: streams::patience()?,
         // base-files has the links such as /lib64, and needs some awk.
         engine: unpack(home, || {
@@ -76,13 +79,19 @@ pub(crate) fn open(setting: &Setting) -> Result<Vm> {
             format!("the vm cannot represent {name}: Debian's own programs need lsx, so it stays on"),
         );
     }
-    let cpu = format!("{}, -cpu {}, Linux {}", trial.qemu, hardware.cpu, trial.kernel);
+    let cpu =
+        format!("{}, -cpu {} -smp {}, Linux {}", trial.qemu, hardware.cpu, hardware.cores, trial.kernel);
     Ok(Vm {
         hardware,
         system: guest::make(setting, &trial.applets)?,
         sysroot: toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?,
         facts: Facts { name: "vm".to_owned(), cpu, limits },
     })
+}
+
+/// The guest's cores spin while they wait for each other, so one that the host puts aside stalls them all.
+fn default_cores() -> u64 {
+    std::thread::available_parallelism().map_or(1, |count| (count.get() as u64 / 2).clamp(1, 8))
 }
 
 /// The drivers that the guest needs are built in, so the modules, which are most of the download, are left out.
@@ -103,10 +112,15 @@ fn tools(home: &Home) -> Result<PathBuf> {
         unpack(home, || depends::packages(home, ["busybox-static:loong64"]))?.join("usr/bin/busybox");
     home.make_once(
         "machines",
-        Sha256::of(format!("{busybox:?} {INIT} {:?}", probe::probed())).short(),
+        Sha256::of(format!("{busybox:?} {INIT} {FSTAB} {:?}", probe::probed())).short(),
         |dir| {
             fs_err::copy(&busybox, dir.join("busybox"))?;
             files::write_script(&dir.join("init"), INIT)?;
+            files::write(&dir.join("fstab"), FSTAB)?;
+            ["dev/pts", "dev/shm"].iter().try_for_each(|name| fs_err::create_dir_all(dir.join(name)))?;
+            for (name, target) in [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")] {
+                fs_err::os::unix::fs::symlink(format!("/proc/self/fd{target}"), dir.join("dev").join(name))?;
+            }
             files::write_script(&dir.join("runner"), native::RUNNER_SCRIPT)?;
             probe::write(dir)
         },
