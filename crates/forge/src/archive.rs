@@ -33,8 +33,19 @@ pub fn decompress(file: &Path) -> io::Result<(Box<dyn Read>, bool)> {
 
 /// Unpacks a tar or zip archive into the new folder `dir`, dropping `strip` levels of each path.
 pub fn unpack(file: &Path, name: &str, dir: &Path, strip: usize) -> Result<()> {
+    unpack_some(file, name, dir, strip, &|_| true)
+}
+
+/// Unpacks only the entries whose stripped paths are wanted.
+pub fn unpack_some(
+    file: &Path,
+    name: &str,
+    dir: &Path,
+    strip: usize,
+    wanted: &dyn Fn(&Path) -> bool,
+) -> Result<()> {
     fs_err::create_dir_all(dir)?;
-    let mut writer = Writer { dir, strip, entries: 0, bytes: 0 };
+    let mut writer = Writer { dir, strip, wanted, entries: 0, bytes: 0 };
     let mut magic = Vec::new();
     fs_err::File::open(file)?.take(4).read_to_end(&mut magic)?;
     let result = if magic == b"PK\x03\x04" { writer.zip(file) } else { writer.tar(file) };
@@ -58,6 +69,7 @@ enum Entry<'a> {
 struct Writer<'a> {
     dir: &'a Path,
     strip: usize,
+    wanted: &'a dyn Fn(&Path) -> bool,
     entries: u64,
     bytes: u64,
 }
@@ -147,6 +159,9 @@ impl Writer<'_> {
             .help("split it into several sources"));
         }
         let Some(path) = self.place(name)? else { return Ok(()) };
+        if !path.strip_prefix(self.dir).is_ok_and(self.wanted) {
+            return Ok(());
+        }
         fs_err::create_dir_all(path.parent().unwrap_or(self.dir))?;
         if path.is_symlink() || path.is_file() {
             fs_err::remove_file(&path)?;

@@ -64,6 +64,9 @@ impl Plan {
         inputs.add("a file of the port", &self.build_files().digest());
         self.options.iter().for_each(|(name, value)| inputs.add(format!("option {name}"), value));
         self.depends.iter().for_each(|name| inputs.add(format!("dependency {name}"), &keys.get(name)));
+        if !self.link_flags.is_empty() {
+            inputs.add("a dependency's link flags", &self.link_flags);
+        }
         inputs
     }
 

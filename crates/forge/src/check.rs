@@ -15,7 +15,7 @@ use crate::{
     Built, Forge, Plan,
     environment::{self, Side},
     inputs, log,
-    port::Check,
+    port::{Check, Name},
     results::{CheckResult, Excluded, Status, Tally},
 };
 
@@ -173,7 +173,8 @@ impl Forge {
         let mut failure = self.set_up(plan, check, trial, &mounts, &own, &log)?;
         if failure.is_none() {
             let task = Task::Script { text: check.run.to_string(), dir: CHECK_DIR.into(), log: log.clone() };
-            let mut job = self.job(task, &[&plan.depends[..], std::slice::from_ref(&plan.name)].concat());
+            let with_own = |ports: &[Name]| [ports, std::slice::from_ref(&plan.name)].concat();
+            let mut job = self.job(task, &with_own(&plan.depends), &with_own(&plan.run_depends));
             // Scripts use the machine's own tools, which a port's programs of the same name must not hide.
             job.program_path.clear();
             job.mounts.extend(

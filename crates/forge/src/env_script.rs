@@ -48,6 +48,8 @@ impl Forge {
             self.prefix_mounts(&names).into_iter().chain([Mount::read_only(private.join("tools"), TOOLS)]),
         );
         environment::search(&mut sandbox, &toolchain, &names)?;
+        let link_flags: Vec<_> = plans.iter().flat_map(Plan::dependents_link_flags).collect();
+        sandbox.set(wrappers::LINK_FLAGS_VARIABLE, link_flags.join(" "));
         sandbox.set("PATH", "/usr/bin:/bin");
         let launcher = sandbox.launcher()?;
         let launcher = shell::join(

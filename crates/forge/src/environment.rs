@@ -91,16 +91,17 @@ impl Forge {
             .collect()
     }
 
-    /// A job with these built ports on its paths, later ones first.
-    pub(crate) fn job(&self, task: Task, ports: &[Name]) -> Job {
-        let dirs =
-            |dir: &str| ports.iter().rev().map(|name| Path::new(&inside(name, "prefix")).join(dir)).collect();
+    /// A job with these built ports on its paths, later ones first. Only those that are `linked` supply libraries.
+    pub(crate) fn job(&self, task: Task, ports: &[Name], linked: &[Name]) -> Job {
+        let dirs = |ports: &[Name], dir: &str| {
+            ports.iter().rev().map(|name| Path::new(&inside(name, "prefix")).join(dir)).collect()
+        };
         Job {
             task,
             mounts: self.prefix_mounts(ports),
             env: BTreeMap::new(),
-            program_path: dirs("bin"),
-            library_path: dirs("lib"),
+            program_path: dirs(ports, "bin"),
+            library_path: dirs(linked, "lib"),
             timeout: None,
         }
     }
@@ -161,6 +162,7 @@ impl Forge {
         tools.into_iter().chain(self.variables(plan)).for_each(|(name, value)| sandbox.set(&name, value));
         if side == Side::Target {
             search(&mut sandbox, toolchain, &plan.depends)?;
+            sandbox.set(wrappers::LINK_FLAGS_VARIABLE, plan.link_flags.join(" "));
         }
         sandbox.set("CC_FOR_BUILD", format!("{TOOLS}/host/gcc"));
         sandbox.set("CXX_FOR_BUILD", format!("{TOOLS}/host/g++"));

@@ -96,7 +96,9 @@ impl Forge {
         let machine = on.open(&Setting { home: &self.home, toolchain: &toolchain, target, packages: &[] })?;
         opened(machine.facts());
         let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
-        let mut job = self.job(Task::Program { program, arguments }, &names);
+        let linked: Vec<_> =
+            plans.iter().filter(|plan| !plan.build_only).map(|plan| plan.name.clone()).collect();
+        let mut job = self.job(Task::Program { program, arguments }, &names, &linked);
         job.timeout = timeout;
         // A program may run for days. It must not hold up others that only want the same ports.
         self.lock.iter().try_for_each(Lock::share)?;

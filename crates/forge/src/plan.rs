@@ -51,6 +51,12 @@ pub struct Plan {
     pub options: BTreeMap<Name, String>,
     /// Direct or not, in the order of building.
     pub depends: Vec<Name>,
+    /// Those of `depends` that its outputs need when they run.
+    pub(crate) run_depends: Vec<Name>,
+    /// Whether it is there only to build others, and so stays out of a release.
+    pub(crate) build_only: bool,
+    /// What its dependencies add to each of its links.
+    pub(crate) link_flags: Vec<String>,
     pub packages: Vec<String>,
     pub(crate) sources: Vec<Source>,
     pub(crate) patches: Vec<Patch>,
@@ -65,6 +71,8 @@ pub fn plan(request: &Request) -> Result<Vec<Plan>> {
     for given in &request.ports {
         let at = planner.visit(Place::find(given, Path::new("."))?)?;
         planner.plans[at].requested = true;
+        let needed = [&planner.plans[at].run_depends[..], &[planner.plans[at].name.clone()]].concat();
+        planner.plans.iter_mut().for_each(|plan| plan.build_only &= !needed.contains(&plan.name));
     }
     if let Some((_, (key, _))) =
         request.settings.iter().enumerate().find(|(at, _)| !planner.used.contains(at))
@@ -106,14 +114,17 @@ impl Planner<'_> {
         }
         let port = place.load()?;
         self.path.push((port.place.clone(), port.recipe.name.clone()));
-        let mut depends = BTreeSet::new();
-        for dependency in &port.recipe.depends {
+        let (mut depends, mut run_depends) = (BTreeSet::new(), BTreeSet::new());
+        for dependency in port.recipe.depends.iter().chain(&port.recipe.build_depends) {
             let found = Place::find(Path::new(&dependency.replace('\\', "/")), port.base());
             let at =
                 self.visit(found.map_err(|problem| problem.during(format!("`depends` of {}", port.place)))?)?;
             let indirect =
                 self.plans.iter().enumerate().filter(|(_, plan)| self.plans[at].depends.contains(&plan.name));
             depends.extend(indirect.map(|(at, _)| at).chain([at]));
+            if port.recipe.depends.contains(dependency) {
+                run_depends.extend(self.plans[at].run_depends.iter().chain([&self.plans[at].name]).cloned());
+            }
         }
         self.path.pop();
         if let Some(twin) =
@@ -126,8 +137,9 @@ impl Planner<'_> {
             .help("rename one, or make all ports depend on the same one"));
         }
         let options = self.options(&port)?;
-        let plan =
+        let mut plan =
             Plan::new(port, options, depends.into_iter().map(|at| &self.plans[at]).collect(), self.request)?;
+        plan.run_depends.retain(|name| run_depends.contains(name));
         self.plans.push(plan);
         Ok(self.plans.len() - 1)
     }
@@ -222,6 +234,9 @@ impl Plan {
             flags: profile.flags.iter().copied().chain(RELEASE_FLAGS).collect(),
             requested: false,
             depends: depends.iter().map(|plan| plan.name.clone()).collect(),
+            run_depends: depends.iter().map(|plan| plan.name.clone()).collect(),
+            build_only: true,
+            link_flags: depends.iter().flat_map(|plan| plan.dependents_link_flags()).collect(),
             packages: own.chain(linked).map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect(),
             sources: active!(recipe.sources).filter_map(|source| source.meaning().ok()).collect(),
             patches: active!(recipe.patches).collect(),
@@ -243,6 +258,12 @@ impl Plan {
                 .help(help.unwrap_or_else(|| format!("mend `file` in {RECIPE}"))));
         }
         Ok(plan)
+    }
+
+    /// What it adds to each link of the ports that depend on it.
+    pub(crate) fn dependents_link_flags(&self) -> impl Iterator<Item = String> {
+        let prefix = crate::environment::inside(&self.name, "prefix");
+        self.port.recipe.dependents_link_flags.iter().map(move |flag| flag.replace("${PREFIX}", &prefix))
     }
 
     fn sum_of(&self, file: impl AsRef<Path>) -> Option<&Sha256> {
@@ -289,6 +310,9 @@ impl Plan {
                 ),
             };
             inputs.add(format!("source `{name}`"), &(pin, &source.into, source.strip, source.unpack));
+            if source.inner.is_some() || !source.only.is_empty() {
+                inputs.add(format!("the part of `{name}`"), &(&source.inner, &source.only));
+            }
         }
         for patch in &self.patches {
             let sum = patch.file.as_ref().and_then(|file| self.sum_of(file)).or(patch.sha256.as_ref());

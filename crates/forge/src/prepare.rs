@@ -116,6 +116,23 @@ impl Forge {
         plan.steps.iter().map(for_step).collect()
     }
 
+    fn unpack(&self, source: &Source, download: &Download, dir: &Path) -> Result<()> {
+        let (mut file, mut name) = (self.home.store().path(&download.sha256), &*download.name);
+        let scratch = self.home.scratch()?;
+        if let Some(inner) = &source.inner {
+            archive::unpack_some(&file, name, scratch.path(), 0, &|path| path == Path::new(&**inner))?;
+            file = tree::inside(scratch.path(), inner)?;
+            if !file.is_file() {
+                return Err(Problem::failed(format!("`{name}` does not hold `{inner}`"))
+                    .help("give `inner` the whole path that the archive lists"));
+            }
+            name = inner;
+        }
+        let wanted =
+            |path: &Path| source.only.is_empty() || source.only.iter().any(|pattern| pattern.matches(path));
+        archive::unpack_some(&file, name, dir, source.strip.unwrap_or(0), &wanted)
+    }
+
     fn place(
         &self,
         plan: &Plan,
@@ -132,12 +149,7 @@ impl Forge {
                 fs_err::copy(self.home.store().path(&download.sha256), staged.join(&download.name))?;
             }
             Some(download) => {
-                archive::unpack(
-                    &self.home.store().path(&download.sha256),
-                    &download.name,
-                    &staged,
-                    source.strip.unwrap_or(0),
-                )?;
+                self.unpack(source, download, &staged)?;
                 match &fs_err::read_dir(&staged)?.collect::<std::io::Result<Vec<_>>>()?[..] {
                     [] => {
                         return Err(Problem::failed(format!(

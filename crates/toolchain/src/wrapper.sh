@@ -80,6 +80,8 @@ for prefix in ${LOONGSMITH_PREFIXES-}; do
     # This flag makes GCC link even when there is nothing to link.
     [ -z "$inputs" ] || [ -n "$no_link" ] || set -- "$@" "-Wl,-rpath-link,$prefix/lib"
 done
+# shellcheck disable=SC2086 # the list is meant to split
+[ -z "$inputs" ] || [ -n "$no_link" ] || set -- "$@" ${LOONGSMITH_LINK_FLAGS-}
 
 if [ -n "${LOONGSMITH_FLAG_LOG-}" ] && [ -n "$sources" ]; then
     for argument; do

@@ -80,6 +80,8 @@ pub const SLOTS_VARIABLE: &str = "LOONGSMITH_SLOTS";
 
 /// Prefixes, separated by spaces, whose headers and libraries are to be found.
 pub const PREFIXES_VARIABLE: &str = "LOONGSMITH_PREFIXES";
+/// Flags, separated by spaces, to add to each link.
+pub const LINK_FLAGS_VARIABLE: &str = "LOONGSMITH_LINK_FLAGS";
 
 /// The logic that all compiler wrappers share.
 pub const TEMPLATE: &str = include_str!("wrapper.sh");

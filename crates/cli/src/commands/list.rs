@@ -28,6 +28,7 @@ pub fn run(args: &Args) -> Status {
                 "summary": recipe.summary,
                 "licence": recipe.licence,
                 "depends": recipe.depends,
+                "build_depends": recipe.build_depends,
                 "options": recipe.options,
             })
         });

@@ -191,3 +191,54 @@ run = 'true'
         assert!((1..=jobs).any(|n| most == format!("6 {n}\n")), "{most}");
     }
 }
+
+#[test]
+fn a_build_dependency_adds_link_flags_and_stays_out_of_the_release() {
+    let ports = Ports::new();
+    let tool = r#"
+dependents-link-flags = ["-Wl,--wrap=half", "${PREFIX}/wrap.o"]
+[[step]]
+driver = "script"
+run = '$CC -c wrap.c -o "$PREFIX/wrap.o"'
+[[output]]
+path = "wrap.o"
+"#;
+    ports.add("wrap", tool, &[("wrap.c", "int __wrap_half(void) { return 4; }\n")]);
+    ports.add("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
+    let program = |libraries: &str| {
+        format!(
+            "[[step]]\ndriver = 'script'\nrun = '$CC -DPROBED=0 main.c twice.c {libraries} -o \"$PREFIX/answer\"'\n\
+             [[output]]\npath = 'answer'\n[[check]]\nname = 'runs'\nrun = '\"$RUNNER\" \"$PREFIX/answer\"'"
+        )
+    };
+    ports.add("static", &format!("build-depends = ['../half', '../wrap']\n{}", program("")), &SOURCES);
+    ports.run("release ./static --out out").exits(0);
+    assert_eq!(ports.run("run -q -- out/answer").exits(0).stdout, "8 0\n");
+    assert!(!ports.path("out/wrap.o").exists() && ports.path("out/records/ports/wrap/port.toml").exists());
+    run(loongsmith(["verify", "--rebuild"]).arg(ports.path("out"))).exits(0).says("the same bytes");
+    ports.run("release ./static ./wrap --out both --skip-checks").exits(0);
+    assert!(ports.path("both/wrap.o").exists() && !ports.path("both/lib").exists());
+
+    ports.add("shared", &format!("build-depends = ['../half']\n{}", program("-lhalf")), &SOURCES);
+    ports.run("release ./shared --out no --skip-checks").exits(1).says("only a build dependency");
+    ports.run("test ./shared").exits(1).says("libhalf.so: cannot open");
+}
+
+#[test]
+fn a_source_may_be_part_of_an_archive_in_an_archive() {
+    let lab = loongsmith_testkit::Lab::new(&[]);
+    let sum = lab.sh("mkdir -p top/a top/b d; touch top/a/1 top/b/2; tar czf d/in.tgz top; tar cf out.tar d; sha256sum out.tar");
+    let ports = Ports::new();
+    let recipe = |inner: &str| {
+        format!(
+            "[[source]]\nurl = 'file://{}'\nsha256 = '{}'\ninner = '{inner}'\nstrip = 1\nonly = ['a']\n\
+             [[step]]\ndriver = 'script'\nrun = 'test ! -e b'\n[[output]]\npath = '1'\nfrom = 'a/1'\nkind = 'data'",
+            lab.path("out.tar").display(),
+            &sum[..64]
+        )
+    };
+    ports.add("part", &recipe("d/in.tgz"), &[("own", "")]);
+    ports.run("build ./part").exits(0);
+    ports.add("part", &recipe("in.tgz"), &[]);
+    ports.run("build ./part").exits(1).says("does not hold `in.tgz`");
+}

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::values::{
-    Commit, FileName, Filled, Inner, Name, PackageName, Pattern, Scalar, Several, Url, Variable, When,
+    Commit, FileName, Filled, Inner, Name, PackageName, Pattern, Scalar, Several, Url, Variable, When, Word,
     any_case,
 };
 
@@ -29,6 +29,10 @@ pub struct Recipe {
     pub licence_files: Vec<Pattern>,
     #[serde(default)]
     pub depends: Vec<Filled>,
+    #[serde(default)]
+    pub build_depends: Vec<Filled>,
+    #[serde(default)]
+    pub dependents_link_flags: Vec<Word>,
     #[serde(default)]
     pub packages: Vec<PackageName>,
     #[serde(default)]
@@ -82,6 +86,9 @@ pub struct SourceEntry {
     pub into: Inner,
     pub strip: Option<usize>,
     pub unpack: Option<bool>,
+    pub inner: Option<Inner>,
+    #[serde(default)]
+    pub only: Vec<Pattern>,
     #[serde(default)]
     pub when: When,
 }
@@ -93,6 +100,10 @@ pub struct Source {
     pub into: Inner,
     pub strip: Option<usize>,
     pub unpack: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inner: Option<Inner>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<Pattern>,
 }
 
 #[derive(Debug, Clone, Serialize)]

@@ -52,6 +52,8 @@ impl SourceEntry {
             ("sha256", self.sha256.is_some() && !is_file),
             ("unpack", self.unpack.is_some() && !is_file),
             ("strip", self.strip.is_some() && (!is_file || self.unpack == Some(false))),
+            ("inner", self.inner.is_some() && (!is_file || self.unpack == Some(false))),
+            ("only", !self.only.is_empty() && (!is_file || self.unpack == Some(false))),
             ("tag", self.tag.is_some() && !is_git),
             ("branch", self.branch.is_some() && !is_git),
             ("commit", self.commit.is_some() && !is_git),
@@ -60,12 +62,22 @@ impl SourceEntry {
         if let Some((key, _)) = strays.iter().find(|(_, stray)| *stray) {
             return object(format!("`{key}` has no meaning for this kind of source"), "remove it");
         }
+        if !self.only.is_empty() && self.strip.is_none() {
+            return object("`only` needs `strip`", "its patterns are for the paths that `strip` leaves");
+        }
         let origin = match &self.path {
             Some(path) => Origin::Folder { path: path.clone(), exclude: self.exclude.clone() },
             None if is_git => self.git_origin()?,
             None => Origin::File(self.pinned()?),
         };
-        Ok(Source { origin, into: self.into.clone(), strip: self.strip, unpack: self.unpack.unwrap_or(true) })
+        Ok(Source {
+            origin,
+            into: self.into.clone(),
+            strip: self.strip,
+            unpack: self.unpack.unwrap_or(true),
+            inner: self.inner.clone(),
+            only: self.only.clone(),
+        })
     }
 
     fn git_origin(&self) -> Result<Origin, Objection> {

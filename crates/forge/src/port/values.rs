@@ -74,6 +74,15 @@ checked_text!(
 );
 
 checked_text!(
+    /// One argument of a command, which a script can keep in a list.
+    Word,
+    |text| {
+        let fits = !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "*?[\0".contains(c));
+        require(fits, text, "is not one word: give each flag by itself, without blanks or patterns")
+    }
+);
+
+checked_text!(
     /// A path that stays in its folder, with `/` between its parts. It is empty for the folder itself.
     Inner,
     |text| {

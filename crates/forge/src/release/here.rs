@@ -49,7 +49,7 @@ impl Release {
 
         // All ports at once, since one may need another's libraries.
         let artifacts: Vec<_> = self.manifest.artifacts().cloned().collect();
-        let Some(port) = self.manifest.ports.first() else { return };
+        let Some(port) = self.manifest.shipped().next() else { return };
         let gate = self.manifest.gate(&self.dir, port, &artifacts);
         let mut options = gate.options();
         options.target.features = cpu.features.with(needed);

@@ -46,6 +46,9 @@ pub struct PortRecord {
     pub version: String,
     pub licence: String,
     pub requested: bool,
+    /// Whether it only served to build others. Its artifacts are then recorded, but not in the release.
+    #[serde(default)]
+    pub build_only: bool,
     pub depends: Vec<Name>,
     pub options: BTreeMap<Name, String>,
     /// The hash of the plan.
@@ -161,8 +164,13 @@ impl Manifest {
         Profile::named(&self.profile).unwrap_or(Profile::DEFAULT)
     }
 
+    /// The ports whose artifacts are in the release.
+    pub fn shipped(&self) -> impl Iterator<Item = &PortRecord> {
+        self.ports.iter().filter(|port| !port.build_only)
+    }
+
     pub fn artifacts(&self) -> impl Iterator<Item = &Artifact> {
-        self.ports.iter().flat_map(|port| &port.artifacts)
+        self.shipped().flat_map(|port| &port.artifacts)
     }
 
     /// The sum and the name of each file that a rebuild needs.

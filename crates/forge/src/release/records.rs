@@ -92,6 +92,7 @@ impl Forge {
             version: plan.version.clone(),
             licence: plan.port.recipe.licence.to_string(),
             requested: plan.requested,
+            build_only: plan.build_only,
             depends: plan.depends.clone(),
             options: plan.options.clone(),
             hash: built.key(),

@@ -35,12 +35,13 @@ fn hashes(sum: &Sha256) -> Value {
 }
 
 fn port_component(port: &PortRecord) -> Value {
-    let files = port.artifacts.iter().filter_map(|artifact| match &artifact.body {
-        Body::File { sha256, .. } => {
-            Some(json!({ "type": "file", "name": artifact.path, "hashes": hashes(sha256) }))
-        }
-        Body::Link { .. } => None,
-    });
+    let files =
+        port.artifacts.iter().filter(|_| !port.build_only).filter_map(|artifact| match &artifact.body {
+            Body::File { sha256, .. } => {
+                Some(json!({ "type": "file", "name": artifact.path, "hashes": hashes(sha256) }))
+            }
+            Body::Link { .. } => None,
+        });
     let origins = port.downloads.iter().chain(port.folders.values()).map(|download| {
         let description = download.made_from.as_deref().unwrap_or("a download");
         json!({ "type": "file", "name": download.name, "description": description, "hashes": hashes(&download.sha256) })

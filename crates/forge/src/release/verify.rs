@@ -93,7 +93,7 @@ impl Release {
             self.compare(&present)?,
             format!("{count} match the manifest and {}, and there is no other", sums::FILE),
         );
-        for port in &self.manifest.ports {
+        for port in self.manifest.shipped() {
             let is_file = |path: &str| matches!(present.get(path), Some(Body::File { .. }));
             let artifacts: Vec<_> =
                 port.artifacts.iter().filter(|artifact| is_file(&artifact.path)).cloned().collect();

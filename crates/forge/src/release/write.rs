@@ -100,7 +100,7 @@ impl Forge {
             built_on: std::env::consts::ARCH.to_owned(),
             profile: profile.name.to_owned(),
             world,
-            requires: Requires::of_all(built.iter().map(|built| &built.audit), profile, world),
+            requires: self.requires(plans, built)?,
             ports,
             licences: gatherer.licences,
             carries_inputs: carry,
@@ -127,10 +127,28 @@ impl Forge {
         Ok(manifest)
     }
 
+    /// What the release needs of a system. That may not be a library that the release withholds.
+    fn requires(&self, plans: &[Plan], built: &[Built]) -> Result<Requires> {
+        let (withheld, shipped): (Vec<_>, Vec<_>) =
+            plans.iter().zip(built).partition(|(plan, _)| plan.build_only);
+        let audits = shipped.iter().map(|(_, built)| &built.audit);
+        let requires = Requires::of_all(audits, self.workspace.profile, self.workspace.world);
+        for (plan, built) in withheld {
+            if let Some(library) = built.audit.provides.intersection(&requires.libraries).next() {
+                return Err(Problem::failed(format!(
+                    "the release needs `{library}` of {}, which is only a build dependency",
+                    plan.name
+                ))
+                .help("move it from `build-depends` to `depends`"));
+            }
+        }
+        Ok(requires)
+    }
+
     /// The ports' prefixes become one, at the top of the release.
     fn copy_artifacts(&self, plans: &[Plan], built: &[Built], dir: &Path) -> Result<()> {
         let mut owners = BTreeMap::new();
-        for (plan, built) in plans.iter().zip(built) {
+        for (plan, built) in plans.iter().zip(built).filter(|(plan, _)| !plan.build_only) {
             for artifact in &built.made.artifacts {
                 let path = Path::new(&artifact.path);
                 if [RECORDS, MANIFEST, sums::FILE].iter().any(|own| path.starts_with(own)) {
