@@ -1,5 +1,6 @@
 //! Speed, measured against a peer in the same run. Each module prints its own figures.
 
+mod vm;
 mod wheel;
 
 use std::path::Path;
@@ -9,7 +10,7 @@ use crate::{Result, repository};
 /// A benchmark gets the path of the release binary.
 type Benchmark = fn(&Path) -> Result;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("audit-wheel", wheel::run)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[("audit-wheel", wheel::run), ("vm", vm::run)];
 
 /// Runs the named benchmarks, or all of them.
 pub fn run(names: &[String]) -> Result {
