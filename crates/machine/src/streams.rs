@@ -39,9 +39,9 @@ pub(crate) enum Event {
     Silent,
 }
 
-/// The seconds that a machine may take to boot or connect, and may later stay silent.
+/// The seconds that a machine may stay silent.
 pub(crate) fn patience() -> Result<u64> {
-    Ok(number_in("LOONGSMITH_PATIENCE", "seconds", 5..=86_400)?.unwrap_or(120))
+    Ok(number_in("LOONGSMITH_PATIENCE", "seconds", 5..=86_400)?.unwrap_or(60))
 }
 
 /// The value of a variable that holds a whole number.

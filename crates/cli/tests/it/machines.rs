@@ -72,9 +72,12 @@ pub fn assert_all_arrives(lab: &Lab, command: &mut Command) {
     command.args(["./my 'a=b' 程序", "talk"]).args(arguments.iter().map(|bytes| OsStr::from_bytes(bytes)));
     let output = command.stdin(fs::File::open(lab.write("input", &input)).unwrap()).output().unwrap();
 
+    // A first use reports its steps before the program starts.
+    let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(
-        (output.status.code(), &*String::from_utf8_lossy(&output.stderr)),
-        (Some(7), "said on stderr")
+        (output.status.code(), stderr.rsplit('\n').next()),
+        (Some(7), Some("said on stderr")),
+        "{stderr}"
     );
     let said: Vec<u8> = arguments.iter().flat_map(|bytes| [b"[", *bytes, b"]"].concat()).collect();
     assert_eq!(output.stdout[..said.len()].escape_ascii().to_string(), said.escape_ascii().to_string());
@@ -185,7 +188,7 @@ fn without_a_private_binfmt_the_hosts_handler_serves_or_else_the_runner() {
 fn it_says_what_it_cannot_represent() {
     let lab = lab();
     run(&mut run_in(&lab, "-- ./a.out lsx")).says("the emulator runs scq, which la464-lsx lacks");
-    assert_eq!(run(&mut run_in(&lab, "--profile=la664-lasx -- ./a.out lsx")).stderr, "");
+    assert!(!run(&mut run_in(&lab, "--profile=la664-lasx -- ./a.out lsx")).exits(0).stderr.contains("note:"));
     run(&mut run_in(&lab, "--profile=generic -- ./a.out pages"))
         .exits(SIGILL)
         .says("C library cannot represent generic")

@@ -16,7 +16,6 @@ fn as_root(lab: &Lab, text: &str, patience: &str) -> Ran {
 #[test]
 fn arguments_input_output_and_files_arrive_unchanged() {
     let lab = lab();
-    // The first use reports its steps.
     run(&mut run_in(&lab, "--on vm -- no-such-program")).exits(OWN_ERROR).says("no program called");
     assert_all_arrives(&lab, &mut unprivileged(&run_in(&lab, "--on vm -q --")));
 }
@@ -59,8 +58,8 @@ fn a_hang_of_the_program_is_an_error() {
 
 #[test]
 fn a_hang_of_the_kernel_is_an_error() {
-    // Told not to restart, the kernel spins for ever. The patience must also cover the boot on a busy machine.
-    as_root(&lab(), "echo 0 >/proc/sys/kernel/panic; echo c >/proc/sysrq-trigger", "30")
+    // Told not to restart, the kernel spins for ever.
+    as_root(&lab(), "echo 0 >/proc/sys/kernel/panic; echo c >/proc/sysrq-trigger", "10")
         .exits(OWN_ERROR)
         .says("the vm hangs");
 }

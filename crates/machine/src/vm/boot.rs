@@ -35,6 +35,9 @@ const KERNEL: &str = "/loongsmith/vmlinuz";
 const KERNEL_SETTINGS: &str = "console=ttyS0 quiet root=files rootfstype=virtiofs rw panic=-1 oops=panic \
                                initcall_blacklist=i8042_init,load_system_certificate_list";
 
+/// A boot may take this many times the patience.
+const BOOT_WAITS: u64 = 5;
+
 /// The virtual computer.
 pub(super) struct Hardware {
     pub(super) home: Home,
@@ -113,7 +116,7 @@ impl Hardware {
         streams.watch(Stream::Out, out);
         streams.watch(Stream::Err, err);
 
-        let ending = match bus::start(&monitor, &memory, Duration::from_secs(self.patience)) {
+        let ending = match bus::start(&monitor, &memory, Duration::from_secs(self.patience * BOOT_WAITS)) {
             Ok(()) => self.follow(load, &streams, &input),
             Err(error) => Ok(Ending::NotStarted(error)),
         };
@@ -129,15 +132,17 @@ impl Hardware {
             Ending::Stopped => Err(stopped(&console)),
             Ending::NotStarted(error) => Err(Problem::new(format!("the vm does not start: {error}"))
                 .note(process::last_lines(&console, 12))),
-            Ending::Silent(what) => Err(Problem::new(format!("the vm {what} {} s", self.patience))
-                .note(process::last_lines(&console, 12))
-                .help("if this machine is only slow, set `LOONGSMITH_PATIENCE` to more seconds")),
+            Ending::Silent(what, waits) => {
+                Err(Problem::new(format!("the vm {what} {} s", self.patience * waits))
+                    .note(process::last_lines(&console, 12))
+                    .help("if this machine is only slow, set `LOONGSMITH_PATIENCE` to more seconds"))
+            }
         }
     }
 
     fn follow(&self, load: &Load, streams: &Streams, mut input: &UnixStream) -> Result<Ending> {
         let mut output = Output::of(load.task)?;
-        let (mut booted, mut deadline, mut status, mut open) = (false, None, None, 2);
+        let (mut booted, mut deadline, mut status, mut open, mut waits) = (false, None, None, 2, 1);
         loop {
             match streams.next(deadline) {
                 Event::Mark(Stream::Control, text) if text == "ready" => {
@@ -161,8 +166,9 @@ impl Hardware {
                 }
                 Event::Closed(_) => return Ok(Ending::Stopped),
                 Event::Late => return Ok(Ending::Finished(Outcome::TimedOut)),
-                Event::Silent if booted => return Ok(Ending::Silent("hangs: it has not answered for")),
-                Event::Silent => return Ok(Ending::Silent("did not boot within")),
+                Event::Silent if booted => return Ok(Ending::Silent("hangs: it has not answered for", 1)),
+                Event::Silent if waits < BOOT_WAITS => waits += 1,
+                Event::Silent => return Ok(Ending::Silent("did not boot within", waits)),
             }
             if let (Some(status), 0) = (status, open) {
                 return Ok(Ending::Finished(Outcome::Exited(status)));
@@ -259,7 +265,8 @@ enum Ending {
     Finished(Outcome),
     NotStarted(std::io::Error),
     Stopped,
-    Silent(&'static str),
+    /// What that means, and how often the patience ran out.
+    Silent(&'static str, u64),
 }
 
 fn memory_file() -> std::io::Result<File> {
