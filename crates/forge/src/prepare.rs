@@ -54,6 +54,7 @@ impl Forge {
         if let Some(old) = files::read_json::<Prepared>(&dirs.prepared())
             && old.inputs == inputs
             && dirs.source().is_dir()
+            && old.patches.iter().all(|(_, sum)| dirs.patches().join(sum.as_str()).is_file())
         {
             if old.state == state_of(&dirs.source()) {
                 return Ok(old);
