@@ -115,7 +115,9 @@ impl Forge {
     /// Gathers the port's licence texts, and returns its crates.
     pub(super) fn gather(&self, plan: &Plan, built: &Built, gatherer: &mut Gatherer) -> Result<Vec<Crate>> {
         gatherer.sources(plan, &self.workspace.port(&plan.name).source())?;
-        gatherer.toolchain(&self.toolchain(plan, &[])?)?;
+        if !built.audit.files.is_empty() {
+            gatherer.toolchain(&self.toolchain(plan, &[])?)?;
+        }
         let mut all = Vec::new();
         for download in built
             .made

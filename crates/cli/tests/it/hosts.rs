@@ -1,0 +1,88 @@
+//! Other people's machines: an ordinary user, a toolchain of one's own, a missing program.
+
+use std::process::Command;
+
+use loongsmith_testkit::Lab;
+
+use crate::{
+    project::Project,
+    support::{Ran, run},
+};
+
+/// Two caches are made from nothing, which is most of this test's time.
+#[test]
+fn an_ordinary_user_releases_and_another_cache_rebuilds_from_the_release_alone() {
+    let project = Project::hello();
+    project.replace("hello/port.toml", "licence", "packages = ['libffi-dev:loong64']\nlicence");
+    project.replace("hello/src/hello.c", "#include", "#include <ffi.h>\n#include");
+    let is_root = project.sh("id -u") == "0";
+    project.sh("cp \"$LOONGSMITH\" loongsmith; chmod a+rx ..; chmod -R a+rwX .");
+    let as_user = |cache: &str, before: &str, words: &str| {
+        let mut command = Command::new("env");
+        command.args("setpriv --reuid=65534 --regid=65534 --clear-groups".split(' ').filter(|_| is_root));
+        command
+            .args(before.split_whitespace())
+            .arg("./loongsmith")
+            .args(words.split(' '))
+            .current_dir(&project.dir);
+        run(command.env("HOME", &project.dir).env("LOONGSMITH_HOME", project.path(cache)))
+    };
+    as_user("first", "", "release ./hello --out out --carry")
+        .exits(0)
+        .says("make the Debian root")
+        .says("pass  greets");
+    as_user("first", "", "clean --all").exits(0);
+    assert_eq!(project.sh("rm -r hello; find first -type f"), "first/loongsmith-cache");
+    as_user("second", "unshare --user --map-current-user --net", "verify out --rebuild --offline")
+        .exits(0)
+        .says("a rebuild gives the same bytes");
+}
+
+/// The managed root stands for a machine whose distribution has a cross compiler.
+#[test]
+fn the_users_own_toolchain_and_sysroot_work() {
+    let (lab, project) = (Lab::new(&["bubblewrap"]), Project::hello());
+    project.sh(&format!("cp -r hello \"$LOONGSMITH\" '{}'", lab.dir().display()));
+    let inside =
+        |words: &str| Ran::from(lab.try_sh(&format!("LOONGSMITH_HOME=$PWD/cache ./loongsmith {words}")));
+    inside("release ./hello --toolchain /usr --out out")
+        .exits(0)
+        .says("pass  greets")
+        .says("no licence text was found for the C library");
+    inside("verify out --rebuild").exits(2).says("name the same one with `--toolchain`");
+    inside("verify out --rebuild --toolchain /usr").exits(0).says("the same bytes");
+    inside("build ./hello --toolchain /usr --world old").exits(1).says("wrong-world");
+    inside("build ./hello --world old").exits(2).says("only for the new world");
+    inside("build ./hello --toolchain /etc").exits(2).says("there is no LoongArch C compiler");
+
+    lab.sh("mkdir -p sysroot/usr/include; echo '#define GREETING \"hello\"' >sysroot/usr/include/greeting.h
+        sed -i 's/\"hello\"/GREETING/; 1i #include <greeting.h>' hello/src/hello.c");
+    inside("build ./hello --toolchain /usr").exits(1).says("greeting.h");
+    lab.sh("ln -s /usr/loongarch64-linux-gnu sysroot/usr/");
+    inside("build ./hello --toolchain /usr --sysroot sysroot").exits(0).says("the toolchain changed");
+
+    // As GCC 13 does.
+    lab.write(
+        "old/bin/loongarch64-unknown-linux-gnu-gcc",
+        "#!/bin/sh\nexec loongarch64-linux-gnu-gcc-15 $(echo \"$@\" | sed s/la664/la66/g)\n",
+    );
+    lab.sh("chmod +x old/bin/*; sed -i 's,exec ,exec /usr/bin/,' old/bin/*");
+    inside("build ./hello --toolchain old --profile la664-lasx")
+        .exits(2)
+        .says("the compiler does not take the flags of la664-lasx");
+}
+
+#[test]
+fn a_missing_program_is_installed_only_with_consent() {
+    let project = Project::hello();
+    project.write("hello/empty.patch", "");
+    project.replace("hello/port.toml", "[[step]]", "[[patch]]\nfile = 'empty.patch'\n[[step]]");
+    project.write("bin/apt-get", "#!/bin/sh\necho \"$@\" >>asked\n");
+    project.write("bin/sudo", "#!/bin/sh\nexec env \"$@\"\n");
+    project.sh("chmod +x bin/*; ln -s \"$(command -v env)\" bin");
+    let without_git = |words| run(project.command(words).env("PATH", project.path("bin")));
+    without_git("prepare ./hello").exits(2).says("this machine lacks git").says("pass `--yes`");
+    assert!(!project.path("asked").exists());
+    without_git("prepare ./hello --yes").exits(2).says("did not put it on `PATH`");
+    assert!(project.read("asked").ends_with("--no-install-recommends git\n"));
+}

@@ -1,0 +1,82 @@
+//! `cargo xtask ports`: the builds that take too long for CI.
+
+use std::{path::Path, process::Command};
+
+use crate::{
+    Result, Task,
+    repository::{self, root},
+    scratch::Scratch,
+};
+
+pub const TASKS: &[(&str, Task)] = &[
+    ("micropython", micropython),
+    ("micropython-options", micropython_options),
+    ("micropython-release", micropython_release),
+    ("micropython-vm", |binary| Scratch::new(binary)?.loongsmith("test micropython --on vm")),
+    ("loongsmith", itself),
+    ("install-git", |_| install_from_git()),
+    ("install-package", |_| install_from_package()),
+];
+
+fn micropython(binary: &Path) -> Result {
+    let scratch = Scratch::new(binary)?;
+    scratch.loongsmith("test micropython --profile all")?;
+    scratch.run(scratch.command("test micropython --workspace plain").env("LOONGSMITH_BINFMT", "off"))
+}
+
+fn micropython_options(binary: &Path) -> Result {
+    let scratch = Scratch::new(binary)?;
+    scratch.loongsmith("test micropython --workspace work --set gc-helper=c --set upstream-ci=yes")
+}
+
+/// A release from another workspace, and a rebuild in a third, have the same artifacts.
+fn micropython_release(binary: &Path) -> Result {
+    let scratch = Scratch::new(binary)?;
+    scratch.loongsmith("release micropython --out first --carry")?;
+    scratch.loongsmith("release micropython --out second --workspace another/place --skip-checks")?;
+    scratch.run(Command::new("diff").args(["-r", "first/bin", "second/bin"]).current_dir(scratch.dir()))?;
+    scratch.run(scratch.command("verify first --rebuild --offline").env("LOONGSMITH_HOME", "empty-cache"))
+}
+
+fn itself(binary: &Path) -> Result {
+    let scratch = Scratch::new(binary)?;
+    ["emulator", "vm"].iter().try_for_each(|on| scratch.run(scratch.command(&format!("test --on {on}")).arg(root().join("packaging"))))
+}
+
+/// Installs with these arguments, removes what the binary was built from, and tests MicroPython with it.
+fn install(prepare: impl FnOnce(&Path) -> Result<Vec<String>>) -> Result {
+    let (scratch, sources) = (Scratch::new("installed/bin/loongsmith")?, tempfile::tempdir()?);
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["install", "--root", "installed"]).args(prepare(sources.path())?);
+    scratch.run(cargo.env("CARGO_TARGET_DIR", repository::target().join("install")).current_dir(scratch.dir()))?;
+    sources.close()?;
+    scratch.loongsmith("test micropython --workspace work")
+}
+
+/// This installs the last commit, not the files as they are.
+fn install_from_git() -> Result {
+    install(|dir| {
+        repository::run(Command::new("git").args(["clone", "--quiet", "--bare"]).arg(root()).arg(dir))?;
+        Ok(["--locked", "--git", &format!("file://{}", dir.display()), "loongsmith"].map(str::to_owned).into())
+    })
+}
+
+/// The packaged crates stand in for the registry's.
+fn install_from_package() -> Result {
+    install(|dir| {
+        let words = "package --workspace --exclude xtask --exclude loongsmith-testkit --no-verify --allow-dirty";
+        repository::cargo(&Vec::from_iter(words.split(' ')))?;
+        let (ending, mut arguments) = (format!("-{}.crate", env!("CARGO_PKG_VERSION")), Vec::new());
+        for entry in repository::target().join("package").read_dir()?.flatten() {
+            let file = entry.file_name().to_string_lossy().into_owned();
+            let Some(name) = file.strip_suffix(&ending) else { continue };
+            repository::run(Command::new("tar").arg("-xmf").arg(entry.path()).current_dir(dir))?;
+            let unpacked = dir.join(file.trim_end_matches(".crate"));
+            arguments.push(match name {
+                "loongsmith" => format!("--path={}", unpacked.display()),
+                _ => format!("--config=patch.crates-io.{name}.path={unpacked:?}"),
+            });
+        }
+        Ok(arguments)
+    })
+}

@@ -1,0 +1,75 @@
+//! `cargo xtask test`: all that CI runs, on a machine that may have only Rust and git.
+
+use std::{process::Command, sync::Arc, time::Instant};
+
+use loongsmith_toolchain::{
+    Home, User,
+    host::{self, Program},
+};
+
+use crate::{
+    Result, lint,
+    repository::{self, cargo, run},
+    scratch::Scratch,
+};
+
+/// What the tests and lints start on the host. All else comes from the managed root.
+const PROGRAMS: [Program; 7] = [
+    host::MMDEBSTRAP,
+    host::BWRAP,
+    host::CURL,
+    Program { name: "pip3", package: "python3-pip" },
+    Program { name: "shellcheck", package: "shellcheck" },
+    Program { name: "ssh", package: "openssh-client" },
+    Program { name: "ps", package: "procps" },
+];
+
+/// Whoever runs the tests has asked for what they need.
+struct Developer;
+
+impl User for Developer {
+    fn agrees(&self, question: &str) -> bool {
+        eprintln!("{question} yes");
+        true
+    }
+}
+
+pub fn install() -> Result {
+    host::need(&Home::locate(false, Arc::new(Developer))?, &PROGRAMS)?;
+    for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
+        if !Command::new(env!("CARGO")).args([command, "--version"]).output()?.status.success() {
+            run(Command::new("rustup").args(["component", "add", component]))?;
+        }
+    }
+    Ok(())
+}
+
+/// MicroPython from its pinned source to a verified release, for the default profile.
+fn end_to_end() -> Result {
+    cargo(&["build", "--locked"])?;
+    let scratch = Scratch::new(repository::target().join("debug/loongsmith"))?;
+    scratch.loongsmith("test micropython --workspace work")?;
+    scratch.loongsmith("test micropython --workspace work --on vm --check platform,ffi,nlr-registers")?;
+    scratch.loongsmith("release micropython --workspace work --out release")?;
+    scratch.loongsmith("verify release")
+}
+
+/// A failed stage does not hide the later ones.
+pub fn all() -> Result {
+    install()?;
+    type Stage = fn() -> Result;
+    let stages: [(&str, Stage); 3] = [
+        ("lints", lint::all),
+        ("tests", || cargo(&["test", "--workspace", "--locked", "--no-fail-fast"])),
+        ("MicroPython", end_to_end),
+    ];
+    let (mut summary, mut passed) = (String::new(), true);
+    for (name, stage) in stages {
+        let (began, result) = (Instant::now(), stage());
+        passed &= result.is_ok();
+        let verdict = result.map_or_else(|error| format!("FAILED: {error}"), |()| "passed".to_owned());
+        summary += &format!("{name} ({} s): {verdict}\n", began.elapsed().as_secs());
+    }
+    print!("\n{summary}");
+    if passed { Ok(()) } else { Err("a stage failed".into()) }
+}
