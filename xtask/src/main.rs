@@ -2,18 +2,45 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod bench;
+mod lint;
+mod ports;
 mod repository;
+mod scratch;
+mod test;
 
-use std::process::ExitCode;
+use std::{path::Path, process::ExitCode};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: cargo xtask bench [NAME...]";
+/// A benchmark or a long build. It gets the path of the release binary.
+type Task = fn(&Path) -> Result;
+
+const USAGE: &str = "usage: cargo xtask test | lint | ports [NAME...] | bench [NAME...]";
+
+/// Runs the named tasks, or all of them.
+fn run(tasks: &[(&str, Task)], names: &[String]) -> Result {
+    let known: Vec<_> = tasks.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        return Err(format!("nothing is called `{unknown}`; there are: {}", known.join(", ")).into());
+    }
+    test::install()?;
+    let binary = repository::release_binary()?;
+    for (name, task) in
+        tasks.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name))
+    {
+        println!("== {name}");
+        task(&binary)?;
+    }
+    Ok(())
+}
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let result = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
-        Some(("bench", names)) => bench::run(names),
+        Some(("test", [])) => test::all(),
+        Some(("lint", [])) => test::install().and_then(|()| lint::all()),
+        Some(("ports", names)) => run(ports::TASKS, names),
+        Some(("bench", names)) => run(bench::BENCHMARKS, names),
         _ => Err(USAGE.into()),
     };
     result.map_or_else(

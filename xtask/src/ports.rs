@@ -40,7 +40,9 @@ fn micropython_release(binary: &Path) -> Result {
 
 fn itself(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
-    ["emulator", "vm"].iter().try_for_each(|on| scratch.run(scratch.command(&format!("test --on {on}")).arg(root().join("packaging"))))
+    ["emulator", "vm"].iter().try_for_each(|on| {
+        scratch.run(scratch.command(&format!("test --on {on}")).arg(root().join("packaging")))
+    })
 }
 
 /// Installs with these arguments, removes what the binary was built from, and tests MicroPython with it.
@@ -48,7 +50,9 @@ fn install(prepare: impl FnOnce(&Path) -> Result<Vec<String>>) -> Result {
     let (scratch, sources) = (Scratch::new("installed/bin/loongsmith")?, tempfile::tempdir()?);
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["install", "--root", "installed"]).args(prepare(sources.path())?);
-    scratch.run(cargo.env("CARGO_TARGET_DIR", repository::target().join("install")).current_dir(scratch.dir()))?;
+    scratch.run(
+        cargo.env("CARGO_TARGET_DIR", repository::target().join("install")).current_dir(scratch.dir()),
+    )?;
     sources.close()?;
     scratch.loongsmith("test micropython --workspace work")
 }
@@ -57,14 +61,17 @@ fn install(prepare: impl FnOnce(&Path) -> Result<Vec<String>>) -> Result {
 fn install_from_git() -> Result {
     install(|dir| {
         repository::run(Command::new("git").args(["clone", "--quiet", "--bare"]).arg(root()).arg(dir))?;
-        Ok(["--locked", "--git", &format!("file://{}", dir.display()), "loongsmith"].map(str::to_owned).into())
+        Ok(["--locked", "--git", &format!("file://{}", dir.display()), "loongsmith"]
+            .map(str::to_owned)
+            .into())
     })
 }
 
 /// The packaged crates stand in for the registry's.
 fn install_from_package() -> Result {
     install(|dir| {
-        let words = "package --workspace --exclude xtask --exclude loongsmith-testkit --no-verify --allow-dirty";
+        let words =
+            "package --workspace --exclude xtask --exclude loongsmith-testkit --no-verify --allow-dirty";
         repository::cargo(&Vec::from_iter(words.split(' ')))?;
         let (ending, mut arguments) = (format!("-{}.crate", env!("CARGO_PKG_VERSION")), Vec::new());
         for entry in repository::target().join("package").read_dir()?.flatten() {

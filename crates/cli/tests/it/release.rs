@@ -196,3 +196,21 @@ fn a_release_of_format_1_still_verifies_and_its_port_still_builds() {
     project.run("test ./note").exits(0);
     assert_eq!(project.read("work/ports/note/prefix/share/note"), project.read("old/share/note"));
 }
+
+#[test]
+fn the_documented_ci_recipe_passes_a_good_project_and_fails_a_bad_one() {
+    let page =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/install.md")).unwrap();
+    let recipe = page.split("```").find_map(|block| block.strip_prefix("sh\nset -eu\n")).unwrap();
+    let project = Project::hello();
+    project.replace("hello/port.toml", "path = 'src'", "path = '.'");
+    project.sh("mv hello/src/* hello; mkdir reports");
+    // A workspace of the test's own, in place of the user's default one.
+    let loongsmith = r#"loongsmith() { case $1 in audit) "$LOONGSMITH" "$@" ;; *) "$LOONGSMITH" "$@" --workspace ../work ;; esac; }"#;
+    project.write("ci.sh", format!("{loongsmith}\ncd hello; OUT=../reports\n{recipe}"));
+    project.sh(
+        "sh -eu ci.sh; grep -q greets reports/junit.xml; grep -q 2.1.0 reports/audit.sarif; rm -r reports/*",
+    );
+    project.replace("hello/hello.c", "hello", "bye");
+    project.sh("if sh -eu ci.sh; then exit 1; fi; test ! -e reports/dist");
+}
