@@ -6,7 +6,7 @@ use std::{
 };
 
 use loongsmith_audit::{Allowance, FileReport, GlibcVersion, Options, Report, Verdict, audit};
-use loongsmith_isa::{Features, Profile, World};
+use loongsmith_isa::{Features, Model, Profile, World};
 use loongsmith_machine::MOUNT_ROOT;
 use loongsmith_report::{Finding, Paint, Problem, Severity, listed};
 use loongsmith_toolchain::{Result, Sha256, host};
@@ -153,13 +153,17 @@ impl Gate<'_> {
             *worst = (*verdict).max(*worst);
         }
         let file_name = |file: &FileReport| file.path.rsplit(['/', '!']).next().map(str::to_owned);
+        // The compiler was free to rely on features that no instruction shows, such as unaligned access.
+        let has_profile = |name: &&String| {
+            Model::named(name).is_ok_and(|model| model.features.includes(self.profile.features))
+        };
         let libraries = code().filter(|file| file.kind == loongsmith_audit::Kind::Library);
         let shown = |finding: &&Finding| finding.severity != Severity::Note || finding.rule == "isa-allowed";
         Audited {
             verdict: report.verdict,
             files,
             settings: self.settings.clone(),
-            runs_on: report.models.runs_on.clone(),
+            runs_on: report.models.runs_on.iter().filter(has_profile).cloned().collect(),
             requires: Requires {
                 features: code()
                     .fold(Features::NONE, |all, file| all.with(file.needs.features))

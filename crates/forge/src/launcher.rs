@@ -82,7 +82,7 @@ pub(crate) fn open(
     }
     if launchers.contains(&Launcher::Distcc) {
         sandbox.network = true;
-        sandbox.set("DISTCC_DIR", "/tmp/distcc");
+        sandbox.set("DISTCC_DIR", "/tmp");
         sandbox.set("CCACHE_PREFIX", "distcc");
     }
     Ok(())

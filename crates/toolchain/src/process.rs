@@ -28,7 +28,11 @@ pub fn capture(command: &mut Command, failure: &str) -> Result<String> {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     let messages = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-    Err(Problem::new(failure).note(last_lines(&String::from_utf8_lossy(messages), 12)))
+    let messages = last_lines(&String::from_utf8_lossy(messages), 12);
+    let cure = messages
+        .contains("No space left")
+        .then(|| Problem::from(io::Error::from(io::ErrorKind::StorageFull)).help);
+    Err(Problem { help: cure.flatten(), ..Problem::new(failure).note(messages) })
 }
 
 pub fn last_lines(text: &str, count: usize) -> String {

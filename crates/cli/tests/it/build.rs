@@ -117,6 +117,9 @@ fn each_profile_has_its_own_workspace_and_result() {
         json["results"].as_array().unwrap().iter().map(|result| result["status"].as_str().unwrap()).collect();
     assert_eq!(statuses, ["pass", "pass", "fail"]);
     assert!(project.path("work/la464-lasx/env.sh").exists());
+    // No instruction in it is above the baseline, but nothing shows what else the compiler relied on.
+    let runs_on = json["results"][1]["ports"][0]["audit"]["runs_on"].as_array().unwrap();
+    assert!(runs_on.contains(&"3A5000".into()) && !runs_on.contains(&"2K0300".into()));
     project.run("build ./hello --cpu 3C5000").exits(0).says("for la464-lasx is up to date");
     project
         .run("build ./hello --workspace work/la464-lasx")

@@ -2,12 +2,9 @@
 
 use std::process::Command;
 
-use loongsmith_testkit::Lab;
+use loongsmith_toolchain::{Choice, Toolchain, View};
 
-use crate::{
-    project::Project,
-    support::{Ran, run},
-};
+use crate::{project::Project, support::run};
 
 /// Two caches are made from nothing, which is most of this test's time.
 #[test]
@@ -41,10 +38,17 @@ fn an_ordinary_user_releases_and_another_cache_rebuilds_from_the_release_alone()
 /// The managed root stands for a machine whose distribution has a cross compiler.
 #[test]
 fn the_users_own_toolchain_and_sysroot_work() {
-    let (lab, project) = (Lab::new(&["bubblewrap"]), Project::hello());
-    project.sh(&format!("cp -r hello \"$LOONGSMITH\" '{}'", lab.dir().display()));
-    let inside =
-        |words: &str| Ran::from(lab.try_sh(&format!("LOONGSMITH_HOME=$PWD/cache ./loongsmith {words}")));
+    let project = Project::hello();
+    let machine =
+        Toolchain::open(loongsmith_testkit::home(), &Choice::Managed, &["bubblewrap".to_owned()]).unwrap();
+    let inside = |words: &str| {
+        let mut command = machine
+            .sandbox(View::User)
+            .command(["./loongsmith"].into_iter().chain(words.split(' ')))
+            .unwrap();
+        run(command.current_dir(&project.dir).env("LOONGSMITH_HOME", "cache").env("PATH", "/usr/bin"))
+    };
+    project.sh("cp \"$LOONGSMITH\" loongsmith");
     inside("release ./hello --toolchain /usr --out out")
         .exits(0)
         .says("pass  greets")
@@ -55,18 +59,19 @@ fn the_users_own_toolchain_and_sysroot_work() {
     inside("build ./hello --world old").exits(2).says("only for the new world");
     inside("build ./hello --toolchain /etc").exits(2).says("there is no LoongArch C compiler");
 
-    lab.sh("mkdir -p sysroot/usr/include; echo '#define GREETING \"hello\"' >sysroot/usr/include/greeting.h
+    project
+        .sh("mkdir -p sysroot/usr/include; echo '#define GREETING \"hello\"' >sysroot/usr/include/greeting.h
         sed -i 's/\"hello\"/GREETING/; 1i #include <greeting.h>' hello/src/hello.c");
     inside("build ./hello --toolchain /usr").exits(1).says("greeting.h");
-    lab.sh("ln -s /usr/loongarch64-linux-gnu sysroot/usr/");
+    project.sh("ln -s /usr/loongarch64-linux-gnu sysroot/usr/");
     inside("build ./hello --toolchain /usr --sysroot sysroot").exits(0).says("the toolchain changed");
 
     // As GCC 13 does.
-    lab.write(
+    project.write(
         "old/bin/loongarch64-unknown-linux-gnu-gcc",
-        "#!/bin/sh\nexec loongarch64-linux-gnu-gcc-15 $(echo \"$@\" | sed s/la664/la66/g)\n",
+        "#!/bin/sh\nexec /usr/bin/loongarch64-linux-gnu-gcc-15 $(echo \"$@\" | sed s/la664/la66/g)\n",
     );
-    lab.sh("chmod +x old/bin/*; sed -i 's,exec ,exec /usr/bin/,' old/bin/*");
+    project.sh("chmod +x old/bin/*");
     inside("build ./hello --toolchain old --profile la664-lasx")
         .exits(2)
         .says("the compiler does not take the flags of la664-lasx");

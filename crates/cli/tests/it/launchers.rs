@@ -44,7 +44,7 @@ fn distcc_compiles_on_a_real_server() {
     let build = |words: &str| {
         run(project.command(words).env("DISTCC_HOSTS", address.to_string()).env("DISTCC_FALLBACK", "0"))
     };
-    build("build ./hello --launcher distcc").exits(1).says("distcc");
+    build("build ./hello --launcher distcc").exits(1).says("Connection refused");
 
     let toolchain =
         Toolchain::open(loongsmith_testkit::home(), &Choice::Managed, &["distcc".to_owned()]).unwrap();
