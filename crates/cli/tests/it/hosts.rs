@@ -46,7 +46,11 @@ fn the_users_own_toolchain_and_sysroot_work() {
             .sandbox(View::User)
             .command(["./loongsmith"].into_iter().chain(words.split(' ')))
             .unwrap();
-        run(command.current_dir(&project.dir).env("LOONGSMITH_HOME", "cache").env("PATH", "/usr/bin"))
+        run(command
+            .current_dir(&project.dir)
+            .env("LOONGSMITH_HOME", "cache")
+            .env("PATH", "/usr/bin")
+            .env("LOONGSMITH_QEMU", "/usr/bin/qemu-loongarch64"))
     };
     project.sh("cp \"$LOONGSMITH\" loongsmith");
     inside("release ./hello --toolchain /usr --out out")
