@@ -35,8 +35,11 @@ FOLDERS = (
 
 RUN_TESTS = [sys.executable, "run-tests.py"]
 
+# These depend so much on timing that even their first try has the machine to itself.
+DELICATE = ("cmdline/repl_", "thread/stress_recurse.py", "thread/stress_schedule.py")
+
 # These get another try, because their outcome depends on timing.
-TIMED = ("cmdline/repl_", "thread/stress_recurse.py", "thread/stress_schedule.py")
+TIMED = (*DELICATE, "extmod/asyncio_", "extmod/time_", "thread/thread_sleep")
 
 # Seconds of silence after which the REPL is taken to be ready: one entry for each try.
 QUIET_TIMES = (0.05, 0.25, 1.0)
@@ -157,8 +160,10 @@ class Suite:
     def run(self) -> None:
         excluded = set(os.environ.get("EXCLUDED", "").split())
         names = [name for name in all_tests(self.tests) if name not in excluded]
-        alone = [n for n in names if n.startswith(TIMED) or shares_a_port(self.tests, n)]
-        self.attempt([n for n in names if n not in alone], int(os.environ["JOBS"]), QUIET_TIMES[0])
+        alone = [n for n in names if n.startswith(DELICATE) or shares_a_port(self.tests, n)]
+        # JOBS counts the build machine's cores, and a vm or a board may have fewer.
+        jobs = min(int(os.environ["JOBS"]), os.cpu_count() or 1)
+        self.attempt([n for n in names if n not in alone], jobs, QUIET_TIMES[0])
         self.attempt(alone, 1, QUIET_TIMES[0])
 
         again = [name for name in names if self.deserves_retry(name)]
