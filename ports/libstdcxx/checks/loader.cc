@@ -1,0 +1,15 @@
+#include <dlfcn.h>
+
+#include <iostream>
+
+int main() {
+    for (const char *name : {"./first.so", "./second.so"}) {
+        void *library = dlopen(name, RTLD_NOW | RTLD_GLOBAL);
+        void *entry = library ? dlsym(library, "exercise") : nullptr;
+        if (!entry || reinterpret_cast<int (*)()>(entry)() != 0) {
+            std::cerr << name << " fails\n";
+            return 1;
+        }
+        std::cout << name << " works" << std::endl;
+    }
+}
