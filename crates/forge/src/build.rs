@@ -26,6 +26,9 @@ use crate::{
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Made {
     pub(crate) inputs: Inputs,
+    /// The sum of each dependency's outputs. Equal inputs do not give equal bytes in a build that does not repeat.
+    #[serde(default)]
+    built_against: Inputs,
     pub artifacts: Vec<Artifact>,
     pub compiler: String,
     pub(crate) packages: Option<PackageSet>,
@@ -105,9 +108,16 @@ impl Forge {
     /// Builds and audits each plan that is out of date, in order.
     pub fn build(&self, plans: &[Plan]) -> Result<Vec<Built>> {
         launcher::check(&self.launchers, &self.home)?;
-        let (mut keys, mut all) = (BTreeMap::new(), Vec::new());
+        let (mut keys, mut all) = (BTreeMap::new(), Vec::<Built>::new());
         for plan in plans {
-            let built = self.build_one(plan, &keys).map_err(|problem| problem.during(self.title(plan)))?;
+            let mut against = Inputs::default();
+            for (other, built) in
+                plans.iter().zip(&all).filter(|(other, _)| plan.depends.contains(&other.name))
+            {
+                against.add(format!("an output of {}", other.name), &built.made.artifacts);
+            }
+            let built =
+                self.build_one(plan, &keys, against).map_err(|problem| problem.during(self.title(plan)))?;
             keys.insert(plan.name.clone(), built.key());
             all.push(built);
         }
@@ -118,18 +128,23 @@ impl Forge {
         Ok(all)
     }
 
-    fn build_one(&self, plan: &Plan, keys: &BTreeMap<Name, Sha256>) -> Result<Built> {
+    fn build_one(&self, plan: &Plan, keys: &BTreeMap<Name, Sha256>, against: Inputs) -> Result<Built> {
         if plan.outputs.is_empty() {
             return Err(Problem::new("the port declares no output, so there is nothing to build")
                 .help("add an `[[output]]` to port.toml"));
         }
         let (dirs, toolchain) = (self.workspace.port(&plan.name), self.toolchain(plan, &[])?);
-        let (stages, inputs) = plan.stages(&toolchain.id()?, keys);
-        let (made, reason) = match reusable(&dirs, &inputs) {
+        let (mut stages, inputs) = plan.stages(&toolchain.id()?, keys);
+        stages.iter_mut().for_each(|stage| stage.extend(&against));
+        let with_same_dependencies = |made: Made| {
+            let is_recorded = made.built_against != Inputs::default();
+            against.changes_since(&made.built_against).filter(|_| is_recorded).map_or(Ok(made), Err)
+        };
+        let (made, reason) = match reusable(&dirs, &inputs).and_then(with_same_dependencies) {
             Ok(made) => (made, None),
             Err(reason) => {
                 self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
-                let made = self.make(plan, &toolchain, &stages, inputs)?;
+                let made = self.make(plan, &toolchain, &stages, inputs, against)?;
                 files::write_json(&dirs.built(), &made)?;
                 (made, Some(reason))
             }
@@ -146,7 +161,14 @@ impl Forge {
         Ok(Built { made, audit, reason })
     }
 
-    fn make(&self, plan: &Plan, toolchain: &Toolchain, stages: &[Inputs], inputs: Inputs) -> Result<Made> {
+    fn make(
+        &self,
+        plan: &Plan,
+        toolchain: &Toolchain,
+        stages: &[Inputs],
+        inputs: Inputs,
+        built_against: Inputs,
+    ) -> Result<Made> {
         let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
         files::remove(&dirs.audited())?;
         files::remove(&dirs.built())?;
@@ -197,6 +219,7 @@ impl Forge {
         }
         Ok(Made {
             inputs,
+            built_against,
             artifacts: outputs::collect(&plan.outputs, &dirs)?,
             compiler: toolchain.describe()?,
             packages: toolchain.packages().cloned(),

@@ -12,6 +12,10 @@ impl Inputs {
         self.0.push((name.into(), digest(value)));
     }
 
+    pub fn extend(&mut self, more: &Self) {
+        self.0.extend_from_slice(&more.0);
+    }
+
     pub fn key(&self) -> Sha256 {
         digest(self)
     }

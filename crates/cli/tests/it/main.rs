@@ -19,5 +19,6 @@ mod project;
 mod release;
 mod sources;
 mod ssh;
+mod staleness;
 mod support;
 mod vm;
