@@ -19,3 +19,22 @@ fn a_dependency_with_new_bytes_voids_what_was_built_and_checked_with_the_old() {
         .says("user ran no check");
     project.sh("cmp out/dice out/copy");
 }
+
+#[test]
+fn an_edited_check_runs_again_wherever_the_recipe_is() {
+    for (arrangement, source) in [
+        ("mv hello/port.toml recipe; ln -s ../recipe hello/port.toml", "path = 'src'"),
+        ("mv hello/src/* hello", "path = '.'\nexclude = ['*.toml']"),
+    ] {
+        let project = Project::hello();
+        project.sh(arrangement);
+        project.replace("hello/port.toml", "path = 'src'", source);
+        project.run("release ./hello --out good").exits(0);
+        assert_eq!(project.read("good/records/ports/hello/port.toml"), project.read("hello/port.toml"));
+        project.replace("hello/port.toml", "grep -x hello", "grep -x bye");
+        project.run("release ./hello --out bad").exits(1).says("the check greets of hello failed");
+    }
+    let project = Project::new();
+    project.sh("mkfifo port.toml");
+    project.run("build .").exits(2).says("is not a file");
+}

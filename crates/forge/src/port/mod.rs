@@ -12,14 +12,14 @@ use std::{
 
 use loongsmith_isa::UnknownName;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, files};
+use loongsmith_toolchain::{Result, Sha256, files};
 
 pub use format::{
     AuditSettings, Check, Driver, Kind, Location, Origin, Output, Patch, Pinned, Recipe, Source, Step,
 };
 pub use values::{Filled, Inner, Name, Pattern};
 
-use crate::tree::{self, Content, Tree};
+use crate::tree::{self, Content, Data, Tree};
 
 pub const RECIPE: &str = "port.toml";
 const RECIPE_LIMIT: u64 = 1 << 20;
@@ -96,6 +96,11 @@ impl Place {
             }
             Self::Folder(dir) => {
                 let file = recipe_in(dir).unwrap_or_else(|| dir.join(RECIPE));
+                // Reading a pipe would wait for ever.
+                if !file.is_file() {
+                    return Err(Problem::new(format!("`{}` is not a file", file.display()))
+                        .help("replace it with the port's recipe"));
+                }
                 parse::parse(&files::read_text(&file, RECIPE_LIMIT)?, &file.to_string_lossy())?
             }
         };
@@ -148,12 +153,21 @@ impl Port {
                 Some((dir.join(source.path.as_ref()?).canonicalize().ok()?, &source.exclude))
             })
             .collect();
-        Tree::read(dir, |path| {
+        let mut tree = Tree::read(dir, |path| {
             let whole = dir.join(path);
             let left_out = |(folder, exclude): &(PathBuf, &Vec<Pattern>)| {
                 *folder == whole || (folder == dir && exclude.iter().any(|pattern| pattern.matches(path)))
             };
             tree::is_not_source(&whole) || folders.iter().any(left_out)
-        })
+        })?;
+        // Results and releases go by the recipe's text, even if it is a link or a source's `exclude` names it.
+        if let Some(file) = recipe_in(dir) {
+            let name = PathBuf::from(file.file_name().unwrap_or_default());
+            if !matches!(tree.0.get(&name), Some(Content::File { .. })) {
+                let sha256 = Sha256::of_file(&file)?;
+                tree.0.insert(name, Content::File { data: Data::OnDisk(file), sha256, executable: false });
+            }
+        }
+        Ok(tree)
     }
 }
