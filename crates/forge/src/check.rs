@@ -98,15 +98,19 @@ impl Forge {
             }
             let progress =
                 self.home.step(format!("{}: check {} on {}", self.title(plan), check.name, trial.on));
+            let place = Sha256::of(format!("{} {}", trial.on, trial.target.name));
+            let record = dirs.results().join(format!("{}-{}.json", check.name, place.short()));
+            // A check that panics the kernel, or hangs until it is stopped, leaves no result. An earlier pass must not
+            // stand in for it, and an earlier failure must not be lost to it.
+            if files::read_json::<(Sha256, CheckResult)>(&record)
+                .is_some_and(|(_, old)| old.status != Status::Fail)
+            {
+                files::remove(&record)?;
+            }
             let result = self
                 .run_check(plan, &check, trial, &*machines[&packages])
                 .map_err(|problem| problem.during(format!("check {}", check.name)))?;
-            let name = format!(
-                "{}-{}.json",
-                check.name,
-                Sha256::of(format!("{} {}", trial.on, trial.target.name)).short()
-            );
-            files::write_json(&dirs.results().join(name), &(result_key(plan, built), &result))?;
+            files::write_json(&record, &(result_key(plan, built), &result))?;
             progress.quietly();
             report(&result)?;
             results.push(result);

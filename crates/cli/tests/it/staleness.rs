@@ -38,3 +38,21 @@ fn an_edited_check_runs_again_wherever_the_recipe_is() {
     project.sh("mkfifo port.toml");
     project.run("build .").exits(2).says("is not a file");
 }
+
+#[test]
+fn a_check_that_never_ends_takes_its_earlier_pass_with_it() {
+    let project = Project::hello();
+    // The tree is no input of a result, so a file in it can make the same check hang.
+    let setup = "setup = 'if test -e $SRC/hang; then touch hanging; sleep 60; fi'\nrun =";
+    project.replace("hello/port.toml", "run =", setup);
+    project.run("test ./hello").exits(0);
+    project.write("work/ports/hello/build/hang", "");
+    let mut child = project.command("test ./hello").stdout(std::process::Stdio::null()).spawn().unwrap();
+    while !project.path("work/ports/hello/checks/greets/work/hanging").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    project.run("release ./hello --out out --skip-checks").exits(0).says("hello ran no check");
+}
