@@ -49,7 +49,17 @@ pub struct Built {
     pub reason: Option<String>,
 }
 
+/// What to say of LoongArch code that came from a build with an empty log of flags. The audit passes code that is below
+/// the profile, such as a stale program in a local source that make took for finished.
+pub(crate) const UNWRAPPED: &str =
+    "the wrappers recorded no compilation, so its code may be prebuilt or lack the profile's flags";
+
 impl Built {
+    /// Why the profile's flags cannot be vouched for, if they cannot.
+    pub fn doubt(&self) -> Option<&'static str> {
+        (self.made.flags_passed.is_empty() && !self.audit.files.is_empty()).then_some(UNWRAPPED)
+    }
+
     /// The hash of the plan, with its toolchain and dependencies.
     pub fn key(&self) -> Sha256 {
         self.made.inputs.key()

@@ -32,13 +32,14 @@ pub fn build(session: &Session, outcome: &mut Outcome) -> Result<(Forge, Vec<Bui
             "prefix": prefix.to_string_lossy(),
             "outputs": built.made.artifacts,
             "audit": built.audit,
+            "warning": built.doubt(),
         });
         outcome.push("ports", port);
     }
     Ok((forge, all))
 }
 
-fn describe(plan: &Plan, Built { audit, reason, .. }: &Built) -> String {
+fn describe(plan: &Plan, built @ Built { audit, reason, .. }: &Built) -> String {
     let state = if reason.is_some() { "is built" } else { "is up to date" };
     let mut text = format!("{} {} for {} {state}\n", plan.name, plan.version, plan.profile.name);
     if audit.files.is_empty() {
@@ -51,6 +52,7 @@ fn describe(plan: &Plan, Built { audit, reason, .. }: &Built) -> String {
         text += &format!("; runs on {}", listed(&audit.runs_on, 12));
     }
     text += "\n";
+    text.extend(built.doubt().map(|doubt| format!("  warning: {doubt}\n")));
     for finding in audit.findings.iter().take(FINDINGS_SHOWN) {
         text.extend(finding.text(Paint::Plain).trim_end().lines().map(|line| format!("  {line}\n")));
     }

@@ -72,6 +72,9 @@ pub fn run(args: &Args) -> Status {
     }
     if args.here {
         args.here(&release, &mut verification)?;
+    } else {
+        let gap = "that a given CPU and system, with its libraries, can run it (`--here` does that)";
+        verification.not_checked.push(gap.to_owned());
     }
     let (manifest, passed) = (&release.manifest, verification.passed());
     match args.format {

@@ -56,3 +56,16 @@ fn a_check_that_never_ends_takes_its_earlier_pass_with_it() {
     child.wait().unwrap();
     project.run("release ./hello --out out --skip-checks").exits(0).says("hello ran no check");
 }
+
+#[test]
+fn code_that_no_wrapper_compiled_and_the_audits_gaps_are_reported() {
+    let (project, doubt) = (Project::hello(), "the wrappers recorded no compilation");
+    assert!(!project.run("release ./hello --out honest").exits(0).stdout.contains(doubt));
+    let honest =
+        project.run("verify honest").exits(0).says("not checked: hello: div32").says("`--here` does that");
+    assert!(!honest.stdout.contains(doubt));
+    // make takes a program of another profile, left in the source, for finished.
+    project.sh("cp honest/bin/hello hello/src");
+    project.run("release ./hello --profile la664-lasx --workspace wide --out stale").exits(0).says(doubt);
+    project.run("verify stale").exits(0).says(doubt);
+}

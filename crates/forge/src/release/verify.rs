@@ -10,9 +10,10 @@ use loongsmith_report::{Finding, Paint, Problem, Severity, counted};
 use loongsmith_toolchain::{Result, Sha256, files};
 use serde::Serialize;
 
-use super::{Manifest, sums};
+use super::{Manifest, manifest::PortRecord, sums};
 use crate::{
-    MANIFEST,
+    Audited, MANIFEST,
+    build::UNWRAPPED,
     outputs::{self, Body},
 };
 
@@ -101,16 +102,7 @@ impl Release {
                 Ok(audited) if audited.files.is_empty() => {
                     verification.not_checked.push(format!("{} has no LoongArch code to audit", port.name))
                 }
-                Ok(audited) => match audited.accepted_because() {
-                    Some(reason) => verification.not_checked.push(format!(
-                        "the audit of {} is unproven, which its port accepts: {reason}",
-                        port.name
-                    )),
-                    None => verification.add(
-                        audited.findings,
-                        format!("{} {} fits {}", port.name, port.version, self.manifest.profile),
-                    ),
-                },
+                Ok(audited) => self.report_audit(port, audited, &mut verification),
                 Err(problem) => verification.findings.push(
                     error("release-audit", "", format!("{}: {}", port.name, problem.message))
                         .notes(problem.notes)
@@ -129,6 +121,26 @@ impl Release {
             }
         }
         Ok(verification)
+    }
+
+    /// A passed audit, with all that it leaves open.
+    fn report_audit(&self, port: &PortRecord, audited: Audited, verification: &mut Verification) {
+        let PortRecord { name, version, .. } = port;
+        // `--here` speaks for the libraries.
+        let gaps =
+            audited.not_checked.iter().map(String::as_str).filter(|gap| !gap.starts_with("needed libraries"));
+        let gaps = gaps.chain(port.flags_passed.is_empty().then_some(UNWRAPPED));
+        verification.not_checked.extend(gaps.map(|gap| format!("{name}: {gap}")));
+        match audited.accepted_because() {
+            Some(reason) => {
+                let gap = format!("the audit of {name} is unproven, which its port accepts: {reason}");
+                verification.not_checked.push(gap);
+                verification.findings.extend(audited.findings);
+            }
+            None => {
+                verification.add(audited.findings, format!("{name} {version} fits {}", self.manifest.profile))
+            }
+        }
     }
 
     fn read_sums(
