@@ -157,6 +157,7 @@ fn a_release_overwrites_nothing_and_refuses_failed_checks() {
 fn a_rebuild_shows_a_build_that_does_not_repeat() {
     let project = released();
     project.sh("mv hello moved");
+    project.run("verify out --rebuild --launcher ccache").exits(2).says("proves nothing");
     project
         .run("verify out --rebuild --offline")
         .exits(0)

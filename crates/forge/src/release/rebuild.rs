@@ -11,7 +11,7 @@ use super::{
     verify::{difference, error},
 };
 use crate::{
-    Forge, Means, Place, Plan, Request, Workspace, archive,
+    Forge, Launcher, Means, Place, Plan, Request, Workspace, archive,
     port::Origin,
     tree::{self, Tree},
 };
@@ -34,6 +34,12 @@ impl Release {
         {
             return Err(Problem::new(format!("the release's toolchain runs on {}", manifest.built_on))
                 .help("rebuild it on such a machine"));
+        }
+        if means.launchers.contains(&Launcher::Ccache) {
+            return Err(Problem::new(
+                "ccache would hand back the first build's objects, so a rebuild with it proves nothing",
+            )
+            .help("drop `--launcher ccache`"));
         }
         let scratch = home.scratch()?;
         for (sum, name) in manifest.inputs() {
