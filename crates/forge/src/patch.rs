@@ -69,6 +69,31 @@ fn readings(text: &[u8]) -> Vec<Vec<u8>> {
     converted.then(unix).into_iter().chain([text.to_vec()]).map(finished).collect()
 }
 
+/// The number of the first added or removed line that lies past the end which its hunk's header gives. git drops such a
+/// line without a word, and its check in reverse drops it too.
+fn uncounted_line(text: &[u8]) -> Option<usize> {
+    let count = |range: &str| range.split_once(',').map_or(Some(1), |(_, count)| count.parse::<u64>().ok());
+    // The old and new lines that the hunk has yet to show; `None` outside a hunk.
+    let mut left = None;
+    for (at, line) in String::from_utf8_lossy(text).lines().enumerate() {
+        left = match (left, line.bytes().next()) {
+            (Some(_), Some(b'\\')) | (Some((0, 0)), Some(b' ')) => left,
+            (Some((0, 0)) | None, _) if line.starts_with("@@ -") => {
+                let mut ranges = line.split(' ').skip(1).map(count);
+                ranges.next().flatten().zip(ranges.next().flatten())
+            }
+            // The next file's header and a mail's signature begin with dashes too.
+            (Some((0, 0)), Some(b'+' | b'-')) if !line.starts_with("--") => return Some(at + 1),
+            (Some((0, 0)) | None, _) => None,
+            (Some((old, new)), first) => Some((
+                old.saturating_sub((first != Some(b'+')).into()),
+                new.saturating_sub((first != Some(b'-')).into()),
+            )),
+        };
+    }
+    None
+}
+
 /// Checks, applies, and checks in reverse. `scratch` is a file outside the tree.
 pub fn apply(patch: &Patch, text: &[u8], source: &Path, scratch: &Path) -> Result<()> {
     let (name, dir) = (patch.name(), tree::inside(source, &patch.dir)?);
@@ -113,6 +138,12 @@ pub fn apply(patch: &Patch, text: &[u8], source: &Path, scratch: &Path) -> Resul
         });
     }
     refusal.map_or(Ok(()), Err)?;
+    if let Some(line) = uncounted_line(&fs_err::read(scratch)?) {
+        return Err(Problem::failed(format!(
+            "line {line} of the patch {name} is past the end of its hunk, and would be left out"
+        ))
+        .help("mend the counts in the `@@` line above it, or make the patch again with `git diff`"));
+    }
     if patch.allow_whitespace.is_none() {
         git(&["--check", "--whitespace=error"], "has whitespace damage")
             .map_err(|problem| problem.help("mend those lines, or give a reason in `allow-whitespace`"))?;
@@ -121,4 +152,25 @@ pub fn apply(patch: &Patch, text: &[u8], source: &Path, scratch: &Path) -> Resul
     git(&["--check", "--reverse", "--whitespace=nowarn"], "is not present after it was applied")
         .map(drop)
         .map_err(|problem| problem.help("make the patch again with `git diff` or `diff -u`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::uncounted_line;
+
+    #[test]
+    fn only_changes_past_a_hunks_end_are_uncounted() {
+        let hunk =
+            "- a list\n--- a/f\n+++ b/f\n@@ -1,3 +1,2 @@ f()\n a\n\n--- b\n\\ No newline at end of file\n";
+        for (rest, line) in [
+            ("", None),
+            ("-- \n2.39\n\n- a list\n", None),
+            ("--- a/g\n+++ b/g\n@@ -1 +1 @@\n-a\n+b\n", None),
+            ("+c\n", Some(9)),
+            (" c\n-d\n", Some(10)),
+            ("@@ -9,0 +9 @@\n+a\n+b\n", Some(11)),
+        ] {
+            assert_eq!(uncounted_line(format!("{hunk}{rest}").as_bytes()), line, "{rest}");
+        }
+    }
 }

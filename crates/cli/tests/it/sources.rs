@@ -146,6 +146,7 @@ fn patches_apply_in_order_or_say_what_is_wrong() {
     assert_eq!(project.read("work/ports/p/source/a.txt"), "one\ndeux\nthree\n");
     for (text, message) in [
         (patch("other", "x"), "the patch 2.patch does not apply"),
+        (patch("2", "x") + "+added by hand\n", "is past the end of its hunk"),
         (patch("two", "2"), "the source has this change already"),
         (patch("2", "x  "), "has whitespace damage"),
         ("<html>Not found</html>".to_owned(), "does not apply"),
