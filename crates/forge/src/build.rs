@@ -18,7 +18,7 @@ use crate::{
     launcher, log,
     outputs::{self, Artifact},
     port::{Name, Step},
-    tree,
+    prepare, tree,
     workspace::PortDirs,
 };
 
@@ -151,7 +151,15 @@ impl Forge {
             against.changes_since(&made.built_against).filter(|_| is_recorded).map_or(Ok(made), Err)
         };
         let (made, reason) = match reusable(&dirs, &inputs).and_then(with_same_dependencies) {
-            Ok(made) => (made, None),
+            Ok(made) => {
+                if prepare::is_edited(&dirs) {
+                    self.home.user.say(&format!(
+                        "warning: the edits in `{}` are not built or tested: make them a patch",
+                        dirs.source().display()
+                    ));
+                }
+                (made, None)
+            }
             Err(reason) => {
                 self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
                 let made = self.make(plan, &toolchain, &stages, inputs, against)?;

@@ -10,6 +10,7 @@ use loongsmith_toolchain::{
 
 use crate::{
     env_script::SIGNATURE,
+    prepare,
     workspace::{MARK, Mark, PortDirs},
 };
 
@@ -65,9 +66,15 @@ pub fn clean(home: &Home, dir: &Path, ports: &[String], dry_run: bool, cleaned: 
             .filter(wanted)
             .filter(|port| port.is_dir() && !port.is_symlink())
         {
+            let dirs = PortDirs(port.clone());
+            let is_edited = prepare::is_edited(&dirs);
+            if is_edited && !dry_run {
+                prepare::set_aside(&dirs)?;
+            }
             sweep.remove(
                 PortDirs::ENTRIES
                     .iter()
+                    .filter(|name| !is_edited || port.join(name) != dirs.source())
                     .map(|name| port.join(name))
                     .chain(entries(&port).into_iter().filter(|path| is_partial(path))),
             )?;

@@ -1,6 +1,6 @@
 //! From pinned sources and patches to the tree that builds start from.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Result, Sha256, files, host};
@@ -47,21 +47,54 @@ fn state_of(tree: &Path) -> Sha256 {
     )
 }
 
+/// The user is sent to this tree to refresh a patch, so edits in it must be noticed. No plan has these inputs.
+fn record_unfinished(dirs: &PortDirs) {
+    let mut inputs = Inputs::default();
+    inputs.add("a patch that failed", &());
+    let record =
+        Prepared { inputs, state: state_of(&dirs.source()), downloads: Vec::new(), patches: Vec::new() };
+    // The patch's own error matters more.
+    let _ = files::write_json(&dirs.prepared(), &record);
+}
+
+/// Whether the patched tree has changed since it was made.
+pub(crate) fn is_edited(dirs: &PortDirs) -> bool {
+    dirs.source().is_dir()
+        && files::read_json::<Prepared>(&dirs.prepared())
+            .is_some_and(|old| old.state != state_of(&dirs.source()))
+}
+
+/// Gives the patched tree a name that loongsmith never removes.
+pub(crate) fn set_aside(dirs: &PortDirs) -> Result<PathBuf> {
+    let mut names = (1..u32::MAX).map(|number| dirs.0.join(format!("edited-{number}")));
+    let kept = names.find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
+    fs_err::rename(dirs.source(), &kept)?;
+    Ok(kept)
+}
+
 impl Forge {
+    fn set_edits_aside(&self, plan: &Plan, dirs: &PortDirs) -> Result<()> {
+        self.home.user.say(&format!(
+            "{}: the patched tree was edited, so it is made again; yours is kept in `{}`",
+            self.title(plan),
+            set_aside(dirs)?.display()
+        ));
+        Ok(())
+    }
+
     /// Fetches, unpacks and patches, unless that is done already.
     pub fn prepare(&self, plan: &Plan) -> Result<Prepared> {
         let (dirs, inputs) = (self.workspace.port(&plan.name), plan.source_inputs());
         if let Some(old) = files::read_json::<Prepared>(&dirs.prepared())
-            && old.inputs == inputs
             && dirs.source().is_dir()
-            && old.patches.iter().all(|(_, sum)| dirs.patches().join(sum.as_str()).is_file())
         {
-            if old.state == state_of(&dirs.source()) {
+            if old.state != state_of(&dirs.source()) {
+                self.set_edits_aside(plan, &dirs)?;
+            } else if old.inputs == inputs
+                && old.patches.iter().all(|(_, sum)| dirs.patches().join(sum.as_str()).is_file())
+            {
                 return Ok(old);
             }
-            self.home
-                .user
-                .say(&format!("{}: the patched tree was edited, so it is made again", self.title(plan)));
         }
         let mut downloads = Vec::new();
         for source in &plan.sources {
@@ -93,7 +126,8 @@ impl Forge {
         files::renew(&dirs.temporary())?;
         for patch in &plan.patches {
             let (text, download) = patch::load(&self.home, plan, patch, &dirs.source())?;
-            patch::apply(patch, &text, &dirs.source(), &dirs.temporary().join("patch"))?;
+            patch::apply(patch, &text, &dirs.source(), &dirs.temporary().join("patch"))
+                .inspect_err(|_| record_unfinished(&dirs))?;
             let sum = Sha256::of(&text);
             files::write(&dirs.patches().join(sum.as_str()), text)?;
             patches.push((patch.name(), sum));

@@ -5,6 +5,7 @@ mod audit;
 mod audit_inputs;
 mod audit_rules;
 mod audit_support;
+mod belongings;
 mod build;
 mod cargo;
 mod checks;

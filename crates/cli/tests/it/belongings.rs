@@ -1,0 +1,23 @@
+//! The user's own files survive every command.
+
+use crate::project::Project;
+
+#[test]
+fn edits_in_the_patched_tree_are_neither_taken_for_built_nor_lost() {
+    let (project, file) = (Project::hello(), "work/ports/hello/source/hello.c");
+    project.run("build ./hello").exits(0);
+    project.write(file, "first");
+    project.run("build ./hello").exits(0).says("are not built or tested");
+    project.write("hello/bad.patch", "--- a/hello.c\n+++ b/hello.c\n@@ -1 +1 @@\n-a\n+b\n");
+    project.replace("hello/port.toml", "[[step]]", "[[patch]]\nfile = 'bad.patch'\n[[step]]");
+    project.run("prepare ./hello").exits(1).says("yours is kept in").says("refresh it against");
+    project.run("prepare ./hello").exits(1);
+    project.write(file, "second");
+    project.run("prepare ./hello").exits(1);
+    project.write(file, "third");
+    project.run("clean").exits(0).says("edited-3");
+    assert_eq!(
+        project.sh("cd work/ports/hello; ls | xargs; cat */hello.c"),
+        "edited-1 edited-2 edited-3\nfirstsecondthird"
+    );
+}
