@@ -136,7 +136,9 @@ impl Building {
                 profile: workspace.profile,
                 world: workspace.world,
             };
-            Ok(Session { plans: plan(&request)?, means: means.clone(), workspace, cpu: self.selection.cpu })
+            let plans = plan(&request)?;
+            workspace.check_apart(&plans)?;
+            Ok(Session { plans, means: means.clone(), workspace, cpu: self.selection.cpu })
         };
         self.selection.workspaces(&means.home)?.into_iter().map(session).collect()
     }

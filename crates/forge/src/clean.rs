@@ -10,6 +10,7 @@ use loongsmith_toolchain::{
 
 use crate::{
     env_script::SIGNATURE,
+    port::recipe_in,
     prepare,
     workspace::{MARK, Mark, PortDirs},
 };
@@ -65,6 +66,8 @@ pub fn clean(home: &Home, dir: &Path, ports: &[String], dry_run: bool, cleaned: 
             .into_iter()
             .filter(wanted)
             .filter(|port| port.is_dir() && !port.is_symlink())
+            // A port of the user's has `patches` and `checks` too.
+            .filter(|port| recipe_in(port).is_none())
         {
             let dirs = PortDirs(port.clone());
             let is_edited = prepare::is_edited(&dirs);

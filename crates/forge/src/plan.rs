@@ -266,6 +266,16 @@ impl Plan {
         self.port.recipe.dependents_link_flags.iter().map(move |flag| flag.replace("${PREFIX}", &prefix))
     }
 
+    /// The user's folders that it reads: the port's, and each local source's.
+    pub(crate) fn own_folders(&self) -> Vec<PathBuf> {
+        let Place::Folder(dir) = &self.port.place else { return Vec::new() };
+        let sources = self.sources.iter().filter_map(|source| match &source.origin {
+            Origin::Folder { path, .. } => Some(dir.join(path.replace('\\', "/"))),
+            _ => None,
+        });
+        [dir.clone()].into_iter().chain(sources).collect()
+    }
+
     fn sum_of(&self, file: impl AsRef<Path>) -> Option<&Sha256> {
         match self.files.0.get(file.as_ref())? {
             Content::File { sha256, .. } => Some(sha256),

@@ -10,6 +10,8 @@ use loongsmith_toolchain::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::Plan;
+
 pub const MARK: &str = "loongsmith-workspace.json";
 
 /// Says whose a folder is. Without a profile, it holds one workspace for each.
@@ -129,6 +131,22 @@ impl Workspace {
             held = Some(mark.claim(dir, home)?);
         }
         held.ok_or_else(|| Problem::new("there is no workspace to lock"))
+    }
+
+    /// Fails if a port or its local source lies where builds erase what they find.
+    pub fn check_apart(&self, plans: &[Plan]) -> Result<()> {
+        let is_erased = |dir: &PathBuf| {
+            let works = plans.iter().filter_map(|plan| self.port(&plan.name).0.canonicalize().ok());
+            dir.canonicalize().is_ok_and(|dir| works.into_iter().any(|work| dir.starts_with(work)))
+        };
+        match plans.iter().flat_map(Plan::own_folders).find(is_erased) {
+            Some(dir) => Err(Problem::new(format!(
+                "`{}` lies in a part of the workspace that builds erase",
+                dir.display()
+            ))
+            .help("move it out, or name another folder with `--workspace`")),
+            None => Ok(()),
+        }
     }
 
     pub fn dir(&self) -> &Path {

@@ -21,3 +21,17 @@ fn edits_in_the_patched_tree_are_neither_taken_for_built_nor_lost() {
         "edited-1 edited-2 edited-3\nfirstsecondthird"
     );
 }
+
+#[test]
+fn a_port_or_source_inside_the_workspace_is_not_erased() {
+    let project = Project::hello();
+    project.run("prepare ./hello").exits(0);
+    project.replace("hello/port.toml", "path = 'src'", "path = '../work/ports/hello/source'");
+    project.run("build ./hello").exits(2).says("that builds erase");
+    project.port("mine", "");
+    project.write("mine/patches/a.patch", "work");
+    project.sh("mv mine work/ports");
+    project.run("prepare work/ports/mine").exits(2).says("that builds erase");
+    project.run("clean").exits(0).says("kept work/ports/mine");
+    assert_eq!(project.read("work/ports/mine/patches/a.patch"), "work");
+}

@@ -53,7 +53,7 @@ fn shipped_names() -> impl Iterator<Item = &'static str> {
     SHIPPED.iter().filter_map(|(path, ..)| path.strip_suffix("/port.toml")).filter(|name| !name.contains('/'))
 }
 
-fn recipe_in(dir: &Path) -> Option<PathBuf> {
+pub fn recipe_in(dir: &Path) -> Option<PathBuf> {
     let exact = Some(dir.join(RECIPE)).filter(|file| file.exists());
     exact.or_else(|| {
         dir.read_dir()
