@@ -29,16 +29,21 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Status {
     let mut junit = Junit::default();
-    let save = |junit: &Junit| {
-        args.junit
-            .iter()
-            .filter(|_| !args.common.dry_run)
-            .try_for_each(|file| files::write(file, junit.xml()))
+    let file = args.junit.as_ref().filter(|_| !args.common.dry_run);
+    let save = |junit: &Junit| match file {
+        // A rename would replace a link or a device, such as /dev/stdout, instead of writing to it.
+        Some(file) if file.symlink_metadata().is_ok_and(|found| !found.is_file()) => {
+            fs_err::write(file, junit.xml())
+        }
+        Some(file) => files::write(file, junit.xml()),
+        None => Ok(()),
     };
     // An earlier run's green report must not outlive a run that is cut short.
     let mut unfinished = Junit::default();
     unfinished.add_error("loongsmith", "the run did not finish");
-    save(&unfinished)?;
+    if file.is_some_and(|file| file.is_file() || file.is_dir() || !file.exists()) {
+        save(&unfinished)?;
+    }
     let sessions = args.common.sessions()?;
     sessions
         .iter()

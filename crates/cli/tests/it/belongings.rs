@@ -35,3 +35,13 @@ fn a_port_or_source_inside_the_workspace_is_not_erased() {
     project.run("clean").exits(0).says("kept work/ports/mine");
     assert_eq!(project.read("work/ports/mine/patches/a.patch"), "work");
 }
+
+#[test]
+fn a_junit_report_goes_through_a_link_or_a_pipe_and_does_not_replace_it() {
+    let project = Project::hello();
+    project.sh("ln -s report link; $LOONGSMITH test ./hello --workspace work --junit link; test -L link; grep greets report");
+    let piped =
+        "mkfifo pipe; timeout 60 cat pipe >read & $LOONGSMITH test ./hello --workspace work --junit pipe >log
+        wait; test -p pipe; grep -c -e '<?xml' -e 'did not finish' read";
+    assert_eq!(project.sh(piped), "1");
+}
