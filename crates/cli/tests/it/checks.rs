@@ -75,3 +75,20 @@ fn retries_exclusions_and_failures_reach_the_report_and_junit() {
     project.run("test ./hello --junit report.xml").exits(1);
     assert_eq!(count(), "1 0 0 1\n");
 }
+
+#[test]
+fn the_documented_port_passes_and_fails_a_program_that_crashes_after_its_output() {
+    let page =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/port-format.md")).unwrap();
+    let project = Project::hello();
+    project
+        .write("hello/port.toml", page.split("```").find_map(|block| block.strip_prefix("toml\n")).unwrap());
+    project.write("hello/src/Makefile", "hello:\n");
+    project.run("test ./hello").exits(0);
+    project.replace(
+        "hello/src/hello.c",
+        "return puts(\"hello\") < 0;",
+        "puts(\"hello\"); fflush(0); __builtin_trap();",
+    );
+    project.run("test ./hello").exits(1).says("FAIL  greets");
+}
