@@ -16,8 +16,7 @@ const TICK: Duration = Duration::from_millis(250);
 /// Without a terminal, a running step is announced after this long, and then once a minute.
 const FIRST_NOTICE: Duration = Duration::from_secs(2);
 const MINUTE: Duration = Duration::from_secs(60);
-/// A longer line could wrap, and could then not be drawn over.
-const WIDTH: usize = 66;
+const USUAL_COLUMNS: usize = 80;
 
 struct Running {
     name: String,
@@ -37,6 +36,19 @@ pub fn elapsed(time: Duration) -> String {
         0..60 => format!("{:.1} s", time.as_secs_f64()),
         seconds => format!("{} min {} s", seconds / 60, seconds % 60),
     }
+}
+
+/// The name is cut to fit, since a line that wraps cannot be drawn over. Any character beyond ASCII may be wide.
+fn progress_line(name: &str, time: Duration) -> String {
+    let size = rustix::termios::tcgetwinsize(io::stderr()).ok().filter(|size| size.ws_col > 0);
+    let time = elapsed(time);
+    let room = size.map_or(USUAL_COLUMNS, |size| size.ws_col.into()).saturating_sub(time.len() + 2);
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += if c.is_ascii() { 1 } else { 2 };
+        used <= room
+    };
+    format!("{} {time}", one_line(name).chars().take_while(fits).collect::<String>())
 }
 
 impl Terminal {
@@ -68,8 +80,7 @@ impl Terminal {
         let Some(step) = steps.last_mut() else { return };
         let time = step.began.elapsed();
         if self.redraws {
-            let name: String = one_line(&step.name).chars().take(WIDTH).collect();
-            let _ = write!(io::stderr(), "{name} {}", elapsed(time));
+            let _ = io::stderr().write_all(progress_line(&step.name, time).as_bytes());
         } else if time >= step.next_notice {
             step.next_notice = MINUTE * (time.as_secs() / 60 + 1) as u32;
             output::message(&format!("{} ... {}", step.name, elapsed(time)));

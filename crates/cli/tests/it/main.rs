@@ -22,4 +22,5 @@ mod sources;
 mod ssh;
 mod staleness;
 mod support;
+mod terminal;
 mod vm;
