@@ -137,7 +137,7 @@ impl Building {
                 world: workspace.world,
             };
             let plans = plan(&request)?;
-            workspace.check_apart(&plans)?;
+            workspace.check_apart(&plans, None)?;
             Ok(Session { plans, means: means.clone(), workspace, cpu: self.selection.cpu })
         };
         self.selection.workspaces(&means.home)?.into_iter().map(session).collect()

@@ -133,13 +133,17 @@ impl Workspace {
         held.ok_or_else(|| Problem::new("there is no workspace to lock"))
     }
 
-    /// Fails if a port or its local source lies where builds erase what they find.
-    pub fn check_apart(&self, plans: &[Plan]) -> Result<()> {
-        let is_erased = |dir: &PathBuf| {
-            let works = plans.iter().filter_map(|plan| self.port(&plan.name).0.canonicalize().ok());
-            dir.canonicalize().is_ok_and(|dir| works.into_iter().any(|work| dir.starts_with(work)))
+    /// Fails if a port, its local source or the release `out` lies where builds erase what they find.
+    pub fn check_apart(&self, plans: &[Plan], out: Option<&Path>) -> Result<()> {
+        // Neither side need exist yet.
+        let real = |path: &Path| {
+            let path = std::path::absolute(path).unwrap_or_default();
+            let resolved = |base: &Path| Some(base.canonicalize().ok()?.join(path.strip_prefix(base).ok()?));
+            path.ancestors().find_map(resolved).unwrap_or_default()
         };
-        match plans.iter().flat_map(Plan::own_folders).find(is_erased) {
+        let works: Vec<_> = plans.iter().map(|plan| real(&self.port(&plan.name).0)).collect();
+        let is_erased = |dir: &PathBuf| works.iter().any(|work| real(dir).starts_with(work));
+        match plans.iter().flat_map(Plan::own_folders).chain(out.map(Path::to_owned)).find(is_erased) {
             Some(dir) => Err(Problem::new(format!(
                 "`{}` lies in a part of the workspace that builds erase",
                 dir.display()

@@ -38,6 +38,7 @@ pub fn run(args: &Args) -> Status {
     if args.out.join(loongsmith_forge::MANIFEST).exists() {
         check_destination(&args.out)?;
     }
+    sessions.iter().try_for_each(|session| session.workspace.check_apart(&session.plans, Some(&args.out)))?;
     sessions.iter().try_for_each(|session| check_destination(&out(session)))?;
     args.common.for_each(&sessions, |session, outcome| release(args, session, &out(session), outcome))
 }

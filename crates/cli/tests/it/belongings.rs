@@ -25,6 +25,7 @@ fn edits_in_the_patched_tree_are_neither_taken_for_built_nor_lost() {
 #[test]
 fn a_port_or_source_inside_the_workspace_is_not_erased() {
     let project = Project::hello();
+    project.run("release ./hello --out work/ports/hello/build/dist").exits(2).says("that builds erase");
     project.run("prepare ./hello").exits(0);
     project.replace("hello/port.toml", "path = 'src'", "path = '../work/ports/hello/source'");
     project.run("build ./hello").exits(2).says("that builds erase");
