@@ -175,16 +175,22 @@ impl Toolchain {
         }
     }
 
-    /// Changes when the compilers do. Of the user's own toolchain it sees the driver, the compiler proper, the
-    /// linker and the C library, by place, size and time.
+    /// Changes when the compilers do. Of the user's own toolchain it sees the drivers, the compilers proper, the
+    /// assembler, the linker, libgcc and the C library, by place, size and time.
     pub fn id(&self) -> Result<Sha256> {
         if let Some(set) = &self.packages {
             return Ok(set.id());
         }
         let mut text = format!("{:?} {}", self.sysroot, self.describe()?);
-        let parts = ["-print-prog-name=cc1", "-print-file-name=libc.so.6"]
-            .map(|question| self.ask(question).map(PathBuf::from));
-        for file in parts.into_iter().flatten().chain([self.compiler.clone()]).chain(self.tool("ld")) {
+        let parts = [
+            "-print-prog-name=cc1",
+            "-print-prog-name=cc1plus",
+            "-print-file-name=libc.so.6",
+            "-print-file-name=libgcc.a",
+        ]
+        .map(|question| self.ask(question).map(PathBuf::from));
+        let tools = ["g++", "as", "ld"].into_iter().filter_map(|name| self.tool(name));
+        for file in parts.into_iter().flatten().chain([self.compiler.clone()]).chain(tools) {
             let stamp = file.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
             text += &format!("\n{file:?} {stamp:?}");
         }
@@ -234,5 +240,25 @@ impl Toolchain {
             sandbox.mounts.extend(dirs.filter(hidden).map(|dir| Mount::read_only(dir, dir)));
         }
         sandbox
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_own_toolchains_id_follows_each_part() {
+        let dir = tempfile::tempdir().unwrap();
+        let compiler = dir.path().join("x-gcc");
+        crate::files::write_script(&compiler, "#!/bin/sh\necho \"${0%/*}/${1#*=}\"\n").unwrap();
+        let id = || Toolchain::own(&compiler, None).id().unwrap();
+        for part in ["cc1", "cc1plus", "libc.so.6", "libgcc.a", "x-g++", "x-as", "x-ld"] {
+            fs_err::write(dir.path().join(part), "old").unwrap();
+            let before = id();
+            assert_eq!(id(), before);
+            fs_err::write(dir.path().join(part), "newer").unwrap();
+            assert_ne!(id(), before, "{part}");
+        }
     }
 }
