@@ -72,9 +72,17 @@ fn show(mistake: &Mistake, text: &str, file: &str) -> Problem {
     let line_start = before.rfind('\n').map_or(0, |at| at + 1);
     let (number, column) = (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1);
     let line: String = text[line_start..].lines().next().unwrap_or_default().chars().take(160).collect();
+    // Web pages and input methods put these where TOML wants their ASCII twins.
+    let twin = line
+        .chars()
+        .find(|c| "\u{a0}\u{3000}\u{200b}“”‘’＝，［］".contains(*c))
+        .filter(|_| mistake.help == REFERENCE);
+    let hint = twin.map(|c| {
+        format!("this line has `{c}` (U+{:04X}), which TOML takes only inside a string", u32::from(c))
+    });
     Problem::new(format!("{file}:{number}:{column}: {}", mistake.message))
         .note(format!("{number} | {line}"))
-        .help(&mistake.help)
+        .help(hint.as_ref().unwrap_or(&mistake.help))
 }
 
 #[cfg(test)]
@@ -102,6 +110,8 @@ mod tests {
             ("[[check]]\nname = 'a'\nrun = 'x'\nexclude = [{ test = 't' }]", 8, "missing key `reason`"),
             ("[options.x]\ndefault = 'c'\nchoices = ['a']", 5, "not among the choices"),
             ("packages = ['libffi-dev:loongarch64']", 5, "libffi-dev:loong64"),
+            ("summary =\u{a0}'a'", 5, "U+00A0"),
+            ("summary = “a”", 5, "U+201C"),
             ("summary = \"C:\\src\"", 5, "single quotes"),
         ] {
             let shown = parse(&format!("{HEAD}{body}\n"), "port.toml").unwrap_err().to_string();
