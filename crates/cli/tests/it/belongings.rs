@@ -46,3 +46,11 @@ fn a_junit_report_goes_through_a_link_or_a_pipe_and_does_not_replace_it() {
         wait; test -p pipe; grep -c -e '<?xml' -e 'did not finish' read";
     assert_eq!(project.sh(piped), "1");
 }
+
+#[test]
+fn a_local_source_with_a_windows_path_stays_out_of_a_release() {
+    let project = Project::hello();
+    project.replace("hello/port.toml", "path = 'src'", r"path = '.\src'");
+    project.run("release ./hello --out out").exits(0);
+    assert_eq!(project.sh("ls out/records/ports/hello"), "port.toml");
+}

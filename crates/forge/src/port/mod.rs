@@ -150,7 +150,10 @@ impl Port {
         let sources = self.recipe.sources.iter().map(toml::Spanned::get_ref);
         let folders: Vec<_> = sources
             .filter_map(|source| {
-                Some((dir.join(source.path.as_ref()?).canonicalize().ok()?, &source.exclude))
+                Some((
+                    dir.join(source.path.as_ref()?.replace('\\', "/")).canonicalize().ok()?,
+                    &source.exclude,
+                ))
             })
             .collect();
         let mut tree = Tree::read(dir, |path| {
