@@ -97,6 +97,7 @@ fn verify_names_each_kind_of_damage() {
         ("mkfifo pipe", "release-extra", "pipe"),
         ("chmod -x bin/hello", "release-mode", "bin/hello"),
         ("sed -i s/emulator/native/ *.json", "release-changed", MANIFEST),
+        (r#"sed -i 's/"glibc": "[0-9.]*"/"glibc": "2.28"/' *.json; resum"#, "release-requires", MANIFEST),
         (": >SHA256SUMS", "release-sums", MANIFEST),
         ("echo junk >>SHA256SUMS", "release-sums", "SHA256SUMS"),
         ("rm SHA256SUMS", "release-missing", "SHA256SUMS"),
@@ -162,7 +163,7 @@ fn a_rebuild_shows_a_build_that_does_not_repeat() {
         .run("verify out --rebuild --offline")
         .exits(0)
         .says("a rebuild gives the same bytes for 1 artifact");
-    project.port("random", "[[source]]\npath = '.'\n[[step]]\ndriver = 'script'\nrun = 'sh $PORT_DIR/make.sh'\n[[output]]\npath = 'dice'\nkind = 'data'\n");
+    project.port("random", "[[source]]\npath = '../random'\n[[step]]\ndriver = 'script'\nrun = 'sh $PORT_DIR/make.sh'\n[[output]]\npath = 'dice'\nkind = 'data'\n");
     project.write("random/make.sh", "head -c 16 /dev/urandom >$PREFIX/dice");
     project.run("release ./random --out dice").exits(0);
     assert!(!project.path("dice/records/ports/random/make.sh").exists());

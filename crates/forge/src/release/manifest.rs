@@ -60,6 +60,9 @@ pub struct PortRecord {
     pub downloads: Vec<Download>,
     /// An archive of each local source, by its place in `sources`.
     pub folders: BTreeMap<usize, Download>,
+    /// The place in `sources` of one that is the port's own folder. `records/ports` lacks its files.
+    #[serde(default)]
+    pub own_folder: Option<usize>,
     pub compiler: String,
     /// The managed toolchain; `None` for the user's own.
     pub packages: Option<PackageSet>,

@@ -135,12 +135,7 @@ impl Release {
             })?;
             let folder = scratch.join(format!("source-{at}"));
             archive::unpack(&file, &download.name, &folder, 0)?;
-            if record
-                .sources
-                .get(*at)
-                .and_then(|source| source["path"].as_str())
-                .is_some_and(Plan::is_own_folder)
-            {
+            if record.own_folder == Some(*at) {
                 archive::unpack(&file, &download.name, &dir, 0)?;
                 port = Place::Folder(dir.clone()).load()?;
             }

@@ -19,18 +19,17 @@ use crate::{
 };
 
 impl Plan {
-    /// Whether a local source is the port's own folder, so that the port's files are all of the source.
-    pub(super) fn is_own_folder(path: &str) -> bool {
-        path.split(['/', '\\']).all(|part| matches!(part, "" | "."))
+    /// Whether the source at this place is the port's own folder, so that the port's files are all of the source.
+    fn is_own_folder(&self, at: usize) -> bool {
+        let base = self.port.base();
+        let Origin::Folder { path, .. } = &self.sources[at].origin else { return false };
+        base.join(path.replace('\\', "/")).canonicalize().is_ok_and(|folder| folder == base)
     }
 
     /// The port's files without any local source, which may be private, and goes into a release only on request.
     fn shown_files(&self) -> Tree {
-        let in_source = |path: &Path| {
-            let own = self.sources.iter().enumerate().filter(|(_, source)| matches!(&source.origin, Origin::Folder { path, .. } if Self::is_own_folder(path)));
-            own.into_iter()
-                .any(|(at, _)| self.folders.get(&at).is_some_and(|folder| folder.0.contains_key(path)))
-        };
+        let own: Vec<_> = self.folders.iter().filter(|(at, _)| self.is_own_folder(**at)).collect();
+        let in_source = |path: &Path| own.iter().any(|(_, folder)| folder.0.contains_key(path));
         self.files
             .filtered(|path| path.as_os_str().eq_ignore_ascii_case(crate::port::RECIPE) || !in_source(path))
     }
@@ -100,6 +99,7 @@ impl Forge {
             patches,
             downloads: built.made.downloads.clone(),
             folders: plan.folders.iter().map(keep).collect::<Result<_>>()?,
+            own_folder: plan.folders.keys().copied().find(|at| plan.is_own_folder(*at)),
             compiler: built.made.compiler.clone(),
             packages: built.made.packages.clone(),
             launchers: built.made.launchers.clone(),

@@ -34,6 +34,16 @@ fn hashes(sum: &Sha256) -> Value {
     json!([{ "alg": "SHA-256", "content": sum }])
 }
 
+/// Tools that read an SBOM reject an expression that is not SPDX, so any other text goes in as a name.
+fn licence(text: &str) -> Value {
+    let tidy = spdx::Expression::canonicalize(text).ok().flatten().unwrap_or_else(|| text.to_owned());
+    let mode = spdx::ParseMode { allow_deprecated: true, ..spdx::ParseMode::STRICT };
+    match spdx::Expression::parse_mode(&tidy, mode) {
+        Ok(_) => json!({ "expression": tidy }),
+        Err(_) => json!({ "license": { "name": text } }),
+    }
+}
+
 fn port_component(port: &PortRecord) -> Value {
     let files =
         port.artifacts.iter().filter(|_| !port.build_only).filter_map(|artifact| match &artifact.body {
@@ -56,7 +66,7 @@ fn port_component(port: &PortRecord) -> Value {
         "bom-ref": format!("port:{}", port.name),
         "name": port.name,
         "version": port.version,
-        "licenses": [{ "expression": port.licence }],
+        "licenses": [licence(&port.licence)],
         "purl": format!("pkg:generic/{}@{}", port.name, encode(&port.version, "")),
         "pedigree": { "ancestors": Vec::from_iter(origins), "patches": Vec::from_iter(patches) },
         "properties": [
@@ -81,10 +91,7 @@ fn libraries(port: &PortRecord, crates: &[Crate]) -> BTreeMap<String, Value> {
         });
     let crates =
         crates.iter().filter(|one| one.port == *port.name).map(|Crate { name, version, licence, .. }| {
-            // Older crates write `/` for `OR`.
-            let licences = Vec::from_iter(
-                licence.iter().map(|licence| json!({ "expression": licence.replace('/', " OR ") })),
-            );
+            let licences = Vec::from_iter(licence.as_deref().map(self::licence));
             (
                 format!("pkg:cargo/{name}@{}", encode(version, "")),
                 name,
@@ -129,4 +136,19 @@ pub fn document(manifest: &Manifest, crates: &[Crate]) -> Value {
         "components": Vec::from_iter(manifest.ports.iter().map(port_component).chain(shared.into_values())),
         "dependencies": dependencies,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::licence;
+
+    #[test]
+    fn only_spdx_goes_in_as_an_expression() {
+        assert_eq!(licence("MIT/Apache-2.0")["expression"], "MIT OR Apache-2.0");
+        assert_eq!(
+            licence("GPL-3.0-or-later WITH GCC-exception-3.1")["expression"],
+            "GPL-3.0-or-later WITH GCC-exception-3.1"
+        );
+        assert_eq!(licence("all rights reserved")["license"]["name"], "all rights reserved");
+    }
 }

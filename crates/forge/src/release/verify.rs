@@ -102,7 +102,10 @@ impl Release {
                 Ok(audited) if audited.files.is_empty() => {
                     verification.not_checked.push(format!("{} has no LoongArch code to audit", port.name))
                 }
-                Ok(audited) => self.report_audit(port, audited, &mut verification),
+                Ok(audited) => {
+                    verification.findings.extend(self.understated(&audited));
+                    self.report_audit(port, audited, &mut verification);
+                }
                 Err(problem) => verification.findings.push(
                     error("release-audit", "", format!("{}: {}", port.name, problem.message))
                         .notes(problem.notes)
@@ -141,6 +144,29 @@ impl Release {
                 verification.add(audited.findings, format!("{name} {version} fits {}", self.manifest.profile))
             }
         }
+    }
+
+    /// Packagers copy `requires` into their own metadata, so it must not promise less than the artifacts need.
+    fn understated(&self, audited: &Audited) -> Option<Finding> {
+        let (stated, real) = (&self.manifest.requires, &audited.requires);
+        let is_shipped =
+            |name: &String| self.manifest.shipped().any(|port| port.audit.provides.contains(name));
+        let mut omitted: Vec<_> =
+            real.libraries.difference(&stated.libraries).filter(|name| !is_shipped(name)).cloned().collect();
+        omitted.extend(
+            real.glibc.filter(|_| real.glibc > stated.glibc).map(|version| format!("glibc {version}")),
+        );
+        omitted.extend(
+            self.manifest
+                .profile()
+                .features
+                .without(stated.features)
+                .iter()
+                .map(|feature| feature.to_string()),
+        );
+        let finding =
+            error("release-requires", MANIFEST, format!("`requires` leaves out {}", omitted.join(", ")));
+        (!omitted.is_empty()).then(|| finding.help(GET_AGAIN))
     }
 
     fn read_sums(
