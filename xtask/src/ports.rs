@@ -26,7 +26,7 @@ fn micropython(binary: &Path) -> Result {
 
 fn micropython_options(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
-    scratch.loongsmith("test micropython --workspace work --set gc-helper=c --set upstream-ci=yes")
+    scratch.loongsmith("test micropython --workspace work --set gc-helper=c --set upstream-ci=yes --check native-code,gc-registers,upstream-ci")
 }
 
 /// A release from another workspace, and a rebuild in a third, have the same artifacts.
