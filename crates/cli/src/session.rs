@@ -128,7 +128,10 @@ pub struct Session {
 impl Building {
     /// Checks all that can be checked, for every profile, before any work starts.
     pub fn sessions(&self, ports: &[PathBuf]) -> Result<Vec<Session>> {
-        let means = self.tools.means(self.selection.world)?;
+        self.sessions_with(ports, &self.tools.means(self.selection.world)?)
+    }
+
+    fn sessions_with(&self, ports: &[PathBuf], means: &Means) -> Result<Vec<Session>> {
         let session = |workspace: Workspace| {
             let request = Request {
                 ports: ports.to_vec(),
@@ -143,8 +146,10 @@ impl Building {
         self.selection.workspaces(&means.home)?.into_iter().map(session).collect()
     }
 
-    pub fn one_session(&self, ports: &[PathBuf]) -> Result<Session> {
-        let only: std::result::Result<[Session; 1], _> = self.sessions(ports)?.try_into();
+    /// Unless it `compiles`, a command needs no compiler for the old world.
+    pub fn one_session(&self, ports: &[PathBuf], compiles: bool) -> Result<Session> {
+        let means = self.tools.means(if compiles { self.selection.world } else { World::New })?;
+        let only: std::result::Result<[Session; 1], _> = self.sessions_with(ports, &means)?.try_into();
         only.map(|[session]| session).map_err(|_| {
             Problem::new("this command takes one profile").help("give `--profile` once, with one name")
         })

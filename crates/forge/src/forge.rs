@@ -92,7 +92,8 @@ impl Forge {
         timeout: Option<Duration>,
         opened: impl FnOnce(&Facts),
     ) -> Result<Outcome> {
-        let toolchain = self.toolchain_for_all(plans)?;
+        let toolchain =
+            if matches!(on, On::Ssh(_)) { Toolchain::unused() } else { self.toolchain_for_all(plans)? };
         let machine = on.open(&Setting { home: &self.home, toolchain: &toolchain, target, packages: &[] })?;
         opened(machine.facts());
         let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();

@@ -115,6 +115,11 @@ impl Toolchain {
         }
     }
 
+    /// For a machine that has its own libraries, so that no root is made for it.
+    pub fn unused() -> Self {
+        Self::own(Path::new(""), None)
+    }
+
     fn own(compiler: &Path, sysroot: Option<&Path>) -> Self {
         Self {
             root: "/".into(),

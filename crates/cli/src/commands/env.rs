@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Status {
-    let session = args.building.one_session(&args.ports)?;
+    let session = args.building.one_session(&args.ports, true)?;
     let forge = session.forge()?;
     forge.build(&session.plans)?;
     let environment = forge.environment(&session.plans)?;

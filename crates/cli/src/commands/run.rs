@@ -48,7 +48,7 @@ pub fn run(args: Args) -> u8 {
 }
 
 fn attempt(args: Args) -> Status {
-    let session = args.building.one_session(&args.with)?;
+    let session = args.building.one_session(&args.with, !args.with.is_empty())?;
     let forge = match args.with[..] {
         [] => Forge::without_workspace(&session.opened_means()?, session.workspace.clone()),
         _ => session.forge()?,

@@ -143,9 +143,7 @@ fn the_boards_cpu_world_and_packages_are_checked() {
         .exits(OWN_ERROR)
         .says("it lacks frecipe");
     script(&lab, "loongarch64-linux-gnu-gcc", "exit 1");
-    run(&mut board.run(&lab, "--world old --toolchain . -- ./a.out lsx"))
-        .exits(OWN_ERROR)
-        .says("no loader for old-world");
+    run(&mut board.run(&lab, "--world old -- ./a.out lsx")).exits(OWN_ERROR).says("no loader for old-world");
     let checks = "[[check]]\nname = 'a'\npackages = ['python3', 'libc6', 'cmake']\nrun = 'true'";
     run(board.serve(&mut test_port(&lab, "ssh:127.0.0.1", checks)))
         .exits(2)
