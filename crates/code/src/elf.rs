@@ -3,13 +3,14 @@
 use object::{
     LittleEndian as Le,
     elf::{self, FileHeader64, ProgramHeader64, SectionHeader64},
-    read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable},
+    read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, SymbolTable},
 };
 
 use crate::Error;
 
 pub type Header = FileHeader64<Le>;
 pub type Section = SectionHeader64<Le>;
+pub type Symbols<'a> = SymbolTable<'a, Header>;
 
 /// No LoongArch CPU has more address bits, and below it sums of addresses and sizes cannot overflow.
 pub const ADDRESS_LIMIT: u64 = 1 << 48;
@@ -40,12 +41,45 @@ impl Span {
     }
 }
 
+/// A name in a string table. Its end is looked for only when needed, and only so far.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Name<'a>(&'a [u8]);
+
+impl<'a> Name<'a> {
+    pub fn at(table: &'a [u8], offset: u32) -> Self {
+        Self(table.get(offset as usize..).unwrap_or_default())
+    }
+
+    /// Enough of it to tell it from every name that the analysis knows.
+    pub fn short(self) -> &'a [u8] {
+        self.at_most(128)
+    }
+
+    pub fn whole(self) -> &'a [u8] {
+        self.at_most(4096)
+    }
+
+    fn at_most(self, len: usize) -> &'a [u8] {
+        &self.0[..self.0.iter().take(len).take_while(|&&byte| byte != 0).count()]
+    }
+
+    pub fn starts_with(self, prefix: &[u8]) -> bool {
+        self.0.starts_with(prefix)
+    }
+
+    pub fn leading_underscores(self) -> usize {
+        self.0.iter().take(4).take_while(|&&byte| byte == b'_').count()
+    }
+}
+
+#[derive(Clone)]
 pub struct Elf<'a> {
     pub bytes: &'a [u8],
     pub kind: Kind,
     pub entry: u64,
     pub segments: &'a [ProgramHeader64<Le>],
     pub sections: SectionTable<'a, Header>,
+    section_names: &'a [u8],
     /// Sorted and disjoint.
     pub code: Vec<Span>,
     /// The code was taken from the segments, so it may include headers and constants.
@@ -69,7 +103,11 @@ impl<'a> Elf<'a> {
         };
         let (segments, sections) = (header.program_headers(Le, bytes)?, header.sections(Le, bytes)?);
         let entry = header.e_entry(Le);
-        let mut file = Self { bytes, kind, entry, segments, sections, code: Vec::new(), by_segments: false };
+        let names = header.section_strings_index(Le, bytes).and_then(|index| sections.section(index));
+        let section_names = names.and_then(|section| section.data(Le, bytes)).unwrap_or_default();
+        let code = Vec::new();
+        let mut file =
+            Self { bytes, kind, entry, segments, sections, section_names, code, by_segments: false };
         file.check_extents()?;
         file.find_code()?;
         Ok(file)
@@ -79,6 +117,33 @@ impl<'a> Elf<'a> {
         self.segments.iter().filter(|segment| segment.p_type(Le) == elf::PT_LOAD)
     }
 
+    pub fn code_size(&self) -> usize {
+        self.code.iter().map(|span| span.size).sum()
+    }
+
+    pub fn segment(&self, kind: u32) -> Option<&'a ProgramHeader64<Le>> {
+        self.segments.iter().rfind(|segment| segment.p_type(Le) == kind)
+    }
+
+    /// The size of the file header and the program headers that follow it.
+    pub fn headers_size(&self) -> usize {
+        let follow = Header::parse(self.bytes).is_ok_and(|it| it.e_phoff(Le) == size_of::<Header>() as u64);
+        size_of::<Header>() + if follow { size_of_val(self.segments) } else { 0 }
+    }
+
+    pub fn section_name(&self, section: &Section) -> &'a [u8] {
+        Name::at(self.section_names, section.sh_name(Le)).short()
+    }
+
+    /// The full symbol table, which may be empty, and its strings.
+    pub fn symbols(&self) -> Result<(Symbols<'a>, &'a [u8]), Error> {
+        let table = self.sections.symbols(Le, self.bytes, elf::SHT_SYMTAB)?;
+        if table.is_empty() {
+            return Ok((table, &[]));
+        }
+        Ok((table, self.sections.section(table.string_section())?.data(Le, self.bytes)?))
+    }
+
     pub fn section_address(&self, section: &Section) -> u64 {
         match self.kind {
             Kind::Object => OBJECT_BASE.wrapping_add(section.sh_offset(Le)),
@@ -86,9 +151,17 @@ impl<'a> Elf<'a> {
         }
     }
 
+    #[inline]
     pub fn span_at(&self, address: u64) -> Option<&Span> {
         let after = self.code.partition_point(|span| span.address <= address);
         self.code[..after].last().filter(|span| address < span.end())
+    }
+
+    /// The word as the file holds it, which in a relocatable object lacks its relocation.
+    pub fn word_at(&self, address: u64) -> Option<u32> {
+        let span = self.span_at(address)?;
+        let offset = span.offset + ((address - span.address) as usize & !3);
+        Some(u32::from_le_bytes(*self.bytes[offset..].first_chunk()?))
     }
 
     fn check_extents(&self) -> Result<(), Error> {
@@ -106,6 +179,10 @@ impl<'a> Elf<'a> {
                 return Err(Error::damaged("its segments overlap or are out of order"));
             }
             end = start.saturating_add(load.p_memsz(Le));
+        }
+        // Neighbouring segments may share a page of the file, but no linker maps the whole of it twice over.
+        if self.loads().map(|load| load.p_filesz(Le)).sum::<u64>() > 2 * self.bytes.len() as u64 {
+            return Err(Error::damaged("its segments overlap in the file"));
         }
         if end > ADDRESS_LIMIT {
             return Err(Error::damaged("a segment lies outside a program's address space"));
@@ -140,9 +217,6 @@ impl<'a> Elf<'a> {
         // The loader never reads the section headers, so they count only where they agree with the segments.
         let loads = self.loads().filter(|load| load.p_flags(Le) & elf::PF_X != 0);
         let segments: Vec<_> = loads.filter_map(|load| span(load.p_vaddr(Le), load.file_range(Le))).collect();
-        if segments.iter().map(|segment| segment.size).sum::<usize>() > self.bytes.len() {
-            return Err(Error::damaged("its executable segments overlap in the file"));
-        }
         if !(disjoint && self.sections_explain(&segments)) {
             if segments.is_empty() && !self.code.is_empty() {
                 return Err(Error::damaged("its code is in no executable segment"));

@@ -1,5 +1,6 @@
 //! Speed, measured against a peer in the same run. Each module prints its own figures.
 
+mod audit;
 mod build;
 mod vm;
 mod wheel;
@@ -7,4 +8,4 @@ mod wheel;
 use crate::Task;
 
 pub const BENCHMARKS: &[(&str, Task)] =
-    &[("audit-wheel", wheel::run), ("build", build::run), ("vm", vm::run)];
+    &[("audit", audit::run), ("audit-wheel", wheel::run), ("build", build::run), ("vm", vm::run)];

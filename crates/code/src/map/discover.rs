@@ -1,0 +1,394 @@
+//! Tells instructions from data, and divides them into functions.
+//!
+//! Whatever control reaches from a known entry is code. What is only pointed to, and what nothing leads to, is
+//! code if it has the shape of code. A doubtful case is taken for code: that can cost a proof, but never fakes one.
+
+use std::ops::Range;
+
+use super::{
+    Function, Mark, Marks, RefKind,
+    tables::{self, Usage},
+    tracker::Tracker,
+};
+use crate::{
+    elf::Kind,
+    golang::{self, GoFunction},
+    image::{Image, Root, Symbol},
+    insn::{A7, Insn, NOP, Op, Operand, RA, SP, ZERO},
+    unwind::Unwind,
+};
+
+const EXIT_CALLS: [u64; 2] = [93, 94];
+/// So many valid instructions in a row are no accident.
+const CONVINCING_RUN: usize = 512;
+
+pub fn discover<'a>(image: &Image<'a>, unwind: &Unwind) -> (Marks, Vec<Function<'a>>) {
+    let go = golang::functions(image);
+    let tabled = unwind.functions.iter().chain(go.iter().map(|function| &function.range));
+    let sized = image.functions.iter().filter(|it| it.typed && it.size > 0).map(Symbol::range);
+    let mut declared: Vec<_> =
+        tabled.clone().cloned().chain(sized).filter(|range| !range.is_empty()).collect();
+    declared.sort_unstable_by_key(|range| (range.start, !range.end));
+    let mut search = Search {
+        image,
+        marks: Marks::new(&image.elf),
+        is_go: !go.is_empty(),
+        certain: unwind.landings.iter().map(|landing| landing.pad).collect(),
+        pointed_to: Vec::new(),
+        entries: Vec::new(),
+        indirect_jumps: Vec::new(),
+        declared: Vec::new(),
+    };
+    tabled.for_each(|range| search.marks.set(range.end.wrapping_sub(4), Mark::TableEnd));
+    for range in declared {
+        search.start(range.start);
+        match search.declared.last_mut() {
+            Some(last) if range.start < last.end => last.end = last.end.max(range.end),
+            _ => search.declared.push(range),
+        }
+    }
+    search.seed();
+    search.exhaust();
+    search.adopt_orphans();
+    let functions = search.divide(&go);
+    (search.marks, functions)
+}
+
+struct Search<'i, 'a> {
+    image: &'i Image<'a>,
+    marks: Marks,
+    is_go: bool,
+    /// What symbols and tables say is functions, sorted and merged.
+    declared: Vec<Range<u64>>,
+    /// Still to follow: addresses that control reaches, and addresses that are only pointed to.
+    certain: Vec<u64>,
+    pointed_to: Vec<u64>,
+    /// Code that is pointed to or orphaned, and so may start a function.
+    entries: Vec<u64>,
+    indirect_jumps: Vec<u64>,
+}
+
+/// How a straight run of words ends, and at which of them.
+enum Shape {
+    Code,
+    /// All are instructions, but they run on into other code or off the end.
+    RunsOn(u64),
+    Broken(u64),
+}
+
+impl<'a> Search<'_, 'a> {
+    fn start(&mut self, address: u64) {
+        self.marks.set(address, Mark::Start);
+        self.certain.push(address);
+    }
+
+    fn seed(&mut self) {
+        let image = self.image;
+        image.functions.iter().filter(|symbol| symbol.typed).for_each(|symbol| self.start(symbol.address));
+        for &(root, address) in &image.roots {
+            // An exported label may as well be a table.
+            if root < Root::Export { self.start(address) } else { self.pointed_to.push(address) }
+        }
+        self.pointed_to
+            .extend(image.slots.iter().map(|slot| slot.target).filter(|&it| image.elf.span_at(it).is_some()));
+        self.pointed_to.extend(
+            &image
+                .elf
+                .code
+                .iter()
+                .map(|span| span.address)
+                .filter(|_| image.elf.kind == Kind::Object)
+                .collect::<Vec<_>>(),
+        );
+    }
+
+    fn exhaust(&mut self) {
+        loop {
+            while let Some(address) = self.certain.pop() {
+                self.walk(address);
+            }
+            let Some(address) = self.pointed_to.pop() else { return };
+            if self.marks.has(address, Mark::Code) || self.looks_like_entry(address) {
+                self.entries.push(address);
+                self.certain.push(address);
+            }
+        }
+    }
+
+    fn looks_like_entry(&mut self, address: u64) -> bool {
+        let declared = self.declared_around(address).is_ok();
+        let called_data =
+            Symbol::around(&self.image.objects, address).is_some() || self.marks.has(address, Mark::Data);
+        // Go's programs lie so low that ordinary numbers look like pointers into them, but its table misses no code.
+        if self.is_go && declared || self.marks.index(address).is_none() {
+            return false;
+        }
+        let end = match self.shape(address, 0..u64::MAX) {
+            Shape::Code => return true,
+            Shape::RunsOn(_) if !called_data => return true,
+            Shape::RunsOn(end) | Shape::Broken(end) => end,
+        };
+        (address..end).step_by(4).for_each(|word| self.marks.set(word, Mark::Rejected));
+        false
+    }
+
+    /// The declared function around an address, or else the stretch between two of them.
+    fn declared_around(&self, address: u64) -> Result<Range<u64>, Range<u64>> {
+        let after = self.declared.partition_point(|range| range.start <= address);
+        let before = self.declared[..after].last().cloned().unwrap_or(0..0);
+        if before.contains(&address) {
+            Ok(before)
+        } else {
+            Err(before.end..self.declared.get(after).map_or(u64::MAX, |it| it.start))
+        }
+    }
+
+    /// Marks straight-line code, and queues what it leads to.
+    fn walk(&mut self, start: u64) {
+        let image = self.image;
+        let Some(first) = self.marks.index(start) else { return };
+        self.marks.set_word(first, Mark::Leader);
+        if self.marks.word_has(first, Mark::Code) {
+            return;
+        }
+        let mut tracker = Tracker::new(image, self.is_go);
+        for (index, (pc, insn)) in (first..).zip(image.insns_from(start)) {
+            if insn == Insn::Invalid || self.marks.word_has(index, Mark::Code) {
+                return;
+            }
+            self.marks.set_word(index, Mark::Code);
+            let exits =
+                insn == Insn::Syscall && tracker.number(A7).is_some_and(|it| EXIT_CALLS.contains(&it));
+            match (insn, tracker.step(insn)) {
+                (Insn::Call { target }, _) | (_, Some((RefKind::Call, target))) => {
+                    self.certain.push(target);
+                    if self.declared_around(target).is_err() {
+                        self.marks.set(target, Mark::Start);
+                    }
+                }
+                (_, Some((RefKind::Jump, target))) => self.certain.push(target),
+                (_, Some((RefKind::Form, target))) if image.elf.span_at(target).is_some() => {
+                    self.formed(pc, target)
+                }
+                (_, Some((RefKind::Load, target))) => self.marks.set(target & !3, Mark::Data),
+                (Insn::Indirect { link: ZERO, base, .. }, _) if base != RA => self.indirect_jumps.push(pc),
+                _ => self.certain.extend(insn.jumps_to()),
+            }
+            let data_follows = || {
+                Symbol::around(&image.objects, pc + 4)
+                    .is_some_and(|it| !self.marks.has(it.address, Mark::Start))
+            };
+            if exits || insn.is_call() && (self.marks.word_has(index, Mark::TableEnd) || data_follows()) {
+                return self.marks.set_word(index, Mark::Last);
+            } else if insn.ends_flow() {
+                return;
+            }
+        }
+    }
+
+    fn formed(&mut self, pc: u64, target: u64) {
+        match tables::usage(self.image, pc) {
+            Usage::Other => self.pointed_to.push(target),
+            Usage::Read => self.marks.set(target & !3, Mark::Data),
+            Usage::Table(_) if self.marks.has(target & !3, Mark::Data) => {}
+            Usage::Table(width) => {
+                let around = self.declared_around(pc).unwrap_or_else(|gap| gap);
+                // The table ends at the latest where the first of its cases starts.
+                let mut end = u64::MAX;
+                for (entry, case) in
+                    (target..).step_by(width.into()).zip(tables::relative_targets(self.image, target, width))
+                {
+                    let plausible = around.contains(&case)
+                        && !(target..=entry).contains(&case)
+                        && self.image.insn_at(case) != Insn::Invalid;
+                    if entry >= end || !plausible || self.marks.has(entry & !3, Mark::Code) {
+                        break;
+                    }
+                    self.marks.set(entry & !3, Mark::Data);
+                    self.certain.push(case);
+                    end = if case > target { end.min(case) } else { end };
+                }
+            }
+        }
+    }
+
+    /// Judges the straight line from `start`, whose jumps should stay in `around` or go to functions.
+    fn shape(&self, start: u64, around: Range<u64>) -> Shape {
+        let (mut after_call, mut end) = (false, start);
+        let mut tracker = Tracker::new(self.image, self.is_go);
+        for (pc, insn) in self.image.insns_from(start).take(CONVINCING_RUN) {
+            let met = self.marks.has(pc, Mark::Code) || pc > start && self.marks.has(pc, Mark::Data);
+            let in_code =
+                |target| self.image.elf.span_at(target).is_some() || self.image.import_at(target).is_some();
+            let nearby = |target| {
+                around.contains(&target)
+                    || self.marks.has(target, Mark::Start)
+                    || self.image.import_at(target).is_some()
+            };
+            let sound = match (insn, tracker.step(insn)) {
+                (Insn::Call { target }, _) | (_, Some((RefKind::Call | RefKind::Jump, target))) => {
+                    in_code(target)
+                }
+                (Insn::Indirect { offset, .. }, _) => offset == 0,
+                (Insn::Invalid, _) => false,
+                _ => insn
+                    .jumps_to()
+                    .is_none_or(|target| in_code(target) && (nearby(target) || pc >= start + 16)),
+            };
+            if met || !sound || self.marks.has(pc, Mark::Rejected) {
+                return if after_call {
+                    Shape::Code
+                } else if met {
+                    Shape::RunsOn(pc)
+                } else {
+                    Shape::Broken(pc)
+                };
+            } else if insn.ends_flow() {
+                return Shape::Code;
+            }
+            after_call = insn.is_call() || insn == Insn::Syscall || after_call && insn == Insn::Inert;
+            end = pc + 4;
+        }
+        if after_call || end - start == 4 * CONVINCING_RUN as u64 { Shape::Code } else { Shape::RunsOn(end) }
+    }
+
+    /// Goes through what is left: the cases of jump tables, unused functions, padding and data.
+    fn adopt_orphans(&mut self) {
+        for span in &self.image.elf.code {
+            let Some(first) = self.marks.index(span.address) else { continue };
+            let mut pc = span.address;
+            while pc < span.end() {
+                let index = first + (pc - span.address) as usize / 4;
+                pc = if self.marks.word_has(index, Mark::Code) { pc + 4 } else { self.consider_orphan(pc) };
+            }
+        }
+    }
+
+    /// Returns the next address worth considering.
+    fn consider_orphan(&mut self, pc: u64) -> u64 {
+        if self.image.word_at(pc).is_none_or(|word| word == NOP || word == 0)
+            || self.image.insn_at(pc) == Insn::Trap
+        {
+            return pc + 4;
+        }
+        if let Some(object) = Symbol::around(&self.image.objects, pc) {
+            return object.range().end.next_multiple_of(4);
+        }
+        let around = self.declared_around(pc).unwrap_or_else(|gap| gap);
+        let is_data = self.marks.has(pc, Mark::Data);
+        match self.shape(pc, around.clone()) {
+            Shape::Code if !is_data => {}
+            // A case may run on into the next; the function then has a jump that can lead to it.
+            Shape::RunsOn(end)
+                if !is_data && self.marks.has(end, Mark::Code) && !self.marks.has(end, Mark::Start) =>
+            {
+                if !self.has_indirect_jump(around) {
+                    return end;
+                }
+            }
+            Shape::Code => return pc + 4,
+            Shape::RunsOn(end) | Shape::Broken(end) => return end.max(pc + 4),
+        }
+        self.marks.set(pc, Mark::Orphan);
+        self.entries.push(pc);
+        self.certain.push(pc);
+        self.exhaust();
+        pc + 4
+    }
+
+    fn has_indirect_jump(&mut self, range: Range<u64>) -> bool {
+        // Nearly sorted from the last call, which the stable sort makes use of.
+        self.indirect_jumps.sort();
+        let next = self.indirect_jumps.partition_point(|&jump| jump < range.start);
+        self.indirect_jumps.get(next).is_some_and(|jump| range.contains(jump))
+    }
+
+    /// Settles which of the entries start functions, where no symbol or table says so.
+    fn infer_starts(&mut self) {
+        let image = self.image;
+        let in_got = image.slots.iter().filter(|slot| slot.in_got).map(|slot| slot.target);
+        let named = image.functions.iter().chain(&image.exports).map(|symbol| symbol.address);
+        let ends: Vec<_> = self.declared.iter().map(|range| range.end).collect();
+        for address in in_got.chain(named).chain(ends) {
+            if self.marks.has(address, Mark::Code) && self.declared_around(address).is_err() {
+                self.marks.set(address, Mark::Start);
+            }
+        }
+        self.entries.sort_unstable();
+        self.indirect_jumps.sort_unstable();
+        let mut last = 0;
+        for &entry in &self.entries {
+            let Err(gap) = self.declared_around(entry) else { continue };
+            // After a jump through a register, what looks like a new function may be one of the jump's cases.
+            let jump =
+                self.indirect_jumps[..self.indirect_jumps.partition_point(|&jump| jump < entry)].last();
+            let may_be_case = jump.is_some_and(|&jump| {
+                jump >= gap.start.max(last)
+                    && (entry - jump > 1 << 16
+                        || self
+                            .marks
+                            .each(jump..entry.min(self.span_end(jump)), Mark::Start)
+                            .next()
+                            .is_none())
+            });
+            let opens_frame =
+                matches!(image.insn_at(entry), Insn::Alu { op: Op::Add, rd: SP, b: Operand::Imm(..0), .. });
+            if opens_frame || !may_be_case {
+                self.marks.set(entry, Mark::Start);
+                last = entry;
+            }
+        }
+    }
+
+    fn span_end(&self, address: u64) -> u64 {
+        self.image.elf.span_at(address).map_or(address, |span| span.end())
+    }
+
+    fn divide(&mut self, go: &[GoFunction<'a>]) -> Vec<Function<'a>> {
+        self.infer_starts();
+        let mut functions = Vec::new();
+        for span in &self.image.elf.code {
+            let mut starts =
+                self.marks.each(span.address..span.end(), Mark::Start).chain([span.end()]).peekable();
+            let mut at = span.address;
+            while let Some(&next) = starts.peek() {
+                let declared = self.declared_around(at).ok();
+                let end = declared.as_ref().map_or(next, |range| range.end.next_multiple_of(4).min(next));
+                if let Some(start) = self.marks.each(at..end, Mark::Code).next() {
+                    let start = if self.marks.has(at, Mark::Start) { at } else { start };
+                    functions.push(self.describe(start..end, declared.is_some(), go));
+                }
+                at = end;
+                starts.next_if_eq(&end);
+            }
+        }
+        functions.iter().for_each(|function| self.marks.set(function.range.start, Mark::Start));
+        functions
+    }
+
+    fn describe(&self, range: Range<u64>, declared: bool, go: &[GoFunction<'a>]) -> Function<'a> {
+        let symbol = |symbols: &[Symbol<'a>]| {
+            Some(symbols[symbols.binary_search_by_key(&range.start, |it| it.address).ok()?].name)
+        };
+        let go = go
+            .binary_search_by_key(&range.start, |function| function.range.start)
+            .ok()
+            .map(|index| &go[index]);
+        let next_jump =
+            self.indirect_jumps.get(self.indirect_jumps.partition_point(|&jump| jump < range.start));
+        Function {
+            name: go
+                .map(|it| it.name)
+                .or_else(|| symbol(&self.image.functions))
+                .or_else(|| symbol(&self.image.objects)),
+            declared,
+            is_go: go.is_some(),
+            is_go_assembly: go.is_some_and(|it| it.is_assembly),
+            sets_handlers: false,
+            jumps_indirectly: next_jump.is_some_and(|jump| range.contains(jump)),
+            asks_cpu: false,
+            refs: 0..0,
+            range,
+        }
+    }
+}

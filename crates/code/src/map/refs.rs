@@ -1,0 +1,284 @@
+//! Every address that each function names. The proof relies on this list missing none.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{Function, FunctionId, Map, Mark, tables, tracker::Tracker};
+use crate::insn::{A7, Insn, Op, Operand, Reg, SP, ZERO, regs};
+
+const RT_SIGACTION: u64 = 134;
+/// The callee-saved registers.
+const SAVED: u32 = regs(22, 31);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RefKind {
+    Call,
+    /// A jump or a branch to another function, or running on into it.
+    Jump,
+    /// Running on into another function after a call, which may well never return.
+    AfterCall,
+    /// The address is put in a register.
+    Form,
+    Load,
+    Store,
+    /// A load or a store at an offset from an address that was put in a register.
+    Through,
+    /// The function names a table of offsets, one of which leads here.
+    Table,
+    /// The halves of this address are both in the function, but were not seen to meet.
+    Guess,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Ref {
+    pub from: u64,
+    /// Past any entry of the procedure linkage table or the global offset table.
+    pub to: u64,
+    pub kind: RefKind,
+    pub owner: FunctionId,
+}
+
+impl Map<'_> {
+    pub(super) fn collect_refs(&mut self) {
+        const BATCH: usize = 512;
+        let collect = |(batch, functions): (usize, &[Function])| {
+            let mut collector = Collector::new(self);
+            let ids = (batch * BATCH) as FunctionId..;
+            let ends: Vec<_> =
+                ids.zip(functions).map(|(id, function)| collector.function(id, function)).collect();
+            (collector.refs, ends)
+        };
+        let batches: Vec<_> = self.functions.par_chunks(BATCH).enumerate().map(collect).collect();
+        for ((refs, ends), functions) in batches.into_iter().zip(self.functions.chunks_mut(BATCH)) {
+            let (base, mut start) = (self.refs.len(), 0);
+            self.refs.extend(refs);
+            for (function, (end, asks_cpu, sets_handlers)) in functions.iter_mut().zip(ends) {
+                (function.refs, start) = (base + start..base + end, end);
+                (function.asks_cpu, function.sets_handlers) = (asks_cpu, sets_handlers);
+            }
+        }
+    }
+}
+
+struct Collector<'m> {
+    map: &'m Map<'m>,
+    refs: Vec<Ref>,
+    owner: FunctionId,
+    /// The upper half of an address that a register carries along a jump: target, register and half.
+    carried: Vec<(u64, Reg, u64)>,
+    seen: FxHashSet<(u64, Reg, u64)>,
+    /// Upper halves that went out of sight, and the register that holds each, if that is known.
+    lost: Vec<(u64, Option<Reg>)>,
+}
+
+impl<'m> Collector<'m> {
+    fn new(map: &'m Map) -> Self {
+        Self {
+            map,
+            refs: Vec::new(),
+            owner: 0,
+            carried: Vec::new(),
+            seen: FxHashSet::default(),
+            lost: Vec::new(),
+        }
+    }
+
+    fn push(&mut self, from: u64, kind: RefKind, to: u64) {
+        let to = if matches!(kind, RefKind::Load | RefKind::Store | RefKind::Through) {
+            to
+        } else {
+            self.map.image.past_stub(to)
+        };
+        let local_jump = kind == RefKind::Jump && self.map.function(self.owner).range.contains(&to);
+        // Calls are followed past the stubs, so those lead nowhere themselves.
+        let image = &self.map.image;
+        let is_stub = |start: u64| {
+            image.word_at(start).is_some_and(|it| it & 0x1f == 15) && image.stub_slot(start).is_some()
+        };
+        let from_stub = matches!(kind, RefKind::Form | RefKind::Jump)
+            && is_stub(from.wrapping_sub(if kind == RefKind::Form { 4 } else { 8 }));
+        if !local_jump && !from_stub {
+            self.refs.push(Ref { from, to, kind, owner: self.owner });
+        }
+        if kind == RefKind::Form && !self.map.marks.has(to, Mark::Code) {
+            self.push_table(from, to);
+        }
+    }
+
+    /// A table of offsets needs no relocation, so only its shape gives it away. They count from the table or
+    /// from the entry.
+    fn push_table(&mut self, from: u64, table: u64) {
+        let Map { image, marks, .. } = self.map;
+        for (width, step) in [(4, 0), (4, 4), (8, 0), (8, 8)] {
+            let targets = tables::relative_targets(image, table, width).zip((0..).map(|index| index * step));
+            let targets = targets
+                .map(|(target, entry)| target.wrapping_add(entry))
+                .take_while(|&it| marks.has(it, Mark::Code));
+            for (index, to) in targets.enumerate() {
+                if marks.has(to, Mark::Start) {
+                    self.refs.push(Ref { from, to, kind: RefKind::Table, owner: self.owner });
+                } else if index == 0 {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Returns how many references there are now, and whether the function asks the CPU and sets handlers.
+    fn function(&mut self, id: FunctionId, function: &Function) -> (usize, bool, bool) {
+        let Map { image, marks, .. } = self.map;
+        self.owner = id;
+        let mut tracker = Tracker::new(image, function.is_go);
+        let (mut asks_cpu, mut sets_handlers, mut last_call, mut runs_on) = (false, false, None, false);
+        let first = marks.index(function.range.start).unwrap_or_default();
+        for (index, (pc, insn)) in (first..).zip(image.insns_in(function.range.clone())) {
+            runs_on = marks.word_has(index, Mark::Code);
+            if runs_on {
+                asks_cpu |= matches!(insn, Insn::Cpucfg { .. });
+                sets_handlers |= insn == Insn::Syscall && tracker.number(A7) == Some(RT_SIGACTION);
+                match (insn, insn.jumps_to()) {
+                    (Insn::Call { target }, _) => self.push(pc, RefKind::Call, target),
+                    (_, Some(target)) if !function.range.contains(&target) => {
+                        self.push(pc, RefKind::Jump, target)
+                    }
+                    _ => {}
+                }
+                runs_on = self.step(&mut tracker, pc, insn) && !marks.word_has(index, Mark::Last);
+                last_call = if insn.is_call() { Some(pc) } else { last_call.filter(|_| insn == Insn::Inert) };
+            }
+            if !runs_on {
+                tracker.forget(u32::MAX);
+            }
+        }
+        if runs_on {
+            let end = function.range.end;
+            self.push(
+                last_call.unwrap_or(end - 4),
+                if last_call.is_some() { RefKind::AfterCall } else { RefKind::Jump },
+                end,
+            );
+            self.carry(&tracker, end, last_call.is_none());
+        }
+        self.follow_carried(function);
+        self.guess_lost(function);
+        (self.refs.len(), asks_cpu, sets_handlers)
+    }
+
+    /// Returns whether the next instruction follows.
+    #[inline]
+    fn step(&mut self, tracker: &mut Tracker, pc: u64, insn: Insn) -> bool {
+        if !tracker.holds_pages() {
+            if let Some((kind, to)) = tracker.step(insn) {
+                self.push(pc, kind, to);
+            }
+            return !insn.ends_flow();
+        }
+        let read = tracker.pages(insn.reads()).next();
+        let found = tracker.step(insn);
+        match (insn, found) {
+            (Insn::Store { value: Some(value), .. }, _) => {
+                self.lost.extend(tracker.pages(1 << value).map(|(_, page)| (page, None)))
+            }
+            (_, Some(_)) | (Insn::Alu { op: Op::Or, b: Operand::Reg(ZERO), .. } | Insn::Branch { .. }, _) => {
+            }
+            (Insn::Indirect { link: ZERO, .. }, _) if insn != Insn::RETURN => {
+                self.lost.extend(tracker.pages(u32::MAX).map(|(reg, page)| (page, Some(reg))));
+            }
+            _ => self.lost.extend(read.map(|(_, page)| (page, None))),
+        }
+        if let Some((kind, to)) = found {
+            self.push(pc, kind, to);
+        }
+        if let Some(target) = insn.jumps_to() {
+            self.carry(tracker, target, !insn.ends_flow());
+        } else if insn.is_call() {
+            // A compiler may keep a value in any register across a call, if it has seen that the callee spares it.
+            match insn {
+                _ if self.map.function(self.owner).is_go => tracker.forget(u32::MAX),
+                Insn::Call { target } if self.map.image.stub_slot(target).is_some() => tracker.forget(!SAVED),
+                Insn::Indirect { .. } if found.is_none() => tracker.forget(!SAVED),
+                _ => {}
+            }
+            if let Some(landing) = self.map.landing_at(pc) {
+                self.carry(tracker, landing.pad, true);
+            }
+        }
+        !insn.ends_flow()
+    }
+
+    /// A plain jump to the start of a function is a call, and no half of an address is an argument.
+    fn carry(&mut self, tracker: &Tracker, target: u64, even_to_start: bool) {
+        if even_to_start || !self.map.marks.has(target, Mark::Start) {
+            let new = tracker.pages(u32::MAX).map(|(reg, page)| (target, reg, page));
+            self.carried.extend(new.filter(|item| self.seen.insert(*item)));
+        }
+    }
+
+    fn follow_carried(&mut self, function: &Function) {
+        let Map { image, marks, .. } = self.map;
+        let mut budget = 16 * function.len() + 256;
+        while let Some((start, reg, page)) = self.carried.pop() {
+            let Some(first) = marks.index(start) else { continue };
+            let mut tracker = Tracker::new(image, function.is_go);
+            tracker.hold_page(reg, page);
+            for (index, (pc, insn)) in (first..).zip(image.insns_from(start)) {
+                if budget == 0 {
+                    self.lost.push((page, None));
+                    break;
+                }
+                budget -= 1;
+                if pc > start && marks.word_has(index, Mark::Leader) {
+                    self.carry(&tracker, pc, false);
+                    break;
+                }
+                // Other addresses were found on the way through the function.
+                if insn.reads() & 1 << reg == 0 && matches!(insn, Insn::Page { .. } | Insn::Address { .. }) {
+                    tracker.forget(1 << insn.writes());
+                } else if !self.step(&mut tracker, pc, insn) || marks.word_has(index, Mark::Last) {
+                    break;
+                }
+                if !tracker.holds_pages() {
+                    break;
+                }
+            }
+        }
+        self.seen.clear();
+    }
+
+    /// Pairs each lost upper half with every lower half in the function.
+    fn guess_lost(&mut self, function: &Function) {
+        if self.lost.is_empty() {
+            return;
+        }
+        let image = &self.map.image;
+        let mut lost = std::mem::take(&mut self.lost);
+        lost.sort_unstable();
+        lost.dedup();
+        let mut halves: Vec<_> = (image.insns_in(function.range.clone()))
+            .filter_map(|(pc, insn)| match insn {
+                Insn::Alu { op: Op::Add, a, b: Operand::Imm(low), word: false, .. } => Some((low, a, pc)),
+                Insn::Load { at, .. } | Insn::Store { at, .. } => Some((at.offset.into(), at.base, pc)),
+                _ => None,
+            })
+            .filter(|&(low, base, _)| base != SP && (-2048..2048).contains(&low))
+            .collect();
+        halves.sort_unstable();
+        halves.dedup_by_key(|&mut (low, base, _)| (low, base));
+        if lost.len() * halves.len() > 64 * function.len() as usize + 4096 {
+            // Too many to list. A guess at no address stands for all of them.
+            return self.push(function.range.start, RefKind::Guess, 0);
+        }
+        for (page, reg) in lost {
+            for &(low, _, pc) in halves.iter().filter(|half| reg.is_none_or(|reg| reg == half.1)) {
+                let address = page.wrapping_add_signed(low);
+                let address =
+                    image.slot_at(address).filter(|slot| slot.in_got).map_or(address, |slot| slot.target);
+                if address != 0
+                    && (!self.map.marks.has(address, Mark::Code) || self.map.marks.has(address, Mark::Start))
+                {
+                    self.push(pc, RefKind::Guess, address);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Puts together the addresses that straight-line code builds from several instructions.
+
+use super::RefKind;
+use crate::{
+    elf::Kind,
+    image::Image,
+    insn::{A0, A1, Insn, Op, Operand, RA, Reg, ZERO, each_reg},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Held {
+    Number(u64),
+    Page(u64),
+    Address(u64),
+}
+
+pub struct Tracker<'i> {
+    image: &'i Image<'i>,
+    held: [Held; 32],
+    /// The registers whose entry in `held` is valid.
+    known: u32,
+    /// Those of them that hold the upper half of an address.
+    pages: u32,
+    /// Whether a number can be an address.
+    absolute: bool,
+}
+
+impl<'i> Tracker<'i> {
+    pub fn new(image: &'i Image, is_go: bool) -> Self {
+        // Go's code is relative to the PC even at fixed addresses, which are so low that many numbers match one.
+        let absolute = image.elf.kind == Kind::Fixed && !is_go;
+        Self { image, held: [Held::Number(0); 32], known: 1, pages: 0, absolute }
+    }
+
+    pub fn forget(&mut self, regs: u32) {
+        self.known &= !regs | 1;
+        self.pages &= self.known;
+    }
+
+    pub fn hold_page(&mut self, reg: Reg, page: u64) {
+        self.hold(reg, Some(Held::Page(page)));
+    }
+
+    /// The registers among `regs` that hold the upper half of an address, with that half.
+    #[inline]
+    pub fn pages(&self, regs: u32) -> impl Iterator<Item = (Reg, u64)> {
+        let regs = Some(self.pages & regs).filter(|&regs| regs != 0);
+        regs.into_iter().flat_map(each_reg).map(|reg| {
+            let (Held::Number(page) | Held::Page(page) | Held::Address(page)) = self.held[reg as usize];
+            (reg, page)
+        })
+    }
+
+    pub fn holds_pages(&self) -> bool {
+        self.pages != 0
+    }
+
+    pub fn number(&self, reg: Reg) -> Option<u64> {
+        if let Some(Held::Number(number)) = self.get(reg) { Some(number) } else { None }
+    }
+
+    #[inline]
+    fn get(&self, reg: Reg) -> Option<Held> {
+        (self.known >> reg & 1 == 1).then(|| self.held[reg as usize])
+    }
+
+    #[inline]
+    fn hold(&mut self, reg: Reg, held: Option<Held>) {
+        self.forget(1 << reg);
+        if let Some(held) = held.filter(|_| reg != ZERO) {
+            self.held[reg as usize] = held;
+            self.known |= 1 << reg;
+            self.pages |= u32::from(matches!(held, Held::Page(_))) << reg;
+        }
+    }
+
+    /// Takes in one instruction, and returns the address that it completes and what it does with it.
+    #[inline]
+    pub fn step(&mut self, insn: Insn) -> Option<(RefKind, u64)> {
+        let (held, found) = self.evaluate(insn).unwrap_or_default();
+        self.hold(insn.writes(), held);
+        if insn.is_call() {
+            self.forget(1 << RA | 1 << A0 | 1 << A1);
+        }
+        found
+    }
+
+    #[inline]
+    #[allow(clippy::type_complexity)]
+    fn evaluate(&self, insn: Insn) -> Option<(Option<Held>, Option<(RefKind, u64)>)> {
+        let formed = |address| (Some(Held::Address(address)), Some((RefKind::Form, address)));
+        let number =
+            |number| (Some(Held::Number(number)), self.as_address(number).map(|it| (RefKind::Form, it)));
+        Some(match insn {
+            Insn::Address { target, .. } => formed(target),
+            Insn::Page { page, .. } => (Some(Held::Page(page)), None),
+            Insn::Upper { a, keep, bits, .. } => number(self.number(a)? & keep | bits),
+            Insn::Alu { op: op @ (Op::Add | Op::Or), a, b, .. } => {
+                let b = match b {
+                    Operand::Imm(number) => Held::Number(number as u64),
+                    Operand::Reg(ZERO) => return Some((self.get(a), None)),
+                    Operand::Reg(b) => self.get(b)?,
+                };
+                match (op, self.get(a)?, b) {
+                    (Op::Or, Held::Number(a), Held::Number(b)) => number(a | b),
+                    (Op::Or, ..) => return None,
+                    (_, Held::Number(a), Held::Number(b)) => number(a.wrapping_add(b)),
+                    (_, Held::Page(a), Held::Number(b)) | (_, Held::Number(b), Held::Page(a)) => {
+                        formed(a.wrapping_add(b))
+                    }
+                    // An offset from a data address stays in the same object or block, which is accounted for.
+                    (_, Held::Address(a), Held::Number(b)) => {
+                        formed(self.image.elf.span_at(a).map(|_| a.wrapping_add(b))?)
+                    }
+                    _ => return None,
+                }
+            }
+            Insn::Load { at, .. } | Insn::Store { at, .. } | Insn::Atomic { at, .. } => {
+                let through = matches!(self.get(at.base)?, Held::Address(_));
+                let address = match (self.get(at.base)?, self.get(at.index)?) {
+                    (Held::Address(a), Held::Number(b)) => a.wrapping_add(b),
+                    (Held::Page(a), Held::Number(b)) | (Held::Number(b), Held::Page(a)) => a.wrapping_add(b),
+                    (Held::Number(a), Held::Number(0)) => self.as_address(a)?,
+                    _ => return None,
+                };
+                let address = address.wrapping_add_signed(at.offset.into());
+                match self.image.slot_at(address) {
+                    Some(slot) if slot.in_got && matches!(insn, Insn::Load { .. }) => formed(slot.target),
+                    _ if through => (None, Some((RefKind::Through, address))),
+                    _ if !matches!(insn, Insn::Load { .. }) => (None, Some((RefKind::Store, address))),
+                    _ => (None, Some((RefKind::Load, address))),
+                }
+            }
+            Insn::Indirect { link, base, offset } => {
+                let base = match self.get(base)? {
+                    Held::Page(base) | Held::Address(base) => base,
+                    Held::Number(base) => self.as_address(base)?,
+                };
+                let kind = if link == ZERO { RefKind::Jump } else { RefKind::Call };
+                (None, Some((kind, base.wrapping_add_signed(offset.into()))))
+            }
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    fn as_address(&self, number: u64) -> Option<u64> {
+        (self.absolute && number > 0xfff && self.image.region_at(number).is_some()).then_some(number)
+    }
+}

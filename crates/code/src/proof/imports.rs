@@ -1,0 +1,77 @@
+//! What the standards say about functions of the C library and of other runtimes.
+
+use crate::image::Import;
+
+pub const AT_HWCAP: u64 = 16;
+pub const AT_HWCAP2: u64 = 26;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Getauxval,
+    /// It never returns.
+    Stops,
+    ReturnsTwice,
+    /// It neither writes through its arguments nor keeps or calls them.
+    Ignores,
+    /// It writes only `width` bytes at its first argument. With `calls`, it calls its second.
+    Locks {
+        width: u8,
+        calls: bool,
+    },
+    /// It has this many arguments, and keeps none.
+    Borrows(usize),
+    /// It runs the code that this argument leads to.
+    Calls(usize),
+    Other,
+}
+
+const ROLES: &[(Role, &str)] = &[
+    (Role::Getauxval, "getauxval __getauxval"),
+    (
+        Role::Stops,
+        "exit _exit _Exit quick_exit abort __assert_fail __stack_chk_fail __fortify_fail __chk_fail err errx verr \
+         verrx longjmp _longjmp siglongjmp __longjmp_chk pthread_exit __cxa_throw __cxa_rethrow _Unwind_Resume \
+         _ZSt9terminatev",
+    ),
+    (Role::ReturnsTwice, "setjmp _setjmp sigsetjmp __sigsetjmp vfork getcontext swapcontext"),
+    (
+        Role::Ignores,
+        "__cxa_finalize puts putchar strlen strcmp strncmp memcmp atoi getenv malloc calloc getpid",
+    ),
+    (Role::Locks { width: 4, calls: true }, "pthread_once call_once pthread_key_create"),
+    (Role::Locks { width: 8, calls: false }, "__cxa_guard_acquire __cxa_guard_release __cxa_guard_abort"),
+    (Role::Locks { width: 40, calls: false }, "pthread_mutex_lock pthread_mutex_unlock"),
+    (Role::Borrows(3), "memset memcpy memmove strcpy strncpy"),
+    (Role::Calls(0), "__libc_start_main atexit __cxa_atexit PyModule_Create2 PyModuleDef_Init"),
+    (Role::Calls(1), "signal thrd_create"),
+    (Role::Calls(2), "pthread_create"),
+    (Role::Calls(3), "qsort qsort_r"),
+    (Role::Calls(4), "bsearch"),
+];
+
+pub fn role(import: &Import) -> Role {
+    static BY_NAME: std::sync::LazyLock<rustc_hash::FxHashMap<&[u8], Role>> =
+        std::sync::LazyLock::new(|| {
+            ROLES
+                .iter()
+                .flat_map(|&(role, names)| names.split(' ').map(move |name| (name.as_bytes(), role)))
+                .collect()
+        });
+    BY_NAME.get(import.name).copied().unwrap_or(Role::Other)
+}
+
+pub fn sets_signal_handler(import: &Import) -> bool {
+    matches!(import.name, b"signal" | b"sigaction" | b"__sysv_signal" | b"bsd_signal")
+}
+
+/// Whether it belongs to a runtime that has no function to check the CPU with, besides `getauxval`.
+/// This only ever decides between `fails` and `unproven`.
+pub fn is_runtime(import: &Import) -> bool {
+    const VERSIONS: [&str; 4] = ["GLIBC_2", "GLIBCXX_", "CXXABI_", "GCC_"];
+    // Objects, and files linked to musl, have no versions.
+    const NAMES: &str = "Py _Py _ZSt _ZNSt _ZNKSt _Zn __cxa_ __stack_chk __errno __isoc pthread_ realloc aligned_alloc \
+                         posix_memalign strto strchr strstr fopen fread fgets printf rand stderr stdout";
+    VERSIONS.iter().any(|prefix| import.version.starts_with(prefix.as_bytes()))
+        || role(import) != Role::Other
+        || NAMES.split(' ').any(|prefix| import.name.starts_with(prefix.as_bytes()))
+}

@@ -1,0 +1,46 @@
+//! The size of a signal set, which the kernel insists on and which differs between the worlds.
+
+use crate::{
+    elf::Elf,
+    image::Image,
+    insn::{A0, A7, Insn, Op, Operand, Reg, ZERO},
+};
+
+/// Number, name, and which argument is the size.
+const CALLS: [(i64, &str, Reg); 8] = [
+    (22, "epoll_pwait", 5),
+    (73, "ppoll", 4),
+    (74, "signalfd4", 2),
+    (133, "rt_sigsuspend", 1),
+    (134, "rt_sigaction", 3),
+    (135, "rt_sigprocmask", 3),
+    (136, "rt_sigpending", 1),
+    (137, "rt_sigtimedwait", 3),
+];
+const LOOK_BACK: u64 = 32;
+
+/// The name of the system call at `pc` and the size that it is given, if the code just before it sets both.
+pub fn set_size(elf: &Elf, pc: u64) -> Option<(&'static str, u64)> {
+    let constant_before = |reg| constant_in(|at| elf.word_at(at), pc, reg);
+    let number = constant_before(A7)?;
+    let &(_, name, argument) = CALLS.iter().find(|call| call.0 == number)?;
+    let size = constant_before(A0 + argument)?;
+    matches!(size, 8 | 16).then_some((name, size as u64))
+}
+
+/// The small constant that the code just before `pc` puts in a register.
+pub fn constant_before(image: &Image, pc: u64, reg: Reg) -> Option<i64> {
+    constant_in(|at| image.word_at(at), pc, reg)
+}
+
+fn constant_in(word_at: impl Fn(u64) -> Option<u32>, pc: u64, mut reg: Reg) -> Option<i64> {
+    for at in (1..=LOOK_BACK).map(|back| pc.wrapping_sub(4 * back)) {
+        match Insn::decode(word_at(at)?, at) {
+            insn if insn.ends_flow() || insn.is_call() => return None,
+            Insn::Alu { op: Op::Or, rd, a, b: Operand::Reg(ZERO), .. } if rd == reg && a != ZERO => reg = a,
+            insn if insn.writes() == reg => return insn.constant().map(|(_, value)| value),
+            _ => {}
+        }
+    }
+    None
+}

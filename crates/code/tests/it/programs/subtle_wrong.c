@@ -1,0 +1,224 @@
+/* Programs that trap, written to slip past the proof. */
+#include "common.h"
+
+#ifdef flag_through_saved_pointer
+WIDE
+static struct { long verbose; int lasx; } options;
+static void *volatile saved;
+APART static void keep(void *it) { saved = it; }
+APART static void force(void) { ((int *)saved)[2] = 1; }
+APART static void init(void) { options.lasx = HWCAP & LASX; }
+APART static void work(void) { if (options.lasx) wide(); }
+MAIN { keep(&options); init(); if (argc > 1) force(); work(); }
+#endif
+
+#ifdef flag_through_sscanf
+WIDE
+static struct { char name[300]; int lasx; } options;
+APART static void init(void) { options.lasx = HWCAP & LASX; }
+APART static void work(void) { if (options.lasx) wide(); }
+MAIN { init(); if (argc > 1) sscanf(argv[1], "%d", &options.lasx); work(); }
+#endif
+
+#ifdef flag_through_memset
+WIDE
+static struct { char name[600]; int lasx; } options;
+APART static void init(void) { options.lasx = HWCAP & LASX; }
+APART static void work(void) { if (options.lasx) wide(); }
+MAIN { init(); memset(&options, argc > 1, sizeof options - (argc > 5)); work(); }
+#endif
+
+#ifdef flag_through_index
+WIDE
+static int before[5], enabled[4];
+MAIN { before[argc] = 1; enabled[2] = HWCAP & LASX; ((volatile int *)enabled)[argc - 1] = before[1] + 1; if (((volatile int *)enabled)[2]) wide(); }
+#endif
+
+#ifdef flag_written_from_the_end
+WIDE
+static char enabled[400];
+APART static void fill(char *end, int n) { while (n--) *(volatile char *)--end = 1; }
+APART static void init(void) { enabled[1] = HWCAP & LASX; }
+APART static void work(void) { if (enabled[1]) wide(); }
+MAIN { init(); fill(enabled + 400, 133 * argc); work(); }
+#endif
+
+#ifdef flag_through_container
+WIDE
+struct context { int lasx; long link; };
+APART static void force(long *link) { ((int *)link)[-2] = 1; }
+void (*volatile hook)(long *) = force;
+MAIN { struct context it = { HWCAP & LASX }; hook(&it.link); if (it.lasx) wide(); }
+#endif
+
+#ifdef global_through_container
+WIDE
+static struct context { int lasx; long link; } it;
+long *volatile list;
+APART static void force(void) { ((int *)list)[-2] = 1; }
+APART static void work(void) { if (it.lasx) wide(); }
+MAIN { it.lasx = HWCAP & LASX; list = &it.link; force(); work(); }
+#endif
+
+#ifdef global_through_lost_pointer
+WIDE
+static struct context { int lasx; long link; } it;
+APART static void force(long **list) { ((int *)*list)[-2] = 1; }
+APART static void init(void) { it.lasx = HWCAP & LASX; }
+APART static void work(void) { if (it.lasx) wide(); }
+MAIN { long **list = malloc(8); init(); *list = &it.link; force(list); work(); }
+#endif
+
+#ifdef flag_through_union
+WIDE
+static volatile union { char flags[8]; long all; } cpu;
+MAIN { cpu.flags[5] = HWCAP & LASX; if (argc > 1) cpu.all = -1; if (cpu.flags[5]) wide(); }
+#endif
+
+#ifdef flag_from_signal_handler
+WIDE
+static volatile int fast;
+static void on_signal(int number) { fast = 1; }
+MAIN { signal(SIGUSR1, on_signal); fast = HWCAP & LASX; raise(SIGUSR1); if (fast) wide(); }
+#endif
+
+#ifdef local_from_thread
+WIDE
+static void *force(void *flag) { *(int *)flag = 1; return 0; }
+MAIN { int fast = HWCAP & LASX; pthread_t it; pthread_create(&it, 0, force, &fast); pthread_join(it, 0); if (fast) wide(); }
+#endif
+
+#ifdef local_after_longjmp
+WIDE
+static jmp_buf back;
+MAIN { volatile int fast = HWCAP & LASX; if (setjmp(back)) { if (fast) wide(); return 0; } fast = 1; longjmp(back, 1); }
+#endif
+
+#ifdef local_from_nested_function
+WIDE
+MAIN { int fast = HWCAP & LASX; APART void force(void) { fast = argc > 1; } force(); if (fast) wide(); }
+#endif
+
+#ifdef atomic_override
+WIDE
+static int fast;
+MAIN { __atomic_store_n(&fast, HWCAP & LASX, __ATOMIC_SEQ_CST); __atomic_fetch_or(&fast, argc & 2, __ATOMIC_SEQ_CST); if (__atomic_load_n(&fast, __ATOMIC_SEQ_CST)) wide(); }
+#endif
+
+#ifdef unset_means_yes
+WIDE
+static int known = -1;
+APART static void init(void) { known = !!(HWCAP & LASX); }
+MAIN { if (argc < 2) init(); if (known) wide(); }
+#endif
+
+#ifdef own_getauxval
+WIDE
+APART static unsigned long fake(unsigned long kind) { return kind == 16 ? -1 : kind == 26 ? 0 : getauxval(kind); }
+MAIN { if (fake(AT_HWCAP) & LASX) wide(); }
+#endif
+
+#ifdef flags_drift_in_a_loop
+WIDE
+MAIN { unsigned long all = HWCAP & (LSX | LASX); for (int i = 0; i < argc; i++) { if (all & LASX) wide(); all <<= 1; __asm__ volatile("" : "+r"(all)); } }
+#endif
+
+#ifdef carry_into_the_bit
+WIDE
+MAIN { if ((HWCAP + LSX) & LASX) wide(); }
+#endif
+
+#ifdef pointer_as_ninth_argument
+BOTH
+APART static void call(int a, int b, int c, int d, int e, int f, int g, int h, kernel it) { it(); }
+MAIN { if (HWCAP & LASX) wide(); call(1, 2, 3, 4, 5, 6, 7, 8, wide); }
+#endif
+
+#ifdef pointer_in_copied_struct
+BOTH
+struct operations { kernel all[5]; };
+APART static void call(struct operations it, int which) { it.all[which](); }
+MAIN { if (HWCAP & LASX) wide(); struct operations it = {{ plain, plain, wide, plain, plain }}; call(it, argc); }
+#endif
+
+#ifdef pointer_scrambled
+WIDE
+static volatile unsigned long hidden;
+MAIN { if (HWCAP & LASX) wide(); hidden = (unsigned long)wide ^ 0x5555; ((kernel)(hidden ^ 0x5555))(); }
+#endif
+
+#ifdef pointer_as_difference
+BOTH
+static volatile long distance;
+APART static void measure(void) { distance = (char *)wide - (char *)plain; }
+MAIN { if (HWCAP & LASX) wide(); measure(); ((kernel)((char *)plain + distance))(); }
+#endif
+
+#ifdef pointer_in_thread_local
+WIDE
+static __thread kernel volatile mine = wide;
+MAIN { if (HWCAP & LASX) wide(); mine(); }
+#endif
+
+#ifdef pointer_in_a_linker_set
+BOTH
+__attribute__((used, section("hooks"))) static kernel first = plain, second = wide, third = plain;
+extern kernel __start_hooks[], __stop_hooks[];
+MAIN { if (HWCAP & LASX) wide(); for (kernel *it = __start_hooks; it < __stop_hooks; it++) (*it)(); }
+#endif
+
+#ifdef pointer_in_a_list
+BOTH
+static const struct node { const struct node *next; kernel run; } last = { 0, wide }, middle = { &last, plain }, head = { &middle, plain };
+APART static void walk(const struct node *it) { for (; it; it = it->next) it->run(); }
+MAIN { if (HWCAP & LASX) wide(); walk(&head); }
+#endif
+
+#ifdef pointer_in_relative_table
+__attribute__((used)) WIDE
+__attribute__((used)) PLAIN
+__asm__(".section .rodata\n.p2align 2\noffsets: .word plain - offsets, wide - offsets\n.text");
+extern const int offsets[] __attribute__((visibility("hidden")));
+MAIN { if (HWCAP & LASX) wide(); ((kernel)((char *)offsets + offsets[argc > 1]))(); }
+#endif
+
+#ifdef pointer_as_second_result
+BOTH
+struct pair { kernel safe, fast; };
+APART static struct pair both(void) { return (struct pair){ plain, wide }; }
+MAIN { if (HWCAP & LASX) wide(); both().fast(); }
+#endif
+
+#ifdef goto_past_the_check
+MAIN { static void *const labels[] = { &&check, &&use, &&end, &&end }; goto *labels[argc - 1]; check: if (!(HWCAP & LASX)) return 0; use: USE_LASX; end: return 0; }
+#endif
+
+#ifdef falls_into_it
+__asm__(".text\n.type front, @function\nfront: nop\n.size front, 4\n.type back, @function\nback: xvadd.w $xr0, $xr0, $xr0\nret\n.size back, 8");
+__attribute__((visibility("hidden"))) void front(void), back(void);
+MAIN { if (HWCAP & LASX) back(); front(); }
+#endif
+
+#ifdef computed_jump_past_the_check
+__asm__(".text\n.type work, @function\nwork: pcaddi $t0, 3\nalsl.d $t0, $a0, $t0, 2\njr $t0\nnop\nbeqz $a1, 1f\nxvadd.w $xr0, $xr0, $xr0\n1: ret\n.size work, . - work");
+__attribute__((visibility("hidden"))) void work(long skip, long fast);
+MAIN { work(argc, HWCAP & LASX); }
+#endif
+
+#ifdef hidden_after_data
+__asm__(".text\n.type work, @function\nwork: b 1f\n.word 0xffffffff, 0\n1: xvadd.w $xr0, $xr0, $xr0\nret\n.size work, . - work");
+__attribute__((visibility("hidden"))) void work(void);
+MAIN { if (argc > 1 || HWCAP & LASX) work(); }
+#endif
+
+#ifdef warning_that_returns
+WIDE
+APART static void die(int really) { puts("no LASX"); if (really) exit(0); }
+MAIN { if (!(HWCAP & LASX)) die(argc < 2); wide(); }
+#endif
+
+#ifdef recursion_turns_it_on
+WIDE
+APART static void work(int depth, int fast) { if (fast) wide(); if (depth) work(depth - 1, fast | (depth == 1)); __asm__ volatile(""); }
+MAIN { work(9 * argc, HWCAP & LASX); }
+#endif
