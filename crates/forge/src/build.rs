@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Forge, Launcher, Plan, archive, checkpoint, driver,
     environment::{self, Side},
-    fetch::Download,
+    fetch::{Download, without_password},
     gate::{self, Audited},
     inputs::Inputs,
     launcher, log,
     outputs::{self, Artifact},
-    port::{Name, Step},
+    port::{Driver, Name, Step},
     prepare, tree,
     workspace::PortDirs,
 };
@@ -37,6 +37,9 @@ pub struct Made {
     pub(crate) flags_passed: BTreeMap<String, usize>,
     pub(crate) downloads: Vec<Download>,
     pub(crate) patches: Vec<(String, Sha256)>,
+    /// Bazel's remote cache and executor, if any had a hand in it.
+    #[serde(default)]
+    pub(crate) remotes: Vec<String>,
     pub seconds: f64,
 }
 
@@ -118,6 +121,7 @@ impl Forge {
     /// Builds and audits each plan that is out of date, in order.
     pub fn build(&self, plans: &[Plan]) -> Result<Vec<Built>> {
         launcher::check(&self.launchers, &self.home)?;
+        self.preflight(plans)?;
         let (mut keys, mut all) = (BTreeMap::new(), Vec::<Built>::new());
         for plan in plans {
             let mut against = Inputs::default();
@@ -162,6 +166,9 @@ impl Forge {
             }
             Err(reason) => {
                 self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
+                if let Some(why) = &plan.port.recipe.unbuilt {
+                    self.home.user.say(&format!("warning: this port has never been built: {why}"));
+                }
                 let made = self.make(plan, &toolchain, &stages, inputs, against)?;
                 files::write_json(&dirs.built(), &made)?;
                 (made, Some(reason))
@@ -225,6 +232,9 @@ impl Forge {
             let side = if step.host { Side::Host } else { Side::Target };
             let mut sandbox = self.sandbox(plan, &working, machine.as_ref(), side, false)?;
             launcher::open(&self.launchers, &mut sandbox, &self.home, &toolchain.id()?)?;
+            if step.driver == Driver::Bazel {
+                self.analyse(plan, at, &stages[at], &mut sandbox)?;
+            }
             self.run_step(plan, at, &working, sandbox, crates[at].as_ref())?;
             if at + 1 < plan.steps.len() {
                 checkpoint::save(&dirs, &stages[at])?;
@@ -233,7 +243,10 @@ impl Forge {
         }
         let mut flags_passed = BTreeMap::new();
         for line in String::from_utf8_lossy(&fs_err::read(dirs.flag_log())?).lines() {
-            *flags_passed.entry(line.trim().to_owned()).or_default() += 1;
+            // Bazel gives each file a seed of its own.
+            let flags: Vec<_> =
+                line.split_whitespace().filter(|flag| !flag.starts_with("-frandom-seed=")).collect();
+            *flags_passed.entry(flags.join(" ")).or_default() += 1;
         }
         Ok(Made {
             inputs,
@@ -243,7 +256,13 @@ impl Forge {
             packages: toolchain.packages().cloned(),
             launchers: self.launchers.clone(),
             flags_passed,
-            downloads: prepared.downloads.into_iter().chain(crates.into_iter().flatten()).collect(),
+            downloads: prepared
+                .downloads
+                .into_iter()
+                .chain(crates.into_iter().flatten())
+                .chain(driver::bazel::downloads(&self.home, &dirs)?)
+                .collect(),
+            remotes: plan.bazel_remotes()?,
             patches: prepared.patches,
             seconds: began.elapsed().as_secs_f64(),
         })
@@ -325,16 +344,34 @@ impl Forge {
             let line = format!("rustc {}\n", flags.to_string_lossy().replace('\x1f', " "));
             fs_err::write(dirs.flag_log(), [fs_err::read(dirs.flag_log())?, line.into_bytes()].concat())?;
         }
-        let log = dirs.logs().join(format!("step-{}.log", at + 1));
-        files::write(&log, log::header(&format!("{}\n{}", step.title(), shell::join(&words))))?;
-        let status = process::spawn(process::log_to(&mut sandbox.command(&words)?, &log)?)?.wait()?;
+        self.run_logged(plan, &step.title(), &format!("step-{}", at + 1), &sandbox, &words)
+    }
+
+    /// Runs one command of a step, with a log of this name.
+    pub(crate) fn run_logged(
+        &self,
+        plan: &Plan,
+        title: &str,
+        log: &str,
+        sandbox: &Sandbox,
+        words: &[String],
+    ) -> Result<()> {
+        let dirs = self.workspace.port(&plan.name);
+        let log = dirs.logs().join(format!("{log}.log"));
+        files::write(
+            &log,
+            log::header(&format!(
+                "{title}\n{}",
+                shell::join(words.iter().map(|word| without_password(word)))
+            )),
+        )?;
+        let status = process::spawn(process::log_to(&mut sandbox.command(words)?, &log)?)?.wait()?;
         if status.success() {
             return Ok(());
         }
         let error = self.outside(plan, &log::first_error(&log));
         let problem = Problem::failed(format!(
-            "the step `{}` failed with status {}",
-            step.title(),
+            "the step `{title}` failed with status {}",
             process::shell_status(status)
         ))
         .note(&error)

@@ -158,6 +158,10 @@ impl Forge {
         files::remove(&home)?;
         fs_err::create_dir_all(home.join("work"))?;
         files::write(&home.join("results/results"), "")?;
+        for pinned in check.files.iter().filter_map(|file| file.download().ok()) {
+            let download = crate::fetch::pinned(&self.home, &pinned)?;
+            fs_err::copy(self.home.store().path(&download.sha256), home.join("work").join(download.name))?;
+        }
         let log = dirs.logs().join(format!("check-{}-{}.log", check.name, trial.on.kind()));
         files::write(
             &log,
@@ -186,8 +190,8 @@ impl Forge {
                     .into_iter()
                     .chain([Mount::read_only(dirs.files(), environment::inside(&plan.name, "port"))]),
             );
-            job.env = self
-                .variables(plan)
+            job.env = plan
+                .variables(self.jobs)
                 .into_iter()
                 .chain(own.map(|(name, value)| (name.to_owned(), value)))
                 .collect();
@@ -248,7 +252,8 @@ impl Forge {
         log: &Path,
     ) -> Result<Option<String>> {
         let Some(script) = &check.setup else { return Ok(None) };
-        let (dirs, toolchain) = (self.workspace.port(&plan.name), self.toolchain(plan, &[])?);
+        let more: Vec<_> = check.setup_packages.iter().map(ToString::to_string).collect();
+        let (dirs, toolchain) = (self.workspace.port(&plan.name), self.toolchain(plan, &more)?);
         files::renew(&dirs.temporary())?;
         environment::write_tools(&dirs.tools(), &toolchain, plan.profile)?;
         let mut sandbox =

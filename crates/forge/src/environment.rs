@@ -64,18 +64,19 @@ pub fn search(sandbox: &mut Sandbox, toolchain: &Toolchain, ports: &[Name]) -> R
     Ok(())
 }
 
-impl Forge {
+impl Plan {
     /// The variables that steps and checks share.
-    pub(crate) fn variables(&self, plan: &Plan) -> BTreeMap<String, String> {
+    pub(crate) fn variables(&self, jobs: usize) -> BTreeMap<String, String> {
         let fixed = [
-            ("PREFIX", inside(&plan.name, "prefix")),
-            ("PORT_DIR", inside(&plan.name, "port")),
-            ("JOBS", self.jobs.to_string()),
-            ("PROFILE", plan.profile.name.to_owned()),
-            ("WORLD", plan.world.to_string()),
+            ("PREFIX", inside(&self.name, "prefix")),
+            ("PORT_DIR", inside(&self.name, "port")),
+            ("JOBS", jobs.to_string()),
+            ("PROFILE", self.profile.name.to_owned()),
+            ("WORLD", self.world.to_string()),
         ];
-        let options = plan.options.iter().map(|(name, value)| (name.variable("OPT"), value.clone()));
-        let depends = plan.depends.iter().map(|name| (name.variable("DEP"), inside(name, "prefix")));
+        let options =
+            self.options.iter().chain(&self.local).map(|(name, value)| (name.variable("OPT"), value.clone()));
+        let depends = self.depends.iter().map(|name| (name.variable("DEP"), inside(name, "prefix")));
         fixed
             .into_iter()
             .map(|(name, value)| (name.to_owned(), value))
@@ -83,7 +84,9 @@ impl Forge {
             .chain(depends)
             .collect()
     }
+}
 
+impl Forge {
     pub(crate) fn prefix_mounts(&self, ports: &[Name]) -> Vec<Mount> {
         ports
             .iter()
@@ -140,6 +143,7 @@ impl Forge {
             Mount::read_only(dirs.tools(), TOOLS),
         ]);
         sandbox.mounts.extend(self.prefix_mounts(&plan.depends));
+        sandbox.mounts.extend(plan.bazel_mount(&dirs, !finished)?);
         if !finished {
             sandbox.mounts.push(Mount::writable(dirs.flag_log(), FLAG_LOG));
             sandbox.set(wrappers::FLAG_LOG_VARIABLE, FLAG_LOG);
@@ -159,7 +163,10 @@ impl Forge {
         }
         let tools =
             if side == Side::Host { wrappers::host_variables() } else { wrappers::target_variables() };
-        tools.into_iter().chain(self.variables(plan)).for_each(|(name, value)| sandbox.set(&name, value));
+        tools
+            .into_iter()
+            .chain(plan.variables(self.jobs))
+            .for_each(|(name, value)| sandbox.set(&name, value));
         if side == Side::Target {
             search(&mut sandbox, toolchain, &plan.depends)?;
             sandbox.set(wrappers::LINK_FLAGS_VARIABLE, plan.link_flags.join(" "));
@@ -177,7 +184,12 @@ impl Forge {
     /// Rewrites the sandbox's paths in a message as the user's.
     pub(crate) fn outside(&self, plan: &Plan, text: &str) -> String {
         let dirs = self.workspace.port(&plan.name);
-        let places = [("src", dirs.tree()), ("prefix", dirs.prefix()), ("port", dirs.files())];
+        let places = [
+            ("src", dirs.tree()),
+            ("prefix", dirs.prefix()),
+            ("port", dirs.files()),
+            ("bazel", dirs.bazel()),
+        ];
         places.iter().fold(text.to_owned(), |text, (part, host)| {
             text.replace(&inside(&plan.name, part), &host.to_string_lossy())
         })

@@ -20,6 +20,11 @@ impl Inputs {
         digest(self)
     }
 
+    /// The key of the parts whose names are wanted.
+    pub fn key_of(&self, wanted: impl Fn(&str) -> bool) -> Sha256 {
+        digest(&Vec::from_iter(self.0.iter().filter(|(name, _)| wanted(name))))
+    }
+
     /// How these differ from `old`, or `None` if they do not.
     pub fn changes_since(&self, old: &Self) -> Option<String> {
         let has = |inputs: &Self, name: &str| inputs.0.iter().any(|(other, _)| other == name);

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::{
     inputs::Inputs,
-    port::{AuditSettings, Check, Name, Origin, Output, Patch, Place, Port, RECIPE, Source, Step},
+    port::{AuditSettings, Check, Input, Name, Origin, Output, Patch, Place, Port, RECIPE, Source, Step},
     tree::{Content, Tree},
 };
 
@@ -49,6 +49,13 @@ pub struct Plan {
     /// Whether the user named it, or it is only a dependency.
     pub requested: bool,
     pub options: BTreeMap<Name, String>,
+    /// The options that say where things are. They are no part of the hash, and may hold passwords.
+    #[serde(skip)]
+    pub(crate) local: BTreeMap<Name, String>,
+    #[serde(skip)]
+    pub(crate) inputs: Vec<Input>,
+    /// What is wrong with the inputs that the user must supply.
+    pub(crate) missing: Vec<String>,
     /// Direct or not, in the order of building.
     pub depends: Vec<Name>,
     /// Those of `depends` that its outputs need when they run.
@@ -79,7 +86,11 @@ pub fn plan(request: &Request) -> Result<Vec<Plan>> {
     {
         let names = |plan: &Plan| {
             let prefix = if key.contains('.') { format!("{}.", plan.name) } else { String::new() };
-            plan.options.keys().map(|option| format!("{prefix}{option}")).collect::<Vec<_>>()
+            plan.options
+                .keys()
+                .chain(plan.local.keys())
+                .map(|option| format!("{prefix}{option}"))
+                .collect::<Vec<_>>()
         };
         let error =
             UnknownName::new("option", key, planner.plans.iter().flat_map(names).collect::<BTreeSet<_>>());
@@ -191,17 +202,24 @@ impl Plan {
                 plan.folders.insert(at, plan.port.folder(path, exclude)?);
             }
         }
+        plan.read_inputs()?;
+        plan.missing.extend(plan.unusable_overrides()?);
         Ok(plan)
     }
 
     /// A plan whose local sources have not been looked at.
     pub(crate) fn without_folders(
         port: Port,
-        options: BTreeMap<Name, String>,
+        mut options: BTreeMap<Name, String>,
         depends: Vec<&Self>,
         request: &Request,
     ) -> Result<Self> {
         let (recipe, profile) = (&port.recipe, request.profile);
+        let local =
+            recipe.options.iter().filter(|(_, option)| option.get_ref().local).map(|(name, option)| {
+                (name.clone(), options.remove(name).unwrap_or_else(|| option.get_ref().default.0.clone()))
+            });
+        let local = local.collect();
         let settings = conditions(&options, profile);
         macro_rules! active {
             ($entries:expr) => {
@@ -213,11 +231,13 @@ impl Plan {
             };
         }
         let steps: Vec<Step> = active!(recipe.steps).collect();
+        let inputs: Vec<Input> = active!(recipe.inputs).collect();
+        let sources = active!(recipe.sources).filter_map(|source| source.meaning().ok());
         let own = recipe
             .packages
             .iter()
             .map(|name| &**name)
-            .chain(steps.iter().flat_map(|step| step.driver.packages().iter().copied()));
+            .chain(steps.iter().flat_map(|step| step.packages().iter().copied()));
         // A dependency's libraries are needed to link with it and to run it; its build tools are not.
         let linked = depends
             .iter()
@@ -238,7 +258,10 @@ impl Plan {
             build_only: true,
             link_flags: depends.iter().flat_map(|plan| plan.dependents_link_flags()).collect(),
             packages: own.chain(linked).map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect(),
-            sources: active!(recipe.sources).filter_map(|source| source.meaning().ok()).collect(),
+            sources: sources.chain(inputs.iter().flat_map(Input::sources)).collect(),
+            inputs,
+            local,
+            missing: Vec::new(),
             patches: active!(recipe.patches).collect(),
             outputs: active!(recipe.outputs).collect(),
             audit: recipe.audit.clone(),
@@ -266,14 +289,16 @@ impl Plan {
         self.port.recipe.dependents_link_flags.iter().map(move |flag| flag.replace("${PREFIX}", &prefix))
     }
 
-    /// The user's folders that it reads: the port's, and each local source's.
+    /// The user's folders that it reads: the port's, and each local source's and input's.
     pub(crate) fn own_folders(&self) -> Vec<PathBuf> {
-        let Place::Folder(dir) = &self.port.place else { return Vec::new() };
+        let given = self.inputs.iter().map(|input| PathBuf::from(&self.local[&input.option]));
+        let given = given.filter(|path| path.is_dir());
+        let Place::Folder(dir) = &self.port.place else { return given.collect() };
         let sources = self.sources.iter().filter_map(|source| match &source.origin {
             Origin::Folder { path, .. } => Some(dir.join(path.replace('\\', "/"))),
             _ => None,
         });
-        [dir.clone()].into_iter().chain(sources).collect()
+        [dir.clone()].into_iter().chain(sources).chain(given).collect()
     }
 
     fn sum_of(&self, file: impl AsRef<Path>) -> Option<&Sha256> {
@@ -311,13 +336,14 @@ impl Plan {
     pub(crate) fn source_inputs(&self) -> Inputs {
         let mut inputs = Inputs::default();
         for (at, source) in self.sources.iter().enumerate() {
+            let contents = || self.folders.get(&at).map(Tree::digest).iter().map(Sha256::as_str).collect();
             let (name, pin) = match &source.origin {
                 Origin::File(pinned) => (pinned.file.clone(), pinned.sha256.to_string()),
                 Origin::Git { reference, commit, .. } => (reference.clone(), commit.to_string()),
-                Origin::Folder { path, .. } => (
-                    path.to_string(),
-                    self.folders.get(&at).map(Tree::digest).iter().map(Sha256::as_str).collect(),
-                ),
+                Origin::Folder { path, .. } => (path.to_string(), contents()),
+                Origin::Given { option, part, .. } => {
+                    (part.clone().unwrap_or_else(|| option.to_string()), contents())
+                }
             };
             inputs.add(format!("source `{name}`"), &(pin, &source.into, source.strip, source.unpack));
             if source.inner.is_some() || !source.only.is_empty() {

@@ -108,7 +108,7 @@ impl Forge {
                     commit,
                     plan.port.base(),
                 )?),
-                Origin::Folder { .. } => None,
+                Origin::Folder { .. } | Origin::Given { .. } => None,
             });
         }
         if !plan.patches.is_empty() {

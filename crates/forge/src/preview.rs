@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use loongsmith_toolchain::{Choice, Home, Result, Sha256, shell};
+use loongsmith_toolchain::{Result, Sha256, shell};
 use serde::Serialize;
 
 use crate::{
-    Plan, Workspace, build,
+    Means, Plan, Workspace, build,
     fetch::without_password,
-    port::{Driver, Location, Origin, Source},
+    port::{Driver, Location, Name, Needs, Origin, Source},
 };
 
 #[derive(Debug, Serialize)]
@@ -16,6 +16,11 @@ pub struct Preview<'a> {
     #[serde(flatten)]
     plan: &'a Plan,
     profile: &'static str,
+    unbuilt: Option<&'a str>,
+    needs: Option<&'a Needs>,
+    local_options: BTreeMap<Name, String>,
+    /// The passes of each `bazel` step.
+    commands: Vec<Vec<String>>,
     checks: Vec<String>,
     /// Unknown until the toolchain's packages have been resolved once.
     hash: Option<Sha256>,
@@ -24,16 +29,12 @@ pub struct Preview<'a> {
 }
 
 /// Looks at the cache and the workspace, and changes neither.
-pub fn preview<'a>(
-    home: &Home,
-    choice: &Choice,
-    workspace: &Workspace,
-    plans: &'a [Plan],
-) -> Result<Vec<Preview<'a>>> {
+pub fn preview<'a>(means: &Means, workspace: &Workspace, plans: &'a [Plan]) -> Result<Vec<Preview<'a>>> {
     let (mut keys, mut previews) = (BTreeMap::new(), Vec::new());
     for plan in plans {
-        let toolchain = choice
-            .known_id(home, &plan.packages)?
+        let toolchain = means
+            .toolchain
+            .known_id(&means.home, &plan.packages)?
             .filter(|_| plan.depends.iter().all(|name| keys.contains_key(name)));
         let inputs = toolchain.map(|toolchain| plan.stages(&toolchain, &keys).1);
         let reason = match &inputs {
@@ -47,7 +48,21 @@ pub fn preview<'a>(
             .iter()
             .map(|check| check.name.to_string())
             .collect();
-        previews.push(Preview { plan, profile: plan.profile.name, checks, hash, reason });
+        previews.push(Preview {
+            plan,
+            profile: plan.profile.name,
+            unbuilt: plan.port.recipe.unbuilt.as_deref(),
+            needs: plan.port.recipe.needs.as_ref(),
+            local_options: plan
+                .local
+                .iter()
+                .map(|(name, value)| (name.clone(), without_password(value)))
+                .collect(),
+            commands: plan.bazel_commands(means.jobs, means.home.offline)?,
+            checks,
+            hash,
+            reason,
+        });
     }
     Ok(previews)
 }
@@ -75,8 +90,18 @@ fn describe(source: &Source) -> String {
             )
         }
         Origin::Folder { path, .. } => format!("the folder {path}"),
+        Origin::Given { option, part, revision } => format!(
+            "{}what the option `{option}` names{}",
+            part.as_ref().map(|part| format!("{part} in ")).unwrap_or_default(),
+            revision.as_ref().map(|revision| format!(" (revision {revision})")).unwrap_or_default()
+        ),
     };
     if source.into.is_empty() { what } else { format!("{what}, into {}", source.into) }
+}
+
+/// A long command, with each option on a line of its own.
+fn lines_of(words: &[String]) -> String {
+    words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" \\\n             ")
 }
 
 impl fmt::Display for Preview<'_> {
@@ -90,20 +115,39 @@ impl fmt::Display for Preview<'_> {
         let step = |step: &crate::port::Step| {
             let what = if step.driver == Driver::Script {
                 step.run.as_deref().unwrap_or_default().trim().replace('\n', "\n             ")
+            } else if step.driver == Driver::Bazel {
+                shell::join(&step.targets)
             } else {
                 shell::join(&step.args)
             };
             format!("{}{}: {what}", step.title(), if step.host { " (for the host)" } else { "" })
         };
-        let rows: [(&str, Vec<String>); 10] = [
+        let needs = |needs: &Needs| {
+            format!("{} GiB of memory and swap, {} GiB of disk", needs.memory_gib, needs.disk_gib)
+        };
+        let rows: &[(&str, Vec<String>)] = &[
+            (
+                "warning",
+                self.unbuilt.iter().map(|why| format!("this port has never been built: {why}")).collect(),
+            ),
+            ("missing", plan.missing.clone()),
+            ("needs", self.needs.into_iter().map(needs).collect()),
             ("hash", self.hash.iter().map(ToString::to_string).collect()),
             ("flags", vec![plan.flags.join(" ")]),
-            ("option", plan.options.iter().map(|(name, value)| format!("{name} = {value}")).collect()),
+            (
+                "option",
+                plan.options
+                    .iter()
+                    .chain(&self.local_options)
+                    .map(|(name, value)| format!("{name} = {value}"))
+                    .collect(),
+            ),
             ("depends", plan.depends.iter().map(ToString::to_string).collect()),
             ("package", plan.packages.clone()),
             ("source", plan.sources.iter().map(describe).collect()),
             ("patch", plan.patches.iter().map(|patch| patch.name()).collect()),
             ("step", plan.steps.iter().map(step).collect()),
+            ("command", self.commands.iter().map(|words| lines_of(words)).collect()),
             (
                 "output",
                 plan.outputs

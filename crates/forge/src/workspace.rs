@@ -200,6 +200,8 @@ entries! {
     /// The copy of the port's own files.
     files => "port",
     tools => "tools",
+    /// Bazel's output base and downloads. They outlive a build, so that the next one takes up its work.
+    bazel => "bazel",
     checks => "checks",
     logs => "logs",
     flag_log => "flags.log",

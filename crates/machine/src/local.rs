@@ -40,6 +40,11 @@ impl Local {
         if host::IS_LOONGARCH { native::unchecked(setting) } else { emulator::open(setting) }
     }
 
+    /// Whether target programs start by name, and not only through the runner.
+    pub fn starts_programs(&self) -> bool {
+        self.direct
+    }
+
     /// Lets target programs run in `sandbox`.
     pub fn equip(&self, sandbox: &mut Sandbox) {
         sandbox.mounts.extend(self.mounts.iter().cloned());

@@ -26,6 +26,7 @@ pub fn run(args: &Args) -> Status {
                 "name": recipe.name,
                 "version": recipe.version,
                 "summary": recipe.summary,
+                "unbuilt": recipe.unbuilt,
                 "licence": recipe.licence,
                 "depends": recipe.depends,
                 "build_depends": recipe.build_depends,
@@ -42,6 +43,7 @@ pub fn run(args: &Args) -> Status {
     let mut text = "ports\n".to_owned();
     for recipe in recipes() {
         text += &format!("  {:<18}{:<10}{}\n", recipe.name, recipe.version, recipe.summary);
+        text.extend(recipe.unbuilt.iter().map(|why| format!("      NEVER BUILT: {why}\n")));
         for (name, option) in recipe.options.iter().map(|(name, option)| (name, option.get_ref())) {
             let others = option
                 .choices

@@ -52,7 +52,7 @@ impl Outcome {
 }
 
 fn dry_run(session: &Session, outcome: &mut Outcome) -> Status {
-    for plan in preview(&session.means.home, &session.means.toolchain, &session.workspace, &session.plans)? {
+    for plan in preview(&session.means, &session.workspace, &session.plans)? {
         outcome.text(&plan.to_string())?;
         outcome.push("plans", json!(plan));
     }

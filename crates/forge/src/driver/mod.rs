@@ -1,6 +1,7 @@
 //! What each driver runs for a step. A driver with more to say than one line has a file of its own.
 
 mod autotools;
+pub mod bazel;
 mod cargo;
 mod cmake;
 mod meson;
@@ -30,6 +31,7 @@ impl Driver {
         match self {
             Self::Make | Self::Script => &[],
             Self::Autotools => autotools::PACKAGES,
+            Self::Bazel => bazel::PACKAGES,
             Self::Cargo => cargo::PACKAGES,
             Self::Cmake => cmake::PACKAGES,
             Self::Meson => meson::PACKAGES,
@@ -53,12 +55,17 @@ impl Step {
         }
     }
 
-    /// Adds the step's variables to the sandbox, and returns its command.
-    pub(crate) fn command(&self, sandbox: &mut Sandbox, context: &Context) -> Result<Vec<String>> {
+    pub(crate) fn set_variables(&self, sandbox: &mut Sandbox) -> Result<()> {
         let before = sandbox.clone();
         for (name, value) in &self.env {
             sandbox.set(name, expand(&value.0, &before)?);
         }
+        Ok(())
+    }
+
+    /// Adds the step's variables to the sandbox, and returns its command.
+    pub(crate) fn command(&self, sandbox: &mut Sandbox, context: &Context) -> Result<Vec<String>> {
+        self.set_variables(sandbox)?;
         let arguments =
             self.args.iter().map(|argument| expand(argument, sandbox)).collect::<Result<Vec<_>>>()?;
         let mut words: Vec<String> = match self.driver {
@@ -67,6 +74,7 @@ impl Step {
             }
             Driver::Make => vec!["make".into(), format!("-j{}", context.jobs)],
             Driver::Autotools => autotools::command(self, sandbox, context),
+            Driver::Bazel => return bazel::command(self, sandbox, context),
             Driver::Cargo => cargo::command(self, sandbox, context)?,
             Driver::Cmake => cmake::command(self, sandbox, context)?,
             Driver::Meson => meson::command(self, sandbox, context),

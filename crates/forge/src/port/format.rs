@@ -23,6 +23,8 @@ pub struct Recipe {
     pub version: Filled,
     #[serde(default)]
     pub summary: String,
+    /// Why the port has never been built through.
+    pub unbuilt: Option<Filled>,
     #[serde(alias = "license")]
     pub licence: Filled,
     #[serde(default, alias = "license-files")]
@@ -39,6 +41,9 @@ pub struct Recipe {
     pub run_time_dispatch: Vec<Inner>,
     #[serde(default)]
     pub options: BTreeMap<Name, Spanned<PortOption>>,
+    pub needs: Option<Needs>,
+    #[serde(default, rename = "input")]
+    pub inputs: Vec<Spanned<Input>>,
     #[serde(default, rename = "source")]
     pub sources: Vec<Spanned<SourceEntry>>,
     #[serde(default, rename = "patch")]
@@ -62,6 +67,32 @@ pub struct PortOption {
     #[serde(default)]
     pub help: String,
     pub env: Option<Variable>,
+    /// Whether it says where things are, and not what is made.
+    #[serde(default)]
+    pub local: bool,
+}
+
+/// What the build machine must have, in GiB.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Needs {
+    pub memory_gib: u64,
+    pub disk_gib: u64,
+}
+
+/// A file or folder that an option names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Input {
+    pub option: Name,
+    #[serde(default)]
+    pub into: Inner,
+    pub file: Option<FileName>,
+    pub sha256_option: Option<Name>,
+    #[serde(default)]
+    pub folders: Vec<FileName>,
+    #[serde(default)]
+    pub when: When,
 }
 
 /// A `[[source]]` as written. [`Source`] is what it means.
@@ -120,6 +151,12 @@ pub enum Origin {
         path: Filled,
         exclude: Vec<Pattern>,
     },
+    /// An `[[input]]`, or one of its `folders`.
+    Given {
+        option: Name,
+        part: Option<String>,
+        revision: Option<String>,
+    },
 }
 
 /// A file that is known by its sum, and the places that may have it.
@@ -162,6 +199,7 @@ pub enum Driver {
     Autotools,
     Cmake,
     Meson,
+    Bazel,
     Cargo,
     Script,
 }
@@ -187,6 +225,8 @@ pub struct Step {
     pub targets: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub install: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bazel: Option<super::BazelSettings>,
     #[serde(default, skip_serializing)]
     pub when: When,
 }
@@ -230,7 +270,7 @@ pub struct Allowed {
     pub reason: Filled,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Check {
     pub name: Name,
@@ -238,12 +278,18 @@ pub struct Check {
     pub run: Filled,
     #[serde(default)]
     pub packages: Vec<PackageName>,
+    /// What `setup` needs beside the port's toolchain.
+    #[serde(default)]
+    pub setup_packages: Vec<PackageName>,
+    /// Downloads that `CHECK_DIR` starts with.
+    #[serde(default)]
+    pub files: Vec<SourceEntry>,
     pub timeout: Option<std::num::NonZeroU32>,
     #[serde(default)]
     pub min_passed: usize,
     #[serde(default)]
     pub exclude: Vec<Exclusion>,
-    #[serde(default, skip_serializing)]
+    #[serde(default)]
     pub when: When,
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use loongsmith_isa::{PROFILES, UnknownName};
 
 use super::{
-    format::{Driver, Location, Origin, Patch, Pinned, Recipe, Source, SourceEntry, Step},
+    format::{Driver, Input, Location, Origin, Patch, Pinned, Recipe, Source, SourceEntry, Step},
     values::{Url, When},
 };
 
@@ -78,6 +78,18 @@ impl SourceEntry {
             inner: self.inner.clone(),
             only: self.only.clone(),
         })
+    }
+
+    /// One of a check's `files`.
+    pub(crate) fn download(&self) -> Result<Pinned, Objection> {
+        let is_plain = self.into.is_empty() && self.unpack.is_none() && self.when.0.is_empty();
+        match self.meaning()? {
+            Source { origin: Origin::File(pinned), strip: None, inner: None, .. } if is_plain => Ok(pinned),
+            _ => object(
+                "a check's file is a plain download",
+                "give only `debian`, `pypi` or `url`, `file` and `sha256`",
+            ),
+        }
     }
 
     fn git_origin(&self) -> Result<Origin, Objection> {
@@ -153,13 +165,21 @@ impl Step {
     fn check(&self) -> Result<(), Objection> {
         let strays = [
             ("build-dir", self.build_dir.is_some() && !self.driver.configures()),
-            ("targets", !self.targets.is_empty() && !self.driver.configures()),
+            (
+                "targets",
+                !self.targets.is_empty() && !self.driver.configures() && self.driver != Driver::Bazel,
+            ),
+            ("bazel", self.bazel.is_some() && self.driver != Driver::Bazel),
+            ("host", self.host && self.driver == Driver::Bazel),
             ("install", self.install.is_some() && !self.driver.configures()),
         ];
         if let Some((key, _)) = strays.iter().find(|(_, stray)| *stray) {
             return object(format!("`{key}` has no meaning for this driver"), "remove it");
         }
         match (self.driver, &self.run) {
+            (Driver::Bazel, None) if self.targets.is_empty() => {
+                object("a `bazel` step needs `targets`", "list the labels to build")
+            }
             (Driver::Script, None) => object("a `script` step needs `run`", "put the commands in `run`"),
             (Driver::Script, _) if !self.args.is_empty() => {
                 object("a `script` step takes no `args`", "put them in `run`")
@@ -192,6 +212,11 @@ impl Recipe {
             at(source.span(), source.get_ref().meaning())?;
             self.check_when(&source.get_ref().when, false)?;
         }
+        let mut taken = BTreeSet::new();
+        for input in &self.inputs {
+            at(input.span(), self.check_input(input.get_ref(), taken.insert(&input.get_ref().option)))?;
+            self.check_when(&input.get_ref().when, false)?;
+        }
         for patch in &self.patches {
             at(patch.span(), patch.get_ref().check())?;
             self.check_when(&patch.get_ref().when, false)?;
@@ -221,10 +246,29 @@ impl Recipe {
                     "leave the architecture out; libraries for the target go in the port's own `packages`";
                 at(entry.span(), object(format!("a check's package `{package}` has an architecture"), help))?;
             }
+            check.files.iter().try_for_each(|file| at(entry.span(), file.download()).map(drop))?;
             self.check_when(&check.when, true)?;
             check.exclude.iter().try_for_each(|exclusion| self.check_when(&exclusion.when, true))?;
         }
         Ok(())
+    }
+
+    fn check_input(&self, input: &Input, is_first: bool) -> Result<(), Objection> {
+        let mut names = input.sha256_option.iter().chain([&input.option]);
+        if let Some(name) = names.find(|name| !self.options.contains_key(*name)) {
+            return Err(unknown(&UnknownName::new("option", name, self.options.keys())));
+        }
+        if !self.options[&input.option].get_ref().local {
+            object(format!("the option `{}` names a place", input.option), "give it `local = true`")
+        } else if !is_first {
+            object(format!("two inputs take the option `{}`", input.option), "give each its own")
+        } else if input.file.is_some() && !input.folders.is_empty() {
+            object("an input is a `file` or has `folders`", "remove one of the two")
+        } else if input.file.is_none() && input.sha256_option.is_some() {
+            object("only a `file` takes `sha256-option`", "remove it")
+        } else {
+            Ok(())
+        }
     }
 
     /// A misspelt condition would quietly drop a patch or a check.
@@ -234,6 +278,10 @@ impl Recipe {
             let choices: Vec<&str> = match (key.get_ref().as_str(), option) {
                 ("profile", _) => PROFILES.iter().map(|profile| profile.name).collect(),
                 ("machine", _) if on_machine => MACHINES.to_vec(),
+                (name, Some((_, option))) if option.get_ref().local => {
+                    let help = "a condition changes what is made, so remove the option's `local`";
+                    return at(key.span(), object(format!("`when` tests the local option `{name}`"), help));
+                }
                 (_, Some((_, option))) => {
                     option.get_ref().choices.iter().map(|choice| choice.0.as_str()).collect()
                 }

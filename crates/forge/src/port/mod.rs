@@ -1,5 +1,6 @@
 //! Ports: finding them and reading them.
 
+mod bazel;
 mod format;
 mod meaning;
 mod parse;
@@ -14,8 +15,10 @@ use loongsmith_isa::UnknownName;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Result, Sha256, files};
 
+pub use bazel::BazelSettings;
 pub use format::{
-    AuditSettings, Check, Driver, Kind, Location, Origin, Output, Patch, Pinned, Recipe, Source, Step,
+    AuditSettings, Check, Driver, Input, Kind, Location, Needs, Origin, Output, Patch, Pinned, Recipe,
+    Source, Step,
 };
 pub use values::{Filled, Inner, Name, Pattern};
 

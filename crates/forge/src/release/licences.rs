@@ -90,6 +90,19 @@ impl Gatherer<'_> {
         )
     }
 
+    /// `dir` is one of Bazel's external repositories. Many are generated and have no text, so none counts as missing.
+    pub fn repository(&mut self, plan: &Plan, dir: &Path) -> Result<()> {
+        let name = Path::new(dir.file_name().unwrap_or_default());
+        let folder = Path::new("bazel").join(&plan.name).join(name);
+        let found: Vec<_> =
+            texts(dir, is_licence).iter().map(|path| (dir.join(path), folder.join(path))).collect();
+        if found.is_empty() {
+            Ok(())
+        } else {
+            self.add(format!("the Bazel repository {}", name.display()), found)
+        }
+    }
+
     pub fn toolchain(&mut self, toolchain: &Toolchain) -> Result<()> {
         let Some(packages) = toolchain.packages() else {
             return self.add(

@@ -67,6 +67,9 @@ pub struct PortRecord {
     /// The managed toolchain; `None` for the user's own.
     pub packages: Option<PackageSet>,
     pub launchers: Vec<Launcher>,
+    /// Bazel's remote cache and executor, if any had a hand in the build.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remotes: Vec<String>,
     pub flags: Vec<String>,
     /// Each set of code generation flags that a compiler was given, and how often.
     pub flags_passed: BTreeMap<String, usize>,

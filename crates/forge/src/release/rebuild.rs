@@ -144,7 +144,8 @@ impl Release {
         let depends = earlier.iter().filter(|plan| record.depends.contains(&plan.name)).collect();
         let mut plan = Plan::without_folders(port, record.options.clone(), depends, &request)?;
         let is_supplied = |(at, source): (usize, &crate::port::Source)| {
-            !matches!(source.origin, Origin::Folder { .. }) || folders.contains_key(&at)
+            !matches!(source.origin, Origin::Folder { .. } | Origin::Given { .. })
+                || folders.contains_key(&at)
         };
         if plan.name != record.name || !plan.sources.iter().enumerate().all(is_supplied) {
             return Err(Problem::failed(format!(

@@ -103,6 +103,7 @@ impl Forge {
             compiler: built.made.compiler.clone(),
             packages: built.made.packages.clone(),
             launchers: built.made.launchers.clone(),
+            remotes: built.made.remotes.clone(),
             flags: plan.flags.iter().map(ToString::to_string).collect(),
             flags_passed: built.made.flags_passed.clone(),
             artifacts: built.made.artifacts.clone(),
@@ -117,6 +118,9 @@ impl Forge {
         gatherer.sources(plan, &self.workspace.port(&plan.name).source())?;
         if !built.audit.files.is_empty() {
             gatherer.toolchain(&self.toolchain(plan, &[])?)?;
+        }
+        for dir in crate::driver::bazel::repositories(plan, &self.workspace.port(&plan.name)) {
+            gatherer.repository(plan, &dir)?;
         }
         let mut all = Vec::new();
         for download in built
