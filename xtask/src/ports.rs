@@ -13,6 +13,8 @@ pub const TASKS: &[(&str, Task)] = &[
     ("micropython-options", micropython_options),
     ("micropython-release", micropython_release),
     ("micropython-vm", |binary| Scratch::new(binary)?.loongsmith("test micropython --on vm")),
+    ("bazel", |_| bazel()),
+    ("tflite", tflite),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),
@@ -36,6 +38,19 @@ fn micropython_release(binary: &Path) -> Result {
     scratch.loongsmith("release micropython --out second --workspace another/place --skip-checks")?;
     scratch.run(Command::new("diff").args(["-r", "first/bin", "second/bin"]).current_dir(scratch.dir()))?;
     scratch.run(scratch.command("verify first --rebuild --offline").env("LOONGSMITH_HOME", "empty-cache"))
+}
+
+fn tflite(binary: &Path) -> Result {
+    let scratch = Scratch::new(binary)?;
+    scratch.loongsmith("test tflite --profile all")?;
+    scratch.loongsmith("test tflite --on vm")
+}
+
+/// CI's Bazel workspace, with the real static runtime.
+fn bazel() -> Result {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--package", "loongsmith", "--test", "it", "bazel::a_workspace"]);
+    repository::run(cargo.env("LOONGSMITH_TEST_RUNTIME", "libstdcxx").current_dir(root()))
 }
 
 fn itself(binary: &Path) -> Result {
