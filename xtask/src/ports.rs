@@ -15,6 +15,7 @@ pub const TASKS: &[(&str, Task)] = &[
     ("micropython-vm", |binary| Scratch::new(binary)?.loongsmith("test micropython --on vm")),
     ("bazel", |_| bazel()),
     ("tflite", tflite),
+    ("libstdcxx", |binary| Scratch::new(binary)?.loongsmith("test libstdcxx --profile all")),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),
