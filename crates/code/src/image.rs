@@ -315,10 +315,15 @@ impl<'a> Image<'a> {
     /// The instructions from an address to the end of its span.
     #[inline]
     pub fn insns_from(&self, address: u64) -> impl Iterator<Item = (u64, Insn)> + use<'_> {
-        self.words_from(address).iter().enumerate().map(move |(index, &word)| {
-            let pc = address + index as u64 * 4;
-            (pc, Insn::decode(u32::from_le_bytes(word), pc))
-        })
+        self.addressed_words(address).map(|(pc, word)| (pc, Insn::decode(word, pc)))
+    }
+
+    /// Like [`Self::insns_from`], for the loops over all code. They decode in place, because copying an
+    /// instruction that was just written field by field stalls the CPU.
+    #[inline]
+    pub fn addressed_words(&self, address: u64) -> impl Iterator<Item = (u64, u32)> + use<'_> {
+        let words = self.words_from(address).iter().enumerate();
+        words.map(move |(index, &word)| (address + index as u64 * 4, u32::from_le_bytes(word)))
     }
 
     pub fn insns_in(&self, range: Range<u64>) -> impl Iterator<Item = (u64, Insn)> + use<'_> {
@@ -341,6 +346,7 @@ impl<'a> Image<'a> {
     /// The address that an entry of the procedure linkage table loads and jumps to.
     pub fn stub_slot(&self, stub: u64) -> Option<u64> {
         const T3: u8 = 15;
+        self.word_at(stub).filter(|word| word & 0x1f == u32::from(T3))?;
         let mut insns = self.insns_from(stub).map(|(_, insn)| insn);
         let Insn::Page { rd: T3, page } = insns.next()? else { return None };
         let Insn::Load { rd: Some(T3), at, .. } = insns.next()? else { return None };

@@ -152,15 +152,16 @@ impl<'a> Search<'_, 'a> {
             return;
         }
         let mut tracker = Tracker::new(image, self.is_go);
-        for (index, (pc, insn)) in (first..).zip(image.insns_from(start)) {
-            if insn == Insn::Invalid || self.marks.word_has(index, Mark::Code) {
+        for (index, (pc, word)) in (first..).zip(image.addressed_words(start)) {
+            let insn = &Insn::decode(word, pc);
+            if matches!(insn, Insn::Invalid) || self.marks.word_has(index, Mark::Code) {
                 return;
             }
             self.marks.set_word(index, Mark::Code);
-            let exits =
-                insn == Insn::Syscall && tracker.number(A7).is_some_and(|it| EXIT_CALLS.contains(&it));
+            let exits = matches!(insn, Insn::Syscall)
+                && tracker.number(A7).is_some_and(|it| EXIT_CALLS.contains(&it));
             match (insn, tracker.step(insn)) {
-                (Insn::Call { target }, _) | (_, Some((RefKind::Call, target))) => {
+                (&Insn::Call { target }, _) | (_, Some((RefKind::Call, target))) => {
                     self.certain.push(target);
                     if self.declared_around(target).is_err() {
                         self.marks.set(target, Mark::Start);
@@ -171,7 +172,7 @@ impl<'a> Search<'_, 'a> {
                     self.formed(pc, target)
                 }
                 (_, Some((RefKind::Load, target))) => self.marks.set(target & !3, Mark::Data),
-                (Insn::Indirect { link: ZERO, base, .. }, _) if base != RA => self.indirect_jumps.push(pc),
+                (&Insn::Indirect { link: ZERO, base, .. }, _) if base != RA => self.indirect_jumps.push(pc),
                 _ => self.certain.extend(insn.jumps_to()),
             }
             let data_follows = || {
@@ -225,7 +226,7 @@ impl<'a> Search<'_, 'a> {
                     || self.marks.has(target, Mark::Start)
                     || self.image.import_at(target).is_some()
             };
-            let sound = match (insn, tracker.step(insn)) {
+            let sound = match (insn, tracker.step(&insn)) {
                 (Insn::Call { target }, _) | (_, Some((RefKind::Call | RefKind::Jump, target))) => {
                     in_code(target)
                 }

@@ -92,9 +92,7 @@ impl<'m> Collector<'m> {
         let local_jump = kind == RefKind::Jump && self.map.function(self.owner).range.contains(&to);
         // Calls are followed past the stubs, so those lead nowhere themselves.
         let image = &self.map.image;
-        let is_stub = |start: u64| {
-            image.word_at(start).is_some_and(|it| it & 0x1f == 15) && image.stub_slot(start).is_some()
-        };
+        let is_stub = |start: u64| image.stub_slot(start).is_some();
         let from_stub = matches!(kind, RefKind::Form | RefKind::Jump)
             && is_stub(from.wrapping_sub(if kind == RefKind::Form { 4 } else { 8 }));
         if !local_jump && !from_stub {
@@ -131,20 +129,24 @@ impl<'m> Collector<'m> {
         let mut tracker = Tracker::new(image, function.is_go);
         let (mut asks_cpu, mut sets_handlers, mut last_call, mut runs_on) = (false, false, None, false);
         let first = marks.index(function.range.start).unwrap_or_default();
-        for (index, (pc, insn)) in (first..).zip(image.insns_in(function.range.clone())) {
+        let words =
+            image.addressed_words(function.range.start).take_while(|(pc, _)| pc + 4 <= function.range.end);
+        for (index, (pc, word)) in (first..).zip(words) {
+            let insn = &Insn::decode(word, pc);
             runs_on = marks.word_has(index, Mark::Code);
             if runs_on {
                 asks_cpu |= matches!(insn, Insn::Cpucfg { .. });
-                sets_handlers |= insn == Insn::Syscall && tracker.number(A7) == Some(RT_SIGACTION);
+                sets_handlers |= matches!(insn, Insn::Syscall) && tracker.number(A7) == Some(RT_SIGACTION);
                 match (insn, insn.jumps_to()) {
-                    (Insn::Call { target }, _) => self.push(pc, RefKind::Call, target),
+                    (&Insn::Call { target }, _) => self.push(pc, RefKind::Call, target),
                     (_, Some(target)) if !function.range.contains(&target) => {
                         self.push(pc, RefKind::Jump, target)
                     }
                     _ => {}
                 }
                 runs_on = self.step(&mut tracker, pc, insn) && !marks.word_has(index, Mark::Last);
-                last_call = if insn.is_call() { Some(pc) } else { last_call.filter(|_| insn == Insn::Inert) };
+                last_call =
+                    if insn.is_call() { Some(pc) } else { last_call.filter(|_| matches!(insn, Insn::Inert)) };
             }
             if !runs_on {
                 tracker.forget(u32::MAX);
@@ -166,7 +168,7 @@ impl<'m> Collector<'m> {
 
     /// Returns whether the next instruction follows.
     #[inline]
-    fn step(&mut self, tracker: &mut Tracker, pc: u64, insn: Insn) -> bool {
+    fn step(&mut self, tracker: &mut Tracker, pc: u64, insn: &Insn) -> bool {
         if !tracker.holds_pages() {
             if let Some((kind, to)) = tracker.step(insn) {
                 self.push(pc, kind, to);
@@ -176,12 +178,12 @@ impl<'m> Collector<'m> {
         let read = tracker.pages(insn.reads()).next();
         let found = tracker.step(insn);
         match (insn, found) {
-            (Insn::Store { value: Some(value), .. }, _) => {
+            (&Insn::Store { value: Some(value), .. }, _) => {
                 self.lost.extend(tracker.pages(1 << value).map(|(_, page)| (page, None)))
             }
             (_, Some(_)) | (Insn::Alu { op: Op::Or, b: Operand::Reg(ZERO), .. } | Insn::Branch { .. }, _) => {
             }
-            (Insn::Indirect { link: ZERO, .. }, _) if insn != Insn::RETURN => {
+            (Insn::Indirect { link: ZERO, .. }, _) if *insn != Insn::RETURN => {
                 self.lost.extend(tracker.pages(u32::MAX).map(|(reg, page)| (page, Some(reg))));
             }
             _ => self.lost.extend(read.map(|(_, page)| (page, None))),
@@ -193,7 +195,7 @@ impl<'m> Collector<'m> {
             self.carry(tracker, target, !insn.ends_flow());
         } else if insn.is_call() {
             // A compiler may keep a value in any register across a call, if it has seen that the callee spares it.
-            match insn {
+            match *insn {
                 _ if self.map.function(self.owner).is_go => tracker.forget(u32::MAX),
                 Insn::Call { target } if self.map.image.stub_slot(target).is_some() => tracker.forget(!SAVED),
                 Insn::Indirect { .. } if found.is_none() => tracker.forget(!SAVED),
@@ -221,7 +223,8 @@ impl<'m> Collector<'m> {
             let Some(first) = marks.index(start) else { continue };
             let mut tracker = Tracker::new(image, function.is_go);
             tracker.hold_page(reg, page);
-            for (index, (pc, insn)) in (first..).zip(image.insns_from(start)) {
+            for (index, (pc, word)) in (first..).zip(image.addressed_words(start)) {
+                let insn = &Insn::decode(word, pc);
                 if budget == 0 {
                     self.lost.push((page, None));
                     break;

@@ -75,8 +75,8 @@ impl<'i> Tracker<'i> {
     }
 
     /// Takes in one instruction, and returns the address that it completes and what it does with it.
-    #[inline]
-    pub fn step(&mut self, insn: Insn) -> Option<(RefKind, u64)> {
+    #[inline(always)]
+    pub fn step(&mut self, insn: &Insn) -> Option<(RefKind, u64)> {
         let (held, found) = self.evaluate(insn).unwrap_or_default();
         self.hold(insn.writes(), held);
         if insn.is_call() {
@@ -85,13 +85,13 @@ impl<'i> Tracker<'i> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     #[allow(clippy::type_complexity)]
-    fn evaluate(&self, insn: Insn) -> Option<(Option<Held>, Option<(RefKind, u64)>)> {
+    fn evaluate(&self, insn: &Insn) -> Option<(Option<Held>, Option<(RefKind, u64)>)> {
         let formed = |address| (Some(Held::Address(address)), Some((RefKind::Form, address)));
         let number =
             |number| (Some(Held::Number(number)), self.as_address(number).map(|it| (RefKind::Form, it)));
-        Some(match insn {
+        Some(match *insn {
             Insn::Address { target, .. } => formed(target),
             Insn::Page { page, .. } => (Some(Held::Page(page)), None),
             Insn::Upper { a, keep, bits, .. } => number(self.number(a)? & keep | bits),
