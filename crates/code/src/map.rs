@@ -11,6 +11,7 @@ mod tracker;
 use std::{ops::Range, sync::OnceLock};
 
 use loongsmith_isa::{Feature, Opcode};
+use rayon::prelude::*;
 
 pub use self::{
     marks::{Mark, Marks},
@@ -101,18 +102,20 @@ impl<'a> Map<'a> {
     }
 
     fn collect_groups(&mut self) {
-        let mut groups: Vec<Group> = Vec::new();
-        for function in 0..self.functions.len() as FunctionId {
-            let start = groups.len();
+        let of_function = |function: FunctionId| {
+            let mut groups: Vec<Group> = Vec::new();
             self.each_site(function, |first, opcode| {
                 for feature in opcode.needs.iter() {
-                    match groups[start..].iter_mut().find(|group| group.feature == feature) {
+                    match groups.iter_mut().find(|group| group.feature == feature) {
                         Some(group) => group.count += 1,
                         None => groups.push(Group { function, feature, first, count: 1 }),
                     }
                 }
             });
-        }
+            groups
+        };
+        let functions = (0..self.functions.len() as FunctionId).into_par_iter().with_min_len(512);
+        let mut groups: Vec<_> = functions.flat_map_iter(of_function).collect();
         groups.sort_by_key(|group| group.feature);
         self.groups = groups;
     }

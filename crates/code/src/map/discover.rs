@@ -116,11 +116,11 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn looks_like_entry(&mut self, address: u64) -> bool {
-        let declared = self.declared_around(address).is_ok();
+        let declared = || self.declared_around(address).is_ok();
         let called_data =
             Symbol::around(&self.image.objects, address).is_some() || self.marks.has(address, Mark::Data);
         // Go's programs lie so low that ordinary numbers look like pointers into them, but its table misses no code.
-        if self.is_go && declared || self.marks.index(address).is_none() {
+        if self.is_go && declared() || self.marks.index(address).is_none() {
             return false;
         }
         let end = match self.shape(address, 0..u64::MAX) {
@@ -163,7 +163,7 @@ impl<'a> Search<'_, 'a> {
             match (insn, tracker.step(insn)) {
                 (&Insn::Call { target }, _) | (_, Some((RefKind::Call, target))) => {
                     self.certain.push(target);
-                    if self.declared_around(target).is_err() {
+                    if !self.marks.has(target, Mark::Start) && self.declared_around(target).is_err() {
                         self.marks.set(target, Mark::Start);
                     }
                 }
