@@ -17,6 +17,7 @@ pub struct Examined {
     pub allowances_matched: Vec<usize>,
     pub short_calls: rules::code_model::ShortCalls,
     pub has_recorded_flags: bool,
+    pub is_stripped: bool,
     pub in_wheel: bool,
     /// Which of the required features it uses.
     pub own_features: rules::required::OwnFeatures,
@@ -34,6 +35,7 @@ impl Examined {
             allowances_matched: Vec::new(),
             short_calls: rules::code_model::ShortCalls::default(),
             has_recorded_flags: false,
+            is_stripped: false,
             in_wheel,
             own_features: rules::required::OwnFeatures::default(),
         }
@@ -81,6 +83,7 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
         examined.short_calls = rules::code_model::check(&subject, file)?;
     }
     examined.has_recorded_flags = flags.are_recorded();
+    examined.is_stripped = !subject.elf.has_section(".symtab");
     examined.allowances_matched = uses.allowances_matched;
     examined.dynamic = elf.dynamic;
     Ok(examined)

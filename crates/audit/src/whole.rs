@@ -27,6 +27,7 @@ pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     if !outward_links.is_empty() {
         not_checked.push(format!("links that lead out of their folder: {}", listed(&outward_links, 5)));
     }
+    not_checked.extend(inferred_bounds(&files));
     not_checked.extend(unseen_features(&files, options));
 
     let mut report = Report {
@@ -50,6 +51,16 @@ pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     report.verdict = report.files.iter().map(|file| file.verdict).fold(best, Ord::max);
     report.models = models::of_all(&report.files, complete);
     report
+}
+
+/// The one assumption of the proof that a program in plain C can break.
+fn inferred_bounds(files: &[Examined]) -> Option<String> {
+    let is_guarded = |examined: &&Examined| {
+        examined.file.findings.iter().any(|finding| finding.rule == rules::isa_guarded::RULE.id)
+    };
+    let stripped = files.iter().filter(|examined| examined.is_stripped).filter(is_guarded);
+    let paths = listed(stripped.map(|examined| &examined.file.path), 3);
+    (!paths.is_empty()).then(|| format!("stores to a CPU check's result through a distant pointer, since only symbols bound variables (stripped: {paths})"))
 }
 
 /// Says plainly what the target lacks and machine code cannot show.

@@ -8,7 +8,7 @@ pub mod foreign;
 pub mod glibc;
 mod isa_above;
 mod isa_allowed;
-mod isa_guarded;
+pub mod isa_guarded;
 mod isa_unproven;
 pub mod library;
 pub mod not_compiled;

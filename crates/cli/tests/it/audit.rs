@@ -208,3 +208,10 @@ fn mistaken_options_exit_2() {
     audit(&["x", "--glibc", "new"]).says("such as 2.36");
     audit(&["x", "--page-size", "8k"]).says("16k");
 }
+
+#[test]
+fn the_weaker_proof_of_a_stripped_file_is_disclosed() {
+    let bench = Bench::new(&format!("{GUARDED} cc guarded.c -s -o stripped"));
+    bench.run(&["stripped"]).exits(0).says("only symbols bound variables (stripped: stripped)");
+    assert!(!bench.run(&["guarded"]).exits(0).stdout.contains("only symbols"));
+}
