@@ -130,8 +130,9 @@ impl Forge {
             {
                 against.add(format!("an output of {}", other.name), &built.made.artifacts);
             }
-            let built =
-                self.build_one(plan, &keys, against).map_err(|problem| problem.during(self.title(plan)))?;
+            let built = self
+                .build_one(plan, plans, &keys, against)
+                .map_err(|problem| problem.during(self.title(plan)))?;
             keys.insert(plan.name.clone(), built.key());
             all.push(built);
         }
@@ -142,7 +143,13 @@ impl Forge {
         Ok(all)
     }
 
-    fn build_one(&self, plan: &Plan, keys: &BTreeMap<Name, Sha256>, against: Inputs) -> Result<Built> {
+    fn build_one(
+        &self,
+        plan: &Plan,
+        plans: &[Plan],
+        keys: &BTreeMap<Name, Sha256>,
+        against: Inputs,
+    ) -> Result<Built> {
         if plan.outputs.is_empty() {
             return Err(Problem::new("the port declares no output, so there is nothing to build")
                 .help("add an `[[output]]` to port.toml"));
@@ -165,6 +172,7 @@ impl Forge {
                 (made, None)
             }
             Err(reason) => {
+                self.foresee_wheels(plan, plans, &toolchain)?;
                 self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
                 if let Some(why) = &plan.port.recipe.unbuilt {
                     self.home.user.say(&format!("warning: this port has never been built: {why}"));
@@ -201,6 +209,11 @@ impl Forge {
         files::write_json(&dirs.attempt(), &inputs)?;
         let prepared = self.prepare(plan)?;
         let crates = self.fetch_crates(plan)?;
+        let wheels = plan
+            .steps
+            .iter()
+            .map(|step| self.fetch_requirements(&step.requires))
+            .collect::<Result<Vec<_>>>()?;
         let working = self.with_launchers(plan, toolchain)?;
         let machine = self.build_machine(&working)?;
         for limit in machine
@@ -235,7 +248,7 @@ impl Forge {
             if step.driver == Driver::Bazel {
                 self.analyse(plan, at, &stages[at], &mut sandbox)?;
             }
-            self.run_step(plan, at, &working, sandbox, crates[at].as_ref())?;
+            self.run_step(plan, at, &working, sandbox, crates[at].as_ref(), &wheels[at])?;
             if at + 1 < plan.steps.len() {
                 checkpoint::save(&dirs, &stages[at])?;
             }
@@ -260,6 +273,7 @@ impl Forge {
                 .downloads
                 .into_iter()
                 .chain(crates.into_iter().flatten())
+                .chain(wheels.concat())
                 .chain(driver::bazel::downloads(&self.home, &dirs)?)
                 .collect(),
             remotes: plan.bazel_remotes()?,
@@ -321,6 +335,7 @@ impl Forge {
         toolchain: &Toolchain,
         mut sandbox: Sandbox,
         crates: Option<&Download>,
+        wheels: &[Download],
     ) -> Result<()> {
         let (dirs, step) = (self.workspace.port(&plan.name), &plan.steps[at]);
         if !tree::inside(&dirs.tree(), &step.dir)?.is_dir() {
@@ -338,8 +353,19 @@ impl Forge {
             archive::unpack(&self.home.store().path(&crates.sha256), &crates.name, &dir, 0)?;
             files::write(&dir.join("home/config.toml"), fs_err::read(dir.join("config.toml"))?)?;
         }
+        if step.driver == Driver::Wheel {
+            self.stage_python(&dirs.temporary(), &plan.depends, wheels)?;
+        }
         sandbox.dir = Some(Path::new(&environment::inside(&plan.name, "src")).join(&step.dir));
-        let words = step.command(&mut sandbox, &driver::Context { plan, toolchain, jobs: self.jobs })?;
+        let words = step.command(
+            &mut sandbox,
+            &driver::Context {
+                plan,
+                toolchain,
+                jobs: self.jobs,
+                interpreter: self.interpreter(&plan.depends),
+            },
+        )?;
         if let Some(flags) = sandbox.env.get("CARGO_ENCODED_RUSTFLAGS") {
             let line = format!("rustc {}\n", flags.to_string_lossy().replace('\x1f', " "));
             fs_err::write(dirs.flag_log(), [fs_err::read(dirs.flag_log())?, line.into_bytes()].concat())?;

@@ -9,13 +9,14 @@ use std::{
 use loongsmith_isa::UnknownName;
 use loongsmith_machine::{Machine, On, Outcome, Setting, Target, Task};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Mount, Result, Sha256, files, process};
+use loongsmith_toolchain::{Mount, Result, Sha256, Toolchain, files, process};
 
 use crate::{
     Built, Forge, Plan,
     environment::{self, Side},
     inputs, log,
     port::{Check, Name},
+    python,
     results::{CheckResult, Excluded, Status, Tally},
 };
 
@@ -82,19 +83,25 @@ impl Forge {
     ) -> Result<Vec<CheckResult>> {
         let dirs = self.workspace.port(&plan.name);
         self.copy_port_files(plan, &plan.files)?;
-        let mut machines: BTreeMap<Vec<String>, Box<dyn Machine>> = BTreeMap::new();
+        let mut machines: BTreeMap<(Vec<String>, bool), Box<dyn Machine>> = BTreeMap::new();
         let mut results = Vec::new();
         for check in trial.checks(plan) {
             let packages: Vec<_> = check.packages.iter().map(ToString::to_string).collect();
-            if !machines.contains_key(&packages) {
-                let toolchain = self.toolchain(plan, if trial.on.is_local() { &packages } else { &[] })?;
+            let kind = (packages.clone(), check.python);
+            if !machines.contains_key(&kind) {
+                let more = if trial.on.is_local() { &packages[..] } else { &[] };
+                // A wheel must work without the packages that it was built with.
+                let toolchain = match check.python {
+                    true => Toolchain::open(&self.home, &self.choice, more)?,
+                    false => self.toolchain(plan, more)?,
+                };
                 let setting = Setting {
                     home: &self.home,
                     toolchain: &toolchain,
                     target: &trial.target,
                     packages: &packages,
                 };
-                machines.insert(packages.clone(), trial.on.open(&setting)?);
+                machines.insert(kind.clone(), trial.on.open(&setting)?);
             }
             let progress =
                 self.home.step(format!("{}: check {} on {}", self.title(plan), check.name, trial.on));
@@ -108,7 +115,7 @@ impl Forge {
                 files::remove(&record)?;
             }
             let result = self
-                .run_check(plan, &check, trial, &*machines[&packages])
+                .run_check(plan, &check, trial, &*machines[&kind])
                 .map_err(|problem| problem.during(format!("check {}", check.name)))?;
             files::write_json(&record, &(result_key(plan, built), &result))?;
             progress.quietly();
@@ -195,6 +202,11 @@ impl Forge {
                 .into_iter()
                 .chain(own.map(|(name, value)| (name.to_owned(), value)))
                 .collect();
+            if check.python {
+                let ports = with_own(&plan.depends);
+                let interpreter = self.interpreter(&ports).ok_or_else(python::no_interpreter)?;
+                self.add_python(&mut job, interpreter, &with_own(&plan.run_depends), &check.requires)?;
+            }
             let slowness = if trial.on.kind() == "vm" { VM_SLOWNESS } else { 1 };
             let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * u64::from(slowness);
             job.timeout = Some(Duration::from_secs(seconds));

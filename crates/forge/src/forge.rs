@@ -100,6 +100,9 @@ impl Forge {
         let linked: Vec<_> =
             plans.iter().filter(|plan| !plan.build_only).map(|plan| plan.name.clone()).collect();
         let mut job = self.job(Task::Program { program, arguments }, &names, &linked);
+        if let Some(interpreter) = self.interpreter(&names) {
+            self.add_python(&mut job, interpreter, &linked, &[])?;
+        }
         job.timeout = timeout;
         // A program may run for days. It must not hold up others that only want the same ports.
         self.lock.iter().try_for_each(Lock::share)?;

@@ -106,6 +106,7 @@ impl Gate<'_> {
     }
 
     pub fn pass(&self) -> Result<Audited> {
+        crate::python::check_profile(self.dir, self.artifacts, self.profile)?;
         let exempt = self.files(|kind| kind != Kind::Target && !(kind == Kind::Host && self.built_natively));
         if let Some(hidden) = audit(&exempt, &self.options()).files.iter().find(|file| file.is_loongarch64())
         {

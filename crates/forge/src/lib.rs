@@ -25,6 +25,7 @@ mod port;
 mod preflight;
 mod prepare;
 mod preview;
+mod python;
 mod release;
 mod results;
 mod tree;

@@ -56,7 +56,7 @@ const SOURCES: [(&str, &str); 2] = [
     ),
 ];
 
-const HALF: &str = r#"
+pub const HALF: &str = r#"
 [[step]]
 driver = "script"
 run = '''

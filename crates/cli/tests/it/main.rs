@@ -26,3 +26,4 @@ mod staleness;
 mod support;
 mod terminal;
 mod vm;
+mod wheels;

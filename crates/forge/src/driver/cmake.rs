@@ -10,38 +10,40 @@ pub const PACKAGES: &[&str] = &["cmake", "ninja-build"];
 pub fn command(step: &Step, sandbox: &mut Sandbox, context: &Context) -> Result<Vec<String>> {
     let build = step.separate_build_path(context);
     let (file, quoted) = (format!("{build}/loongsmith-toolchain.cmake"), shell::quote(&build));
-    let mut settings = vec![
+    let settings = [
+        format!("-DCMAKE_TOOLCHAIN_FILE={file}"),
         "-GNinja".to_owned(),
         "-DCMAKE_BUILD_TYPE=Release".to_owned(),
-        // CMake's own are `-O3 -DNDEBUG`.
-        "-DCMAKE_C_FLAGS_RELEASE=-O2 -DNDEBUG".to_owned(),
-        "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG".to_owned(),
         format!("-DCMAKE_INSTALL_PREFIX={}", inside(&context.plan.name, "prefix")),
         "-DCMAKE_INSTALL_LIBDIR=lib".to_owned(),
         format!("-DCMAKE_INSTALL_RPATH={RELATIVE_RPATH}"),
         "-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON".to_owned(),
         "--no-warn-unused-cli".to_owned(),
     ];
-    let mut lines = vec![format!("mkdir -p {quoted}")];
-    if !step.host && !host::IS_LOONGARCH {
-        lines.push(write_file(&file, &toolchain_file(sandbox, context)?));
-        settings.push(format!("-DCMAKE_TOOLCHAIN_FILE={file}"));
-    }
+    let mut lines =
+        vec![format!("mkdir -p {quoted}"), write_file(&file, &toolchain_file(sandbox, context, step.host)?)];
     lines.push(format!(r#"cmake -S . -B {quoted} {} "$@""#, shell::join(&settings)));
     let targets = if step.targets.is_empty() { "all".to_owned() } else { shell::join(&step.targets) };
     lines.push(format!("cmake --build {quoted} --parallel {} --target {targets}", context.jobs));
     Ok(step.script(lines, [format!("cmake --install {quoted}")]))
 }
 
-fn toolchain_file(sandbox: &Sandbox, context: &Context) -> Result<Vec<String>> {
+pub fn toolchain_file(sandbox: &Sandbox, context: &Context, for_host: bool) -> Result<Vec<String>> {
     let set = |name: &str, value: &str| format!("set(CMAKE_{name} [==[{value}]==])");
-    let mut lines = vec![
+    // CMake's own are `-O3 -DNDEBUG`.
+    let mut lines = ["C", "CXX"]
+        .map(|language| format!(r#"set(CMAKE_{language}_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "")"#))
+        .to_vec();
+    if for_host || host::IS_LOONGARCH {
+        return Ok(lines);
+    }
+    lines.extend([
         set("SYSTEM_NAME", "Linux"),
         set("SYSTEM_PROCESSOR", "loongarch64"),
         set("C_COMPILER", &format!("{TRIPLE}-gcc")),
         set("CXX_COMPILER", &format!("{TRIPLE}-g++")),
         set("LIBRARY_ARCHITECTURE", TRIPLE),
-    ];
+    ]);
     lines.extend(
         sandbox.env.get("RUNNER").map(|runner| set("CROSSCOMPILING_EMULATOR", &runner.to_string_lossy())),
     );

@@ -5,14 +5,15 @@ pub mod bazel;
 mod cargo;
 mod cmake;
 mod meson;
+mod wheel;
 
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Result, Sandbox, Toolchain, shell};
 
-pub use self::cargo::CRATES;
+pub use self::{cargo::CRATES, wheel::need_binfmt};
 use crate::{
     Plan, environment,
-    port::{Driver, Step},
+    port::{Driver, Name, Step},
 };
 
 /// The rpath with which installed programs and libraries find their own, wherever the release is put.
@@ -23,6 +24,8 @@ pub struct Context<'a> {
     pub plan: &'a Plan,
     pub toolchain: &'a Toolchain,
     pub jobs: usize,
+    /// The dependency that is a Python, if one is.
+    pub interpreter: Option<&'a Name>,
 }
 
 impl Driver {
@@ -35,6 +38,7 @@ impl Driver {
             Self::Cargo => cargo::PACKAGES,
             Self::Cmake => cmake::PACKAGES,
             Self::Meson => meson::PACKAGES,
+            Self::Wheel => wheel::PACKAGES,
         }
     }
 
@@ -78,6 +82,7 @@ impl Step {
             Driver::Cargo => cargo::command(self, sandbox, context)?,
             Driver::Cmake => cmake::command(self, sandbox, context)?,
             Driver::Meson => meson::command(self, sandbox, context),
+            Driver::Wheel => wheel::command(sandbox, context)?,
         };
         words.extend(arguments);
         Ok(words)

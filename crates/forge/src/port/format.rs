@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::values::{
-    Commit, FileName, Filled, Inner, Name, PackageName, Pattern, Scalar, Several, Url, Variable, When, Word,
-    any_case,
+    Commit, FileName, Filled, Inner, Name, PackageName, Pattern, PureWheel, Scalar, Several, Url, Variable,
+    When, Word, any_case,
 };
 
 pub const FORMAT: i64 = 1;
@@ -201,6 +201,7 @@ pub enum Driver {
     Meson,
     Bazel,
     Cargo,
+    Wheel,
     Script,
 }
 
@@ -227,8 +228,20 @@ pub struct Step {
     pub install: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bazel: Option<super::BazelSettings>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requires: Vec<Requirement>,
     #[serde(default, skip_serializing)]
     pub when: When,
+}
+
+/// A wheel that a build or a check needs, from the user's index or from `url`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    pub file: PureWheel,
+    pub sha256: Sha256,
+    #[serde(default, skip_serializing)]
+    pub url: Several<Url>,
 }
 
 /// What an output is for.
@@ -284,6 +297,10 @@ pub struct Check {
     /// Downloads that `CHECK_DIR` starts with.
     #[serde(default)]
     pub files: Vec<SourceEntry>,
+    #[serde(default)]
+    pub python: bool,
+    #[serde(default)]
+    pub requires: Vec<Requirement>,
     pub timeout: Option<std::num::NonZeroU32>,
     #[serde(default)]
     pub min_passed: usize,

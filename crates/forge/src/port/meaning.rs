@@ -5,8 +5,10 @@ use std::{collections::BTreeSet, ops::Range};
 use loongsmith_isa::{PROFILES, UnknownName};
 
 use super::{
-    format::{Driver, Input, Location, Origin, Patch, Pinned, Recipe, Source, SourceEntry, Step},
-    values::{Url, When},
+    format::{
+        Driver, Input, Location, Origin, Patch, Pinned, Recipe, Requirement, Source, SourceEntry, Step,
+    },
+    values::{Name, Url, When},
 };
 
 const MACHINES: [&str; 4] = ["emulator", "vm", "native", "ssh"];
@@ -161,6 +163,14 @@ impl Patch {
     }
 }
 
+impl Requirement {
+    pub(crate) fn pinned(&self) -> Pinned {
+        let project = self.file.split('-').next().and_then(|name| Name::try_from(name.to_owned()).ok());
+        let locations = self.url.0.iter().cloned().map(Location::Url).chain(project.map(Location::Pypi));
+        Pinned { file: self.file.to_string(), sha256: self.sha256.clone(), locations: locations.collect() }
+    }
+}
+
 impl Step {
     fn check(&self) -> Result<(), Objection> {
         let strays = [
@@ -170,7 +180,8 @@ impl Step {
                 !self.targets.is_empty() && !self.driver.configures() && self.driver != Driver::Bazel,
             ),
             ("bazel", self.bazel.is_some() && self.driver != Driver::Bazel),
-            ("host", self.host && self.driver == Driver::Bazel),
+            ("requires", !self.requires.is_empty() && self.driver != Driver::Wheel),
+            ("host", self.host && matches!(self.driver, Driver::Bazel | Driver::Wheel)),
             ("install", self.install.is_some() && !self.driver.configures()),
         ];
         if let Some((key, _)) = strays.iter().find(|(_, stray)| *stray) {
@@ -247,6 +258,9 @@ impl Recipe {
                 at(entry.span(), object(format!("a check's package `{package}` has an architecture"), help))?;
             }
             check.files.iter().try_for_each(|file| at(entry.span(), file.download()).map(drop))?;
+            if !check.requires.is_empty() && !check.python {
+                at(entry.span(), object("`requires` is for a check in Python", "add `python = true`"))?;
+            }
             self.check_when(&check.when, true)?;
             check.exclude.iter().try_for_each(|exclusion| self.check_when(&exclusion.when, true))?;
         }

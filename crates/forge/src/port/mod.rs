@@ -18,7 +18,7 @@ use loongsmith_toolchain::{Result, Sha256, files};
 pub use bazel::BazelSettings;
 pub use format::{
     AuditSettings, Check, Driver, Input, Kind, Location, Needs, Origin, Output, Patch, Pinned, Recipe,
-    Source, Step,
+    Requirement, Source, Step,
 };
 pub use values::{Filled, Inner, Name, Pattern};
 

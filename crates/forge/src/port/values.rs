@@ -102,6 +102,16 @@ checked_text!(
     }
 );
 
+checked_text!(
+    /// The file name of a wheel without machine code, which would be of no profile.
+    PureWheel,
+    |text| {
+        let project = text.split('-').next().unwrap_or_default().to_owned();
+        let fits = text.ends_with("-none-any.whl") && !text.contains(['/', '\\', '\0']) && Name::try_from(project).is_ok();
+        require(fits, text, "is not a pure Python wheel such as `NAME-1.0-py3-none-any.whl`: build any other with a port")
+    }
+);
+
 /// Plans and manifests are shown to others, so a location is written there without its password.
 pub fn public<S: Serializer>(location: &impl Deref<Target = str>, serializer: S) -> Result<S::Ok, S::Error> {
     crate::fetch::without_password(location).serialize(serializer)

@@ -1,0 +1,137 @@
+//! The wheel driver, and the Python of checks and of `run`.
+
+use crate::{
+    drivers::{HALF, Ports},
+    support::{loongsmith, run},
+};
+
+const SETUPTOOLS: &str = r#"
+{ file = "setuptools-84.2.1-py3-none-any.whl", sha256 = "ca140b45d5325a9478f880e351484f62fef15f336462e449ca0c03c873d589c2" },
+{ file = "cython-3.3.2-py3-none-any.whl", sha256 = "93ebae3f7d1cd0ce5e49cdc8df2e83c54596fe2f1971767738efb78f43e4032b" },
+"#;
+const PYTEST: &str = r#"
+{ file = "pytest-9.2.0-py3-none-any.whl", sha256 = "07acdcf88ec174f907dc01af70bf52d49b014bbab03faeeade31c96b18c2e588" },
+{ file = "iniconfig-2.3.1-py3-none-any.whl", sha256 = "9121e2c1fdb355232495be3194c8dfe87ccc2d5dee45947b78e68f499790d7a7" },
+{ file = "packaging-26.4-py3-none-any.whl", sha256 = "81383611a09c1bc0b08b76e0fd5829d7c6824c65b27a6aee339da133f4233ea2" },
+{ file = "pluggy-1.7.0-py3-none-any.whl", sha256 = "7dd7b0d8832ba3cb632c306926ded123429211b83641b35dc5c41ad2d34f9bec" },
+{ file = "pygments-2.21.1-py3-none-any.whl", sha256 = "25abec17e464ad42ce80606a0f2f9d9097c59868e168ec41f28620c1d74f15e6" },
+"#;
+const WHEEL: &str = "demo-1-cp313-cp313-manylinux_2_36_loongarch64.whl";
+
+const SETUP: &str = r#"
+import platform
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+assert platform.machine() == "loongarch64"
+extension = Extension("demo.core", ["core.pyx"], libraries=["half"], runtime_library_dirs=["/loongsmith/ports"])
+setup(name="demo", version="1", packages=[], ext_modules=cythonize([extension]))
+"#;
+const CORE: &str = "cdef extern from 'half.h':\n    int half()\nanswer = 2 * half()\nDEF MACHINE = UNAME_MACHINE\nmachine = MACHINE\n";
+const TESTS: &str = r#"
+import importlib.util, pytest
+def test_answer():
+    from demo import core
+    assert (core.answer, core.machine) == (42, "loongarch64")
+def test_nothing_of_the_build_is_there():
+    assert not importlib.util.find_spec("setuptools")
+def test_skipped():
+    pytest.skip()
+def test_broken():
+    assert False
+"#;
+
+fn demo(ports: &Ports, exclude: &str) {
+    let recipe = format!(
+        "build-depends = ['cpython', '../half']\n[[step]]\ndriver = 'wheel'\nrequires = [{SETUPTOOLS}]\n\
+         [[output]]\npath = '*.whl'\n\
+         [[check]]\nname = 'suite'\npython = true\nrequires = [{PYTEST}]\nsetup = 'cp \"$SRC/test_demo.py\" .'\n\
+         run = '\"$RUNNER\" \"$PYTHON\" -m pytest -p loongsmith_pytest --assert=plain || true'\nexclude = [{exclude}]"
+    );
+    let project =
+        "[build-system]\nrequires = ['setuptools>=77', 'Cython']\nbuild-backend = 'setuptools.build_meta'\n";
+    ports.add(
+        "demo",
+        &recipe,
+        &[("pyproject.toml", project), ("setup.py", SETUP), ("core.pyx", CORE), ("test_demo.py", TESTS)],
+    );
+}
+
+/// One test, since each workspace has to assemble its own Python.
+#[test]
+fn a_wheel_is_built_checked_released_and_rebuilt() {
+    let ports = Ports::new();
+    ports.add("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
+    demo(&ports, "");
+    // The script's status is 0, so it is the plugin that reports the failure.
+    ports.run("test ./demo").exits(1).says("test_demo.py::test_broken");
+    demo(&ports, "{ test = 'test_demo.py::test_broken', reason = 'it is meant to fail' }");
+    ports.run("release ./demo --out out").exits(0);
+    assert!(ports.path("out").join(WHEEL).is_file() && !ports.path("out/lib").exists());
+    let manifest = ports.manifest("out");
+    let record = &manifest["ports"][2];
+    assert_eq!((&record["checks"][0]["passed"], &record["checks"][0]["skipped"]), (&2.into(), &1.into()));
+    assert!(record["downloads"][0]["name"].as_str().unwrap().starts_with("setuptools-"));
+    assert!(!manifest["requires"]["libraries"].to_string().contains("half"));
+
+    // The target's own pip takes the release, and what it installs works without any port's libraries.
+    let python = |with: &str, arguments: &[&str]| {
+        run(ports.command(&format!("run -q --with {with} -- python3.13")).args(arguments))
+    };
+    python(
+        "cpython",
+        &["-m", "pip", "--isolated", "install", "--no-index", "--find-links=out", "--target=site", "demo"],
+    )
+    .exits(0);
+    let show = "from demo.core import answer; print(answer)";
+    assert_eq!(
+        python("cpython", &["-c", &format!("import sys; sys.path.append('site'); {show}")]).stdout,
+        "42\n"
+    );
+    python("cpython", &["-c", show]).exits(1).says("ModuleNotFoundError");
+    assert_eq!(python("./demo", &["-c", show]).exits(0).stdout, "42\n");
+    run(loongsmith(["verify", "--rebuild", "--offline"]).arg(ports.path("out")))
+        .exits(0)
+        .says("the same bytes");
+
+    // Its code would pass the audit for this profile.
+    ports.add("copy", &format!("[[output]]\npath = '{WHEEL}'\nfrom = '{WHEEL}'"), &[]);
+    fs_err::copy(ports.path("out").join(WHEEL), ports.path("copy/src").join(WHEEL)).unwrap();
+    ports.run("build ./copy").exits(0);
+    let mut other = loongsmith(["release", "--profile=la664-lasx", "--skip-checks"]);
+    other
+        .arg(ports.path("copy"))
+        .arg("--out")
+        .arg(ports.path("mixed"))
+        .arg("--workspace")
+        .arg(ports.path("other"));
+    run(&mut other).exits(1).says("was built for la464-lsx, not for la664-lasx");
+
+    let recipe = "build-depends = ['cpython']\n[[step]]\ndriver = 'wheel'\n[[output]]\npath = '*.whl'";
+    ports.add("unpinned", recipe, &[("pyproject.toml", "[build-system]\nrequires = ['flit-core']\n")]);
+    ports.run("build ./unpinned").exits(1).says("flit-core");
+}
+
+#[test]
+fn a_wheel_stops_before_its_dependencies_without_a_binfmt_handler() {
+    let ports = Ports::new();
+    ports.add("half", HALF, &[("half.c", "#error never compiled\n")]);
+    ports.add(
+        "demo",
+        "build-depends = ['../half']\n[[step]]\ndriver = 'wheel'\n[[output]]\npath = '*.whl'",
+        &[],
+    );
+    run(ports.command("build ./demo").env("LOONGSMITH_BINFMT", "off"))
+        .exits(2)
+        .says("no binfmt handler")
+        .says("Linux 6.7");
+}
+
+#[test]
+fn a_wheel_needs_a_python_and_pure_requirements() {
+    let ports = Ports::new();
+    ports.add("bare", "[[step]]\ndriver = 'wheel'\n[[output]]\npath = '*.whl'", &[("setup.py", "")]);
+    ports.run("build ./bare").exits(2).says("build-depends = [\"cpython\"]");
+    let native = format!("{{ file = 'a-1-cp313-cp313-linux_x86_64.whl', sha256 = '{}' }}", "0".repeat(64));
+    ports.add("native", &format!("[[step]]\ndriver = 'wheel'\nrequires = [{native}]"), &[]);
+    ports.run("build ./native").exits(2).says("is not a pure Python wheel");
+}

@@ -1,0 +1,35 @@
+//! A Python wheel, by PEP 517. `python/build.py` does the work.
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, Sandbox, shell};
+
+use super::{Context, cmake, write_file};
+use crate::{port::Name, python};
+
+pub const PACKAGES: &[&str] = &["cmake", "ninja-build", "patchelf", python::HOST_PACKAGE];
+
+/// The backend starts the target's Python again and again by name, which only a kernel that knows the format can do.
+pub fn need_binfmt(port: &Name, sandbox: &Sandbox) -> Result<()> {
+    if sandbox.env.get("BINFMT").is_some_and(|direct| direct == "1") {
+        return Ok(());
+    }
+    Err(Problem::new(format!("the wheel of {port} cannot be built here: no binfmt handler starts LoongArch programs"))
+        .note("its build backend runs on the target's Python; the build machine's would describe the wrong CPU")
+        .help("use Linux 6.7 or later without `LOONGSMITH_BINFMT=off`, install qemu-user-binfmt, or build on a LoongArch machine"))
+}
+
+pub fn command(sandbox: &mut Sandbox, context: &Context) -> Result<Vec<String>> {
+    let interpreter = context.interpreter.ok_or_else(python::no_interpreter)?;
+    // Left unset, they are the interpreter's own, with `-g`, or the backend's, often with `-O3`.
+    for name in ["CFLAGS", "CXXFLAGS"] {
+        sandbox.env.entry(name.to_owned()).or_insert_with(|| "-O2 -g0 -DNDEBUG".into());
+    }
+    // CMake is the build machine's, and would otherwise take that for the target.
+    let file = format!("{}/toolchain.cmake", python::STAGE);
+    let write = write_file(&file, &cmake::toolchain_file(sandbox, context, false)?);
+    sandbox.set("CMAKE_TOOLCHAIN_FILE", file);
+    sandbox.set("CMAKE_BUILD_PARALLEL_LEVEL", context.jobs.to_string());
+    sandbox.set("PYTHONHASHSEED", "0");
+    let script = format!("{write}\nexec {} \"$@\"", shell::join(python::script("build.py", interpreter)));
+    Ok(vec!["sh".into(), "-euc".into(), script, "wheel".into()])
+}

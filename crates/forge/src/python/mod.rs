@@ -1,0 +1,182 @@
+//! Python environments: finding the target's interpreter, and installing wheels for checks and `run`.
+//!
+//! The interpreter is a port like any other. The engine knows it by its `bin/python3`, and expects pip among its packages.
+
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use loongsmith_isa::Profile;
+use loongsmith_machine::Job;
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Mount, Result, Sha256, Toolchain, View, files, process};
+
+use crate::{
+    Forge, Plan, driver,
+    environment::inside,
+    fetch::{self, Download},
+    inputs,
+    outputs::Artifact,
+    port::{Driver, Name, Requirement},
+};
+
+/// The host's interpreter of the target's version compiles bytecode for it, at host speed.
+pub const HOST_PACKAGE: &str = "python3.13";
+/// Where a sandbox has the scripts, and under `wheels` the requirements.
+pub const STAGE: &str = "/tmp/loongsmith-python";
+/// `PYTHONUSERBASE`. Only an interpreter of the right version looks there, so the machine's own does not.
+const BASE: &str = "/loongsmith/python";
+const PROFILE_HEADER: &str = "Loongsmith-Profile: ";
+
+const SCRIPTS: [(&str, &str); 6] = [
+    ("build.py", include_str!("build.py")),
+    ("hook.py", include_str!("hook.py")),
+    ("host.sh", include_str!("host.sh")),
+    ("install.py", include_str!("install.py")),
+    ("loongsmith_pytest.py", include_str!("loongsmith_pytest.py")),
+    ("repair.py", include_str!("repair.py")),
+];
+
+/// The words that run one of the scripts on the build machine's own Python.
+pub fn script(name: &str, interpreter: &Name) -> Vec<String> {
+    vec![
+        "sh".to_owned(),
+        format!("{STAGE}/host.sh"),
+        inside(interpreter, "prefix"),
+        format!("{STAGE}/{name}"),
+    ]
+}
+
+pub fn no_interpreter() -> Problem {
+    Problem::new("no dependency of the port installs `bin/python3`")
+        .help("add `build-depends = [\"cpython\"]` to port.toml")
+}
+
+fn is_wheel(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "whl")
+}
+
+/// No tag tells a wheel's profile, and the audit cannot tell one of a lower profile. So the driver stamps them.
+pub fn check_profile(dir: &Path, artifacts: &[Artifact], profile: &Profile) -> Result<()> {
+    let stamp = |path: &str| {
+        let mut wheel = zip::ZipArchive::new(fs_err::File::open(dir.join(path)).ok()?).ok()?;
+        let is_own = |name: &&str| name.ends_with(".dist-info/WHEEL") && name.matches('/').count() == 1;
+        let name = wheel.file_names().find(is_own)?.to_owned();
+        let text = std::io::read_to_string(wheel.by_name(&name).ok()?.take(1 << 20)).ok()?;
+        text.lines().find_map(|line| Some(line.strip_prefix(PROFILE_HEADER)?.trim().to_owned()))
+    };
+    let wheels = artifacts.iter().map(|artifact| &artifact.path).filter(|path| is_wheel(Path::new(path)));
+    match wheels.filter_map(|path| Some((path, stamp(path)?))).find(|(_, stamp)| stamp != profile.name) {
+        Some((path, stamp)) => {
+            Err(Problem::failed(format!("`{path}` was built for {stamp}, not for {}", profile.name))
+                .help("profiles are never mixed: build the wheel from its source for this one"))
+        }
+        None => Ok(()),
+    }
+}
+
+impl Forge {
+    /// The last of these built ports that is a Python.
+    pub(crate) fn interpreter<'a>(&self, ports: &'a [Name]) -> Option<&'a Name> {
+        ports.iter().rfind(|name| self.workspace.port(name).prefix().join("bin/python3").is_file())
+    }
+
+    /// `plan` is about to be built. Fails now if a wheel that must follow it could not be.
+    pub(crate) fn foresee_wheels(&self, plan: &Plan, plans: &[Plan], toolchain: &Toolchain) -> Result<()> {
+        let mut following =
+            plans.iter().filter(|other| other.name == plan.name || other.depends.contains(&plan.name));
+        let Some(wheel) = following.find(|other| other.steps.iter().any(|step| step.driver == Driver::Wheel))
+        else {
+            return Ok(());
+        };
+        let mut sandbox = toolchain.sandbox(View::Closed);
+        if let Some(machine) = self.build_machine(toolchain)? {
+            machine.equip(&mut sandbox);
+        }
+        driver::need_binfmt(&wheel.name, &sandbox)
+    }
+
+    pub(crate) fn fetch_requirements(&self, requirements: &[Requirement]) -> Result<Vec<Download>> {
+        requirements.iter().map(|requirement| fetch::pinned(&self.home, &requirement.pinned())).collect()
+    }
+
+    /// The wheels at the top of these ports' prefixes.
+    pub(crate) fn wheels_of(&self, ports: &[Name]) -> Result<Vec<PathBuf>> {
+        let mut wheels = Vec::new();
+        for name in ports {
+            let entries = fs_err::read_dir(self.workspace.port(name).prefix())?.flatten();
+            wheels.extend(entries.map(|entry| entry.path()).filter(|path| is_wheel(path)));
+        }
+        wheels.sort();
+        Ok(wheels)
+    }
+
+    /// Fills [`STAGE`] in a sandbox's `/tmp`, which is `temporary`.
+    pub(crate) fn stage_python(
+        &self,
+        temporary: &Path,
+        ports: &[Name],
+        requirements: &[Download],
+    ) -> Result<()> {
+        let stage = temporary.join(STAGE.trim_start_matches("/tmp/"));
+        SCRIPTS.iter().try_for_each(|(name, text)| files::write(&stage.join(name), text))?;
+        fs_err::create_dir(stage.join("wheels"))?;
+        for wheel in self.wheels_of(ports)? {
+            fs_err::copy(&wheel, stage.join("wheels").join(wheel.file_name().unwrap_or_default()))?;
+        }
+        for Download { name, sha256, .. } in requirements {
+            fs_err::copy(self.home.store().path(sha256), stage.join("wheels").join(name))?;
+        }
+        Ok(())
+    }
+
+    /// Gives the job an interpreter that has these ports' wheels and these requirements, and nothing else.
+    pub(crate) fn add_python(
+        &self,
+        job: &mut Job,
+        interpreter: &Name,
+        ports: &[Name],
+        requirements: &[Requirement],
+    ) -> Result<()> {
+        let sums = self
+            .wheels_of(ports)?
+            .iter()
+            .map(|wheel| Sha256::of_file(wheel))
+            .collect::<std::io::Result<Vec<_>>>()?;
+        let version = fs_err::read_link(self.workspace.port(interpreter).prefix().join("bin/python3")).ok();
+        let key = inputs::digest(&(sums, requirements, version, SCRIPTS));
+        let base = self.workspace.dir().join("envs").join(format!("python-{}", key.short()));
+        if !base.is_dir() {
+            self.install(&base, interpreter, ports, &self.fetch_requirements(requirements)?)?;
+        }
+        job.mounts.push(Mount::read_only(base, BASE));
+        job.env.insert("PYTHONUSERBASE".to_owned(), BASE.to_owned());
+        job.env.insert("PYTHON".to_owned(), inside(interpreter, "prefix/bin/python3"));
+        Ok(())
+    }
+
+    fn install(
+        &self,
+        base: &Path,
+        interpreter: &Name,
+        ports: &[Name],
+        requirements: &[Download],
+    ) -> Result<()> {
+        let (step, temporary) = (self.home.step("install the wheels"), base.with_extension("partial"));
+        files::renew(&temporary)?;
+        self.stage_python(&temporary, ports, requirements)?;
+        let toolchain = Toolchain::open(&self.home, &self.choice, &[HOST_PACKAGE.to_owned()])?;
+        let mut sandbox = toolchain.sandbox(View::Closed);
+        sandbox.mounts.insert(0, Mount::writable(&temporary, "/tmp"));
+        sandbox.mounts.extend(self.prefix_mounts(std::slice::from_ref(interpreter)));
+        let words = [script("install.py", interpreter), vec!["/tmp/base".to_owned()]].concat();
+        process::capture(&mut sandbox.command(words)?, "the wheels cannot be installed together").map_err(|problem| {
+            problem.help("add the port that builds a missing package to `depends`, or pin it in the check's `requires`")
+        })?;
+        fs_err::rename(temporary.join("base"), base)?;
+        files::remove(&temporary)?;
+        step.finish();
+        Ok(())
+    }
+}
