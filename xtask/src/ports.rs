@@ -16,6 +16,7 @@ pub const TASKS: &[(&str, Task)] = &[
     ("bazel", |_| bazel()),
     ("tflite", tflite),
     ("libstdcxx", |binary| Scratch::new(binary)?.loongsmith("test libstdcxx --profile all")),
+    ("wheels", wheels),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),
@@ -52,6 +53,11 @@ fn bazel() -> Result {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--package", "loongsmith", "--test", "it", "bazel::a_workspace"]);
     repository::run(cargo.env("LOONGSMITH_TEST_RUNTIME", "libstdcxx").current_dir(root()))
+}
+
+fn wheels(binary: &Path) -> Result {
+    let ports = "cpython openblas hdf5 numpy h5py ml-dtypes optree grpcio tensorflow-deps";
+    Scratch::new(binary)?.loongsmith(&format!("release {ports} --profile all --out wheels"))
 }
 
 fn itself(binary: &Path) -> Result {

@@ -1,0 +1,48 @@
+"""Imports the packages in every order, each order in a process of its own, and then uses them all.
+
+Two copies of the C++ runtime that see each other's symbols fail only in some orders, and mostly once they throw.
+"""
+
+import importlib
+import itertools
+import os
+import sys
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+
+def use(name: str, module: Any) -> None:
+    if name == "numpy":
+        assert module.fft.fft([1, 1]).tolist() == [2, 0]
+    elif name == "h5py":
+        with module.File("memory", "w", driver="core", backing_store=False) as file:
+            assert file.create_dataset("a", data=[3, 4])[1] == 4
+    elif name == "ml_dtypes":
+        assert str(module.bfloat16(1.5)) == "1.5"
+    elif name == "optree":
+        try:
+            module.tree_unflatten(module.tree_structure([1, 2]), [1])
+        except ValueError:
+            return
+        raise AssertionError("optree did not throw")
+    else:
+        assert name == "grpc", name
+        module.server(ThreadPoolExecutor(1)).stop(None)
+
+
+def passes(order: tuple[str, ...]) -> bool:
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
+    try:
+        for name, module in [(name, importlib.import_module(name)) for name in order]:
+            use(name, module)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+with open(os.environ["RESULTS"], "a", encoding="utf-8") as results:
+    for names in itertools.permutations(sys.argv[1:]):
+        print("pass" if passes(names) else "fail", ",".join(names), file=results, flush=True)
