@@ -14,12 +14,13 @@ pub const TASKS: &[(&str, Task)] = &[
     ("micropython-release", micropython_release),
     ("micropython-vm", |binary| Scratch::new(binary)?.loongsmith("test micropython --on vm")),
     ("bazel", |_| bazel()),
-    ("tflite", tflite),
     ("libstdcxx", |binary| Scratch::new(binary)?.loongsmith("test libstdcxx --profile all")),
-    ("wheels", wheels),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),
+    // These have never been built, and a failure ends the run.
+    ("tflite", tflite),
+    ("wheels", wheels),
 ];
 
 fn micropython(binary: &Path) -> Result {
