@@ -36,6 +36,17 @@ fn need_apt() -> Result<()> {
     })
 }
 
+/// An apt program that downloads. As root it changes to the user `_apt`, which fails in a user namespace that has
+/// only one id, such as a rootless container's. There it stays who it is, as it does for any ordinary user.
+fn fetcher(program: &str) -> Command {
+    let map = fs_err::read_to_string("/proc/self/uid_map").unwrap_or_default();
+    let mut command = Command::new(program);
+    if matches!(map.split_whitespace().collect::<Vec<_>>()[..], ["0", _, "1"]) {
+        command.args(["-o", "APT::Sandbox::User=root"]);
+    }
+    command
+}
+
 /// The Debian mirror that the host uses, ending in `/`.
 fn mirror() -> Result<String> {
     need_apt()?;
@@ -140,7 +151,7 @@ impl Index {
         let mut private = fs_err::OpenOptions::new();
         private.create_new(true).write(true).mode(0o600).open(&file)?.write_all(settings.as_bytes())?;
 
-        let mut command = Command::new("apt-get");
+        let mut command = fetcher("apt-get");
         for (key, name) in [
             ("Dir::State", ""),
             ("Dir::State::status", "status"),
@@ -199,7 +210,7 @@ pub(crate) fn fetch_packages(home: &Home, packages: &[Package]) -> Result<()> {
     let step = home.step(format!("toolchain: download {} packages ({megabytes} MB)", missing.len()));
     let (mirror, scratch) = (mirror()?, home.scratch()?);
     let file = |package: &Package| scratch.path().join(package.sha256.as_str());
-    let mut command = Command::new(HELPER);
+    let mut command = fetcher(HELPER);
     command.args(["-o", "Acquire::Retries=3", "download-file"]).env("LC_ALL", "C");
     for package in &missing {
         command
@@ -237,7 +248,7 @@ pub fn fetch_debian_source(home: &Home, package: &str, name: &str, sum: &Sha256)
     let mut first_failure = None;
     for component in ["main", "contrib", "non-free"] {
         let url = format!("{mirror}pool/{component}/{letter}/{package}/{name}");
-        let mut command = Command::new(HELPER);
+        let mut command = fetcher(HELPER);
         command.args(["-o", "Acquire::Retries=3", "download-file", &url]).arg(&file).env("LC_ALL", "C");
         match process::capture(&mut command, &format!("cannot download {url}")) {
             Ok(_) => return admit(home, &file, sum, &url),

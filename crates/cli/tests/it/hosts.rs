@@ -95,3 +95,10 @@ fn a_missing_program_is_installed_only_with_consent() {
     without_git("prepare ./hello --yes").exits(2).says("did not put it on `PATH`");
     assert!(project.read("asked").ends_with("--no-install-recommends git\n"));
 }
+
+#[test]
+fn root_in_a_namespace_of_one_id_can_download() {
+    let prepared = Project::new()
+        .sh("LOONGSMITH_HOME=cache unshare --user --map-root-user \"$LOONGSMITH\" prepare micropython");
+    assert!(prepared.contains("patches applied"), "{prepared}");
+}
