@@ -97,6 +97,9 @@ impl<'a> Image<'a> {
             image.read_dynamic()?;
             image.find_fixed_pointers();
         }
+        if image.slots.iter().any(|slot| slot.address >= crate::elf::ADDRESS_LIMIT) {
+            return Err(Error::damaged("a relocation lies outside the address space"));
+        }
         image.settle();
         Ok(image)
     }

@@ -73,3 +73,15 @@ fn damage_never_panics() {
     }
     assert!((1000..10_000).contains(&judged), "{judged}");
 }
+
+#[test]
+fn a_relocation_at_the_end_of_the_address_space_is_damage() {
+    let [mut library, _] = build();
+    // The first `R_LARCH_RELATIVE`, which is type 3 with no symbol.
+    let is_relative =
+        |entry: &[[u8; 8]]| entry[1] == 3u64.to_le_bytes() && u64::from_le_bytes(entry[0]) > 0x4000;
+    let at = library.as_chunks::<8>().0.windows(2).position(is_relative).unwrap() * 8;
+    library[at..at + 8].copy_from_slice(&(u64::MAX - 7).to_le_bytes());
+    let error = examine(&library).and_then(|code| code.judge(Features::NONE)).err().unwrap();
+    assert!(error.to_string().contains("outside the address space"), "{error}");
+}
