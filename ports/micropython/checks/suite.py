@@ -14,7 +14,6 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # What run-tests.py picks for the Unix port.
@@ -86,18 +85,15 @@ def write_expected(tests: Path, name: str) -> None:
         expected.write_bytes(DOMAIN_ERROR.sub(b"= math domain error", done.stdout))
 
 
-def shares_a_port(tests: Path, name: str) -> bool:
-    """Several tests bind the same loopback port, and skip themselves if it is taken."""
-    return b'"127.0.0.1"' in (tests / name).read_bytes()
+def shares_something(tests: Path, name: str) -> bool:
+    """Several tests bind the same loopback port, or write the same scratch file or folder."""
+    text = (tests / name).read_bytes()
+    return any(sign in text for sign in (b'"127.0.0.1"', b'"testfile"', b"micropy_test_dir"))
 
 
 def prepare(tests: Path) -> None:
-    names = all_tests(tests)
-    alone = [name for name in names if shares_a_port(tests, name)]
-    with ThreadPoolExecutor(int(os.environ["JOBS"])) as pool:
-        for job in [pool.submit(write_expected, tests, n) for n in names if n not in alone]:
-            job.result()
-    for name in alone:
+    # One at a time: a retry could not mend an expected output that a race has spoilt.
+    for name in all_tests(tests):
         write_expected(tests, name)
 
 
@@ -161,7 +157,7 @@ class Suite:
     def run(self) -> None:
         excluded = set(os.environ.get("EXCLUDED", "").split())
         names = [name for name in all_tests(self.tests) if name not in excluded]
-        alone = [n for n in names if n.startswith(DELICATE) or shares_a_port(self.tests, n)]
+        alone = [n for n in names if n.startswith(DELICATE) or shares_something(self.tests, n)]
         # JOBS counts the build machine's cores, and a vm or a board may have fewer.
         jobs = min(int(os.environ["JOBS"]), os.cpu_count() or 1)
         self.attempt([n for n in names if n not in alone], jobs, QUIET_TIMES[0])
