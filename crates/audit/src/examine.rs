@@ -3,6 +3,7 @@
 use crate::{
     FileReport, Options,
     elf::{self, Dynamic, Elf},
+    gpu::Survey,
     input::{Place, ReadError},
     models,
     rules::{self, Subject},
@@ -48,6 +49,9 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
     let (architecture, kind) = elf::architecture(bytes)?;
     if architecture != FileReport::LOONGARCH64 {
         rules::foreign::report(file, &architecture);
+        if architecture == "amdgpu" {
+            rules::gpu_image::report(Survey::of_code_object(bytes), file);
+        }
         (file.architecture, file.kind) = (Some(architecture), kind);
         return Ok(examined);
     }
@@ -74,6 +78,7 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
     rules::float_abi::check(&subject, file);
     rules::glibc::check(&subject, file);
     rules::page_size::check(&subject, file);
+    rules::gpu_image::report(Survey::of_host(&elf)?, file);
     // How a system's own libraries were packaged is not the inputs' fault.
     if !place.as_needed {
         rules::wheel_tag::check_member(&subject, file);

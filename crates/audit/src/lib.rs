@@ -14,6 +14,7 @@
 
 mod elf;
 mod examine;
+mod gpu;
 mod input;
 mod libraries;
 mod models;
@@ -28,6 +29,7 @@ mod whole;
 
 use std::path::Path;
 
+pub use gpu::{GpuArgument, GpuForm, GpuImage, GpuKernel};
 pub use options::{Allowance, BadValue, GlibcVersion, Limits, Options, Target};
 pub use report::{FileReport, FunctionUse, Kind, Models, Needs, Report, Verdict};
 pub use rules::RULES;

@@ -6,7 +6,7 @@ use loongsmith_isa::{Feature, Features, World};
 use loongsmith_report::{Finding, Tone};
 use serde::{Deserialize, Serialize};
 
-use crate::{GlibcVersion, Target, rules};
+use crate::{GlibcVersion, GpuImage, Target, rules};
 
 /// The answer for a file, or for all of them. The greater is the worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -137,6 +137,9 @@ pub struct FileReport {
     pub needed_by: Option<String>,
     /// The functions with instructions above the target; with `all_functions`, those of any feature.
     pub functions: Vec<FunctionUse>,
+    /// The AMDGPU images that it carries, or is.
+    #[serde(default)]
+    pub gpu_images: Vec<GpuImage>,
     pub findings: Vec<Finding>,
 }
 
@@ -156,6 +159,7 @@ impl FileReport {
             soname: None,
             needed_by: None,
             functions: Vec::new(),
+            gpu_images: Vec::new(),
             findings: Vec::new(),
         }
     }

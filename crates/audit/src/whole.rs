@@ -27,6 +27,7 @@ pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     if !outward_links.is_empty() {
         not_checked.push(format!("links that lead out of their folder: {}", listed(&outward_links, 5)));
     }
+    not_checked.extend(rules::gpu_image::not_checked(&files));
     not_checked.extend(inferred_bounds(&files));
     not_checked.extend(unseen_features(&files, options));
 

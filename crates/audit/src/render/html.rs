@@ -31,6 +31,7 @@ impl Report {
         files.sort_by_key(|file| Reverse(file.verdict));
         self.models_table(&mut page, &files);
         self.findings_section(&mut page);
+        super::gpu::section(&mut page, &files);
         functions_section(&mut page, &files);
         page.finish()
     }
@@ -138,7 +139,7 @@ fn model_cells(models: Option<&Models>) -> impl Iterator<Item = Cell> {
     })
 }
 
-fn left_out(page: &mut Page, total: usize, most: usize, noun: &str) {
+pub(super) fn left_out(page: &mut Page, total: usize, most: usize, noun: &str) {
     if total > most {
         page.paragraph(&format!(
             "Left out: {}, which `--format json` lists.",

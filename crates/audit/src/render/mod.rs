@@ -1,5 +1,6 @@
 //! A report in each format.
 
+mod gpu;
 mod html;
 mod text;
 

@@ -33,11 +33,13 @@ impl Report {
         }
         let mut files: Vec<_> = self.files.iter().collect();
         if files.len() > most_files {
-            files.retain(|file| file.verdict != Verdict::Fits);
+            files.retain(|file| file.verdict != Verdict::Fits || !file.gpu_images.is_empty());
             files.sort_by_key(|file| std::cmp::Reverse(file.verdict));
             files.truncate(most_files);
         }
-        files.iter().for_each(|file| text += &self.file_lines(file, paint));
+        for file in &files {
+            text += &(self.file_lines(file, paint) + &super::gpu::lines(file, most_files));
+        }
         if files.len() < self.files.len() {
             let left = counted((self.files.len() - files.len()) as u64, "file");
             text += &format!("({left} not listed; `--verbose` shows all)\n");

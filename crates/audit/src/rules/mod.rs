@@ -6,6 +6,7 @@ pub mod cxx_runtime;
 pub mod float_abi;
 pub mod foreign;
 pub mod glibc;
+pub mod gpu_image;
 mod isa_above;
 mod isa_allowed;
 pub mod isa_guarded;
@@ -42,6 +43,7 @@ pub static RULES: &[Rule] = &[
     recorded_flags::RULE,
     not_compiled::RULE,
     packed_code::RULE,
+    gpu_image::RULE,
     foreign::RULE,
     float_abi::RULE,
     world::RULE,

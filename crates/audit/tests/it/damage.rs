@@ -35,20 +35,20 @@ fn samples() -> Lab {
     lab
 }
 
-fn options(profile: &str) -> Options {
+pub fn options(profile: &str) -> Options {
     let mut options = Options::new(Profile::named(profile).unwrap());
     options.all_functions = true;
     options
 }
 
-fn audit_bytes(lab: &Lab, name: &str, bytes: &[u8], options: &Options) -> Report {
+pub fn audit_bytes(lab: &Lab, name: &str, bytes: &[u8], options: &Options) -> Report {
     let report = audit([lab.write(&format!("damaged/{name}"), bytes)], options);
     // A panic on one of the pool's threads would become this finding.
     assert!(!report.full_text(Paint::Plain).contains("fault of its own"), "{report}");
     report
 }
 
-fn runner(cases: u32) -> TestRunner {
+pub fn runner(cases: u32) -> TestRunner {
     TestRunner::new(Config {
         cases,
         rng_seed: RngSeed::Fixed(3),

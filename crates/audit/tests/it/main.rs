@@ -2,4 +2,5 @@
 #![allow(clippy::unwrap_used)]
 
 mod damage;
+mod gpu;
 mod reference;
