@@ -62,7 +62,7 @@ pub struct Building {
 }
 
 /// Where to run.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Placing {
     /// emulator, vm, native or ssh:HOST [default: native on LoongArch, else emulator]
     #[arg(long, value_name = "MACHINE", value_parser = |name: &str| options::explained(name.parse::<On>()))]
@@ -108,9 +108,17 @@ impl Selection {
 impl Tools {
     /// The cache is found, and not yet touched.
     pub fn means(&self, world: World) -> Result<Means> {
+        self.means_with(self.choice(world)?)
+    }
+
+    fn choice(&self, world: World) -> Result<Choice> {
+        Choice::new(self.toolchain.as_deref(), self.sysroot.as_deref(), world)
+    }
+
+    fn means_with(&self, toolchain: Choice) -> Result<Means> {
         Ok(Means {
             home: Home::locate(self.offline, Terminal::new(self.yes))?,
-            toolchain: Choice::new(self.toolchain.as_deref(), self.sysroot.as_deref(), world)?,
+            toolchain,
             jobs: self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
             launchers: self.launcher.clone(),
         })
@@ -149,7 +157,18 @@ impl Building {
     /// Unless it `compiles`, a command needs no compiler for the old world.
     pub fn one_session(&self, ports: &[PathBuf], compiles: bool) -> Result<Session> {
         let means = self.tools.means(if compiles { self.selection.world } else { World::New })?;
-        let only: std::result::Result<[Session; 1], _> = self.sessions_with(ports, &means)?.try_into();
+        self.only_session(ports, &means)
+    }
+
+    /// For `doctor`, to which a missing compiler is a finding.
+    pub fn session_to_examine(&self, ports: &[PathBuf]) -> Result<(Session, Option<Problem>)> {
+        let choice = self.tools.choice(self.selection.world);
+        let means = self.tools.means_with(choice.clone().unwrap_or_default())?;
+        Ok((self.only_session(ports, &means)?, choice.err()))
+    }
+
+    fn only_session(&self, ports: &[PathBuf], means: &Means) -> Result<Session> {
+        let only: std::result::Result<[Session; 1], _> = self.sessions_with(ports, means)?.try_into();
         only.map(|[session]| session).map_err(|_| {
             Problem::new("this command takes one profile").help("give `--profile` once, with one name")
         })

@@ -7,9 +7,9 @@ use std::{
 };
 
 use loongsmith_isa::UnknownName;
-use loongsmith_machine::{Machine, On, Outcome, Setting, Target, Task};
+use loongsmith_machine::{Job, Machine, On, Outcome, Setting, Target, Task};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Mount, Result, Sha256, Toolchain, files, process};
+use loongsmith_toolchain::{Mount, Result, Sandbox, Sha256, Toolchain, files, process};
 
 use crate::{
     Built, Forge, Plan,
@@ -188,24 +188,13 @@ impl Forge {
         let mut failure = self.set_up(plan, check, trial, &mounts, &own, &log)?;
         if failure.is_none() {
             let task = Task::Script { text: check.run.to_string(), dir: CHECK_DIR.into(), log: log.clone() };
-            let with_own = |ports: &[Name]| [ports, std::slice::from_ref(&plan.name)].concat();
-            let mut job = self.job(task, &with_own(&plan.depends), &with_own(&plan.run_depends));
-            // Scripts use the machine's own tools, which a port's programs of the same name must not hide.
-            job.program_path.clear();
-            job.mounts.extend(
-                mounts
-                    .into_iter()
-                    .chain([Mount::read_only(dirs.files(), environment::inside(&plan.name, "port"))]),
-            );
-            job.env = plan
-                .variables(self.jobs)
-                .into_iter()
-                .chain(own.map(|(name, value)| (name.to_owned(), value)))
-                .collect();
+            let mut job = self.script_job(plan, task);
+            job.mounts.extend(mounts);
+            job.env.extend(own.map(|(name, value)| (name.to_owned(), value)));
             if check.python {
-                let ports = with_own(&plan.depends);
+                let ports = with_own(plan, &plan.depends);
                 let interpreter = self.interpreter(&ports).ok_or_else(python::no_interpreter)?;
-                self.add_python(&mut job, interpreter, &with_own(&plan.run_depends), &check.requires)?;
+                self.add_python(&mut job, interpreter, &with_own(plan, &plan.run_depends), &check.requires)?;
             }
             let slowness = if trial.on.kind() == "vm" { VM_SLOWNESS } else { 1 };
             let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * u64::from(slowness);
@@ -265,25 +254,52 @@ impl Forge {
     ) -> Result<Option<String>> {
         let Some(script) = &check.setup else { return Ok(None) };
         let more: Vec<_> = check.setup_packages.iter().map(ToString::to_string).collect();
-        let (dirs, toolchain) = (self.workspace.port(&plan.name), self.toolchain(plan, &more)?);
+        let mut sandbox = self.setup_sandbox(plan, &more, trial)?;
+        sandbox.mounts.extend_from_slice(mounts);
+        env.iter().for_each(|(name, value)| sandbox.set(name, value));
+        sandbox.dir = Some(PathBuf::from(CHECK_DIR));
+        Ok(match run_setup(&sandbox, script, log, SETUP_TIMEOUT)? {
+            Outcome::Exited(0) => None,
+            Outcome::Exited(status) => Some(format!("in `setup`, {}", describe_status(status))),
+            Outcome::TimedOut => Some("`setup` did not end within two hours".to_owned()),
+        })
+    }
+
+    /// The build's sandbox after the build, with `more` packages.
+    pub(crate) fn setup_sandbox(&self, plan: &Plan, more: &[String], trial: &Trial) -> Result<Sandbox> {
+        let (dirs, toolchain) = (self.workspace.port(&plan.name), self.toolchain(plan, more)?);
         files::renew(&dirs.temporary())?;
         environment::write_tools(&dirs.tools(), &toolchain, plan.profile)?;
         let mut sandbox =
             self.sandbox(plan, &toolchain, self.build_machine(&toolchain)?.as_ref(), Side::Target, true)?;
-        sandbox.mounts.extend_from_slice(mounts);
-        env.iter().for_each(|(name, value)| sandbox.set(name, value));
         sandbox.set("MACHINE", trial.on.kind());
-        sandbox.dir = Some(PathBuf::from(CHECK_DIR));
-        let mut child = process::spawn(process::log_to(&mut sandbox.command(["sh", "-euc", script])?, log)?)?;
-        Ok(match process::wait(&mut child, Some(SETUP_TIMEOUT))?.map(process::shell_status) {
-            Some(0) => None,
-            Some(status) => Some(format!("in `setup`, {}", describe_status(status))),
-            None => Some("`setup` did not end within two hours".to_owned()),
-        })
+        Ok(sandbox)
+    }
+
+    /// A job for one of the port's own scripts, with its files and variables.
+    pub(crate) fn script_job(&self, plan: &Plan, task: Task) -> Job {
+        let mut job = self.job(task, &with_own(plan, &plan.depends), &with_own(plan, &plan.run_depends));
+        // Scripts use the machine's own tools, which a port's programs of the same name must not hide.
+        job.program_path.clear();
+        let files = self.workspace.port(&plan.name).files();
+        job.mounts.push(Mount::read_only(files, environment::inside(&plan.name, "port")));
+        job.env = plan.variables(self.jobs);
+        job
     }
 }
 
-fn describe_status(status: u8) -> String {
+fn with_own(plan: &Plan, ports: &[Name]) -> Vec<Name> {
+    [ports, std::slice::from_ref(&plan.name)].concat()
+}
+
+pub(crate) fn run_setup(sandbox: &Sandbox, script: &str, log: &Path, limit: Duration) -> Result<Outcome> {
+    let mut child = process::spawn(process::log_to(&mut sandbox.command(["sh", "-euc", script])?, log)?)?;
+    let status = process::wait(&mut child, Some(limit))?;
+    Ok(status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status))))
+}
+
+/// A script's status in words.
+pub fn describe_status(status: u8) -> String {
     match status {
         132 => "a program stopped with SIGILL: it uses an instruction that this CPU lacks".to_owned(),
         139 => "a program stopped with SIGSEGV".to_owned(),

@@ -64,9 +64,22 @@ pub fn search(sandbox: &mut Sandbox, toolchain: &Toolchain, ports: &[Name]) -> R
     Ok(())
 }
 
+/// Shell scripts lose their carriage returns.
+pub fn write_port_files(tree: &Tree, dir: &Path) -> Result<()> {
+    files::remove(dir)?;
+    tree.write(dir)?;
+    for path in tree.0.keys().filter(|path| path.extension().is_some_and(|extension| extension == "sh")) {
+        let text = tree.file(path)?.and_then(|(bytes, _)| String::from_utf8(bytes).ok()).unwrap_or_default();
+        if text.contains("\r\n") || text.starts_with('\u{feff}') {
+            fs_err::write(dir.join(path), text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))?;
+        }
+    }
+    Ok(())
+}
+
 impl Plan {
     /// The variables that steps and checks share.
-    pub(crate) fn variables(&self, jobs: usize) -> BTreeMap<String, String> {
+    pub fn variables(&self, jobs: usize) -> BTreeMap<String, String> {
         let fixed = [
             ("PREFIX", inside(&self.name, "prefix")),
             ("PORT_DIR", inside(&self.name, "port")),
@@ -109,19 +122,9 @@ impl Forge {
         }
     }
 
-    /// Writes the copy of the port's files that the sandbox sees. Shell scripts lose their carriage returns.
+    /// Writes the copy of the port's files that the sandbox sees.
     pub(crate) fn copy_port_files(&self, plan: &Plan, tree: &Tree) -> Result<()> {
-        let dir = self.workspace.port(&plan.name).files();
-        files::remove(&dir)?;
-        tree.write(&dir)?;
-        for path in tree.0.keys().filter(|path| path.extension().is_some_and(|extension| extension == "sh")) {
-            let text =
-                tree.file(path)?.and_then(|(bytes, _)| String::from_utf8(bytes).ok()).unwrap_or_default();
-            if text.contains("\r\n") || text.starts_with('\u{feff}') {
-                fs_err::write(dir.join(path), text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))?;
-            }
-        }
-        Ok(())
+        write_port_files(tree, &self.workspace.port(&plan.name).files())
     }
 
     /// The sandbox of a port's steps. After the build, `finished` makes its tree and prefix read-only.

@@ -328,7 +328,9 @@ impl Plan {
                 .any(|patch| patch.get_ref().file.as_deref().map(Path::new) == Some(path))
         };
         self.files.filtered(|path| {
-            !path.starts_with("checks") && !path.as_os_str().eq_ignore_ascii_case(RECIPE) && !is_patch(path)
+            let is_probe = self.ladder().is_some() && path.starts_with("doctor");
+            let is_recipe = path.as_os_str().eq_ignore_ascii_case(RECIPE);
+            !(path.starts_with("checks") || is_probe || is_recipe || is_patch(path))
         })
     }
 

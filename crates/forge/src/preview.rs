@@ -25,7 +25,7 @@ pub struct Preview<'a> {
     /// Unknown until the toolchain's packages have been resolved once.
     hash: Option<Sha256>,
     /// Why it would be built; `None` if it is up to date.
-    reason: Option<String>,
+    pub reason: Option<String>,
 }
 
 /// Looks at the cache and the workspace, and changes neither.

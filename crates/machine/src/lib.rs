@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use job::{Job, MOUNT_ROOT, Outcome, Task};
 pub use local::Local;
+pub use native::worlds;
 
 /// The machine that the user asked for.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -17,7 +17,7 @@ pub(crate) const LOADERS: [(World, &str); 3] = [
 pub(crate) const RUNNER_SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
 
 /// The worlds whose programs a machine can load, given which files it has.
-pub(crate) fn worlds(has: impl Fn(&str) -> bool) -> Vec<World> {
+pub fn worlds(has: impl Fn(&str) -> bool) -> Vec<World> {
     LOADERS.into_iter().filter_map(|(world, loader)| has(loader).then_some(world)).collect()
 }
 

@@ -17,7 +17,7 @@ pub mod wrappers;
 pub use apt::fetch_debian_source;
 pub use home::{Ending, Home, Silent, Step, User};
 pub use packages::{Package, PackageSet, check_package_name, unpack};
-pub use sandbox::{Mount, Sandbox, View};
+pub use sandbox::{Mount, Sandbox, View, check_namespaces};
 pub use store::{Sha256, Store};
 pub use toolchain::{Choice, TRIPLE, Toolchain};
 

@@ -21,8 +21,12 @@ use crate::{
 /// The packages' signatures were checked when their sums were read from Debian's index.
 const SOURCE: &str = "deb [trusted=yes] copy:/tmp/repository ./";
 
+pub(crate) fn place(home: &Home, set: &PackageSet) -> PathBuf {
+    home.dir().join("roots").join(set.id().short())
+}
+
 pub(crate) fn make(home: &Home, set: &PackageSet) -> Result<PathBuf> {
-    let whole = home.dir().join("roots").join(set.id().short());
+    let whole = place(home, set);
     if whole.exists() {
         return Ok(whole);
     }

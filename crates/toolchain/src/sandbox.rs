@@ -236,7 +236,7 @@ impl Words {
 }
 
 /// Finds out early, and says why, if this machine cannot make a sandbox.
-pub(crate) fn check_namespaces() -> Result<()> {
+pub fn check_namespaces() -> Result<()> {
     let mut command = Sandbox::new(Path::new("/"), View::Closed).command(["true"])?;
     process::capture(&mut command, "this machine does not let loongsmith make a sandbox").map(drop).map_err(|problem| {
         problem.help(

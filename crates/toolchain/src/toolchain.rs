@@ -55,6 +55,12 @@ impl Choice {
         })
     }
 
+    /// Whether the toolchain opens without a download.
+    pub fn is_ready(&self, home: &Home) -> bool {
+        *self != Self::Managed
+            || PackageSet::known(home, &[]).is_some_and(|set| root::place(home, &set).exists())
+    }
+
     /// The id that the toolchain will have, if that is known without making anything.
     pub fn known_id(&self, home: &Home, added: &[String]) -> Result<Option<Sha256>> {
         match self {
@@ -209,7 +215,7 @@ impl Toolchain {
         Ok(process::capture(&mut command, &failure)?.trim().to_owned())
     }
 
-    pub(crate) fn sysroot_flag(&self) -> Result<Option<String>> {
+    pub fn sysroot_flag(&self) -> Result<Option<String>> {
         self.sysroot.as_deref().map(|dir| Ok(format!("--sysroot={}", shell::text(dir)?))).transpose()
     }
 

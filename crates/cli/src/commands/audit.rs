@@ -145,7 +145,7 @@ pub fn run(args: &Args) -> Status {
     Ok(status)
 }
 
-fn paint() -> Paint {
+pub fn paint() -> Paint {
     let refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     let dumb = env::var_os("TERM").is_some_and(|terminal| terminal == "dumb");
     if io::stdout().is_terminal() && !refused && !dumb { Paint::Colour } else { Paint::Plain }

@@ -5,6 +5,7 @@ mod build;
 mod clean;
 mod completions;
 mod cpu;
+mod doctor;
 mod env;
 mod list;
 mod prepare;
@@ -37,6 +38,8 @@ pub enum Command {
     Env(env::Args),
     /// Tell whether binaries will run on a CPU and system, and show why
     Audit(audit::Args),
+    /// Check this machine, or a port's stack, from the bottom up, and name the first layer that fails
+    Doctor(doctor::Args),
     /// Build, test, and write the artifacts with their records to a folder
     Release(release::Args),
     /// Check a release: its sums, its files and its audit
@@ -58,6 +61,7 @@ impl Command {
             Self::Run(args) => Ok(run::run(args)),
             Self::Env(args) => env::run(&args),
             Self::Audit(args) => audit::run(&args),
+            Self::Doctor(args) => doctor::run(&args),
             Self::Release(args) => release::run(&args),
             Self::Verify(args) => verify::run(&args),
             Self::Clean(args) => clean::run(&args),

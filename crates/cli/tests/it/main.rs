@@ -12,6 +12,8 @@ mod cargo;
 mod checks;
 mod confinement;
 mod cpu;
+mod doctor;
+mod doctor_support;
 mod drivers;
 mod hosts;
 mod inputs;

@@ -56,6 +56,7 @@ pub struct Recipe {
     pub audit: AuditSettings,
     #[serde(default, rename = "check")]
     pub checks: Vec<Spanned<Check>>,
+    pub doctor: Option<Spanned<super::Ladder>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

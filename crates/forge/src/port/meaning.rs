@@ -20,17 +20,17 @@ pub struct Mistake {
     pub help: String,
 }
 
-type Objection = (String, String);
+pub(super) type Objection = (String, String);
 
-fn object<T>(message: impl Into<String>, help: impl Into<String>) -> Result<T, Objection> {
+pub(super) fn object<T>(message: impl Into<String>, help: impl Into<String>) -> Result<T, Objection> {
     Err((message.into(), help.into()))
 }
 
-fn at<T>(span: Range<usize>, result: Result<T, Objection>) -> Result<T, Mistake> {
+pub(super) fn at<T>(span: Range<usize>, result: Result<T, Objection>) -> Result<T, Mistake> {
     result.map_err(|(message, help)| Mistake { span, message, help })
 }
 
-fn unknown(error: &UnknownName) -> Objection {
+pub(super) fn unknown(error: &UnknownName) -> Objection {
     (error.to_string(), error.help())
 }
 
@@ -264,7 +264,7 @@ impl Recipe {
             self.check_when(&check.when, true)?;
             check.exclude.iter().try_for_each(|exclusion| self.check_when(&exclusion.when, true))?;
         }
-        Ok(())
+        self.check_ladder()
     }
 
     fn check_input(&self, input: &Input, is_first: bool) -> Result<(), Objection> {

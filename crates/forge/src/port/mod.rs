@@ -2,6 +2,7 @@
 
 mod bazel;
 mod format;
+mod ladder;
 mod meaning;
 mod parse;
 mod values;
@@ -20,6 +21,7 @@ pub use format::{
     AuditSettings, Check, Driver, Input, Kind, Location, Needs, Origin, Output, Patch, Pinned, Recipe,
     Requirement, Source, Step,
 };
+pub use ladder::{Hardware, Ladder, PortRung};
 pub use values::{Filled, Inner, Name, Pattern};
 
 use crate::tree::{self, Content, Data, Tree};

@@ -1,0 +1,260 @@
+//! The host's ladder: can this machine build for the target, and run what it builds?
+
+use std::time::Duration;
+
+use loongsmith_forge::{Means, describe_status};
+use loongsmith_isa::{Cpu, Profile, World};
+use loongsmith_machine::{Job, On, Outcome, Setting, Target, Task, worlds};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Home, Mount, Result, Toolchain, View, check_namespaces, files, host, process};
+use tempfile::TempDir;
+
+use crate::{
+    Report, Rung, System,
+    report::{Climb, error, from_problem, warning},
+};
+
+const LOONGARCH: &str = "loongarch64";
+const PAGE_SIZES: [u64; 3] = [4 << 10, 16 << 10, 64 << 10];
+/// Each setting, and the value at which it stops a user's namespaces.
+const SYSCTLS: [(&str, &str); 3] = [
+    ("user.max_user_namespaces", "0"),
+    ("kernel.unprivileged_userns_clone", "0"),
+    ("kernel.apparmor_restrict_unprivileged_userns", "1"),
+];
+const INSIDE: &str = "/loongsmith/probe";
+const PROGRAM: &str =
+    "#include <stdio.h>\nint main(int count, char **words) { return printf(\"%d\\n\", 6 * count) < 0; }\n";
+const COMPILE_LIMIT: Duration = Duration::from_secs(120);
+const RUN_LIMIT: Duration = Duration::from_secs(60);
+
+pub struct Host<'a> {
+    pub means: &'a Means,
+    /// Why there is no toolchain of the kind that was asked for.
+    pub no_toolchain: Option<Problem>,
+    pub profile: &'static Profile,
+    pub target: &'a Target,
+}
+
+/// A program for the target, and what made it.
+struct Compiled {
+    home: Home,
+    toolchain: Toolchain,
+    dir: TempDir,
+}
+
+pub fn examine_host(system: &System, host: &Host) -> Result<Report> {
+    let (mut climb, mut compiled, is_live) = (Climb::default(), None, !system.is_saved());
+    climb.step("cpu", || cpu(system, host.profile))?;
+    climb.step("world", || world(system, host.target.world))?;
+    climb.step("page-size", || page_size(system))?;
+    climb.step("namespaces", || namespaces(system))?;
+    climb.step("toolchain", || {
+        system.trial("toolchain", is_live.then_some(|| toolchain(host, &mut compiled)))
+    })?;
+    climb.step("emulator", || system.trial("emulator", is_live.then_some(|| emulator(host, compiled))))?;
+    Ok(climb.finish(None, system.is_saved(), None))
+}
+
+/// Reads what each rung reads, whatever the others find.
+pub fn survey(system: &System) -> Result<()> {
+    system.text("/proc/cpuinfo")?;
+    system.text("/etc/os-release")?;
+    worlds(|loader| system.exists(loader));
+    closed_sysctls(system).map(drop)
+}
+
+fn cpu(system: &System, profile: &Profile) -> Result<Rung> {
+    let Some(architecture) = system.architecture()? else {
+        return Ok(Rung::skipped("neither /proc/cpuinfo nor /proc/sys/kernel/arch names the architecture"));
+    };
+    if architecture != LOONGARCH {
+        let untried = (architecture != "x86_64").then(|| {
+            warning("host-untried", format!("loongsmith has not been tried on {architecture}"))
+                .help("if the toolchain's rung fails, use an x86-64 or a LoongArch machine")
+        });
+        let evidence = format!("{architecture}: it cross-compiles for {}, and emulates it", profile.name);
+        return Ok(Rung::judged([evidence], Vec::from_iter(untried)));
+    }
+    // Only the chip itself tells of the v1.1 features.
+    let described = || Ok::<_, Problem>(system.text("/proc/cpuinfo")?.as_deref().and_then(Cpu::from_text));
+    let Some(cpu) = (if system.is_saved() { described()? } else { host::cpu().ok() }) else {
+        return Ok(Rung::skipped("/proc/cpuinfo describes no LoongArch CPU"));
+    };
+    let (name, lacking) = (cpu.name.as_deref().unwrap_or("CPU"), profile.features.without(cpu.features));
+    let finding = (!lacking.is_empty()).then(|| {
+        error("cpu-below-profile", format!("this {name} lacks {lacking}, which {} needs", profile.name))
+            .at("/proc/cpuinfo")
+            .help(format!(
+                "use `--profile {}`, or run the programs elsewhere with `--on`",
+                cpu.profile().name
+            ))
+    });
+    let evidence = format!("{name} with {}; its profile is {}", cpu.features, cpu.profile().name);
+    Ok(Rung::judged([evidence], Vec::from_iter(finding)))
+}
+
+fn world(system: &System, wanted: World) -> Result<Rung> {
+    match system.architecture()?.as_deref() {
+        None => return Ok(Rung::skipped("the architecture is not known")),
+        Some(LOONGARCH) => {}
+        Some(_) => return Ok(Rung::passed(format!("the toolchain is to supply the {wanted} world"))),
+    }
+    let present = worlds(|loader| system.exists(loader));
+    let Some(first) = present.first() else {
+        return Ok(Rung::skipped("the machine has none of the known loaders"));
+    };
+    if present.contains(&wanted) {
+        return Ok(Rung::passed(format!("it has the {wanted} world's loader")));
+    }
+    Ok(Rung::failed(
+        error(
+            "wrong-world",
+            format!("this is a system of the {first} world, which cannot load {wanted}-world programs"),
+        )
+        .help(format!("use `--world {first}`, or a distribution of the {wanted} world")),
+    ))
+}
+
+fn page_size(system: &System) -> Result<Rung> {
+    let Some(size) = system.record.borrow().page_size else {
+        return Ok(Rung::skipped("the saved machine does not record it"));
+    };
+    if !PAGE_SIZES.contains(&size) {
+        let finding =
+            error("page-size", format!("pages of {size} bytes are not those of any LoongArch kernel"));
+        return Ok(Rung::failed(finding.help("use a kernel with pages of 4, 16 or 64 KiB")));
+    }
+    let remark = match (system.architecture()?.as_deref() == Some(LOONGARCH), size >> 10) {
+        (_, 16) => String::new(),
+        (true, kib) => format!("; audit for it with `--page-size {kib}k`"),
+        (false, _) => "; most LoongArch kernels have 16 KiB, which `--on vm` tests".to_owned(),
+    };
+    Ok(Rung::passed(format!("{} KiB{remark}", size >> 10)))
+}
+
+/// `NAME = VALUE` for each setting that is against namespaces.
+fn closed_sysctls(system: &System) -> Result<Vec<String>> {
+    let mut closed = Vec::new();
+    for (name, value) in SYSCTLS {
+        if system.text(format!("/proc/sys/{}", name.replace('.', "/")))?.as_deref() == Some(value) {
+            closed.push(format!("{name} = {value}"));
+        }
+    }
+    Ok(closed)
+}
+
+fn namespaces(system: &System) -> Result<Rung> {
+    let closed = closed_sysctls(system)?;
+    // The other settings spare root, and programs that have an AppArmor profile.
+    if let Some(setting) = closed.iter().find(|setting| setting.starts_with(SYSCTLS[0].0)) {
+        let finding = error("no-namespaces", "the kernel allows no user namespace, and builds need them");
+        return Ok(Rung::failed(
+            finding.note(setting).help(format!("run `sudo sysctl {}=15000`", SYSCTLS[0].0)),
+        ));
+    }
+    let attempt = || {
+        Ok(match lacking(&[host::BWRAP]).map_or_else(check_namespaces, Err) {
+            Ok(()) => Rung::passed("bubblewrap makes a sandbox"),
+            Err(problem) => Rung::failed(from_problem("no-namespaces", problem).notes(closed)),
+        })
+    };
+    system.trial("namespaces", (!system.is_saved()).then_some(attempt))
+}
+
+fn lacking(programs: &[host::Program]) -> Option<Problem> {
+    let host::Program { name, package } =
+        programs.iter().find(|program| host::find(program.name).is_none())?;
+    Some(Problem::new(format!("`{name}` is not on `PATH`")).help(format!("install the package {package}")))
+}
+
+fn toolchain(host: &Host, compiled: &mut Option<Compiled>) -> Result<Rung> {
+    let Means { home, toolchain: choice, .. } = host.means;
+    let is_ready = choice.is_ready(home);
+    let tools = if is_ready { &[host::GIT][..] } else { &[host::GIT, host::MMDEBSTRAP] };
+    if let Some(problem) = host.no_toolchain.clone().or_else(|| lacking(tools)) {
+        return Ok(Rung::failed(from_problem("no-toolchain", problem)));
+    }
+    if !is_ready {
+        return Ok(Rung::skipped(
+            "the managed toolchain is not made yet; `loongsmith env` or the first build makes it",
+        ));
+    }
+    let home = home.clone().open()?;
+    let dir = home.scratch()?;
+    let attempt = || {
+        let toolchain = Toolchain::open(&home, choice, &[])?;
+        compile(&toolchain, host.profile, &dir)?;
+        Ok((toolchain.describe()?, toolchain))
+    };
+    Ok(match attempt() {
+        Ok((name, toolchain)) => {
+            *compiled = Some(Compiled { home, toolchain, dir });
+            Rung::passed(format!("{name} links a program for {}", host.profile.name))
+        }
+        Err(problem) => Rung::failed(from_problem("toolchain-broken", problem)),
+    })
+}
+
+fn compile(toolchain: &Toolchain, profile: &Profile, dir: &TempDir) -> Result<()> {
+    let help = match toolchain.packages() {
+        Some(_) => "run `loongsmith clean --all`, so that the toolchain is made again",
+        None => "use a newer GCC, or a `--profile` that this one knows; `--sysroot` must have the C library",
+    };
+    let broken =
+        Problem::new(format!("the compiler cannot link a C program for {}", profile.name)).help(help);
+    let (mut sandbox, log) = (toolchain.sandbox(View::Closed), dir.path().join("compiled"));
+    files::write(&dir.path().join("work/probe.c"), PROGRAM)?;
+    sandbox.mounts.push(Mount::writable(dir.path().join("work"), INSIDE));
+    sandbox.dir = Some(INSIDE.into());
+    let mut command =
+        sandbox.command([toolchain.tool("gcc").ok_or_else(|| broken.clone().note("it is gone"))?])?;
+    command.args(toolchain.sysroot_flag()?).args(profile.flags).args(["probe.c", "-o", "probe"]);
+    let status =
+        process::wait(&mut process::spawn(process::log_to(&mut command, &log)?)?, Some(COMPILE_LIMIT))?;
+    match status {
+        Some(status) if status.success() => Ok(()),
+        Some(_) => Err(broken.note(process::last_lines(&files::read_text(&log, 1 << 20)?, 12))),
+        None => Err(broken.note(format!("it did not end within {} s", COMPILE_LIMIT.as_secs()))),
+    }
+}
+
+fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
+    let Some(Compiled { home, toolchain, dir }) = &compiled else {
+        return Ok(Rung::skipped("it comes with the toolchain"));
+    };
+    let log = dir.path().join("ran");
+    let job = Job {
+        task: Task::Script {
+            text: r#""$RUNNER" ./probe 1 2 3 4 5 6"#.to_owned(),
+            dir: INSIDE.into(),
+            log: log.clone(),
+        },
+        mounts: vec![Mount::read_only(dir.path().join("work"), INSIDE)],
+        env: Default::default(),
+        program_path: Vec::new(),
+        library_path: Vec::new(),
+        timeout: Some(RUN_LIMIT),
+    };
+    let machine = match On::default().open(&Setting { home, toolchain, target: host.target, packages: &[] }) {
+        Ok(machine) => machine,
+        Err(problem) => return Ok(Rung::failed(from_problem("no-emulator", problem))),
+    };
+    let (outcome, facts) = (machine.run(&job)?, machine.facts());
+    let output = process::last_lines(&files::read_text(&log, 1 << 20)?, 12);
+    let failure = match outcome {
+        Outcome::Exited(0) if output.lines().any(|line| line == "42") => {
+            let how = if host::IS_LOONGARCH { "none is needed: this " } else { "" };
+            let evidence = [format!("{how}{} runs that program", facts.cpu)];
+            return Ok(Rung::judged(evidence.into_iter().chain(facts.limits.clone()), Vec::new()));
+        }
+        Outcome::Exited(0) => "it printed the wrong answer".to_owned(),
+        Outcome::Exited(status) => describe_status(status),
+        Outcome::TimedOut => format!("it did not end within {} s", RUN_LIMIT.as_secs()),
+    };
+    let finding = error("program-fails", format!("a C program for {} does not run here", host.target.name));
+    let notes = [failure, output].into_iter().filter(|note| !note.is_empty()).chain(facts.limits.clone());
+    Ok(Rung::failed(
+        finding.notes(notes).help("use a toolchain whose C library suits the profile, or another profile"),
+    ))
+}

@@ -1,0 +1,116 @@
+//! Where a port is on the examined machine: in a workspace, or in an unpacked release.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use loongsmith_forge::{MANIFEST, Plan, PortRung, Workspace};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, shell};
+use serde::{Deserialize, Serialize};
+
+use crate::{System, loader};
+
+const MANIFEST_LIMIT: u64 = 256 << 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Installation {
+    /// The release, which is every port's prefix.
+    release: Option<PathBuf>,
+    /// Otherwise, each port's.
+    #[serde(default)]
+    prefixes: BTreeMap<String, PathBuf>,
+    pub(crate) profile: String,
+    pub(crate) options: BTreeMap<String, String>,
+}
+
+/// The part of a manifest that tells what was built.
+#[derive(Deserialize)]
+struct Manifest {
+    profile: String,
+    ports: Vec<Released>,
+}
+
+#[derive(Deserialize)]
+struct Released {
+    name: String,
+    options: BTreeMap<String, String>,
+}
+
+impl Installation {
+    pub fn in_workspace(plan: &Plan, workspace: &Workspace) -> Self {
+        let ports = plan.depends.iter().chain([&plan.name]);
+        Self {
+            release: None,
+            prefixes: ports.map(|name| (name.to_string(), workspace.port(name).prefix())).collect(),
+            profile: plan.profile.name.to_owned(),
+            options: plan.options.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
+        }
+    }
+
+    /// `dir` is a path of the examined machine.
+    pub fn in_release(system: &System, plan: &Plan, dir: &Path) -> Result<Self> {
+        let dir = if system.is_saved() { Path::new("/").join(dir) } else { std::path::absolute(dir)? };
+        let recorded =
+            Self::recorded(system, plan).filter(|recorded| recorded.release.as_ref() == Some(&dir));
+        recorded.or(Self::read(system, plan, &dir)?).ok_or_else(|| {
+            Problem::new(format!("`{}` is not a release of {}", system.shown(&dir), plan.name))
+                .help(format!("give `--release` the folder that has its `{MANIFEST}`"))
+        })
+    }
+
+    /// The one that a capture recorded, or else a release that is on the library path.
+    pub fn find(system: &System, plan: &Plan) -> Result<Option<Self>> {
+        if let Some(recorded) = Self::recorded(system, plan) {
+            return Ok(Some(recorded));
+        }
+        let folders = loader::path_folders(system);
+        let above = folders.iter().filter_map(|dir| Some(system.resolve(dir)?.parent()?.to_owned()));
+        above.filter_map(|dir| Self::read(system, plan, &dir).transpose()).next().transpose()
+    }
+
+    fn recorded(system: &System, plan: &Plan) -> Option<Self> {
+        system.record.borrow().installations.get(&*plan.name).cloned()
+    }
+
+    fn read(system: &System, plan: &Plan, dir: &Path) -> Result<Option<Self>> {
+        let file = dir.join(MANIFEST);
+        let Some(text) = system.private_text(&file, MANIFEST_LIMIT)? else { return Ok(None) };
+        let Manifest { profile, ports } = serde_json::from_str(&text).map_err(|error| {
+            Problem::new(format!("`{}` is damaged: {error}", system.shown(&file)))
+                .help("unpack the release again")
+        })?;
+        let port = ports.into_iter().find(|port| port.name == *plan.name);
+        let release = Some(dir.to_owned());
+        Ok(port.map(|port| Self { release, prefixes: BTreeMap::new(), profile, options: port.options }))
+    }
+
+    pub fn is_release(&self) -> bool {
+        self.release.is_some()
+    }
+
+    pub(crate) fn prefix(&self, port: &str) -> PathBuf {
+        self.release.as_ref().or(self.prefixes.get(port)).cloned().unwrap_or_default()
+    }
+
+    /// The rung's cure, with the port's prefix in it.
+    pub(crate) fn cure(&self, plan: &Plan, rung: &PortRung) -> Option<String> {
+        Some(
+            rung.cure
+                .as_ref()?
+                .replace("${PREFIX}", &shell::quote(&self.prefix(&plan.name).to_string_lossy())),
+        )
+    }
+
+    /// The cure for files that are not there.
+    pub(crate) fn how_to_get(&self, plan: &Plan) -> String {
+        match &self.release {
+            Some(dir) => format!("run `loongsmith verify {}`", shell::quote(&dir.to_string_lossy())),
+            None => format!(
+                "build {} with the same options as this command, or name an unpacked release with `--release`",
+                plan.name
+            ),
+        }
+    }
+}

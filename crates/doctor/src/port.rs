@@ -1,0 +1,117 @@
+//! A port's ladder: the rungs of its hardware, then its own.
+
+use std::collections::BTreeMap;
+
+use loongsmith_forge::{Ladder, Means, Plan, PortRung, Workspace};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::Result;
+use tempfile::TempDir;
+
+use crate::{
+    Installation, Report, Rung, Site, System,
+    amdgpu::{self, Gpu, Served, Topology},
+    library::{self, Question},
+    probe::Trial,
+    report::Climb,
+    site::{self, Bench},
+};
+
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub plan: &'a Plan,
+    /// It and its dependencies.
+    pub plans: &'a [Plan],
+    pub installation: &'a Installation,
+    pub means: &'a Means,
+    pub workspace: &'a Workspace,
+    pub site: Site<'a>,
+}
+
+struct Climber<'a> {
+    system: &'a System,
+    subject: Subject<'a>,
+    ladder: &'a Ladder,
+    /// Opened by the first probe.
+    bench: Option<(Bench<'a>, TempDir)>,
+}
+
+pub fn examine_port(system: &System, subject: Subject) -> Result<Report> {
+    let Subject { plan, installation, .. } = subject;
+    let ladder = plan.ladder().ok_or_else(|| {
+        Problem::new(format!("{} has no rungs for `doctor`", plan.name))
+            .help("run `loongsmith doctor` without `--for`, or add a `[doctor]` table to its port.toml")
+    })?;
+    ladder.rungs().try_for_each(|rung| library::owner(rung, plan).map(drop))?;
+
+    let mut climb = Climb::default();
+    if ladder.hardware.is_some() {
+        let option = ladder.gpus_option.as_deref();
+        let served = option.and_then(|name| Some(Served::new(name, installation.options.get(name)?)));
+        amdgpu::climb(&mut climb, system, served.as_ref())?;
+    }
+    let mut climber = Climber { system, subject, ladder, bench: None };
+    for rung in ladder.rungs() {
+        climb.step(&rung.name, || climber.examine(rung))?;
+    }
+    let machine = climber.bench.and_then(|(bench, _)| bench.machine());
+    let machine = machine.or_else(|| system.record.borrow().machine.clone());
+    Ok(climb.finish(Some(plan.name.to_string()), system.is_saved(), machine))
+}
+
+impl Climber<'_> {
+    fn gpus(&self) -> Result<Vec<Gpu>> {
+        let topology = self.ladder.hardware.map(|_| Topology::read(self.system)).transpose()?.flatten();
+        Ok(topology.map(|topology| topology.gpus).unwrap_or_default())
+    }
+
+    fn examine(&mut self, rung: &PortRung) -> Result<Rung> {
+        let Subject { plan, installation, site, .. } = self.subject;
+        let (system, key) = (self.system, format!("{}/{}", plan.name, rung.name));
+        // A probe that failed here would blame the driver for what the sandbox hides.
+        if matches!(site, Site::Sandboxed(_)) && self.ladder.hardware.is_some() {
+            return system
+                .trial(&key, Some(|| Ok(Rung::skipped("the emulator cannot reach this machine's GPU"))));
+        }
+        let Some(name) = &rung.library else {
+            return system.trial(&key, (!matches!(site, Site::Recorded)).then_some(|| self.probe(rung)));
+        };
+        let gpus = self.gpus()?;
+        let ask =
+            |system, is_sandboxed| Question { system, rung, plan, installation, gpus: &gpus, is_sandboxed };
+        // The sandbox has its own library path, so the machine's says nothing about its probes.
+        let was_sandboxed = system.record.borrow().trials.contains_key(&key);
+        match site {
+            Site::Sandboxed(_) => {
+                let here = System::live();
+                system.trial(&key, Some(|| Question { system: &here, ..ask(system, true) }.examine(name)))
+            }
+            Site::Recorded if was_sandboxed => system.trial(&key, None::<fn() -> Result<Rung>>),
+            _ => ask(system, false).examine(name),
+        }
+    }
+
+    fn probe(&mut self, rung: &PortRung) -> Result<Rung> {
+        let Subject { plan, installation, means, .. } = self.subject;
+        let given = self.ladder.variables.iter();
+        let mut env: BTreeMap<_, _> =
+            given.filter_map(|name| Some((name.to_string(), self.system.variable(name)?))).collect();
+        let targets = self.gpus()?.into_iter().filter(|gpu| gpu.is_visible).filter_map(|gpu| gpu.target);
+        env.insert("GPUS".to_owned(), targets.collect::<Vec<_>>().join(" "));
+
+        let (bench, scratch) = match &mut self.bench {
+            Some(opened) => opened,
+            empty => {
+                if let Some(finding) = site::unbuilt(&self.subject)? {
+                    return Ok(Rung::failed(finding));
+                }
+                let scratch = tempfile::Builder::new().prefix("loongsmith-doctor-").tempdir()?;
+                empty.insert((Bench::open(&self.subject, scratch.path())?, scratch))
+            }
+        };
+        let step = means.home.step(format!("{}: rung {}", plan.name, rung.name));
+        let cure = installation.cure(plan, rung).unwrap_or_default();
+        let result = Trial { bench, rung, scratch: scratch.path(), env: &env, cure }.examine()?;
+        step.quietly();
+        Ok(result)
+    }
+}

@@ -1,0 +1,112 @@
+//! Where a port's probes run.
+
+use std::{
+    collections::BTreeMap,
+    os::unix::process::CommandExt,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use loongsmith_forge::{Forge, Means, Probe, Prober, Trial, preview};
+use loongsmith_machine::{Facts, Outcome};
+use loongsmith_report::Finding;
+use loongsmith_toolchain::{Result, files, process};
+
+use crate::{Subject, report::error};
+
+/// Runs `$0` and ends its whole process group once stdin closes, which it also does if loongsmith dies. The outer
+/// shell stays, so that there is a process to end even when a probe is stuck in a driver.
+const GUARD: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) & sh -euc "$0" 3<&-; exit $?"#;
+
+#[derive(Clone, Copy)]
+pub enum Site<'a> {
+    /// Nowhere: the results are those that a capture recorded.
+    Recorded,
+    /// On this machine as it is, with the user's variables and devices. A release's probes are compiled so too, and a
+    /// workspace's in its sandbox, which is where its compiler is.
+    Direct(&'a Trial),
+    /// As the port's checks do, in the sandbox and on a machine.
+    Sandboxed(&'a Trial),
+}
+
+/// A site that is ready.
+pub(crate) enum Bench<'a> {
+    Direct { variables: BTreeMap<String, String>, compiler: Option<Prober<'a>> },
+    Sandboxed(Prober<'a>),
+}
+
+/// What is wrong with the workspace, if it does not hold the build that was asked about.
+pub(crate) fn unbuilt(subject: &Subject) -> Result<Option<Finding>> {
+    if subject.installation.is_release() {
+        return Ok(None);
+    }
+    let previews = preview(subject.means, subject.workspace, subject.plans)?;
+    let stale = subject.plans.iter().zip(previews).find_map(|(plan, preview)| Some((plan, preview.reason?)));
+    Ok(stale.map(|(plan, reason)| {
+        error("not-built", format!("{} must be built first, because {reason}", plan.name))
+            .at(subject.workspace.dir().to_string_lossy())
+            .help(subject.installation.how_to_get(subject.plan))
+    }))
+}
+
+impl<'a> Bench<'a> {
+    /// `scratch` is a folder that lasts as long as the bench.
+    pub fn open(subject: &Subject<'a>, scratch: &Path) -> Result<Self> {
+        let Subject { plan, installation, means, .. } = *subject;
+        let prober = |trial| {
+            let means = Means { home: means.home.clone().open()?, ..means.clone() };
+            Prober::open(Forge::open(&means, subject.workspace.clone())?, plan, trial)
+        };
+        let compiler = match subject.site {
+            Site::Sandboxed(trial) => return prober(trial).map(Self::Sandboxed),
+            Site::Direct(trial) if !installation.is_release() => Some(prober(trial)?),
+            _ => None,
+        };
+        let (port_dir, runner) = (scratch.join("port"), scratch.join("runner"));
+        plan.write_files(&port_dir)?;
+        files::write_script(&runner, "#!/bin/sh\nexec \"$@\"\n")?;
+        let own = [("PREFIX", installation.prefix(&plan.name)), ("PORT_DIR", port_dir), ("RUNNER", runner)];
+        let own = own.map(|(name, path)| (name.to_owned(), path));
+        let depends = plan.depends.iter().map(|name| (name.variable("DEP"), installation.prefix(name)));
+        let mut variables = plan.variables(means.jobs);
+        variables.extend(depends.chain(own).map(|(name, path)| (name, path.to_string_lossy().into_owned())));
+        variables.extend(
+            plan.options
+                .keys()
+                .filter_map(|name| Some((name.variable("OPT"), installation.options.get(&**name)?.clone()))),
+        );
+        let settings = [("PROFILE", &*installation.profile), ("MACHINE", "native")];
+        variables.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        Ok(Self::Direct { variables, compiler })
+    }
+
+    pub fn run(&self, probe: &Probe) -> Result<Outcome> {
+        let variables = match self {
+            Self::Sandboxed(prober) => return prober.run(probe),
+            Self::Direct { compiler: Some(prober), .. } if probe.compiles => return prober.run(probe),
+            Self::Direct { variables, .. } => variables.clone().into_iter(),
+        };
+        let mut command = Command::new("sh");
+        command.args(["-c", GUARD, probe.script]).current_dir(probe.dir).process_group(0);
+        command.envs(variables.chain(probe.variables(&probe.dir.to_string_lossy())));
+        let mut child = process::spawn(process::log_to(&mut command, probe.log)?.stdin(Stdio::piped()))?;
+        let _lifeline = child.stdin.take();
+        let status = process::wait(&mut child, Some(probe.timeout))?;
+        Ok(status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status))))
+    }
+
+    pub fn machine(&self) -> Option<Facts> {
+        match self {
+            Self::Sandboxed(prober) => Some(prober.machine().clone()),
+            Self::Direct { .. } => None,
+        }
+    }
+
+    /// A probe's words, with paths as the user has them.
+    pub fn outside(&self, text: &str) -> String {
+        match self {
+            Self::Sandboxed(prober) | Self::Direct { compiler: Some(prober), .. } => prober.outside(text),
+            Self::Direct { .. } => text.to_owned(),
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! A machine's files and variables: this one's, or a saved one's. Whatever is read is remembered, and that is a capture.
+
+use std::{
+    cell::RefCell,
+    collections::BTreeMap,
+    ffi::OsString,
+    io::{ErrorKind, Read},
+    path::{Path, PathBuf},
+};
+
+use loongsmith_machine::Facts;
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, files, host};
+use serde::{Deserialize, Serialize};
+
+use crate::{Installation, Rung, device::Device};
+
+/// The file of a saved machine that holds what a tree of plain files cannot.
+pub const RECORD: &str = "loongsmith-machine.json";
+const FORMAT: u32 = 1;
+/// `/proc/cpuinfo` of many cores, and the loader's cache, are the largest files that are read.
+const FILE_LIMIT: u64 = 16 << 20;
+const MOST_ENTRIES: usize = 65_536;
+/// Linux's own limit.
+const MOST_LINKS: usize = 40;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub format: Option<u32>,
+    pub architecture: Option<String>,
+    pub page_size: Option<u64>,
+    pub variables: BTreeMap<String, String>,
+    pub devices: BTreeMap<String, Device>,
+    /// By port.
+    pub installations: BTreeMap<String, Installation>,
+    /// The results of the rungs that run programs.
+    pub trials: BTreeMap<String, Rung>,
+    /// Where they ran, if not on the machine itself.
+    pub machine: Option<Facts>,
+}
+
+pub enum Entry {
+    Folder,
+    File(Vec<u8>),
+    Link(PathBuf),
+}
+
+pub struct System {
+    /// `None` for this machine.
+    root: Option<PathBuf>,
+    variables: BTreeMap<String, String>,
+    pub(crate) record: RefCell<Record>,
+    /// By absolute path, with no link before its last part.
+    pub(crate) seen: RefCell<BTreeMap<PathBuf, Entry>>,
+}
+
+impl System {
+    pub fn live() -> Self {
+        let lossy = |text: OsString| text.to_string_lossy().into_owned();
+        let record = Record {
+            format: Some(FORMAT),
+            architecture: Some(std::env::consts::ARCH.to_owned()),
+            page_size: Some(host::page_size()),
+            ..Record::default()
+        };
+        let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
+        Self { root: None, variables, record: record.into(), seen: RefCell::default() }
+    }
+
+    /// What `--capture` wrote, or any tree with a machine's `sys` and `proc`.
+    pub fn saved(dir: &Path) -> Result<Self> {
+        let root = fs_err::canonicalize(dir).map_err(|error| Problem::from(error).during("`--root`"))?;
+        let mut system = Self {
+            root: Some(root),
+            variables: BTreeMap::new(),
+            record: RefCell::default(),
+            seen: RefCell::default(),
+        };
+        let help = "give `--root` the folder that `loongsmith doctor --capture` wrote, unpacked";
+        if !["/sys", "/proc", RECORD].iter().any(|path| system.exists(path)) {
+            let message =
+                format!("`{}` is not a saved machine: it has no `sys` and no `proc`", dir.display());
+            return Err(Problem::new(message).help(help));
+        }
+        let text = system.private_text(RECORD, FILE_LIMIT)?.unwrap_or_else(|| "{}".to_owned());
+        let damaged =
+            |error| Problem::new(format!("`{}` is damaged: {error}", system.shown(RECORD))).help(help);
+        let value: serde_json::Value = serde_json::from_str(&text).map_err(damaged)?;
+        if let Some(newer) = value["format"].as_u64().filter(|&format| format > FORMAT.into()) {
+            let message =
+                format!("`{}` has format {newer}, and this loongsmith reads {FORMAT}", system.shown(RECORD));
+            return Err(Problem::new(message).help("upgrade loongsmith"));
+        }
+        let record: Record = serde_json::from_str(&text).map_err(damaged)?;
+        let environ = system.private_text("/proc/self/environ", FILE_LIMIT)?.unwrap_or_default();
+        let pairs = environ.split('\0').flat_map(str::lines).filter_map(|pair| pair.split_once('='));
+        system.variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        system.variables.extend(record.variables.clone());
+        system.record = Record { format: Some(FORMAT), ..record }.into();
+        Ok(system)
+    }
+
+    pub fn is_saved(&self) -> bool {
+        self.root.is_some()
+    }
+
+    /// As `uname -m` prints it.
+    pub(crate) fn architecture(&self) -> Result<Option<String>> {
+        let recorded = self.record.borrow().architecture.clone();
+        let from_cpuinfo = || {
+            let cpu = self.text("/proc/cpuinfo")?.and_then(|text| loongsmith_isa::Cpu::from_text(&text));
+            Ok(cpu.map(|_| "loongarch64".to_owned()))
+        };
+        recorded.or(self.text("/proc/sys/kernel/arch")?).map_or_else(from_cpuinfo, |name| Ok(Some(name)))
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        let value = self.variables.get(name)?.clone();
+        self.record.borrow_mut().variables.insert(name.to_owned(), value.clone());
+        Some(value)
+    }
+
+    /// Runs a trial and keeps its result for a capture. Without one, it gives the result that was kept.
+    pub(crate) fn trial(&self, key: &str, run: Option<impl FnOnce() -> Result<Rung>>) -> Result<Rung> {
+        let Some(run) = run else {
+            let Some(mut rung) = self.record.borrow().trials.get(key).cloned() else {
+                return Ok(Rung::skipped("it runs programs, and the saved machine has no result for it"));
+            };
+            rung.evidence.push("(as recorded when the machine was saved)".to_owned());
+            return Ok(rung);
+        };
+        let rung = run()?;
+        self.record.borrow_mut().trials.insert(key.to_owned(), rung.clone());
+        Ok(rung)
+    }
+
+    /// Where a path of that machine, with no link in it, lies on this one.
+    pub(crate) fn on_disk(&self, path: &Path) -> PathBuf {
+        self.root.as_deref().unwrap_or(Path::new("/")).join(path.strip_prefix("/").unwrap_or(path))
+    }
+
+    pub(crate) fn shown(&self, path: impl AsRef<Path>) -> String {
+        self.on_disk(path.as_ref()).display().to_string()
+    }
+
+    /// The path without links, if it exists. Absolute links and `..` stay inside a saved machine.
+    pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        let mut ahead: Vec<_> = path.as_ref().iter().rev().map(OsString::from).collect();
+        let (mut reached, mut links, mut passed) = (PathBuf::from("/"), 0, Vec::new());
+        while let Some(part) = ahead.pop() {
+            if part == ".." {
+                reached.pop();
+                continue;
+            }
+            let next: PathBuf = reached.join(&part).components().collect();
+            let kind = self.on_disk(&next).symlink_metadata().ok()?.file_type();
+            if kind.is_symlink() {
+                links += 1;
+                let target = self.on_disk(&next).read_link().ok().filter(|_| links <= MOST_LINKS)?;
+                ahead.extend(target.iter().rev().map(OsString::from));
+                passed.push((next, Entry::Link(target)));
+            } else {
+                passed.extend(kind.is_dir().then(|| (next.clone(), Entry::Folder)));
+                reached = next;
+            }
+        }
+        self.seen.borrow_mut().extend(passed);
+        Some(reached)
+    }
+
+    pub(crate) fn exists(&self, path: impl AsRef<Path>) -> bool {
+        let Some(real) = self.resolve(path) else { return false };
+        self.seen.borrow_mut().entry(real).or_insert(Entry::File(Vec::new()));
+        true
+    }
+
+    /// The last part of what a link points to, which need not exist.
+    pub(crate) fn link_name(&self, dir: &str, name: &str) -> Option<String> {
+        let link = self.resolve(dir)?.join(name);
+        let target = self.on_disk(&link).read_link().ok()?;
+        let last = target.file_name()?.to_string_lossy().into_owned();
+        self.seen.borrow_mut().insert(link, Entry::Link(target));
+        Some(last)
+    }
+
+    /// The sorted names in a folder; none if there is no such folder.
+    pub(crate) fn list(&self, dir: &str) -> Result<Vec<String>> {
+        let Some(real) = self.resolve(dir).map(|real| self.on_disk(&real)) else { return Ok(Vec::new()) };
+        let mut names = Vec::new();
+        for entry in fs_err::read_dir(&real)? {
+            if names.len() == MOST_ENTRIES {
+                return Err(Problem::new(format!(
+                    "`{}` has more than {MOST_ENTRIES} entries",
+                    real.display()
+                )));
+            }
+            // Archivers and file managers add hidden files.
+            names.extend(entry?.file_name().into_string().ok().filter(|name| !name.starts_with('.')));
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    /// Reads a plain file. On this machine, one that the kernel will not show counts as missing.
+    fn load<T>(
+        &self,
+        path: &Path,
+        read: impl FnOnce(&Path) -> std::io::Result<T>,
+    ) -> Result<Option<(PathBuf, T)>> {
+        let Some(real) = self.resolve(path) else { return Ok(None) };
+        // Reading a pipe would wait for ever.
+        if !self.on_disk(&real).is_file() {
+            return Err(
+                Problem::new(format!("`{}` is not a file", self.shown(&real))).help("save the machine again")
+            );
+        }
+        match read(&self.on_disk(&real)) {
+            Err(error) if !self.is_saved() && error.kind() == ErrorKind::PermissionDenied => Ok(None),
+            result => Ok(Some((real, result?))),
+        }
+    }
+
+    /// Up to `most` bytes of a file. A capture has no more of it.
+    pub(crate) fn start(&self, path: impl AsRef<Path>, most: u64) -> Result<Option<Vec<u8>>> {
+        let read = |file: &Path| {
+            let mut bytes = Vec::new();
+            fs_err::File::open(file)?.take(most).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        Ok(self.load(path.as_ref(), read)?.map(|(real, bytes)| {
+            self.seen.borrow_mut().insert(real, Entry::File(bytes.clone()));
+            bytes
+        }))
+    }
+
+    pub(crate) fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        self.start(path, FILE_LIMIT)
+    }
+
+    /// A file's text, trimmed.
+    pub(crate) fn text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
+        Ok(self.load(path.as_ref(), |file| files::read_text(file, FILE_LIMIT))?.map(|(real, text)| {
+            self.seen.borrow_mut().insert(real, Entry::File(text.clone().into_bytes()));
+            text.trim().to_owned()
+        }))
+    }
+
+    /// Text that no capture gets.
+    pub(crate) fn private_text(&self, path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
+        Ok(self.load(path.as_ref(), |file| files::read_text(file, limit))?.map(|(_, text)| text))
+    }
+
+    /// The error for a file that is not as the kernel writes it.
+    pub(crate) fn damaged(&self, path: &str, what: &str) -> Problem {
+        Problem::new(format!("`{}` {what}", self.shown(path)))
+            .help("save the machine with `loongsmith doctor --capture`, and copy the whole folder")
+    }
+}

@@ -1,0 +1,93 @@
+//! Running the probes of a port's `[doctor]` as its checks are run: compiled in the sandbox, started on a machine.
+
+use std::{collections::BTreeMap, path::Path, time::Duration};
+
+use loongsmith_machine::{Facts, Machine, Outcome, Setting, Task};
+use loongsmith_toolchain::{Mount, Result};
+
+use crate::{Forge, Ladder, Plan, Trial, environment};
+
+const INSIDE: &str = "/loongsmith/probe";
+
+/// One script of a rung.
+pub struct Probe<'a> {
+    pub script: &'a str,
+    /// Whether it is `setup`, which needs compilers and no device.
+    pub compiles: bool,
+    /// `$PROBE_DIR`, which all the probes of a climb share.
+    pub dir: &'a Path,
+    pub log: &'a Path,
+    pub env: &'a BTreeMap<String, String>,
+    pub timeout: Duration,
+}
+
+impl Probe<'_> {
+    /// The file in its folder that `$FINDINGS` names.
+    pub const FINDINGS: &'static str = ".findings";
+
+    /// Its variables, for a script that sees its folder at `dir`.
+    pub fn variables(&self, dir: &str) -> impl Iterator<Item = (String, String)> {
+        let own = [("PROBE_DIR", dir.to_owned()), ("FINDINGS", format!("{dir}/{}", Self::FINDINGS))];
+        self.env.clone().into_iter().chain(own.map(|(name, value)| (name.to_owned(), value)))
+    }
+}
+
+impl Plan {
+    pub fn ladder(&self) -> Option<&Ladder> {
+        self.port.recipe.doctor.as_ref().map(toml::Spanned::get_ref)
+    }
+
+    /// Writes the port's own files, for probes that run outside the sandbox.
+    pub fn write_files(&self, dir: &Path) -> Result<()> {
+        environment::write_port_files(&self.files, dir)
+    }
+}
+
+/// A built port, and a machine for its probes.
+pub struct Prober<'a> {
+    forge: Forge,
+    plan: &'a Plan,
+    trial: &'a Trial,
+    machine: Box<dyn Machine>,
+}
+
+impl<'a> Prober<'a> {
+    pub fn open(forge: Forge, plan: &'a Plan, trial: &'a Trial) -> Result<Self> {
+        forge.copy_port_files(plan, &plan.files)?;
+        let toolchain = forge.toolchain(plan, &[])?;
+        let setting =
+            Setting { home: &forge.home, toolchain: &toolchain, target: &trial.target, packages: &[] };
+        let machine = trial.on.open(&setting)?;
+        Ok(Self { forge, plan, trial, machine })
+    }
+
+    pub fn machine(&self) -> &Facts {
+        self.machine.facts()
+    }
+
+    pub fn run(&self, probe: &Probe) -> Result<Outcome> {
+        let mount = Mount::writable(probe.dir, INSIDE);
+        if probe.compiles {
+            let mut sandbox = self.forge.setup_sandbox(self.plan, &[], self.trial)?;
+            sandbox.mounts.push(mount);
+            probe.variables(INSIDE).for_each(|(name, value)| sandbox.set(&name, value));
+            sandbox.dir = Some(INSIDE.into());
+            return crate::check::run_setup(&sandbox, probe.script, probe.log, probe.timeout);
+        }
+        let task =
+            Task::Script { text: probe.script.to_owned(), dir: INSIDE.into(), log: probe.log.to_owned() };
+        let mut job = self.forge.script_job(self.plan, task);
+        job.mounts.push(mount);
+        job.env.extend(probe.variables(INSIDE));
+        job.timeout = Some(probe.timeout);
+        self.machine.run(&job)
+    }
+
+    /// Rewrites the sandbox's paths in a message as the user's.
+    pub fn outside(&self, text: &str) -> String {
+        self.plan.depends.iter().fold(self.forge.outside(self.plan, text), |text, name| {
+            let prefix = self.forge.workspace.port(name).prefix();
+            text.replace(&environment::inside(name, "prefix"), &prefix.to_string_lossy())
+        })
+    }
+}
