@@ -96,11 +96,15 @@ impl Selection {
         profiles
     }
 
-    pub fn workspaces(&self, home: &Home) -> Result<Vec<Workspace>> {
-        let profiles = self.profiles();
-        let locate = |profile| {
-            Workspace::locate(home, self.workspace.as_deref(), profiles.len() > 1, profile, self.world)
-        };
+    /// `--workspace`, or what one of the ports' own variables names.
+    pub fn chosen(&self, ports: &[PathBuf]) -> Option<PathBuf> {
+        self.workspace.clone().or_else(|| loongsmith_forge::workspace_from_variable(ports))
+    }
+
+    pub fn workspaces(&self, home: &Home, ports: &[PathBuf]) -> Result<Vec<Workspace>> {
+        let (profiles, chosen) = (self.profiles(), self.chosen(ports));
+        let locate =
+            |profile| Workspace::locate(home, chosen.as_deref(), profiles.len() > 1, profile, self.world);
         profiles.iter().copied().map(locate).collect()
     }
 }
@@ -151,7 +155,7 @@ impl Building {
             workspace.check_apart(&plans, None)?;
             Ok(Session { plans, means: means.clone(), workspace, cpu: self.selection.cpu })
         };
-        self.selection.workspaces(&means.home)?.into_iter().map(session).collect()
+        self.selection.workspaces(&means.home, ports)?.into_iter().map(session).collect()
     }
 
     /// Unless it `compiles`, a command needs no compiler for the old world.

@@ -50,6 +50,8 @@ pub struct Built {
     pub audit: Audited,
     /// Why this run built it; `None` if it was up to date.
     pub reason: Option<String>,
+    /// Whether all its LoongArch code is copied from its dependencies, which answer for it.
+    borrowed: bool,
 }
 
 /// What to say of LoongArch code that came from a build with an empty log of flags. The audit passes code that is below
@@ -60,7 +62,8 @@ pub(crate) const UNWRAPPED: &str =
 impl Built {
     /// Why the profile's flags cannot be vouched for, if they cannot.
     pub fn doubt(&self) -> Option<&'static str> {
-        (self.made.flags_passed.is_empty() && !self.audit.files.is_empty()).then_some(UNWRAPPED)
+        (self.made.flags_passed.is_empty() && !self.audit.files.is_empty() && !self.borrowed)
+            .then_some(UNWRAPPED)
     }
 
     /// The hash of the plan, with its toolchain and dependencies.
@@ -95,6 +98,7 @@ impl Plan {
         };
         let stages = self.steps.iter().map(after).collect();
         inputs.add("the list of outputs", &self.outputs);
+        self.environment_script().iter().for_each(|script| inputs.add("`[environment]`", script));
         (stages, inputs)
     }
 }
@@ -124,14 +128,15 @@ impl Forge {
         self.preflight(plans)?;
         let (mut keys, mut all) = (BTreeMap::new(), Vec::<Built>::new());
         for plan in plans {
-            let mut against = Inputs::default();
+            let (mut against, mut theirs) = (Inputs::default(), Vec::new());
             for (other, built) in
                 plans.iter().zip(&all).filter(|(other, _)| plan.depends.contains(&other.name))
             {
                 against.add(format!("an output of {}", other.name), &built.made.artifacts);
+                theirs.extend(&built.made.artifacts);
             }
             let built = self
-                .build_one(plan, plans, &keys, against)
+                .build_one(plan, plans, &keys, against, &theirs)
                 .map_err(|problem| problem.during(self.title(plan)))?;
             keys.insert(plan.name.clone(), built.key());
             all.push(built);
@@ -149,6 +154,7 @@ impl Forge {
         plans: &[Plan],
         keys: &BTreeMap<Name, Sha256>,
         against: Inputs,
+        theirs: &[&Artifact],
     ) -> Result<Built> {
         if plan.outputs.is_empty() {
             return Err(Problem::new("the port declares no output, so there is nothing to build")
@@ -174,7 +180,7 @@ impl Forge {
             Err(reason) => {
                 self.foresee_wheels(plan, plans, &toolchain)?;
                 self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
-                if let Some(why) = &plan.port.recipe.unbuilt {
+                if let Some(why) = &plan.unbuilt {
                     self.home.user.say(&format!("warning: this port has never been built: {why}"));
                 }
                 let made = self.make(plan, &toolchain, &stages, inputs, against)?;
@@ -191,7 +197,9 @@ impl Forge {
                 audit
             }
         };
-        Ok(Built { made, audit, reason })
+        let built = Built { borrowed: audit.is_borrowed(&made.artifacts, theirs), made, audit, reason };
+        self.export(plan, &built)?;
+        Ok(built)
     }
 
     fn make(
@@ -203,6 +211,7 @@ impl Forge {
         built_against: Inputs,
     ) -> Result<Made> {
         let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
+        files::remove(&dirs.exported())?;
         files::remove(&dirs.audited())?;
         files::remove(&dirs.built())?;
         files::remove(&dirs.results())?;
@@ -253,6 +262,10 @@ impl Forge {
                 checkpoint::save(&dirs, &stages[at])?;
             }
             progress.finish();
+        }
+        if let Some((name, text)) = plan.environment_script() {
+            files::remove(&dirs.prefix().join(name))?;
+            files::write(&dirs.prefix().join(name), text)?;
         }
         let mut flags_passed = BTreeMap::new();
         for line in String::from_utf8_lossy(&fs_err::read(dirs.flag_log())?).lines() {

@@ -283,7 +283,7 @@ impl Forge {
         job.program_path.clear();
         let files = self.workspace.port(&plan.name).files();
         job.mounts.push(Mount::read_only(files, environment::inside(&plan.name, "port")));
-        job.env = plan.variables(self.jobs);
+        job.env = plan.exported().chain(plan.variables(self.jobs)).collect();
         job
     }
 }

@@ -30,7 +30,7 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn is_our_script(path: &Path) -> bool {
+pub(crate) fn is_our_script(path: &Path) -> bool {
     path.is_file() && files::read_text(path, 1 << 20).is_ok_and(|text| text.lines().nth(1) == Some(SIGNATURE))
 }
 

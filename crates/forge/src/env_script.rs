@@ -1,13 +1,18 @@
 //! `env.sh`, and the programs in `bin/` that take a user's own commands into the toolchain.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use loongsmith_toolchain::{Mount, Result, TRIPLE, Toolchain, View, files, shell, wrappers};
 
 use crate::{
-    Forge, Plan,
+    Forge, Plan, clean,
     environment::{self, TOOLS},
+    exports::{self, Export},
     inputs,
+    port::Name,
 };
 
 /// The second line of every script that is written for the user. `clean` knows them by it.
@@ -19,6 +24,8 @@ pub struct Environment {
     /// To go in front of `PATH`.
     pub bin: PathBuf,
     pub variables: Vec<(String, String)>,
+    /// The prefix and variables of each port that has an `[environment]`.
+    pub ports: Vec<(PathBuf, Vec<Export>)>,
 }
 
 impl Environment {
@@ -29,7 +36,13 @@ impl Environment {
             .iter()
             .map(|(name, value)| format!("export {name}={}\n", shell::quote(value)))
             .collect();
-        Ok(format!("# shellcheck shell=sh\n{SIGNATURE}\nexport PATH={bin}:\"$PATH\"\n{exports}"))
+        let mut ports = String::new();
+        for (prefix, variables) in &self.ports {
+            ports +=
+                &(exports::shell_lines(&shell::quote(shell::text(prefix)?), variables).join("\n") + "\n");
+        }
+        // The ports come first, so that their commands' launchers end up in front of them.
+        Ok(format!("# shellcheck shell=sh\n{SIGNATURE}\n{ports}export PATH={bin}:\"$PATH\"\n{exports}"))
     }
 }
 
@@ -43,28 +56,47 @@ impl Forge {
         let toolchain = self.toolchain_for_all(plans)?;
         let tools = environment::write_tools(&private.join("tools"), &toolchain, self.workspace.profile)?;
 
-        let mut sandbox = toolchain.sandbox(View::User);
-        sandbox.mounts.extend(
-            self.prefix_mounts(&names).into_iter().chain([Mount::read_only(private.join("tools"), TOOLS)]),
-        );
-        environment::search(&mut sandbox, &toolchain, &names)?;
         let link_flags: Vec<_> = plans.iter().flat_map(Plan::dependents_link_flags).collect();
-        sandbox.set(wrappers::LINK_FLAGS_VARIABLE, link_flags.join(" "));
-        sandbox.set("PATH", "/usr/bin:/bin");
-        let launcher = sandbox.launcher()?;
-        let launcher = shell::join(
-            launcher.iter().map(|word| shell::text(Path::new(word))).collect::<Result<Vec<_>>>()?,
-        );
-        for name in &tools {
+        let launcher = self.launcher(&toolchain, &names, &private.join("tools"), &link_flags)?;
+        let (bin, exported) = (public.join("bin"), self.exported(plans));
+        let mut scripts: BTreeMap<_, _> =
+            exported.iter().flat_map(|(_, port)| port.commands.clone()).collect();
+        for name in tools {
             let script = format!(
                 "#!/bin/sh\n{SIGNATURE}\nexec {launcher} {TOOLS}/target/{} \"$@\"\n",
-                shell::quote(name)
+                shell::quote(&name)
             );
-            files::write_script(&public.join("bin").join(name), script)?;
+            scripts.insert(name, script);
         }
-        let environment = Environment { bin: public.join("bin"), variables: self.exports(&toolchain)? };
+        scripts.iter().try_for_each(|(name, script)| files::write_script(&bin.join(name), script))?;
+        for entry in fs_err::read_dir(&bin)?.flatten() {
+            if !scripts.contains_key(&*entry.file_name().to_string_lossy())
+                && clean::is_our_script(&entry.path())
+            {
+                files::remove(&entry.path())?;
+            }
+        }
+        let ports = exported.into_iter().map(|(prefix, port)| (prefix, port.variables)).collect();
+        let environment = Environment { bin, variables: self.exports(&toolchain)?, ports };
         files::write(&public.join("env.sh"), environment.script()?)?;
         Ok(environment)
+    }
+
+    /// The words that take a command of the user's into the toolchain, with these ports and the wrappers in `tools`.
+    pub(crate) fn launcher(
+        &self,
+        toolchain: &Toolchain,
+        ports: &[Name],
+        tools: &Path,
+        link_flags: &[String],
+    ) -> Result<String> {
+        let mut sandbox = toolchain.sandbox(View::User);
+        sandbox.mounts.extend(self.prefix_mounts(ports).into_iter().chain([Mount::read_only(tools, TOOLS)]));
+        environment::search(&mut sandbox, toolchain, ports)?;
+        sandbox.set(wrappers::LINK_FLAGS_VARIABLE, link_flags.join(" "));
+        sandbox.set("PATH", "/usr/bin:/bin");
+        let words = sandbox.launcher()?;
+        Ok(shell::join(words.iter().map(|word| shell::text(Path::new(word))).collect::<Result<Vec<_>>>()?))
     }
 
     fn exports(&self, toolchain: &Toolchain) -> Result<Vec<(String, String)>> {

@@ -85,6 +85,7 @@ impl Plan {
             ("PORT_DIR", inside(&self.name, "port")),
             ("JOBS", jobs.to_string()),
             ("PROFILE", self.profile.name.to_owned()),
+            ("LOONGSMITH_PROFILE_FLAGS", self.profile.flags.join(" ")),
             ("WORLD", self.world.to_string()),
         ];
         let options =

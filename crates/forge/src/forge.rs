@@ -103,6 +103,7 @@ impl Forge {
         if let Some(interpreter) = self.interpreter(&names) {
             self.add_python(&mut job, interpreter, &linked, &[])?;
         }
+        job.env.extend(plans.iter().filter(|plan| !plan.build_only).flat_map(Plan::exported_for_user));
         job.timeout = timeout;
         // A program may run for days. It must not hold up others that only want the same ports.
         self.lock.iter().try_for_each(Lock::share)?;

@@ -35,6 +35,12 @@ pub struct Audited {
 }
 
 impl Audited {
+    /// Whether each of the `own` outputs that holds LoongArch code has the bytes of one of `theirs`.
+    pub(crate) fn is_borrowed(&self, own: &[Artifact], theirs: &[&Artifact]) -> bool {
+        let is_theirs = |artifact: &Artifact| theirs.iter().any(|other| other.body == artifact.body);
+        self.files.keys().all(|path| own.iter().any(|artifact| artifact.path == *path && is_theirs(artifact)))
+    }
+
     /// The port's reason for accepting outputs that are not proven to fit.
     pub fn accepted_because(&self) -> Option<&str> {
         self.settings.allow_unproven.as_deref().filter(|_| self.verdict == Verdict::Unproven)

@@ -11,8 +11,11 @@ use loongsmith_toolchain::{Result, Sha256};
 use serde::Serialize;
 
 use crate::{
+    exports::Export,
     inputs::Inputs,
-    port::{AuditSettings, Check, Input, Name, Origin, Output, Patch, Place, Port, RECIPE, Source, Step},
+    port::{
+        AuditSettings, Check, Input, Name, Origin, Output, Patch, Place, Port, RECIPE, Recipe, Source, Step,
+    },
     tree::{Content, Tree},
 };
 
@@ -44,6 +47,11 @@ pub struct Plan {
     #[serde(rename = "port")]
     pub name: Name,
     pub version: String,
+    /// Why it has never been built through.
+    #[serde(skip)]
+    pub(crate) unbuilt: Option<String>,
+    #[serde(skip)]
+    pub(crate) exports: Vec<Export>,
     pub world: World,
     pub flags: Vec<&'static str>,
     /// Whether the user named it, or it is only a dependency.
@@ -172,18 +180,23 @@ impl Planner<'_> {
                     value.clone_from(given);
                 }
             }
-            if !option.choices.is_empty() {
-                let choices = option.choices.iter().map(|choice| &choice.0);
-                value =
-                    choices.clone().find(|choice| choice.eq_ignore_ascii_case(&value)).cloned().ok_or_else(
-                        || {
-                            let error = UnknownName::new("value", &value, choices);
-                            Problem::new(format!("{error} for the option `{name}` of {}", port.recipe.name))
-                                .help(error.help())
-                        },
-                    )?;
+            let choices = || option.choices.iter().map(|choice| choice.0.as_str());
+            let mut members = Vec::new();
+            for given in option.members(&value) {
+                let member = match choices().find(|choice| choice.eq_ignore_ascii_case(given)) {
+                    Some(choice) => choice,
+                    None if option.choices.is_empty() => given,
+                    None => {
+                        let error = UnknownName::new("value", given, choices());
+                        let message = format!("{error} for the option `{name}` of {}", port.recipe.name);
+                        return Err(Problem::new(message).help(error.help()));
+                    }
+                };
+                if !members.contains(&member) {
+                    members.push(member);
+                }
             }
-            values.insert(name.clone(), value);
+            values.insert(name.clone(), members.join(" "));
         }
         Ok(values)
     }
@@ -220,7 +233,7 @@ impl Plan {
                 (name.clone(), options.remove(name).unwrap_or_else(|| option.get_ref().default.0.clone()))
             });
         let local = local.collect();
-        let settings = conditions(&options, profile);
+        let settings = conditions(recipe, &options, profile);
         macro_rules! active {
             ($entries:expr) => {
                 $entries
@@ -233,6 +246,10 @@ impl Plan {
         let steps: Vec<Step> = active!(recipe.steps).collect();
         let inputs: Vec<Input> = active!(recipe.inputs).collect();
         let sources = active!(recipe.sources).filter_map(|source| source.meaning().ok());
+        let version = active!(recipe.sources).find_map(|source| source.version);
+        let unbuilt =
+            active!(recipe.sources).find_map(|source| source.unbuilt).or_else(|| recipe.unbuilt.clone());
+        let exports = recipe.environment.iter().flat_map(|environment| active!(environment.variables));
         let own = recipe
             .packages
             .iter()
@@ -249,7 +266,11 @@ impl Plan {
             folders: BTreeMap::new(),
             profile,
             name: recipe.name.clone(),
-            version: recipe.version.to_string(),
+            version: version.as_ref().unwrap_or(&recipe.version).to_string(),
+            unbuilt: unbuilt.map(|why| why.to_string()),
+            exports: exports
+                .map(|entry| Export { name: entry.name.to_string(), value: entry.value.0, keep: entry.keep })
+                .collect(),
             world: request.world,
             flags: profile.flags.iter().copied().chain(RELEASE_FLAGS).collect(),
             requested: false,
@@ -310,8 +331,8 @@ impl Plan {
 
     /// The checks for a kind of machine, each with the exclusions that hold there.
     pub(crate) fn checks(&self, machine: &str) -> Vec<Check> {
-        let mut settings = conditions(&self.options, self.profile);
-        settings.insert("machine".to_owned(), machine.to_owned());
+        let mut settings = conditions(&self.port.recipe, &self.options, self.profile);
+        settings.insert("machine".to_owned(), vec![machine.to_owned()]);
         let checks = self.port.recipe.checks.iter().map(|check| check.get_ref().clone());
         let mut checks: Vec<_> = checks.filter(|check| check.when.holds(&settings)).collect();
         checks.iter_mut().for_each(|check| check.exclude.retain(|exclusion| exclusion.when.holds(&settings)));
@@ -367,7 +388,18 @@ impl Plan {
     }
 }
 
-fn conditions(options: &BTreeMap<Name, String>, profile: &Profile) -> BTreeMap<String, String> {
-    let options = options.iter().map(|(name, value)| (name.to_string(), value.clone()));
-    options.chain([("profile".to_owned(), profile.name.to_owned())]).collect()
+fn conditions(
+    recipe: &Recipe,
+    options: &BTreeMap<Name, String>,
+    profile: &Profile,
+) -> BTreeMap<String, Vec<String>> {
+    let members = |(name, value): (&Name, &String)| {
+        let members = recipe.options.get(name)?.get_ref().members(value);
+        Some((name.to_string(), members.into_iter().map(str::to_owned).collect()))
+    };
+    options
+        .iter()
+        .filter_map(members)
+        .chain([("profile".to_owned(), vec![profile.name.to_owned()])])
+        .collect()
 }

@@ -51,7 +51,7 @@ pub fn preview<'a>(means: &Means, workspace: &Workspace, plans: &'a [Plan]) -> R
         previews.push(Preview {
             plan,
             profile: plan.profile.name,
-            unbuilt: plan.port.recipe.unbuilt.as_deref(),
+            unbuilt: plan.unbuilt.as_deref(),
             needs: plan.port.recipe.needs.as_ref(),
             local_options: plan
                 .local

@@ -181,6 +181,8 @@ macro_rules! entries {
 }
 
 entries! {
+    /// What the port adds to the workspace's environment.
+    exported => "exported.json",
     audited => "audited.json",
     built => "built.json",
     prepared => "prepared.json",

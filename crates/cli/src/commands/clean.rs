@@ -28,8 +28,8 @@ pub struct Args {
 
 impl Args {
     fn folders(&self, home: &Home) -> Result<Vec<PathBuf>, loongsmith_report::Problem> {
-        let Selection { profile, cpu, workspace, .. } = &self.selection;
-        Ok(match workspace {
+        let Selection { profile, cpu, .. } = &self.selection;
+        Ok(match self.selection.chosen(&self.ports) {
             _ if self.all => Workspace::defaults(home)
                 .read_dir()
                 .into_iter()
@@ -38,10 +38,13 @@ impl Args {
                 .map(|entry| entry.path())
                 .collect(),
             // The folder knows its own profile.
-            Some(dir) if profile.is_empty() && cpu.is_none() => vec![dir.clone()],
-            _ => {
-                self.selection.workspaces(home)?.iter().map(|workspace| workspace.dir().to_owned()).collect()
-            }
+            Some(dir) if profile.is_empty() && cpu.is_none() => vec![dir],
+            _ => self
+                .selection
+                .workspaces(home, &self.ports)?
+                .iter()
+                .map(|workspace| workspace.dir().to_owned())
+                .collect(),
         })
     }
 }

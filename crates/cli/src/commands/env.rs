@@ -30,6 +30,9 @@ pub fn run(args: &Args) -> Status {
             "profile": session.workspace.profile.name,
             "bin": environment.bin.to_string_lossy(),
             "variables": BTreeMap::from_iter(environment.variables),
+            "ports": Vec::from_iter(environment.ports.iter().map(|(prefix, variables)| {
+                json!({ "prefix": prefix.to_string_lossy(), "variables": variables })
+            })),
         }))?,
     }
     Ok(0)

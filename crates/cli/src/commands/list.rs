@@ -48,7 +48,7 @@ pub fn run(args: &Args) -> Status {
             let others = option
                 .choices
                 .iter()
-                .filter(|choice| **choice != option.default)
+                .filter(|choice| **choice != option.default && !option.list)
                 .map(|choice| format!("|{}", choice.0));
             text += &format!(
                 "      --set {name}={}{}: {}\n",

@@ -15,6 +15,7 @@ mod cpu;
 mod doctor;
 mod doctor_support;
 mod drivers;
+mod environment;
 mod hosts;
 mod inputs;
 mod interruption;

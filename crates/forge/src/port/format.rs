@@ -42,6 +42,7 @@ pub struct Recipe {
     #[serde(default)]
     pub options: BTreeMap<Name, Spanned<PortOption>>,
     pub needs: Option<Needs>,
+    pub environment: Option<super::environment::EnvironmentSettings>,
     #[serde(default, rename = "input")]
     pub inputs: Vec<Spanned<Input>>,
     #[serde(default, rename = "source")]
@@ -71,6 +72,21 @@ pub struct PortOption {
     /// Whether it says where things are, and not what is made.
     #[serde(default)]
     pub local: bool,
+    /// Whether its value is any number of the choices.
+    #[serde(default)]
+    pub list: bool,
+}
+
+impl PortOption {
+    /// The parts of a value that must each be a choice.
+    pub fn members<'a>(&self, value: &'a str) -> Vec<&'a str> {
+        let separates = |c: char| c.is_whitespace() || ",;，；、".contains(c);
+        if self.list {
+            value.split(separates).filter(|member| !member.is_empty()).collect()
+        } else {
+            vec![value]
+        }
+    }
 }
 
 /// What the build machine must have, in GiB.
@@ -121,6 +137,9 @@ pub struct SourceEntry {
     pub inner: Option<Inner>,
     #[serde(default)]
     pub only: Vec<Pattern>,
+    /// The port's `version` and `unbuilt` when this source is the one in use.
+    pub version: Option<Filled>,
+    pub unbuilt: Option<Filled>,
     #[serde(default)]
     pub when: When,
 }

@@ -85,6 +85,7 @@ impl SourceEntry {
     /// One of a check's `files`.
     pub(crate) fn download(&self) -> Result<Pinned, Objection> {
         let is_plain = self.into.is_empty() && self.unpack.is_none() && self.when.0.is_empty();
+        let is_plain = is_plain && self.version.is_none() && self.unbuilt.is_none();
         match self.meaning()? {
             Source { origin: Origin::File(pinned), strip: None, inner: None, .. } if is_plain => Ok(pinned),
             _ => object(
@@ -208,11 +209,12 @@ impl Recipe {
         let mut variables = BTreeSet::new();
         for (name, option) in &self.options {
             let (default, choices) = (&option.get_ref().default, &option.get_ref().choices);
+            let is_choice = |member: &&str| choices.iter().any(|choice| choice.0 == *member);
             let verdict = if matches!(&**name, "profile" | "machine")
                 || !variables.insert(name.variable("OPT"))
             {
                 object(format!("the option name `{name}` is taken"), "rename the option")
-            } else if !choices.is_empty() && !choices.contains(default) {
+            } else if !choices.is_empty() && !option.get_ref().members(&default.0).iter().all(is_choice) {
                 object(format!("the default `{}` is not among the choices", default.0), "add it to `choices`")
             } else {
                 Ok(())
@@ -222,6 +224,14 @@ impl Recipe {
         for source in &self.sources {
             at(source.span(), source.get_ref().meaning())?;
             self.check_when(&source.get_ref().when, false)?;
+        }
+        for entry in self.environment.iter().flat_map(|settings| &settings.variables) {
+            let name = &entry.get_ref().name;
+            if matches!(&**name, "PATH" | "LD_LIBRARY_PATH") {
+                let help = "remove it: the prefix's `bin` and `lib` are put on these paths";
+                at(entry.span(), object(format!("a port may not replace `{name}`"), help))?;
+            }
+            self.check_when(&entry.get_ref().when, false)?;
         }
         let mut taken = BTreeSet::new();
         for input in &self.inputs {

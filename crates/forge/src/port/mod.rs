@@ -1,6 +1,7 @@
 //! Ports: finding them and reading them.
 
 mod bazel;
+mod environment;
 mod format;
 mod ladder;
 mod meaning;

@@ -228,9 +228,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Several<T> {
 pub struct When(pub BTreeMap<Spanned<String>, Several<Scalar>>);
 
 impl When {
-    pub fn holds(&self, settings: &BTreeMap<String, String>) -> bool {
-        let allows = |values: &Several<Scalar>, actual: &str| {
-            values.0.iter().any(|value| value.0.eq_ignore_ascii_case(actual))
+    /// A setting has one value, or a list option's members.
+    pub fn holds(&self, settings: &BTreeMap<String, Vec<String>>) -> bool {
+        let allows = |values: &Several<Scalar>, actual: &[String]| {
+            values.0.iter().any(|value| actual.iter().any(|actual| value.0.eq_ignore_ascii_case(actual)))
         };
         self.0
             .iter()

@@ -132,7 +132,10 @@ impl Release {
         // `--here` speaks for the libraries.
         let gaps =
             audited.not_checked.iter().map(String::as_str).filter(|gap| !gap.starts_with("needed libraries"));
-        let gaps = gaps.chain(port.flags_passed.is_empty().then_some(UNWRAPPED));
+        let depends = self.manifest.ports.iter().filter(|other| port.depends.contains(&other.name));
+        let theirs: Vec<_> = depends.flat_map(|other| &other.artifacts).collect();
+        let is_unwrapped = port.flags_passed.is_empty() && !audited.is_borrowed(&port.artifacts, &theirs);
+        let gaps = gaps.chain(is_unwrapped.then_some(UNWRAPPED));
         verification.not_checked.extend(gaps.map(|gap| format!("{name}: {gap}")));
         match audited.accepted_because() {
             Some(reason) => {
