@@ -27,6 +27,7 @@ mod sources;
 mod ssh;
 mod staleness;
 mod support;
+mod tensorflow;
 mod terminal;
 mod vm;
 mod wheels;

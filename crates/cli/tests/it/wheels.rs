@@ -135,3 +135,26 @@ fn a_wheel_needs_a_python_and_pure_requirements() {
     ports.add("native", &format!("[[step]]\ndriver = 'wheel'\nrequires = [{native}]"), &[]);
     ports.run("build ./native").exits(2).says("is not a pure Python wheel");
 }
+
+#[test]
+fn a_published_wheel_is_released_with_the_licence_inside_it() {
+    let recipe = SETUPTOOLS.lines().nth(1).unwrap().replace("{ ", "{ pypi = 'setuptools', unpack = false, ");
+    let output = "[[output]]\npath = 'a.whl'\nfrom = 'setuptools-84.2.1-py3-none-any.whl'\nkind = 'data'";
+    let project = crate::project::Project::new();
+    project.port("pure", &format!("source = [{recipe}]\n{output}"));
+    project.run("release ./pure --out out --skip-checks").exits(0);
+    let folder = "out/records/licences/ports/pure/setuptools-84.2.1-py3-none-any/setuptools-84.2.1.dist-info";
+    assert!(project.read(&format!("{folder}/licenses/LICENSE")).contains("Permission is hereby granted"));
+    let manifest: serde_json::Value =
+        serde_json::from_str(&project.read("out/loongsmith-release.json")).unwrap();
+    assert_eq!(manifest["licences"]["missing"], serde_json::json!([]));
+}
+
+#[test]
+fn a_wheel_that_is_built_already_takes_no_backend_settings() {
+    let ports = Ports::new();
+    ports.add("both", "[[step]]\ndriver = 'wheel'\nbuilt = '*.whl'\nargs = ['a=b']", &[]);
+    ports.run("build ./both").exits(2).says("calls no backend");
+    ports.add("make", "[[step]]\ndriver = 'make'\nbuilt = '*.whl'", &[]);
+    ports.run("build ./make").exits(2).says("`built` has no meaning");
+}

@@ -82,7 +82,7 @@ impl Step {
             Driver::Cargo => cargo::command(self, sandbox, context)?,
             Driver::Cmake => cmake::command(self, sandbox, context)?,
             Driver::Meson => meson::command(self, sandbox, context),
-            Driver::Wheel => wheel::command(sandbox, context)?,
+            Driver::Wheel => wheel::command(self, sandbox, context)?,
         };
         words.extend(arguments);
         Ok(words)

@@ -4,7 +4,10 @@ use loongsmith_report::Problem;
 use loongsmith_toolchain::{Result, Sandbox, shell};
 
 use super::{Context, cmake, write_file};
-use crate::{port::Name, python};
+use crate::{
+    port::{Name, Step},
+    python,
+};
 
 pub const PACKAGES: &[&str] = &["cmake", "ninja-build", "patchelf", python::HOST_PACKAGE];
 
@@ -18,8 +21,11 @@ pub fn need_binfmt(port: &Name, sandbox: &Sandbox) -> Result<()> {
         .help("use Linux 6.7 or later without `LOONGSMITH_BINFMT=off`, install qemu-user-binfmt, or build on a LoongArch machine"))
 }
 
-pub fn command(sandbox: &mut Sandbox, context: &Context) -> Result<Vec<String>> {
+pub fn command(step: &Step, sandbox: &mut Sandbox, context: &Context) -> Result<Vec<String>> {
     let interpreter = context.interpreter.ok_or_else(python::no_interpreter)?;
+    if let Some(pattern) = &step.built {
+        return Ok([python::script("repair.py", interpreter), vec![pattern.to_string()]].concat());
+    }
     // Left unset, they are the interpreter's own, with `-g`, or the backend's, often with `-O3`.
     for name in ["CFLAGS", "CXXFLAGS"] {
         sandbox.env.entry(name.to_owned()).or_insert_with(|| "-O2 -g0 -DNDEBUG".into());

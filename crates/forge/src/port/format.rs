@@ -250,6 +250,9 @@ pub struct Step {
     pub bazel: Option<super::BazelSettings>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requires: Vec<Requirement>,
+    /// A wheel that an earlier step made, to be finished instead of calling a backend.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub built: Option<Inner>,
     #[serde(default, skip_serializing)]
     pub when: When,
 }

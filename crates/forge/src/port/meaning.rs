@@ -182,6 +182,7 @@ impl Step {
             ),
             ("bazel", self.bazel.is_some() && self.driver != Driver::Bazel),
             ("requires", !self.requires.is_empty() && self.driver != Driver::Wheel),
+            ("built", self.built.is_some() && self.driver != Driver::Wheel),
             ("host", self.host && matches!(self.driver, Driver::Bazel | Driver::Wheel)),
             ("install", self.install.is_some() && !self.driver.configures()),
         ];
@@ -191,6 +192,9 @@ impl Step {
         match (self.driver, &self.run) {
             (Driver::Bazel, None) if self.targets.is_empty() => {
                 object("a `bazel` step needs `targets`", "list the labels to build")
+            }
+            (Driver::Wheel, None) if self.built.is_some() && self.args.len() + self.requires.len() > 0 => {
+                object("a step with `built` calls no backend", "remove its `args` and `requires`")
             }
             (Driver::Script, None) => object("a `script` step needs `run`", "put the commands in `run`"),
             (Driver::Script, _) if !self.args.is_empty() => {

@@ -8,11 +8,11 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import tomllib
 from install import INTERPRETER, SITE, STAGE, install
-from repair import RepairError, repair
+from repair import fail, repair
 
 ENVIRONMENT = STAGE / "venv"
 PYTHON = ENVIRONMENT / "bin" / INTERPRETER.name
@@ -24,10 +24,6 @@ AS_TARGET = """import platform
 _target = platform.uname_result(*platform.uname()[:4], "loongarch64")
 platform.uname = lambda: _target
 """
-
-
-def fail(message: str, cure: str) -> NoReturn:
-    sys.exit(f"error: {message}; {cure}")
 
 
 def read_build_system() -> dict[str, Any]:
@@ -91,10 +87,7 @@ def main() -> None:
     wheels = list(made.glob("*.whl"))
     if len(wheels) != 1:
         fail(f"the backend made {len(wheels)} wheels, not one", "see its output above")
-    try:
-        print("made", repair(wheels[0], STAGE / "unpacked", Path(os.environ["PREFIX"])).name)
-    except RepairError as error:
-        fail(*error.args)
+    repair(wheels[0])
 
 
 if __name__ == "__main__":

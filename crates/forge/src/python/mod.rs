@@ -18,7 +18,7 @@ use crate::{
     fetch::{self, Download},
     inputs,
     outputs::Artifact,
-    port::{Driver, Name, Requirement},
+    port::{Driver, Name, Requirement, Step},
 };
 
 /// The host's interpreter of the target's version compiles bytecode for it, at host speed.
@@ -86,8 +86,8 @@ impl Forge {
     pub(crate) fn foresee_wheels(&self, plan: &Plan, plans: &[Plan], toolchain: &Toolchain) -> Result<()> {
         let mut following =
             plans.iter().filter(|other| other.name == plan.name || other.depends.contains(&plan.name));
-        let Some(wheel) = following.find(|other| other.steps.iter().any(|step| step.driver == Driver::Wheel))
-        else {
+        let calls_a_backend = |step: &Step| step.driver == Driver::Wheel && step.built.is_none();
+        let Some(wheel) = following.find(|other| other.steps.iter().any(calls_a_backend)) else {
             return Ok(());
         };
         let mut sandbox = toolchain.sandbox(View::Closed);

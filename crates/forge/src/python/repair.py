@@ -5,16 +5,19 @@ auditwheel does the same only for the glibc versions that it has a policy for, a
 
 import base64
 import csv
+import glob
 import hashlib
 import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 import time
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 FIRST_MANYLINUX = 36
 # What a manylinux tag lets a wheel expect of the system.
@@ -41,8 +44,8 @@ PROMISED = {
 UNPROMISED = re.compile(r"libstdc\+\+\.so|libpython\d")
 
 
-class RepairError(Exception):
-    """The cause, and the cure."""
+def fail(message: str, cure: str) -> NoReturn:
+    sys.exit(f"error: {message}; {cure}")
 
 
 def run(*words: str | Path) -> str:
@@ -84,7 +87,7 @@ def find_library(name: str, user: Dynamic) -> Path:
     for place in places:
         if place.is_absolute() and place.is_file() and is_target_code(place):
             return place
-    raise RepairError(
+    fail(
         f"the wheel needs `{name}`, which is nowhere to be found",
         "add the port that has it to `build-depends`",
     )
@@ -97,7 +100,7 @@ def installed_folder(root: Path, file: Path) -> Path:
         return file.parent
     if parts[1:2] in [("platlib",), ("purelib",)]:
         return root.joinpath(*parts[2:])
-    raise RepairError(
+    fail(
         f"`{file.name}` is installed outside site-packages, away from its libraries", "link it statically"
     )
 
@@ -179,18 +182,29 @@ def pack(root: Path, info: Path, wheel: Path) -> None:
                 shutil.copyfileobj(contents, stream_in_archive)
 
 
-def repair(wheel: Path, root: Path, destination: Path) -> Path:
-    """Unpacks `wheel` into the new folder `root`, and returns the finished one in `destination`."""
-    unpack(wheel, root)
+def repair(wheel: Path) -> None:
+    """Writes the finished wheel into the port's prefix."""
+    root = Path(__file__).with_name("unpacked")
+    try:
+        unpack(wheel, root)
+    except zipfile.BadZipFile as error:
+        fail(f"`{wheel.name}` is not a wheel: {error}", "see what made it")
     infos, parts = list(root.glob("*.dist-info/WHEEL")), wheel.stem.split("-")
     if len(infos) != 1 or len(parts) < 5:
-        raise RepairError(
+        fail(
             f"`{wheel.name}` is not a wheel", "it needs the usual name and one `.dist-info/WHEEL`"
         )
     code = [file for file in sorted(root.rglob("*")) if file.is_file() and is_target_code(file)]
     if code:
         parts[-1] = platform_tag(carry_libraries(root, code, root / f"{parts[0]}.libs"))
         retag(infos[0], *parts[-3:])
-    finished = destination / f"{'-'.join(parts)}.whl"
+    finished = Path(os.environ["PREFIX"], f"{'-'.join(parts)}.whl")
     pack(root, infos[0].parent, finished)
-    return finished
+    print("made", finished.name)
+
+
+if __name__ == "__main__":
+    matches = glob.glob(sys.argv[1])
+    if len(matches) != 1:
+        fail(f"`{sys.argv[1]}` matches {len(matches)} files, not one", "mend the step's `built`")
+    repair(Path(matches[0]))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use loongsmith_toolchain::{Package, Result, Toolchain, files};
 
 use super::manifest::Licences;
-use crate::{Plan, tree};
+use crate::{Plan, archive, port::Origin, tree};
 
 const FOLDER: &str = "records/licences";
 const COMMON: &str = "/usr/share/common-licenses/";
@@ -72,12 +72,30 @@ impl Gatherer<'_> {
             !source.into.is_empty() && !found.iter().any(|path| path.starts_with(&source.into))
         });
         self.licences.missing.extend(bare.map(|source| format!("{what}: the source in `{}`", source.into)));
+        let folder = Path::new("ports").join(&plan.name);
+        let mut is_all_wheels = !plan.sources.is_empty();
+        for one in &plan.sources {
+            match &one.origin {
+                Origin::File(pinned) if !one.unpack && pinned.file.ends_with(".whl") => {
+                    self.wheel(&source.join(&one.into).join(&pinned.file), &pinned.file, &folder)?;
+                }
+                _ => is_all_wheels = false,
+            }
+        }
+        if is_all_wheels {
+            return Ok(());
+        }
+        self.add(what, found.iter().map(|path| (source.join(path), folder.join(path))).collect())
+    }
+
+    /// A wheel that is passed on as it was published has its texts inside.
+    fn wheel(&mut self, file: &Path, name: &str, folder: &Path) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let (dir, folder) = (scratch.path().join("wheel"), folder.join(name.trim_end_matches(".whl")));
+        archive::unpack(file, name, &dir, 0)?;
         self.add(
-            what,
-            found
-                .iter()
-                .map(|path| (source.join(path), Path::new("ports").join(&plan.name).join(path)))
-                .collect(),
+            format!("the wheel {name}"),
+            texts(&dir, is_licence).iter().map(|path| (dir.join(path), folder.join(path))).collect(),
         )
     }
 
