@@ -4,7 +4,6 @@ Two copies of the C++ runtime that see each other's symbols fail only in some or
 """
 
 import importlib
-import itertools
 import os
 import sys
 import traceback
@@ -31,18 +30,30 @@ def use(name: str, module: Any) -> None:
         module.server(ThreadPoolExecutor(1)).stop(None)
 
 
-def passes(order: tuple[str, ...]) -> bool:
-    if child := os.fork():
-        return os.waitpid(child, 0)[1] == 0
-    try:
-        for name, module in [(name, importlib.import_module(name)) for name in order]:
-            use(name, module)
-    except BaseException:
-        traceback.print_exc()
-        os._exit(1)
-    os._exit(0)
+def record(verdict: str, order: list[str]) -> None:
+    with open(os.environ["RESULTS"], "a", encoding="utf-8") as results:
+        print(verdict, ",".join(order), file=results)
 
 
-with open(os.environ["RESULTS"], "a", encoding="utf-8") as results:
-    for names in itertools.permutations(sys.argv[1:]):
-        print("pass" if passes(names) else "fail", ",".join(names), file=results, flush=True)
+def go_on(order: list[str]) -> None:
+    """Orders that begin alike share those imports, through a fork."""
+    rest = [name for name in sys.argv[1:] if name not in order]
+    if not rest:
+        for name in order:
+            use(name, sys.modules[name])
+        record("pass", order)
+    for name in rest:
+        if child := os.fork():
+            if os.waitpid(child, 0)[1] != 0:
+                record("fail", [*order, name])
+            continue
+        try:
+            importlib.import_module(name)
+            go_on([*order, name])
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+
+
+go_on([])
