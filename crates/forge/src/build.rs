@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Forge, Launcher, Plan, archive, checkpoint, driver,
+    edits::{Baseline, Changes},
     environment::{self, Side},
     fetch::{Download, without_password},
     gate::{self, Audited},
@@ -167,27 +168,33 @@ impl Forge {
             let is_recorded = made.built_against != Inputs::default();
             against.changes_since(&made.built_against).filter(|_| is_recorded).map_or(Ok(made), Err)
         };
-        let (made, reason) = match reusable(&dirs, &inputs).and_then(with_same_dependencies) {
-            Ok(made) => {
-                if prepare::is_edited(&dirs) {
-                    self.home.user.say(&format!(
-                        "warning: the edits in `{}` are not built or tested: make them a patch",
-                        dirs.source().display()
-                    ));
+        let changes = Changes::of(&dirs);
+        changes.refuse_unsaved(&dirs)?;
+        // Checks read the tree.
+        let undisturbed =
+            |made| if changes.is_disturbed { Err("its tree was changed".to_owned()) } else { Ok(made) };
+        let (made, reason) =
+            match reusable(&dirs, &inputs).and_then(with_same_dependencies).and_then(undisturbed) {
+                Ok(made) => {
+                    if prepare::is_edited(&dirs) {
+                        self.home.user.say(&format!(
+                            "warning: the edits in `{}` are not built or tested: make them a patch",
+                            dirs.source().display()
+                        ));
+                    }
+                    (made, None)
                 }
-                (made, None)
-            }
-            Err(reason) => {
-                self.foresee_wheels(plan, plans, &toolchain)?;
-                self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
-                if let Some(why) = &plan.unbuilt {
-                    self.home.user.say(&format!("warning: this port has never been built: {why}"));
+                Err(reason) => {
+                    self.foresee_wheels(plan, plans, &toolchain)?;
+                    self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
+                    if let Some(why) = &plan.unbuilt {
+                        self.home.user.say(&format!("warning: this port has never been built: {why}"));
+                    }
+                    let made = self.make(plan, &toolchain, &stages, inputs, against)?;
+                    files::write_json(&dirs.built(), &made)?;
+                    (made, Some(reason))
                 }
-                let made = self.make(plan, &toolchain, &stages, inputs, against)?;
-                files::write_json(&dirs.built(), &made)?;
-                (made, Some(reason))
-            }
-        };
+            };
         let key = gate::key(plan);
         let audit = match files::read_json::<(Sha256, Audited)>(&dirs.audited()) {
             Some((recorded, audit)) if recorded == key => audit,
@@ -217,13 +224,13 @@ impl Forge {
         files::remove(&dirs.results())?;
         files::write_json(&dirs.attempt(), &inputs)?;
         let prepared = self.prepare(plan)?;
-        let crates = self.fetch_crates(plan)?;
+        let locked = self.fetch_locked(plan, toolchain)?;
         let wheels = plan
             .steps
             .iter()
             .map(|step| self.fetch_requirements(&step.requires))
             .collect::<Result<Vec<_>>>()?;
-        let working = self.with_launchers(plan, toolchain)?;
+        let working = self.with_launchers(plan, toolchain, &[])?;
         let machine = self.build_machine(&working)?;
         for limit in machine
             .iter()
@@ -240,15 +247,18 @@ impl Forge {
         }
         environment::write_tools(&dirs.tools(), &working, plan.profile)?;
         self.copy_port_files(plan, &plan.build_files())?;
+        files::remove(&dirs.baseline())?;
         let done = checkpoint::restore(&dirs, stages)?;
         files::renew(&dirs.temporary())?;
         self.try_compiler(plan, &self.sandbox(plan, &working, None, Side::Target, true)?)?;
 
-        for (at, step) in plan.steps.iter().enumerate() {
+        let mut last = 0;
+        let outcome = plan.steps.iter().enumerate().try_for_each(|(at, step)| {
             let title = format!("{}: {} ({}/{})", self.title(plan), step.title(), at + 1, plan.steps.len());
+            last = at;
             if at < done {
                 self.home.user.say(&format!("{title} is reused"));
-                continue;
+                return Ok(());
             }
             let progress = self.home.step(title);
             let side = if step.host { Side::Host } else { Side::Target };
@@ -257,12 +267,16 @@ impl Forge {
             if step.driver == Driver::Bazel {
                 self.analyse(plan, at, &stages[at], &mut sandbox)?;
             }
-            self.run_step(plan, at, &working, sandbox, crates[at].as_ref(), &wheels[at])?;
+            let words =
+                self.stage_step(plan, at, &working, &mut sandbox, locked[at].as_ref(), &wheels[at])?;
+            self.run_logged(plan, &step.title(), &format!("step-{}", at + 1), &sandbox, &words)?;
             if at + 1 < plan.steps.len() {
                 checkpoint::save(&dirs, &stages[at])?;
             }
             progress.finish();
-        }
+            Ok(())
+        });
+        outcome.and(Baseline::take(&dirs, plan.source_inputs().key(), last).write(&dirs))?;
         if let Some((name, text)) = plan.environment_script() {
             files::remove(&dirs.prefix().join(name))?;
             files::write(&dirs.prefix().join(name), text)?;
@@ -285,7 +299,7 @@ impl Forge {
             downloads: prepared
                 .downloads
                 .into_iter()
-                .chain(crates.into_iter().flatten())
+                .chain(locked.into_iter().flatten())
                 .chain(wheels.concat())
                 .chain(driver::bazel::downloads(&self.home, &dirs)?)
                 .collect(),
@@ -295,13 +309,20 @@ impl Forge {
         })
     }
 
-    /// Launchers join the root that the build runs in, but not its key: they do not change what is made.
-    fn with_launchers(&self, plan: &Plan, toolchain: &Toolchain) -> Result<Toolchain> {
+    /// Launchers and `more` packages join the root that the build runs in, but not its key: they do not change what is made.
+    pub(crate) fn with_launchers(
+        &self,
+        plan: &Plan,
+        toolchain: &Toolchain,
+        more: &[&str],
+    ) -> Result<Toolchain> {
         let programs: Vec<_> = self.launchers.iter().map(|launcher| launcher.program()).collect();
-        if programs.is_empty() || toolchain.packages().is_none() {
+        let packages = programs.iter().map(|program| program.package).chain(more.iter().copied());
+        let packages: Vec<_> = packages.map(str::to_owned).collect();
+        if packages.is_empty() || toolchain.packages().is_none() {
             return host::need(&self.home, &programs).map(|()| toolchain.clone());
         }
-        self.toolchain(plan, &programs.iter().map(|program| program.package.to_owned()).collect::<Vec<_>>())
+        self.toolchain(plan, &packages)
     }
 
     /// What runs the target programs that a build starts. With the user's own toolchain there may be nothing, as in
@@ -341,15 +362,16 @@ impl Forge {
         )
     }
 
-    fn run_step(
+    /// Fills the step's `/tmp`, completes its sandbox, and returns its command.
+    pub(crate) fn stage_step(
         &self,
         plan: &Plan,
         at: usize,
         toolchain: &Toolchain,
-        mut sandbox: Sandbox,
-        crates: Option<&Download>,
+        sandbox: &mut Sandbox,
+        locked: Option<&Download>,
         wheels: &[Download],
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         let (dirs, step) = (self.workspace.port(&plan.name), &plan.steps[at]);
         if !tree::inside(&dirs.tree(), &step.dir)?.is_dir() {
             return Err(Problem::failed(format!(
@@ -361,17 +383,20 @@ impl Forge {
         }
         // Each step starts with an empty /tmp, so that a resumed build is the same as a whole one.
         files::renew(&dirs.temporary())?;
-        if let Some(crates) = crates {
-            let dir = dirs.temporary().join(driver::CRATES.trim_start_matches("/tmp/"));
-            archive::unpack(&self.home.store().path(&crates.sha256), &crates.name, &dir, 0)?;
-            files::write(&dir.join("home/config.toml"), fs_err::read(dir.join("config.toml"))?)?;
+        if let Some(locked) = locked {
+            let place = if step.driver == Driver::Go { driver::MODULES } else { driver::CRATES };
+            let dir = dirs.temporary().join(place.trim_start_matches("/tmp/"));
+            archive::unpack(&self.home.store().path(&locked.sha256), &locked.name, &dir, 0)?;
+            if step.driver == Driver::Cargo {
+                files::write(&dir.join("home/config.toml"), fs_err::read(dir.join("config.toml"))?)?;
+            }
         }
         if step.driver == Driver::Wheel {
             self.stage_python(&dirs.temporary(), &plan.depends, wheels)?;
         }
         sandbox.dir = Some(Path::new(&environment::inside(&plan.name, "src")).join(&step.dir));
         let words = step.command(
-            &mut sandbox,
+            sandbox,
             &driver::Context {
                 plan,
                 toolchain,
@@ -379,11 +404,14 @@ impl Forge {
                 interpreter: self.interpreter(&plan.depends),
             },
         )?;
-        if let Some(flags) = sandbox.env.get("CARGO_ENCODED_RUSTFLAGS") {
-            let line = format!("rustc {}\n", flags.to_string_lossy().replace('\x1f', " "));
-            fs_err::write(dirs.flag_log(), [fs_err::read(dirs.flag_log())?, line.into_bytes()].concat())?;
+        // These compilers have no wrapper to record them.
+        for (compiler, variable) in [("rustc ", "CARGO_ENCODED_RUSTFLAGS"), ("go GOARCH=", "GOARCH")] {
+            if let Some(flags) = sandbox.env.get(variable) {
+                let line = format!("{compiler}{}\n", flags.to_string_lossy().replace('\x1f', " "));
+                fs_err::write(dirs.flag_log(), [fs_err::read(dirs.flag_log())?, line.into_bytes()].concat())?;
+            }
         }
-        self.run_logged(plan, &step.title(), &format!("step-{}", at + 1), &sandbox, &words)
+        Ok(words)
     }
 
     /// Runs one command of a step, with a log of this name.
@@ -424,7 +452,10 @@ impl Forge {
         {
             problem.help("start target programs through `$RUNNER`, or use Linux 6.7 or later")
         } else {
-            problem.help(format!("the tree is kept in `{}`", dirs.tree().display()))
+            problem.help(format!(
+                "the tree is kept in `{}`; `loongsmith shell` enters it",
+                dirs.tree().display()
+            ))
         })
     }
 }

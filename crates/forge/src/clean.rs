@@ -9,6 +9,7 @@ use loongsmith_toolchain::{
 };
 
 use crate::{
+    edits::Changes,
     env_script::SIGNATURE,
     port::recipe_in,
     prepare,
@@ -70,6 +71,7 @@ pub fn clean(home: &Home, dir: &Path, ports: &[String], dry_run: bool, cleaned: 
             .filter(|port| recipe_in(port).is_none())
         {
             let dirs = PortDirs(port.clone());
+            Changes::of(&dirs).refuse_unsaved(&dirs)?;
             let is_edited = prepare::is_edited(&dirs);
             if is_edited && !dry_run {
                 prepare::set_aside(&dirs)?;

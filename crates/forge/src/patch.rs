@@ -105,12 +105,7 @@ pub fn apply(patch: &Patch, text: &[u8], source: &Path, scratch: &Path) -> Resul
         .help("mend its `dir`"));
     }
     let git = |arguments: &[&str], failure: &str| {
-        let mut command = fetch::git::command();
-        // Inside a repository, git skips without a word every path that is outside the current folder.
-        command
-            .env("GIT_DIR", "/dev/null")
-            .env("GIT_CONFIG_GLOBAL", "/dev/null")
-            .env("GIT_CONFIG_NOSYSTEM", "1");
+        let mut command = fetch::git::without_settings();
         command
             .current_dir(&dir)
             .arg("apply")

@@ -220,6 +220,14 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The same plan for the port as it now is at `place`. It serves only to prepare the sources.
+    pub(crate) fn read_again(&self, place: Place) -> Result<Self> {
+        let options = self.options.clone().into_iter().chain(self.local.clone()).collect();
+        let request =
+            Request { ports: Vec::new(), settings: Vec::new(), profile: self.profile, world: self.world };
+        Self::new(place.load()?, options, Vec::new(), &request)
+    }
+
     /// A plan whose local sources have not been looked at.
     pub(crate) fn without_folders(
         port: Port,

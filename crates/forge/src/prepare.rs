@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sha256, files, host};
+use loongsmith_toolchain::{Result, Sha256, Toolchain, files, host};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -139,14 +139,16 @@ impl Forge {
         Ok(prepared)
     }
 
-    /// The crates of each `cargo` step, by the step's place. They depend on the patched tree.
-    pub(crate) fn fetch_crates(&self, plan: &Plan) -> Result<Vec<Option<Download>>> {
+    /// What each step's lock file pins, by the step's place. That depends on the patched tree.
+    pub(crate) fn fetch_locked(&self, plan: &Plan, toolchain: &Toolchain) -> Result<Vec<Option<Download>>> {
         let source = self.workspace.port(&plan.name).source();
-        let for_step = |step: &crate::port::Step| match step.driver {
-            Driver::Cargo => {
-                fetch::crates::fetch(&self.home, &self.given, &source, &tree::inside(&source, &step.dir)?)
+        let for_step = |step: &crate::port::Step| {
+            let dir = || tree::inside(&source, &step.dir);
+            match step.driver {
+                Driver::Cargo => fetch::crates::fetch(&self.home, &self.given, &source, &dir()?),
+                Driver::Go => fetch::modules::fetch(&self.home, &self.given, toolchain, &source, &dir()?),
+                _ => Ok(None),
             }
-            _ => Ok(None),
         };
         plan.steps.iter().map(for_step).collect()
     }

@@ -190,6 +190,8 @@ entries! {
     attempt => "attempt.json",
     /// The state after the last finished step but the final one.
     checkpoint_record => "checkpoint.json",
+    /// The build tree as the build left it, to tell the user's edits by.
+    baseline => "baseline.json",
     results => "results",
     checkpoint => "checkpoint",
     /// The patched sources, which no build touches.

@@ -101,7 +101,7 @@ impl Index {
         let dir = home.make_once("debian", SUITE, |dir| {
             home.go_online("Debian's package index")?;
             let step = home.step(format!("toolchain: read Debian {SUITE}'s index"));
-            Self::download(home, dir)?;
+            Self::download(home, dir, "deb")?;
             step.finish();
             Ok(())
         })?;
@@ -117,7 +117,7 @@ impl Index {
         Ok(())
     }
 
-    fn download(home: &Home, dir: &Path) -> Result<()> {
+    fn download(home: &Home, dir: &Path, types: &str) -> Result<()> {
         let mirror = mirror()?;
         let keyring = std::env::var_os("LOONGSMITH_DEBIAN_KEYRING").map_or(KEYRING.into(), PathBuf::from);
         if !keyring.is_file() {
@@ -125,7 +125,7 @@ impl Index {
                 .help("install debian-archive-keyring, or set `LOONGSMITH_DEBIAN_KEYRING`"));
         }
         let keyring = std::path::absolute(keyring)?;
-        let source = format!("Types: deb\nURIs: {mirror}\nSuites: {SUITE}\nComponents: main\n");
+        let source = format!("Types: {types}\nURIs: {mirror}\nSuites: {SUITE}\nComponents: main\n");
         files::write(
             &dir.join("sources/debian.sources"),
             format!("{source}Signed-By: {}\n", shell::text(&keyring)?),
@@ -236,6 +236,18 @@ fn admit(home: &Home, file: &Path, sum: &Sha256, name: &str) -> Result<PathBuf> 
         fs_err::copy(target, file)?;
     }
     home.store().admit(file, sum, name)
+}
+
+/// Today's index of Debian's source packages, with its signature checked: one stanza for each.
+pub fn debian_sources(home: &Home) -> Result<String> {
+    home.go_online("Debian's index of sources")?;
+    let (step, scratch) = (home.step(format!("read Debian {SUITE}'s index of sources")), home.scratch()?);
+    Index::download(home, scratch.path(), "deb-src")?;
+    let mut lists = fs_err::read_dir(scratch.path().join("lists"))?.flatten().map(|entry| entry.path());
+    let list = lists.find(|path| path.to_string_lossy().ends_with("_Sources"));
+    let text = fs_err::read(list.ok_or_else(|| Problem::new("the mirror has no index of sources"))?)?;
+    step.finish();
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
 /// Fetches one file of a Debian source package from the host's mirror into the store.

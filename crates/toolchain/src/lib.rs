@@ -14,7 +14,7 @@ mod store;
 mod toolchain;
 pub mod wrappers;
 
-pub use apt::fetch_debian_source;
+pub use apt::{debian_sources, fetch_debian_source};
 pub use home::{Ending, Home, Silent, Step, User};
 pub use packages::{Package, PackageSet, check_package_name, unpack};
 pub use sandbox::{Mount, Sandbox, View, check_namespaces};

@@ -7,11 +7,14 @@ mod completions;
 mod cpu;
 mod doctor;
 mod env;
+mod init;
 mod list;
+mod patch;
 mod prepare;
 mod profiles;
 mod release;
 mod run;
+mod shell;
 mod test;
 mod verify;
 
@@ -36,6 +39,12 @@ pub enum Command {
     Run(run::Args),
     /// Print the variables with which your own commands build for a profile
     Env(env::Args),
+    /// Write a port for a source tree or a published package
+    Init(init::Args),
+    /// Enter a port's build: its tree, with its exact environment
+    Shell(shell::Args),
+    /// Turn the edits in a port's build tree into its next patch
+    Patch(patch::Args),
     /// Tell whether binaries will run on a CPU and system, and show why
     Audit(audit::Args),
     /// Check this machine, or a port's stack, from the bottom up, and name the first layer that fails
@@ -60,6 +69,9 @@ impl Command {
             Self::Test(args) => test::run(&args),
             Self::Run(args) => Ok(run::run(args)),
             Self::Env(args) => env::run(&args),
+            Self::Init(args) => init::run(&args),
+            Self::Shell(args) => shell::run(&args),
+            Self::Patch(args) => patch::run(&args),
             Self::Audit(args) => audit::run(&args),
             Self::Doctor(args) => doctor::run(&args),
             Self::Release(args) => release::run(&args),

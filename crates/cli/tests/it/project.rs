@@ -75,7 +75,7 @@ impl Project {
         let mut words: Vec<_> = words.split(' ').collect();
         if !words.contains(&"--workspace")
             && !words.contains(&"--all")
-            && !["verify", "audit"].contains(&words[0])
+            && !["verify", "audit", "init"].contains(&words[0])
         {
             words.splice(1..1, ["--workspace", "work"]);
         }

@@ -4,13 +4,14 @@ mod autotools;
 pub mod bazel;
 mod cargo;
 mod cmake;
+mod go;
 mod meson;
 mod wheel;
 
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Result, Sandbox, Toolchain, shell};
 
-pub use self::{cargo::CRATES, wheel::need_binfmt};
+pub use self::{cargo::CRATES, go::MODULES, wheel::need_binfmt};
 use crate::{
     Plan, environment,
     port::{Driver, Name, Step},
@@ -37,6 +38,7 @@ impl Driver {
             Self::Bazel => bazel::PACKAGES,
             Self::Cargo => cargo::PACKAGES,
             Self::Cmake => cmake::PACKAGES,
+            Self::Go => go::PACKAGES,
             Self::Meson => meson::PACKAGES,
             Self::Wheel => wheel::PACKAGES,
         }
@@ -81,6 +83,7 @@ impl Step {
             Driver::Bazel => return bazel::command(self, sandbox, context),
             Driver::Cargo => cargo::command(self, sandbox, context)?,
             Driver::Cmake => cmake::command(self, sandbox, context)?,
+            Driver::Go => go::command(self, sandbox, context),
             Driver::Meson => meson::command(self, sandbox, context),
             Driver::Wheel => wheel::command(self, sandbox, context)?,
         };

@@ -25,6 +25,14 @@ pub fn command() -> Command {
     command
 }
 
+/// The same, without the user's settings or any repository above it, for files that are not the user's.
+pub fn without_settings() -> Command {
+    let mut command = command();
+    // Inside a repository, git skips without a word every path that is outside the current folder.
+    command.env("GIT_DIR", "/dev/null").env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    command
+}
+
 /// A tar archive of the commit. Relative URLs start from `base`.
 pub fn fetch(
     home: &Home,

@@ -2,7 +2,8 @@
 
 pub mod crates;
 pub mod git;
-mod pypi;
+pub mod modules;
+pub mod pypi;
 
 use std::{
     path::{Path, PathBuf},
@@ -113,7 +114,7 @@ fn fetch_url(home: &Home, url: &str, options: &[String], sha256: &Sha256) -> Res
 }
 
 /// Downloads to `file`, and returns the URL that redirections ended at.
-fn curl(home: &Home, url: &str, options: &[String], file: &Path) -> Result<String> {
+pub fn curl(home: &Home, url: &str, options: &[String], file: &Path) -> Result<String> {
     host::need(home, &[host::CURL])?;
     let mut command = Command::new("curl");
     command.args([

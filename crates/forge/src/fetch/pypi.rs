@@ -11,13 +11,13 @@ use super::{curl, fetch_url, first_that_works, without_password};
 
 const PAGE_LIMIT: u64 = 64 << 20;
 
-fn pip(home: &Home, arguments: &[&str]) -> Result<String> {
+pub fn pip(home: &Home, arguments: &[&str], failure: &str) -> Result<String> {
     let found = ["pip3", "pip"].into_iter().find(|name| host::find(name).is_some());
     if found.is_none() {
         host::need(home, &[host::Program { name: "pip3", package: "python3-pip" }])?;
     }
     let mut command = Command::new(found.unwrap_or("pip3"));
-    process::capture(command.args(arguments).env("COLUMNS", "1000"), "cannot read pip's settings")
+    process::capture(command.args(arguments).env("COLUMNS", "1000"), failure)
 }
 
 /// One setting out of `pip config list`, split into its words.
@@ -29,11 +29,30 @@ fn setting(listing: &str, name: &str) -> Vec<String> {
     value.replace("\\n", " ").split_whitespace().map(str::to_owned).collect()
 }
 
-pub fn fetch(home: &Home, project: &str, file: &str, sha256: &Sha256) -> Result<()> {
-    let listing = pip(home, &["config", "list"])?;
+/// Where pip would look for a project.
+struct Places {
+    folders: Vec<String>,
+    pages: Vec<String>,
+    /// For curl.
+    options: Vec<String>,
+}
+
+/// A project's name as an index spells it.
+pub fn normalised(project: &str) -> String {
+    project
+        .to_lowercase()
+        .split(['-', '_', '.'])
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("-")
+}
+
+fn places(home: &Home, project: &str) -> Result<Places> {
+    let ask = |arguments: &[&str]| pip(home, arguments, "cannot read pip's settings");
+    let listing = ask(&["config", "list"])?;
     let mut indexes = setting(&listing, "index-url");
     if indexes.is_empty() {
-        let help = pip(home, &["download", "--help"])?;
+        let help = ask(&["download", "--help"])?;
         let default = help
             .split_once("--index-url")
             .and_then(|(_, rest)| rest.split_once("(default ")?.1.split_once(')'));
@@ -55,52 +74,86 @@ pub fn fetch(home: &Home, project: &str, file: &str, sha256: &Sha256) -> Result<
                 .flat_map(|value| [flag.to_owned(), value]),
         );
     }
-    let project = project
-        .to_lowercase()
-        .split(['-', '_', '.'])
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("-");
+    let project = normalised(project);
     let (pages, folders): (Vec<_>, Vec<_>) =
         setting(&listing, "find-links").into_iter().partition(|place| place.starts_with("http"));
+    let indexes = indexes.iter().map(|index| format!("{}/{project}/", index.trim_end_matches('/')));
+    Ok(Places { folders, pages: indexes.chain(pages).collect(), options })
+}
+
+/// The files that a page of a simple index lists.
+fn read_page(home: &Home, page: &str, options: &[String]) -> Result<Vec<Listed>> {
+    let scratch = home.scratch()?;
+    let saved = scratch.path().join("page");
+    let reached = curl(home, page, options, &saved)?;
+    Ok(links(&files::read_text(&saved, PAGE_LIMIT)?, &reached))
+}
+
+/// Downloads the file that `choose` picks from all that the user's indexes have of the project, and returns its name.
+pub fn download(
+    home: &Home,
+    project: &str,
+    choose: impl Fn(Vec<Listed>) -> Result<Listed>,
+    to: &Path,
+) -> Result<String> {
+    let Places { folders, pages, options } = places(home, project)?;
+    let entries =
+        folders.iter().flat_map(|folder| Path::new(folder.trim_start_matches("file://")).read_dir());
+    let local = entries.flatten().flatten().filter_map(|entry| {
+        let url = format!("file://{}", std::path::absolute(entry.path()).ok()?.to_str()?);
+        Some(Listed { file: entry.file_name().into_string().ok()?, url, is_yanked: false })
+    });
+    let (mut all, mut failure) = (Vec::from_iter(local), None);
+    for page in pages {
+        read_page(home, &page, &options)
+            .map_or_else(|problem| failure = Some(problem), |listed| all.extend(listed));
+    }
+    let chosen = choose(all)
+        .map_err(|problem| problem.note(failure.map(|why| why.to_string()).unwrap_or_default()))?;
+    curl(home, &chosen.url, &options, to).map(|_| chosen.file)
+}
+
+pub fn fetch(home: &Home, project: &str, file: &str, sha256: &Sha256) -> Result<()> {
+    let Places { folders, pages, options } = places(home, project)?;
     let mut local = folders.iter().map(|folder| Path::new(folder.trim_start_matches("file://")).join(file));
     if let Some(found) = local.find(|path| Sha256::of_file(path).is_ok_and(|sum| sum == *sha256)) {
         let scratch = home.scratch()?;
         fs_err::copy(found, scratch.path().join("copy"))?;
         return home.store().admit(&scratch.path().join("copy"), sha256, file).map(drop);
     }
-    let pages =
-        indexes.iter().map(|index| format!("{}/{project}/", index.trim_end_matches('/'))).chain(pages);
     first_that_works(home, pages, |page| {
-        let scratch = home.scratch()?;
-        let saved = scratch.path().join("page");
-        let reached = curl(home, &page, &options, &saved)?;
-        let url = link(&files::read_text(&saved, PAGE_LIMIT)?, &reached, file).ok_or_else(|| {
+        let listed = read_page(home, &page, &options)?.into_iter().find(|listed| listed.file == file);
+        let listed = listed.ok_or_else(|| {
             Problem::new(format!("{} does not list `{file}`", without_password(&page)))
                 .help("check `pypi` and `file` in port.toml")
         })?;
-        fetch_url(home, &url, &options, sha256)
+        fetch_url(home, &listed.url, &options, sha256)
     })
 }
 
-/// The link to `file` on a page of a simple index.
-fn link(html: &str, page: &str, file: &str) -> Option<String> {
-    let links = html.split("href=").skip(1).filter_map(|rest| rest.get(1..)?.split(['"', '\'', '#']).next());
-    let names_file = |link: &String| {
-        link.split('?')
-            .next()
-            .and_then(|path| path.rsplit('/').next())
-            .is_some_and(|name| name.replace("%2B", "+") == file)
+/// One file of a project.
+pub struct Listed {
+    pub file: String,
+    url: String,
+    pub is_yanked: bool,
+}
+
+fn links(html: &str, page: &str) -> Vec<Listed> {
+    let link = |anchor: &str| {
+        let link =
+            anchor.split_once("href=")?.1.get(1..)?.split(['"', '\'', '#']).next()?.replace("&amp;", "&");
+        let file = link.split('?').next()?.rsplit('/').next()?.replace("%2B", "+");
+        let (scheme, rest) = page.split_once("://")?;
+        let url = if link.starts_with("https://") || link.starts_with("http://") {
+            link
+        } else if link.starts_with("//") {
+            format!("{scheme}:{link}")
+        } else if link.starts_with('/') {
+            format!("{scheme}://{}{link}", rest.split('/').next()?)
+        } else {
+            format!("{}/{link}", page.rsplit_once('/')?.0)
+        };
+        Some(Listed { file, url, is_yanked: anchor.contains("data-yanked") })
     };
-    let link = links.map(|link| link.replace("&amp;", "&")).find(names_file)?;
-    let (scheme, rest) = page.split_once("://")?;
-    Some(if link.starts_with("https://") || link.starts_with("http://") {
-        link
-    } else if link.starts_with("//") {
-        format!("{scheme}:{link}")
-    } else if link.starts_with('/') {
-        format!("{scheme}://{}{link}", rest.split('/').next()?)
-    } else {
-        format!("{}/{link}", page.rsplit_once('/')?.0)
-    })
+    html.split('<').filter_map(link).collect()
 }

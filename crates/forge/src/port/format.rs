@@ -195,7 +195,7 @@ pub enum Location {
     Url(#[serde(serialize_with = "super::values::public")] Url),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Patch {
     pub file: Option<Inner>,
@@ -221,6 +221,7 @@ pub enum Driver {
     Meson,
     Bazel,
     Cargo,
+    Go,
     Wheel,
     Script,
 }

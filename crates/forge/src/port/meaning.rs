@@ -178,7 +178,9 @@ impl Step {
             ("build-dir", self.build_dir.is_some() && !self.driver.configures()),
             (
                 "targets",
-                !self.targets.is_empty() && !self.driver.configures() && self.driver != Driver::Bazel,
+                !self.targets.is_empty()
+                    && !self.driver.configures()
+                    && !matches!(self.driver, Driver::Bazel | Driver::Go),
             ),
             ("bazel", self.bazel.is_some() && self.driver != Driver::Bazel),
             ("requires", !self.requires.is_empty() && self.driver != Driver::Wheel),

@@ -23,6 +23,7 @@ pub use format::{
     Requirement, Source, Step,
 };
 pub use ladder::{Hardware, Ladder, PortRung};
+pub use parse::parse;
 pub use values::{Filled, Inner, Name, Pattern};
 
 use crate::tree::{self, Content, Data, Tree};

@@ -5,6 +5,8 @@ So a backend that asks its interpreter, or runs a test program, learns about the
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +19,8 @@ from repair import fail, repair
 ENVIRONMENT = STAGE / "venv"
 PYTHON = ENVIRONMENT / "bin" / INTERPRETER.name
 LEGACY = {"requires": ["setuptools"], "build-backend": "setuptools.build_meta:__legacy__"}
+# Projects ask for these as wheels, which have none for LoongArch. The build machine's own are on the path.
+FROM_THE_TOOLCHAIN = re.compile(r"\s*(cmake|ninja|patchelf)(?![\w.-])", re.IGNORECASE)
 # Translators whose output is the same for every machine. They run at the build machine's speed.
 PORTABLE_COMPILERS = {"cython", "cythonize"}
 # The one thing that Cython does ask of its machine, for `UNAME_MACHINE`.
@@ -39,7 +43,7 @@ def read_build_system() -> dict[str, Any]:
 
 def make_environment(requirements: list[str]) -> None:
     site = ENVIRONMENT / SITE
-    if not install(site, requirements):
+    if not install(site, [one for one in requirements if not FROM_THE_TOOLCHAIN.match(one)]):
         fail("the build's requirements are not met", "pin the wheel that pip names in the step's `requires`")
     (ENVIRONMENT / "pyvenv.cfg").write_text(
         f"home = {INTERPRETER.parent}\ninclude-system-site-packages = false\n"
@@ -77,8 +81,11 @@ def config_settings(arguments: list[str]) -> dict[str, str | list[str]]:
 
 def main() -> None:
     system = read_build_system()
-    make_environment(system["requires"])
     made = STAGE / "made"
+    # In `loongsmith shell` the step may run again.
+    for folder in (ENVIRONMENT, STAGE / "portable", made):
+        shutil.rmtree(folder, ignore_errors=True)
+    make_environment(system["requires"])
     made.mkdir()
     request = json.dumps({**system, "settings": config_settings(sys.argv[1:]), "folder": str(made)})
     status = subprocess.run([PYTHON, "-P", STAGE / "hook.py", request], check=False).returncode

@@ -185,6 +185,7 @@ def pack(root: Path, info: Path, wheel: Path) -> None:
 def repair(wheel: Path) -> None:
     """Writes the finished wheel into the port's prefix."""
     root = Path(__file__).with_name("unpacked")
+    shutil.rmtree(root, ignore_errors=True)
     try:
         unpack(wheel, root)
     except zipfile.BadZipFile as error:

@@ -76,8 +76,14 @@ impl Gatherer<'_> {
         let mut is_all_wheels = !plan.sources.is_empty();
         for one in &plan.sources {
             match &one.origin {
+                // A wheel that is passed on as it was published has its texts inside.
                 Origin::File(pinned) if !one.unpack && pinned.file.ends_with(".whl") => {
-                    self.wheel(&source.join(&one.into).join(&pinned.file), &pinned.file, &folder)?;
+                    let (name, file) = (&pinned.file, source.join(&one.into).join(&pinned.file));
+                    self.zipped(
+                        format!("the wheel {name}"),
+                        &file,
+                        &folder.join(name.trim_end_matches(".whl")),
+                    )?;
                 }
                 _ => is_all_wheels = false,
             }
@@ -88,24 +94,19 @@ impl Gatherer<'_> {
         self.add(what, found.iter().map(|path| (source.join(path), folder.join(path))).collect())
     }
 
-    /// A wheel that is passed on as it was published has its texts inside.
-    fn wheel(&mut self, file: &Path, name: &str, folder: &Path) -> Result<()> {
-        let scratch = tempfile::tempdir()?;
-        let (dir, folder) = (scratch.path().join("wheel"), folder.join(name.trim_end_matches(".whl")));
-        archive::unpack(file, name, &dir, 0)?;
+    /// `dir` is one crate, module or wheel, and its texts go into `folder`.
+    pub fn package(&mut self, what: String, dir: &Path, folder: &Path) -> Result<()> {
         self.add(
-            format!("the wheel {name}"),
-            texts(&dir, is_licence).iter().map(|path| (dir.join(path), folder.join(path))).collect(),
+            what,
+            texts(dir, is_licence).iter().map(|path| (dir.join(path), folder.join(path))).collect(),
         )
     }
 
-    /// `dir` is one vendored crate.
-    pub fn vendored(&mut self, name: &str, version: &str, dir: &Path) -> Result<()> {
-        let folder = Path::new("crates").join(dir.file_name().unwrap_or_default());
-        self.add(
-            format!("the crate {name} {version}"),
-            texts(dir, is_licence).iter().map(|path| (dir.join(path), folder.join(path))).collect(),
-        )
+    /// The same for a zip archive.
+    pub fn zipped(&mut self, what: String, file: &Path, folder: &Path) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        archive::unpack_some(file, &what, scratch.path(), 0, &is_licence)?;
+        self.package(what, scratch.path(), folder)
     }
 
     /// `dir` is one of Bazel's external repositories. Many are generated and have no text, so none counts as missing.

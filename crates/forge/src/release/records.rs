@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Built, Forge, Plan, Status, archive,
-    fetch::{Download, crates},
+    fetch::{Download, crates, modules},
     port::Origin,
     tree::Tree,
 };
@@ -113,7 +113,7 @@ impl Forge {
         })
     }
 
-    /// Gathers the port's licence texts, and returns its crates.
+    /// Gathers the port's licence texts, and returns its crates and modules.
     pub(super) fn gather(&self, plan: &Plan, built: &Built, gatherer: &mut Gatherer) -> Result<Vec<Crate>> {
         gatherer.sources(plan, &self.workspace.port(&plan.name).source())?;
         if !built.audit.files.is_empty() {
@@ -123,12 +123,9 @@ impl Forge {
             gatherer.repository(plan, &dir)?;
         }
         let mut all = Vec::new();
-        for download in built
-            .made
-            .downloads
-            .iter()
-            .filter(|download| download.name == crates::ARCHIVE && download.made_from.is_some())
-        {
+        for download in built.made.downloads.iter().filter(|download| {
+            [crates::ARCHIVE, modules::ARCHIVE].contains(&&*download.name) && download.made_from.is_some()
+        }) {
             let scratch = self.home.scratch()?;
             archive::unpack(
                 &self.stored(&download.sha256, &download.name)?,
@@ -136,6 +133,16 @@ impl Forge {
                 scratch.path(),
                 0,
             )?;
+            let port = plan.name.to_string();
+            if download.name == modules::ARCHIVE {
+                for path in Tree::read(scratch.path(), |_| false)?.0.keys() {
+                    let Some((name, version)) = modules::module_of(&path.to_string_lossy()) else { continue };
+                    let what = format!("the module {name} {version}");
+                    gatherer.zipped(what, &scratch.path().join(path), Path::new("modules"))?;
+                    all.push(Crate { kind: "golang", port: port.clone(), name, version, licence: None });
+                }
+                continue;
+            }
             let mut dirs: Vec<_> = fs_err::read_dir(scratch.path().join("vendor"))?
                 .flatten()
                 .map(|entry| entry.path())
@@ -147,8 +154,15 @@ impl Forge {
                 let field = |key| Some(settings.get("package")?.get(key)?.as_str()?.to_owned());
                 let (name, version) =
                     (field("name").unwrap_or_default(), field("version").unwrap_or_default());
-                gatherer.vendored(&name, &version, &dir)?;
-                all.push(Crate { port: plan.name.to_string(), name, version, licence: field("license") });
+                let folder = Path::new("crates").join(dir.file_name().unwrap_or_default());
+                gatherer.package(format!("the crate {name} {version}"), &dir, &folder)?;
+                all.push(Crate {
+                    kind: "cargo",
+                    port: port.clone(),
+                    name,
+                    version,
+                    licence: field("license"),
+                });
             }
         }
         Ok(all)

@@ -13,8 +13,10 @@ use crate::outputs::Body;
 
 pub const FILE: &str = "records/sbom.cdx.json";
 
-/// A Rust crate that a port's lock file pins.
+/// A Rust crate or a Go module that a port's lock file pins.
 pub struct Crate {
+    /// The type of its package URL.
+    pub kind: &'static str,
     pub port: String,
     pub name: String,
     pub version: String,
@@ -89,16 +91,17 @@ fn libraries(port: &PortRecord, crates: &[Crate]) -> BTreeMap<String, Value> {
             );
             (purl, &package.name, &package.version, ("hashes", hashes(&package.sha256)))
         });
-    let crates =
-        crates.iter().filter(|one| one.port == *port.name).map(|Crate { name, version, licence, .. }| {
+    let crates = crates.iter().filter(|one| one.port == *port.name).map(
+        |Crate { kind, name, version, licence, .. }| {
             let licences = Vec::from_iter(licence.as_deref().map(self::licence));
             (
-                format!("pkg:cargo/{name}@{}", encode(version, "")),
+                format!("pkg:{kind}/{name}@{}", encode(version, "")),
                 name,
                 version,
                 ("licenses", json!(licences)),
             )
-        });
+        },
+    );
     let component = |(purl, name, version, (key, value)): (String, &String, &String, (&str, Value))| {
         (
             purl.clone(),

@@ -1,0 +1,50 @@
+//! `loongsmith init`.
+
+use std::path::PathBuf;
+
+use loongsmith_toolchain::{Home, shell};
+
+use super::Status;
+use crate::{options::Format, output, terminal::Terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder, an archive, pypi:NAME[==VERSION], debian:NAME, or the URL of an archive or of git+URL[#TAG]
+    #[arg(value_name = "SOURCE", default_value = ".")]
+    source: PathBuf,
+    /// The port's folder [default: the source's own, or a new one with the package's name]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Use this build system: wheel, cargo, go, meson, cmake, autotools or make
+    #[arg(long, value_name = "NAME")]
+    driver: Option<String>,
+    /// Use no network
+    #[arg(long)]
+    offline: bool,
+    /// Install missing host programs without asking
+    #[arg(long, short)]
+    yes: bool,
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: Format,
+}
+
+pub fn run(args: &Args) -> Status {
+    let home = Home::locate(args.offline, Terminal::new(args.yes))?.open()?;
+    let port = loongsmith_forge::init(&home, &args.source, args.out.as_deref(), args.driver.as_deref())?;
+    if args.format == Format::Json {
+        return output::json(&port).map(|()| 0);
+    }
+    let folder = port.path.trim_end_matches('/');
+    // A shipped port of the same name would win over a bare one.
+    let given = if folder == "." || folder.contains('/') { folder.to_owned() } else { format!("./{folder}") };
+    let notes: String = port.notes.iter().map(|note| format!("  note: {note}\n")).collect();
+    output::text(&format!(
+        "wrote {folder}/port.toml: {} {}, {}, with the {} driver\n{notes}next: loongsmith build {}\n",
+        port.name,
+        port.version,
+        port.licence,
+        port.driver,
+        shell::quote(&given)
+    ))?;
+    Ok(0)
+}

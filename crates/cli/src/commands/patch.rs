@@ -1,0 +1,70 @@
+//! `loongsmith patch`.
+
+use std::path::PathBuf;
+
+use loongsmith_forge::PatchRequest;
+use loongsmith_report::{Problem, listed};
+use serde_json::json;
+
+use super::Status;
+use crate::{options::Format, output, session::Building};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A shipped name, or a folder with a port.toml
+    #[arg(value_name = "PORT")]
+    port: PathBuf,
+    /// The patch's subject, which also names its file
+    #[arg(long, short, value_name = "TEXT")]
+    message: Option<String>,
+    /// Save only this file of the tree; may repeat
+    #[arg(long, value_name = "PATH")]
+    file: Vec<PathBuf>,
+    /// For a shipped port: the folder for a copy of it, which gets the patch
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Throw the edits away
+    #[arg(long, conflicts_with_all = ["message", "file", "out"])]
+    discard: bool,
+    /// Print the patch, and change nothing
+    #[arg(long, short = 'n')]
+    dry_run: bool,
+    #[command(flatten)]
+    building: Building,
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: Format,
+}
+
+pub fn run(args: &Args) -> Status {
+    let session = args.building.one_session(std::slice::from_ref(&args.port), false)?;
+    let (forge, plan) =
+        (session.forge()?, session.plans.last().ok_or_else(|| Problem::new("there is no port"))?);
+    if args.discard {
+        let files = forge.discard_edits(plan, args.dry_run)?;
+        let verb = if args.dry_run { "would discard" } else { "discarded" };
+        match args.format {
+            Format::Json => output::json(&json!({ "discarded": files }))?,
+            Format::Text if files.is_empty() => output::text("nothing is edited\n")?,
+            Format::Text => output::text(&format!("{verb} the edits in {}\n", listed(&files, 20)))?,
+        }
+        return Ok(0);
+    }
+    let subject = args.message.clone().filter(|text| !text.trim().is_empty());
+    let request =
+        PatchRequest { subject, files: args.file.clone(), out: args.out.clone(), dry_run: args.dry_run };
+    let patch = forge.save_patch(plan, &request)?;
+    match args.format {
+        Format::Json => output::json(&patch)?,
+        Format::Text if args.dry_run => output::text(&patch.text)?,
+        Format::Text => output::text(&format!("wrote {}: {}\n", patch.path, listed(&patch.files, 20)))?,
+    }
+    for (files, why) in [
+        (&patch.unsaved, "not saved yet"),
+        (&patch.ignored, "left out as made by the build, unless `--file` names them"),
+    ] {
+        if !files.is_empty() {
+            output::message(&format!("note: {why}: {}", listed(files, 5)));
+        }
+    }
+    Ok(0)
+}

@@ -1,0 +1,27 @@
+//! `loongsmith shell`.
+
+use std::{ffi::OsString, path::PathBuf};
+
+use super::Status;
+use crate::session::Building;
+
+#[derive(clap::Args)]
+#[command(after_help = "Inside, `rebuild` runs the step. Exit status: the command's, or the shell's.")]
+pub struct Args {
+    /// A shipped name, or a folder with a port.toml
+    #[arg(value_name = "PORT")]
+    port: PathBuf,
+    /// The step whose environment to enter, from 1 [default: the last that was started]
+    #[arg(long, value_name = "N")]
+    step: Option<usize>,
+    #[command(flatten)]
+    building: Building,
+    /// Run this instead of a shell
+    #[arg(value_name = "COMMAND", last = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: &Args) -> Status {
+    let session = args.building.one_session(std::slice::from_ref(&args.port), true)?;
+    session.forge()?.enter(&session.plans, args.step, &args.command)
+}

@@ -1,0 +1,100 @@
+//! `init`. The tutorial has a Python package from an index.
+
+use crate::project::{HELLO_C, Project};
+
+#[test]
+fn each_build_system_is_detected_and_its_port_runs() {
+    let project = Project::new();
+    let systems = [
+        (
+            "cmake",
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.20)\r\nPROJECT(hi VERSION 2.5 LANGUAGES C)\r\nadd_executable(hi hi.c)\r\ninstall(TARGETS hi)\r\n",
+        ),
+        (
+            "meson",
+            "meson.build",
+            "project('hi', 'c', meson_version: '>=1.0', version : '2.5')\nexecutable('hi', 'hi.c', install: true)\n",
+        ),
+        ("make", "Makefile", "CC = gcc\ninstall: hi\n\tinstall -D hi $(PREFIX)/bin/hi\n"),
+    ];
+    for (driver, file, text) in systems {
+        let folder = if driver == "make" { "make/Hi-2.5".to_owned() } else { format!("{driver}/hi") };
+        project.write(&format!("{folder}/{file}"), text);
+        project.write(&format!("{folder}/hi.c"), HELLO_C);
+        project.write(
+            &format!("{folder}/License.md"),
+            "\u{feff}Permission is hereby granted,\r\nfree of charge, to",
+        );
+        let made = project.run(&format!("init {folder} --format json")).exits(0).json();
+        assert_eq!(
+            ["name", "version", "licence", "driver"].map(|key| &made[key]),
+            ["hi", "2.5", "MIT", driver]
+        );
+        assert_eq!(project.run(&format!("run --with {folder} -- hi")).exits(0).stdout, "hello\n");
+    }
+    let before = project.read("make/Hi-2.5/port.toml");
+    project.run("init make/Hi-2.5").exits(2).says("is there already");
+    assert_eq!(project.read("make/Hi-2.5/port.toml"), before);
+}
+
+#[test]
+fn an_archive_and_a_tag_are_pinned() {
+    let project = Project::new();
+    project.write("hi-1.2/hi.c", HELLO_C);
+    project.write("hi-1.2/Makefile", "all: hi\n");
+    project.sh("mkdir www; tar -czf www/v1.2.tar.gz hi-1.2; echo '<html>' >www/page; cd hi-1.2; git init -q; git add .
+        git -c user.name=a -c user.email=a@b commit -qm a; git -c user.name=a -c user.email=a@b tag -am a v1.2
+        git clone -q --bare . ../www/hi.git; git -C ../www/hi.git update-server-info");
+    let url = project.serve();
+    project
+        .run(&format!("init {}/v1.2.tar.gz", url.replace("//", "//me:secret@")))
+        .exits(0)
+        .says("hi 1.2, NOASSERTION");
+    let recipe = project.read("hi/port.toml");
+    assert!(
+        recipe.contains(project.sum("www/v1.2.tar.gz").as_str()) && !recipe.contains("secret"),
+        "{recipe}"
+    );
+    project.run("run --with ./hi -- hi").exits(0).says("hello\n");
+
+    project.run(&format!("init {url}/hi.git#v1.2 --out tagged")).exits(0).says("hi 1.2");
+    assert!(project.read("tagged/port.toml").contains(&project.sh("git -C hi-1.2 rev-parse HEAD")));
+    project.run("prepare ./tagged --offline").exits(0);
+    project.run("init www/v1.2.tar.gz --out saved").exits(0);
+    project.run("init hi-1.2 --out ports/beside").exits(0);
+    project.run("prepare ports/beside").exits(0);
+
+    project.run(&format!("init {url}/hi.git#v9 --out no")).exits(2).says("no tag or branch `v9`");
+    project.run(&format!("init {url}/gone.tar.gz --out no")).exits(2).says("cannot download");
+    project.run(&format!("init {url}/page --out no")).says("give the URL of an archive");
+    project.run("init www").exits(2).says("no build system");
+    project.run("init www --driver cmak").exits(2).says("cmake");
+    project.run("init pypi:a/b").exits(2).says("is not a Python project");
+    project.run("init nowhere").exits(2).says("there is no folder or archive");
+    assert!(!project.path("no").exists() && !project.path("www/port.toml").exists());
+}
+
+#[test]
+fn a_debian_package_is_pinned_by_its_index() {
+    let project = Project::new();
+    project.run("init debian:Hello").exits(0).says("GPL-3.0-only, with the autotools driver");
+    project.run("prepare ./hello --offline").exits(0);
+}
+
+#[test]
+fn a_cargo_workspace_gets_an_output_for_each_program() {
+    let project = Project::new();
+    project.write("w/Cargo.toml", "[workspace]\nmembers = ['crates/*']\n");
+    project.write("w/crates/a/Cargo.toml", "[package]\nname = 'first'\n");
+    for file in ["crates/a/src/main.rs", "crates/a/src/bin/second.rs", "other/src/main.rs"] {
+        project.write(&format!("w/{file}"), "");
+    }
+    project.write("w/other/Cargo.toml", "[package]\nname = 'no-member'\n");
+    project.run("init w").exits(0).says("cargo generate-lockfile");
+    let recipe = project.read("w/port.toml");
+    assert_eq!(
+        Vec::from_iter(recipe.lines().filter(|line| line.starts_with("path = \"bin"))),
+        ["path = \"bin/first\"", "path = \"bin/second\""]
+    );
+}

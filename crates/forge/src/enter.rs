@@ -1,0 +1,91 @@
+//! `shell`: a step's own sandbox, in the tree that the build left.
+
+use std::{ffi::OsString, io::IsTerminal};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, files, process, shell};
+
+use crate::{
+    Forge, Plan, checkpoint,
+    edits::Baseline,
+    environment::{self, Side},
+    launcher,
+};
+
+/// `script` gives the shell a terminal of its own, since the sandbox may not control the user's.
+const COMFORTS: [&str; 3] = ["bsdutils", "less", "nano"];
+const OWN_TERMINAL: &str =
+    "command -v script >/dev/null && exec script -qec 'bash --norc' /dev/null; exec bash --norc -i";
+/// In the sandbox's `/tmp`.
+const COMMANDS: &str = "loongsmith-shell";
+
+impl Forge {
+    /// Builds the other plans, and enters the last one's build. `step` counts from 1. Returns the command's status.
+    pub fn enter(&self, plans: &[Plan], step: Option<usize>, command: &[OsString]) -> Result<u8> {
+        let Some((plan, dependencies)) = plans.split_last().filter(|(plan, _)| !plan.steps.is_empty()) else {
+            return Err(Problem::new("the port has no step to enter").help("add a `[[step]]` to port.toml"));
+        };
+        if let Some(step) = step.filter(|step| !(1..=plan.steps.len()).contains(step)) {
+            return Err(Problem::new(format!("{} has no step {step}", plan.name))
+                .help(format!("give `--step` a number from 1 to {}", plan.steps.len())));
+        }
+        self.preflight(plans)?;
+        self.build(dependencies)?;
+        let (dirs, baseline) = (self.workspace.port(&plan.name), self.tree_to_enter(plan)?);
+        let at = step.map_or(baseline.step.min(plan.steps.len() - 1), |step| step - 1);
+
+        let is_interactive = command.is_empty() && std::io::stdin().is_terminal();
+        let toolchain = self.toolchain(plan, &[])?;
+        let comforts = if is_interactive { &COMFORTS[..] } else { &[] };
+        let working = self.with_launchers(plan, &toolchain, comforts)?;
+        environment::write_tools(&dirs.tools(), &working, plan.profile)?;
+        self.copy_port_files(plan, &plan.build_files())?;
+        let side = if plan.steps[at].host { Side::Host } else { Side::Target };
+        let mut sandbox =
+            self.sandbox(plan, &working, self.build_machine(&working)?.as_ref(), side, false)?;
+        launcher::open(&self.launchers, &mut sandbox, &self.home, &toolchain.id()?)?;
+        let (locked, wheels) =
+            (self.fetch_locked(plan, &toolchain)?, self.fetch_requirements(&plan.steps[at].requires)?);
+        let words = self.stage_step(plan, at, &working, &mut sandbox, locked[at].as_ref(), &wheels)?;
+        let top = sandbox.dir.clone().unwrap_or_default();
+        let rebuild =
+            format!("#!/bin/sh\ncd {} && exec {}\n", shell::quote(shell::text(&top)?), shell::join(words));
+        files::write_script(&dirs.temporary().join(COMMANDS).join("rebuild"), rebuild)?;
+        sandbox.prepend("PATH", format!("/tmp/{COMMANDS}"));
+
+        let mut command = command.to_vec();
+        if is_interactive {
+            sandbox.set("PS1", format!("{} \\W$ ", self.title(plan)));
+            sandbox.set("SHELL", "/bin/bash");
+            sandbox.env.extend(std::env::var_os("TERM").map(|name| ("TERM".to_owned(), name)));
+            command = ["bash", "-c", OWN_TERMINAL].map(OsString::from).into();
+            self.home.user.say(&format!(
+                "This is step {} of {}, `{}`; `rebuild` runs it.\nEdit here, or from outside in `{}`.\n\
+                 Then `exit`, and keep the edits with `loongsmith patch`.",
+                at + 1,
+                plan.steps.len(),
+                plan.steps[at].title(),
+                dirs.tree().display()
+            ));
+        } else if command.is_empty() {
+            command.push("sh".into());
+        }
+        Ok(process::shell_status(process::spawn(&mut sandbox.command(command)?)?.wait()?))
+    }
+
+    /// The tree stays if it has the port's present sources, or edits. Otherwise it is made afresh.
+    fn tree_to_enter(&self, plan: &Plan) -> Result<Baseline> {
+        let (dirs, sources) = (self.workspace.port(&plan.name), plan.source_inputs().key());
+        let kept = Baseline::read(&dirs)
+            .filter(|old| old.sources == sources || !old.changes(&dirs).edits.is_empty());
+        self.prepare(plan)?;
+        if let Some(kept) = kept {
+            return Ok(kept);
+        }
+        [dirs.built(), dirs.baseline()].iter().try_for_each(|record| files::remove(record))?;
+        checkpoint::restore(&dirs, &[])?;
+        let fresh = Baseline::take(&dirs, sources, 0);
+        fresh.write(&dirs)?;
+        Ok(fresh)
+    }
+}

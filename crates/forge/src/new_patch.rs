@@ -1,0 +1,226 @@
+//! `patch`: from the edits in a build tree to the port's next patch.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use loongsmith_report::Problem;
+use loongsmith_toolchain::{Result, files, host, process};
+use serde::Serialize;
+
+use crate::{
+    Forge, Plan,
+    edits::Baseline,
+    fetch, patch,
+    port::{self, Patch, Place, RECIPE},
+    tree,
+};
+
+const NAME_LIMIT: usize = 52;
+
+/// What to save, and where.
+pub struct PatchRequest {
+    pub subject: Option<String>,
+    /// Only these files of the tree; by default all that were edited.
+    pub files: Vec<PathBuf>,
+    /// A new folder for a copy of the port, which gets the patch.
+    pub out: Option<PathBuf>,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct NewPatch {
+    pub path: String,
+    pub text: String,
+    pub files: Vec<String>,
+    /// Edits that it leaves out.
+    pub unsaved: Vec<String>,
+    /// New files that were taken for a build's.
+    pub ignored: Vec<String>,
+}
+
+fn texts<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<String> {
+    paths.into_iter().map(|path| path.to_string_lossy().into_owned()).collect()
+}
+
+/// The number follows both the port's list and any file that it no longer lists.
+fn file_name(plan: &Plan, subject: &str) -> String {
+    let number =
+        |path: &PathBuf| path.strip_prefix("patches").ok()?.to_str()?.get(..4)?.parse::<usize>().ok();
+    let last = plan.files.0.keys().filter_map(number).fold(plan.port.recipe.patches.len(), usize::max);
+    let words: Vec<_> =
+        subject.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let name: String = words.join("-").chars().take(NAME_LIMIT).collect();
+    format!("patches/{}.patch", format!("{:04}-{name}", last + 1).trim_end_matches('-'))
+}
+
+/// The recipe with one more patch, after the others. All else in it stays as the user wrote it.
+fn with_entry(recipe: &str, patch: &Patch) -> Result<String> {
+    let quoted = |text: &str| toml::Value::from(text).to_string();
+    let file = patch.file.as_deref().unwrap_or_default();
+    let mut entry = format!("[[patch]]\nfile = {}\n", quoted(file));
+    entry.extend(patch.allow_whitespace.as_ref().map(|why| format!("allow-whitespace = {}\n", quoted(why))));
+    let end = if recipe.contains("\r\n") { "\r\n" } else { "\n" };
+    let (entry, lines) = (entry.replace('\n', end), Vec::from_iter(recipe.split_inclusive('\n')));
+    let after = lines.iter().rposition(|line| line.trim_start().starts_with("[[patch]]")).unwrap_or(0);
+    let before_steps =
+        (after..lines.len()).find(|&at| lines[at].trim_start().starts_with("[[step]]")).map(|at| {
+            let at = lines[..at].iter().rposition(|line| !line.starts_with('#')).map_or(0, |at| at + 1);
+            format!("{}{entry}{end}{}", lines[..at].concat(), lines[at..].concat())
+        });
+    // Those lines might have been inside a string.
+    let is_right = |text: &String| {
+        let recipe = port::parse(text.trim_start_matches('\u{feff}'), RECIPE).ok();
+        recipe
+            .and_then(|mut recipe| recipe.patches.pop())
+            .is_some_and(|last| last.get_ref().file == patch.file)
+    };
+    before_steps.into_iter().chain([format!("{recipe}{end}{entry}")]).find(is_right).ok_or_else(|| {
+        Problem::new(format!("no `[[patch]]` can be added to {RECIPE}, so nothing was saved"))
+            .help("write its patches as `[[patch]]` tables, not as one `patch = […]` list")
+    })
+}
+
+impl Forge {
+    fn baseline_to_patch(&self, plan: &Plan) -> Result<Baseline> {
+        Baseline::read(&self.workspace.port(&plan.name)).ok_or_else(|| {
+            Problem::new(format!("{} has no build tree in `{}`", plan.name, self.workspace.dir().display()))
+                .help("make one with `loongsmith shell`, or give the `--profile` and `--workspace` that it was made with")
+        })
+    }
+
+    /// Drops the build tree, and returns the files that had been edited in it.
+    pub fn discard_edits(&self, plan: &Plan, dry_run: bool) -> Result<Vec<String>> {
+        let dirs = self.workspace.port(&plan.name);
+        let edits = self.baseline_to_patch(plan)?.changes(&dirs).edits;
+        if !edits.is_empty() && !dry_run {
+            [dirs.built(), dirs.baseline(), dirs.tree()].iter().try_for_each(|path| files::remove(path))?;
+        }
+        Ok(texts(&edits))
+    }
+
+    pub fn save_patch(&self, plan: &Plan, request: &PatchRequest) -> Result<NewPatch> {
+        let (dirs, mut baseline) = (self.workspace.port(&plan.name), self.baseline_to_patch(plan)?);
+        let folder = destination(plan, request)?;
+        self.prepare(plan)?;
+        if baseline.sources != plan.source_inputs().key() {
+            self.home.user.say("warning: the sources changed after the tree was made; see that the patch undoes none of that");
+        }
+        let changes = baseline.changes(&dirs);
+        let named = request.files.iter().map(|given| {
+            let path: PathBuf = given.strip_prefix(dirs.tree()).unwrap_or(given).components().collect();
+            let path = path.strip_prefix(".").unwrap_or(&path);
+            changes.edits.get(path).or(changes.products.get(path)).cloned().ok_or_else(|| {
+                Problem::new(format!("`{}` is not among the changed files", given.display()))
+                    .help(format!("give its path from the top of `{}`", dirs.tree().display()))
+            })
+        });
+        let chosen =
+            if request.files.is_empty() { changes.edits.clone() } else { named.collect::<Result<_>>()? };
+        let Some(first) = chosen.first() else {
+            return Err(Problem::new(format!("nothing is edited in `{}`", dirs.tree().display()))
+                .help("edit the sources there; a new file that looks like a build's needs `--file`"));
+        };
+        let subject = request.subject.clone().unwrap_or_else(|| format!("Change {}", first.display()));
+        let (patch, text) = self.prove_diff(plan, &subject, &chosen)?;
+        let name = patch.file.clone().unwrap_or_default();
+        let is_recipe = |path: &&PathBuf| path.as_os_str().eq_ignore_ascii_case(RECIPE);
+        let recipe_name = plan.files.0.keys().find(is_recipe).cloned().unwrap_or_default();
+        let before = plan.files.file(&recipe_name)?.map(|(bytes, _)| bytes).unwrap_or_default();
+        let before = String::from_utf8(before).map_err(|_| {
+            Problem::new(format!("{RECIPE} is not in UTF-8, so nothing was saved")).help("save it as UTF-8")
+        })?;
+        let recipe = with_entry(&before, &patch)?;
+        if !request.dry_run {
+            if request.out.is_some() {
+                plan.files.write(&folder)?;
+            }
+            files::write(&folder.join(&name), &text)?;
+            files::write(&fs_err::canonicalize(folder.join(recipe_name))?, recipe)?;
+            files::remove(&dirs.built())?;
+            baseline.accept(&dirs, &chosen);
+            baseline.write(&dirs)?;
+            // The next patch starts from this one.
+            let patched = plan.read_again(Place::Folder(fs_err::canonicalize(&folder)?))?;
+            self.prepare(&patched)?;
+            baseline.sources = patched.source_inputs().key();
+            baseline.write(&dirs)?;
+        }
+        Ok(NewPatch {
+            path: folder.join(&name).to_string_lossy().into_owned(),
+            text: String::from_utf8_lossy(&text).into_owned(),
+            files: texts(&chosen),
+            unsaved: texts(changes.edits.difference(&chosen)),
+            ignored: texts(changes.products.difference(&chosen)),
+        })
+    }
+
+    /// The patch's entry and text, once it has been applied to a copy of the files as a build would apply it.
+    fn prove_diff(&self, plan: &Plan, subject: &str, chosen: &BTreeSet<PathBuf>) -> Result<(Patch, Vec<u8>)> {
+        host::need(&self.home, &[host::GIT])?;
+        let (dirs, scratch) = (self.workspace.port(&plan.name), self.home.scratch()?);
+        for (side, top) in [("a", dirs.source()), ("b", dirs.tree())] {
+            fs_err::create_dir(scratch.path().join(side))?;
+            for path in chosen.iter().filter(|path| top.join(path).symlink_metadata().is_ok()) {
+                let (parent, copy) =
+                    (path.parent().unwrap_or(Path::new("")), scratch.path().join(side).join(path));
+                tree::inside(&top, parent)?;
+                fs_err::create_dir_all(scratch.path().join(side).join(parent))?;
+                tree::copy(&top.join(path), &copy)?;
+            }
+        }
+        let mut git = fetch::git::without_settings();
+        git.current_dir(scratch.path()).args([
+            "-c",
+            "core.quotePath=false",
+            "diff",
+            "--no-index",
+            "--no-prefix",
+        ]);
+        let diff = process::output(git.args([
+            "--binary",
+            "--no-renames",
+            "--no-ext-diff",
+            "--no-textconv",
+            "a",
+            "b",
+        ]))?;
+        if diff.status.code() != Some(1) || diff.stdout.is_empty() {
+            return Err(Problem::new("git cannot compare the edited files")
+                .note(String::from_utf8_lossy(&diff.stderr)));
+        }
+        let (title, body) = subject.trim().split_once('\n').unwrap_or((subject.trim(), ""));
+        let heading = format!("{}\n\n", format!("Subject: [PATCH] {title}\n\n{}", body.trim()).trim_end());
+        let text = [heading.into_bytes(), diff.stdout].concat();
+        let file = file_name(plan, title).try_into().map_err(Problem::new)?;
+        let mut entry = Patch { file: Some(file), ..Patch::default() };
+        let apply = |entry: &Patch| {
+            patch::apply(entry, &text, &scratch.path().join("a"), &scratch.path().join("patch"))
+        };
+        if apply(&entry).is_err() {
+            entry.allow_whitespace =
+                "its lines end as they did in the edited files".to_owned().try_into().ok();
+            apply(&entry)?;
+        }
+        Ok((entry, text))
+    }
+}
+
+fn destination(plan: &Plan, request: &PatchRequest) -> Result<PathBuf> {
+    match (&plan.port.place, &request.out) {
+        (Place::Folder(dir), None) => Ok(dir.clone()),
+        (Place::Folder(_), Some(_)) => {
+            Err(Problem::new("`--out` is for a shipped port").help("leave it out"))
+        }
+        (Place::Shipped(name), None) if request.dry_run => Ok(name.into()),
+        (Place::Shipped(name), None) => {
+            Err(Problem::new(format!("the shipped port {name} cannot be changed"))
+                .help(format!("add `--out {name}` to get a copy with the patch, and build `./{name}`")))
+        }
+        (Place::Shipped(_), Some(out)) if !out.exists() || files::is_unused(out)? => Ok(out.clone()),
+        (Place::Shipped(_), Some(out)) => {
+            Err(Problem::new(format!("`{}` is not empty", out.display())).help("give `--out` a new folder"))
+        }
+    }
+}
