@@ -49,7 +49,9 @@ def convolution() -> None:
             windows = numpy.lib.stride_tricks.sliding_window_view(seen, (3, 3), axis=(1, 2))
             expected = numpy.einsum("nyxcij,ijco->nyxo", windows, kernel)
             for stride in (1, 2):
-                actual = tf.nn.conv2d(tf.cast(images, tf.float32), tf.cast(kernel, tf.float32), stride, padding)
+                actual = tf.nn.conv2d(
+                    tf.cast(images, tf.float32), tf.cast(kernel, tf.float32), stride, padding
+                )
                 same(actual, expected[:, ::stride, ::stride])
 
 

@@ -25,7 +25,9 @@ def agrees(model: str, threads: int = 1, shift: int = 0) -> bool:
         # A single score has no range, so its size stands in. Zeros or a NaN give an error that is not small.
         extent = numpy.ptp(expected) if expected.size > 1 else abs(expected).max()
         errors.append(abs(actual - expected).max() / extent)
-        print(f"{model}, {output['name']}: {actual.size} values, differing by {errors[-1]:.2g} of their range")
+        print(
+            f"{model}, {output['name']}: {actual.size} values, differing by {errors[-1]:.2g} of their range"
+        )
     return all(error <= TOLERANCE for error in errors)
 
 

@@ -100,9 +100,7 @@ def installed_folder(root: Path, file: Path) -> Path:
         return file.parent
     if parts[1:2] in [("platlib",), ("purelib",)]:
         return root.joinpath(*parts[2:])
-    fail(
-        f"`{file.name}` is installed outside site-packages, away from its libraries", "link it statically"
-    )
+    fail(f"`{file.name}` is installed outside site-packages, away from its libraries", "link it statically")
 
 
 def carry_libraries(root: Path, code: list[Path], folder: Path) -> list[Dynamic]:
@@ -192,9 +190,7 @@ def repair(wheel: Path) -> None:
         fail(f"`{wheel.name}` is not a wheel: {error}", "see what made it")
     infos, parts = list(root.glob("*.dist-info/WHEEL")), wheel.stem.split("-")
     if len(infos) != 1 or len(parts) < 5:
-        fail(
-            f"`{wheel.name}` is not a wheel", "it needs the usual name and one `.dist-info/WHEEL`"
-        )
+        fail(f"`{wheel.name}` is not a wheel", "it needs the usual name and one `.dist-info/WHEEL`")
     code = [file for file in sorted(root.rglob("*")) if file.is_file() and is_target_code(file)]
     if code:
         parts[-1] = platform_tag(carry_libraries(root, code, root / f"{parts[0]}.libs"))
