@@ -3,6 +3,7 @@
 
 mod bench;
 mod lint;
+mod offload;
 mod ports;
 mod repository;
 mod scratch;

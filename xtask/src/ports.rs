@@ -3,7 +3,7 @@
 use std::{path::Path, process::Command};
 
 use crate::{
-    Result, Task,
+    Result, Task, offload,
     repository::{self, root},
     scratch::Scratch,
 };
@@ -15,6 +15,9 @@ pub const TASKS: &[(&str, Task)] = &[
     ("micropython-vm", |binary| Scratch::new(binary)?.loongsmith("test micropython --on vm")),
     ("bazel", |_| bazel()),
     ("libstdcxx", |binary| Scratch::new(binary)?.loongsmith("test libstdcxx --profile all")),
+    ("offload", offload::profiles),
+    ("offload-wrappers", offload::wrappers),
+    ("offload-patches", offload::patches),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),

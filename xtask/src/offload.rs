@@ -1,0 +1,100 @@
+//! The long builds of the OpenMP offload stack.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use loongsmith_toolchain::{Package, unpack};
+
+use crate::{Result, repository::root, scratch::Scratch};
+
+/// What must be said when a patch is left out, by port and number.
+const WITHOUT: &[(&str, &str, &str)] = &[
+    ("rocr", "0001", "amd_elf_image.hpp"),
+    ("rocr", "0002", "was not declared"),
+    ("rocr", "0003", "_mm_pause"),
+    ("rocr", "0004", "mm_malloc.h"),
+    ("rocr", "0005", "_mm_clflush"),
+    ("rocr", "0006", "gfx940"),
+    ("llvm-offload", "0001", "omptarget.rtl.amdgpu"),
+    ("llvm-offload", "0002", "the AMDGPU plugin is missing, or refuses the image"),
+    ("llvm-offload", "0004", "a piece of hidden_global_offset_y"),
+    ("rocm-device-libs", "0001", "CMP0053"),
+    ("rocm-device-libs", "0002", "amdgpu-unify-metadata"),
+    ("rocm-device-libs", "0003", "needs target feature"),
+];
+
+/// Debian's clang 22, less what the stack's own toolchain has for LoongArch.
+const NATIVE_CLANG: [&str; 7] = [
+    "clang-22:loong64",
+    "clang-tools-22:loong64",
+    "lld-22:loong64",
+    "libclang-cpp22:loong64",
+    "libclang-common-22-dev:loong64",
+    "libomp-22-dev:loong64",
+    "libomp5:loong64",
+];
+
+/// A built workspace saves the time of a cold build.
+fn workspace(scratch: &Scratch) -> Result<PathBuf> {
+    let given = std::env::var_os("OMP_AMDGPU_WORKSPACE");
+    Ok(std::path::absolute(given.map_or_else(|| scratch.dir().join("work"), PathBuf::from))?)
+}
+
+pub fn profiles(binary: &Path) -> Result {
+    let ports = "rocm-device-libs rocr openmp-offload";
+    Scratch::new(binary)?
+        .loongsmith(&format!("test {ports} --profile la464-lsx --profile la664-lasx --workspace work"))
+}
+
+/// The wrappers as a user meets them: in a workspace, and in a release with Debian's LoongArch clang.
+pub fn wrappers(binary: &Path) -> Result {
+    let (scratch, home) = (Scratch::new(binary)?, loongsmith_testkit::home());
+    let clang = unpack(home, || Package::named(home, &NATIVE_CLANG))?.join("usr/lib/llvm-22/bin/clang");
+    let mut script = Command::new("bash");
+    script.arg(root().join("xtask/src/offload-wrappers.sh")).args([binary, &clang]);
+    scratch.run(script.env("OMP_AMDGPU_WORKSPACE", workspace(&scratch)?).current_dir(scratch.dir()))
+}
+
+/// Leaves out each patch in turn. Those whose effect only a GPU shows are listed.
+pub fn patches(binary: &Path) -> Result {
+    let scratch = Scratch::new(binary)?;
+    // The device libraries come last, since a change to them rebuilds ROCr.
+    for port in ["rocr", "llvm-offload", "rocm-device-libs"] {
+        let recipe = fs::read_to_string(root().join("ports").join(port).join("port.toml"))?;
+        for file in recipe.lines().filter_map(|line| line.strip_prefix("file = \"patches/")) {
+            let name = file.trim_end_matches('"');
+            match WITHOUT.iter().find(|(of, number, _)| *of == port && name.starts_with(number)) {
+                Some((_, _, words)) => {
+                    let rest = recipe.replace(&format!("[[patch]]\nfile = \"patches/{file}\n"), "");
+                    must_fail(&scratch, port, &rest, words)
+                        .map_err(|error| format!("without {name}: {error}"))?;
+                    println!("fails without it: {port} {name}");
+                }
+                None => println!("not checked, as it shows only on a GPU: {port} {name}"),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn must_fail(scratch: &Scratch, port: &str, recipe: &str, words: &str) -> Result {
+    let mut copy = Command::new("cp");
+    copy.arg("-R").args([port, "openmp-offload"].map(|name| root().join("ports").join(name)));
+    crate::repository::run(copy.arg(scratch.dir()))?;
+    fs::write(scratch.dir().join(port).join("port.toml"), recipe)?;
+    // LLVM's runtimes are checked through the wrappers.
+    let top = scratch.dir().join("openmp-offload/port.toml");
+    fs::write(&top, fs::read_to_string(&top)?.replace("\"llvm-offload\"", "\"../llvm-offload\""))?;
+    let subject = if port == "llvm-offload" { "openmp-offload" } else { port };
+
+    let mut test = scratch.command(&format!("test ./{subject} --launcher ccache --workspace"));
+    let output = test.arg(workspace(scratch)?).output()?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.code() == Some(1) && said.contains(words) {
+        return Ok(());
+    }
+    Err(format!("it should fail with `{words}`, but ended with {}:\n{said}", output.status).into())
+}
