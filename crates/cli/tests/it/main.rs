@@ -13,6 +13,7 @@ mod checks;
 mod confinement;
 mod cpu;
 mod doctor;
+mod doctor_offload;
 mod doctor_support;
 mod drivers;
 mod editing;
