@@ -22,7 +22,7 @@ case $about in
 *) fail "\`$clang\` is not clang 22, which these libraries are for: install it, or name it in OMP_AMDGPU_CLANG" ;;
 esac
 clang=$(readlink -f -- "$(command -v "$clang")")
-for tool in clang-linker-wrapper:clang-tools-22 ld.lld:lld-22; do
+for tool in clang-linker-wrapper:clang-tools-22 ld.lld:lld-22 llvm-offload-binary:llvm-22; do
     [ -x "${clang%/*}/${tool%:*}" ] || command -v "${tool%:*}" >/dev/null ||
         fail "\`$clang\` has no ${tool%:*}: on Debian, install ${tool#*:}"
 done

@@ -29,7 +29,8 @@ rm -r made
 cat >native.sh <<'END'
 #!/bin/bash
 set -eu
-export OMP_AMDGPU_CLANG=$1
+# Its packages are not installed at /, where it would find libomp.so by itself.
+export OMP_AMDGPU_CLANG=$1 LIBRARY_PATH=${1%/llvm-22/*}/loongarch64-linux-gnu
 "$1" --version | grep 'Target: loongarch64'
 unset LD_LIBRARY_PATH
 source '发布, moved/env.sh'

@@ -27,10 +27,11 @@ const WITHOUT: &[(&str, &str, &str)] = &[
 ];
 
 /// Debian's clang 22, less what the stack's own toolchain has for LoongArch.
-const NATIVE_CLANG: [&str; 7] = [
+const NATIVE_CLANG: [&str; 8] = [
     "clang-22:loong64",
     "clang-tools-22:loong64",
     "lld-22:loong64",
+    "llvm-22:loong64",
     "libclang-cpp22:loong64",
     "libclang-common-22-dev:loong64",
     "libomp-22-dev:loong64",
