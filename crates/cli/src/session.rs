@@ -2,7 +2,9 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use loongsmith_forge::{Forge, Launcher, Means, Plan, Request, Trial, Workspace, plan};
+use loongsmith_gpu_model::{Fault, Gpu, Simulation};
 use loongsmith_isa::{Model, Profile, World};
 use loongsmith_machine::{On, Target};
 use loongsmith_report::Problem;
@@ -67,6 +69,29 @@ pub struct Placing {
     /// emulator, vm, native or ssh:HOST [default: native on LoongArch, else emulator]
     #[arg(long, value_name = "MACHINE", value_parser = |name: &str| options::explained(name.parse::<On>()))]
     on: Option<On>,
+    /// Give programs a software model of this GPU: gfx803
+    #[arg(long, value_name = "GPU", value_parser = |name: &str| options::explained(name.parse::<Gpu>()))]
+    simulate: Option<Gpu>,
+    /// Break the model in this way; may repeat
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "simulate", ignore_case = true, hide_short_help = true, value_parser = faults())]
+    fault: Vec<Fault>,
+}
+
+fn faults() -> impl TypedValueParser<Value = Fault> {
+    let values = Fault::ALL.iter().map(|fault| PossibleValue::new(fault.name()).help(fault.effect()));
+    PossibleValuesParser::new(values).try_map(|name| name.parse::<Fault>())
+}
+
+impl Placing {
+    fn asked_simulation(&self) -> Option<Simulation> {
+        self.simulate.map(|gpu| Simulation { gpu, faults: self.fault.iter().copied().collect() })
+    }
+
+    /// Fails, before anything is built, if the machine cannot have the model.
+    pub fn simulation(&self) -> Result<Option<Simulation>> {
+        let (simulation, on) = (self.asked_simulation(), self.on.clone().unwrap_or_default());
+        simulation.map(|simulation| simulation.validate(&on).map(|()| simulation)).transpose()
+    }
 }
 
 fn profiles(name: &str) -> std::result::Result<&'static [Profile], String> {
@@ -194,6 +219,11 @@ impl Session {
         let (name, features) =
             self.cpu.map_or((profile.name, profile.features), |model| (model.name, model.features));
         let target = Target { name: name.to_owned(), features, world };
-        Trial { on: placing.on.clone().unwrap_or_default(), target, only: only.to_vec() }
+        Trial {
+            on: placing.on.clone().unwrap_or_default(),
+            target,
+            only: only.to_vec(),
+            simulation: placing.asked_simulation(),
+        }
     }
 }

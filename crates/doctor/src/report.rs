@@ -147,7 +147,7 @@ impl Report {
         }
         let saved = if self.saved { " (a saved machine)" } else { "" };
         text += &format!("\n{}: {summary}{saved}\n", paint.apply(tone, word));
-        if let Some(Facts { name, cpu, limits }) = &self.machine {
+        if let Some(Facts { name, cpu, limits, .. }) = &self.machine {
             text += &format!("the probes ran on: {}\n", one_line(&format!("{name} ({cpu})")));
             limits.iter().for_each(|limit| text += &format!("note: {}\n", one_line(limit)));
         }

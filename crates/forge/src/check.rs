@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use loongsmith_gpu_model::Simulation;
 use loongsmith_isa::UnknownName;
 use loongsmith_machine::{Job, Machine, On, Outcome, Setting, Target, Task};
 use loongsmith_report::Problem;
@@ -33,28 +34,63 @@ pub struct Trial {
     pub target: Target,
     /// The names of the checks to run; all if empty.
     pub only: Vec<String>,
+    pub simulation: Option<Simulation>,
 }
 
 impl Trial {
+    /// The machine, with the GPU model if one was asked for.
+    pub fn open(&self, setting: &Setting) -> Result<Box<dyn Machine>> {
+        match &self.simulation {
+            Some(simulation) => simulation.open(&self.on, setting),
+            None => self.on.open(setting),
+        }
+    }
+
+    /// The machine in words.
+    pub fn place(&self) -> String {
+        let model = self.simulation.map(|simulation| format!(" and a model of {simulation}"));
+        format!("{}{}", self.on, model.unwrap_or_default())
+    }
+
+    fn possible_checks(&self, plan: &Plan) -> Vec<Check> {
+        let mut checks = plan.checks(self.on.kind());
+        checks.retain(|check| check.simulate.is_none_or(|wanted| wanted == self.simulation.is_some()));
+        checks
+    }
+
     /// Fails, before anything is built, if there is nothing to run.
     pub fn validate(&self, plans: &[Plan]) -> Result<()> {
         let requested = || plans.iter().filter(|plan| plan.requested);
         let names: BTreeSet<_> = requested()
-            .flat_map(|plan| plan.checks(self.on.kind()))
+            .flat_map(|plan| self.possible_checks(plan))
             .map(|check| check.name.to_string())
             .collect();
         if let Some(unknown) =
             self.only.iter().find(|given| !names.iter().any(|name| name.eq_ignore_ascii_case(given)))
         {
+            let mut all = requested().flat_map(|plan| plan.checks(self.on.kind()));
+            if all.any(|check| check.name.eq_ignore_ascii_case(unknown)) {
+                let (how, cure) = match self.simulation {
+                    None => ("with", "add `--simulate gfx803`"),
+                    Some(_) => ("without", "leave `--simulate` out"),
+                };
+                return Err(
+                    Problem::new(format!("the check `{unknown}` runs only {how} a GPU model")).help(cure)
+                );
+            }
             let error = UnknownName::new("check", unknown, names);
             return Err(Problem::new(error.to_string()).help(error.help()));
         }
-        match requested().find(|plan| plan.checks(self.on.kind()).is_empty()) {
+        match requested().find(|plan| self.possible_checks(plan).is_empty()) {
             Some(plan) => Err(Problem::new(format!(
                 "{} has no check for the machine `{}`, so it cannot be tested",
-                plan.name, self.on
+                plan.name,
+                self.place()
             ))
-            .help("add a `[[check]]` to port.toml")),
+            .help(match plan.checks(self.on.kind()).is_empty() {
+                true => "add a `[[check]]` to port.toml",
+                false => "add or remove `--simulate`, as the `simulate` of its checks asks",
+            })),
             None => Ok(()),
         }
     }
@@ -63,7 +99,7 @@ impl Trial {
         let wanted = |check: &Check| {
             self.only.is_empty() || self.only.iter().any(|name| name.eq_ignore_ascii_case(&check.name))
         };
-        plan.checks(self.on.kind()).into_iter().filter(wanted).collect()
+        self.possible_checks(plan).into_iter().filter(wanted).collect()
     }
 }
 
@@ -101,11 +137,11 @@ impl Forge {
                     target: &trial.target,
                     packages: &packages,
                 };
-                machines.insert(kind.clone(), trial.on.open(&setting)?);
+                machines.insert(kind.clone(), trial.open(&setting)?);
             }
             let progress =
-                self.home.step(format!("{}: check {} on {}", self.title(plan), check.name, trial.on));
-            let place = Sha256::of(format!("{} {}", trial.on, trial.target.name));
+                self.home.step(format!("{}: check {} on {}", self.title(plan), check.name, trial.place()));
+            let place = Sha256::of(format!("{} {}", trial.place(), trial.target.name));
             let record = dirs.results().join(format!("{}-{}.json", check.name, place.short()));
             // A check that panics the kernel, or hangs until it is stopped, leaves no result. An earlier pass must not
             // stand in for it, and an earlier failure must not be lost to it.
@@ -117,7 +153,10 @@ impl Forge {
             let result = self
                 .run_check(plan, &check, trial, &*machines[&kind])
                 .map_err(|problem| problem.during(format!("check {}", check.name)))?;
-            files::write_json(&record, &(result_key(plan, built), &result))?;
+            // A result on a card that was broken on purpose says nothing of the port.
+            if trial.simulation.is_none_or(|simulation| simulation.faults.is_empty()) {
+                files::write_json(&record, &(result_key(plan, built), &result))?;
+            }
             progress.quietly();
             report(&result)?;
             results.push(result);
@@ -131,6 +170,7 @@ impl Forge {
         passed.retain(|result| {
             result.status == Status::Pass
                 && result.machine.name == trial.on.to_string()
+                && result.machine.simulated == trial.simulation.map(|simulation| simulation.to_string())
                 && result.target == trial.target.name
         });
         trial
@@ -148,8 +188,14 @@ impl Forge {
         let key = result_key(plan, built);
         let mut results: Vec<_> =
             records.filter(|(recorded, _)| *recorded == key).map(|(_, result)| result).collect();
-        results
-            .sort_by_key(|result| (result.machine.name.clone(), result.target.clone(), result.name.clone()));
+        results.sort_by_key(|result| {
+            (
+                result.machine.name.clone(),
+                result.machine.simulated.clone(),
+                result.target.clone(),
+                result.name.clone(),
+            )
+        });
         results
     }
 
@@ -172,7 +218,7 @@ impl Forge {
         let log = dirs.logs().join(format!("check-{}-{}.log", check.name, trial.on.kind()));
         files::write(
             &log,
-            log::header(&format!("{} on {} ({})", check.name, trial.on, machine.facts().cpu)),
+            log::header(&format!("{} on {} ({})", check.name, trial.place(), machine.facts().cpu)),
         )?;
 
         let mounts = [

@@ -9,7 +9,7 @@ use std::{
 use loongsmith_machine::{Facts, On, Outcome, Setting, Target, Task};
 use loongsmith_toolchain::{Choice, Home, PackageSet, Result, Toolchain, files::Lock};
 
-use crate::{Launcher, Plan, Workspace, fetch::Download};
+use crate::{Launcher, Plan, Trial, Workspace, fetch::Download};
 
 /// How to build, apart from what.
 #[derive(Clone)]
@@ -87,14 +87,19 @@ impl Forge {
     pub fn run(
         &self,
         plans: &[Plan],
-        (on, target): (&On, &Target),
+        trial: &Trial,
         (program, arguments): (OsString, Vec<OsString>),
         timeout: Option<Duration>,
         opened: impl FnOnce(&Facts),
     ) -> Result<Outcome> {
         let toolchain =
-            if matches!(on, On::Ssh(_)) { Toolchain::unused() } else { self.toolchain_for_all(plans)? };
-        let machine = on.open(&Setting { home: &self.home, toolchain: &toolchain, target, packages: &[] })?;
+            if matches!(trial.on, On::Ssh(_)) { Toolchain::unused() } else { self.toolchain_for_all(plans)? };
+        let machine = trial.open(&Setting {
+            home: &self.home,
+            toolchain: &toolchain,
+            target: &trial.target,
+            packages: &[],
+        })?;
         opened(machine.facts());
         let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
         let linked: Vec<_> =

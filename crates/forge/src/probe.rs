@@ -57,7 +57,7 @@ impl<'a> Prober<'a> {
         let toolchain = forge.toolchain(plan, &[])?;
         let setting =
             Setting { home: &forge.home, toolchain: &toolchain, target: &trial.target, packages: &[] };
-        let machine = trial.on.open(&setting)?;
+        let machine = trial.open(&setting)?;
         Ok(Self { forge, plan, trial, machine })
     }
 

@@ -56,6 +56,7 @@ pub(crate) fn open(setting: &Setting) -> Result<Local> {
             name: "emulator".to_owned(),
             cpu: format!("{}, -cpu {}", emulation.version, emulation.cpu),
             limits: limits(setting, &emulation),
+            simulated: None,
         },
         mounts: vec![Mount::read_only(qemu, QEMU), Mount::read_only(dir, TOOLS)],
         env: vec![("QEMU_CPU", emulation.cpu.clone().into()), ("QEMU_LD_PREFIX", sysroot.into())],

@@ -108,7 +108,7 @@ pub struct Setting<'a> {
 }
 
 /// What a result on a machine is worth. Reports and releases carry it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Facts {
     /// As `--on` spells it.
     pub name: String,
@@ -116,6 +116,9 @@ pub struct Facts {
     pub cpu: String,
     /// Where the machine differs from the target, and so what a pass there does not show.
     pub limits: Vec<String>,
+    /// The GPU that was a software model, with any faults that were switched on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simulated: Option<String>,
 }
 
 pub trait Machine {

@@ -47,7 +47,7 @@ pub(crate) fn unchecked(setting: &Setting) -> Result<Local> {
     Ok(Local {
         home: setting.home.clone(),
         toolchain: setting.toolchain.clone(),
-        facts: Facts { name: "native".to_owned(), cpu: String::new(), limits: Vec::new() },
+        facts: Facts { name: "native".to_owned(), ..Facts::default() },
         mounts: vec![Mount::read_only(tools(setting.home)?, TOOLS)],
         env: Vec::new(),
         binfmt: None,
@@ -80,6 +80,7 @@ pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) ->
     let limit =
         format!("the profile was not enforced: this {chip} also runs {surplus}, which {} lacks", target.name);
     Ok(Facts {
+        simulated: None,
         name: name.to_owned(),
         cpu: chip,
         limits: (!surplus.is_empty()).then_some(limit).into_iter().collect(),

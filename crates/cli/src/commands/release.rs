@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_forge::{Manifest, Trial, check_destination};
-use loongsmith_report::{counted, listed};
+use loongsmith_report::{Problem, counted, listed};
 use serde_json::json;
 
 use super::{
@@ -23,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     placing: Placing,
     /// Run no check now; the manifest lists those that never ran
-    #[arg(long, conflicts_with = "on")]
+    #[arg(long, conflicts_with_all = ["on", "simulate"])]
     skip_checks: bool,
     /// Include the toolchain's packages and the sources, so that a rebuild needs nothing else
     #[arg(long)]
@@ -31,6 +31,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Status {
+    if args.placing.simulation()?.is_some_and(|simulation| !simulation.faults.is_empty()) {
+        return Err(
+            Problem::new("a release records no result of a GPU with faults").help("leave `--fault` out")
+        );
+    }
     let sessions = args.common.sessions()?;
     let out = |session: &Session| {
         if sessions.len() > 1 { args.out.join(session.workspace.profile.name) } else { args.out.clone() }
@@ -76,6 +81,9 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
             text += &format!("  not checked: {} ran no check\n", port.name);
         } else if !port.not_checked.is_empty() {
             text += &format!("  not checked: {} of {}\n", port.not_checked.join(", "), port.name);
+        }
+        if let names @ [_, ..] = &port.only_simulated()[..] {
+            text += &format!("  passed only on a GPU model: {} of {}\n", names.join(", "), port.name);
         }
     }
     text.extend(

@@ -48,6 +48,7 @@ pub fn run(args: Args) -> u8 {
 }
 
 fn attempt(args: Args) -> Status {
+    args.placing.simulation()?;
     let session = args.building.one_session(&args.with, !args.with.is_empty())?;
     let forge = match args.with[..] {
         [] => Forge::without_workspace(&session.opened_means()?, session.workspace.clone()),
@@ -56,19 +57,13 @@ fn attempt(args: Args) -> Status {
     forge.build(&session.plans)?;
     let (trial, timeout) =
         (session.trial(&args.placing, &[]), args.timeout.map(|seconds| Duration::from_secs(seconds.get())));
-    let outcome = forge.run(
-        &session.plans,
-        (&trial.on, &trial.target),
-        (args.program, args.arguments),
-        timeout,
-        |facts| {
-            facts
-                .limits
-                .iter()
-                .filter(|_| !args.quiet)
-                .for_each(|limit| output::message(&format!("note: {limit}")));
-        },
-    )?;
+    let outcome = forge.run(&session.plans, &trial, (args.program, args.arguments), timeout, |facts| {
+        facts
+            .limits
+            .iter()
+            .filter(|_| !args.quiet)
+            .for_each(|limit| output::message(&format!("note: {limit}")));
+    })?;
     match outcome {
         Outcome::Exited(status) => Ok(status),
         Outcome::TimedOut => Err(Problem::new(format!(

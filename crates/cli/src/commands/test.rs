@@ -44,6 +44,7 @@ pub fn run(args: &Args) -> Status {
     if file.is_some_and(|file| file.is_file() || file.is_dir() || !file.exists()) {
         save(&unfinished)?;
     }
+    args.placing.simulation()?;
     let sessions = args.common.sessions()?;
     sessions
         .iter()
@@ -70,7 +71,8 @@ fn test(session: &Session, trial: &Trial, outcome: &mut Outcome, junit: &mut Jun
     let skipped = if skipped == 0 { String::new() } else { format!(", {skipped} checked nothing") };
     outcome.text(&format!(
         "checks for {} on {}: {passed} passed, {failed} failed{skipped}\n",
-        session.workspace.profile.name, trial.on
+        session.workspace.profile.name,
+        trial.place()
     ))?;
     match (passed, failed) {
         (0, 0) => Err(Problem::new("every check skipped all of its tests, so nothing was checked")

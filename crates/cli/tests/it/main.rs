@@ -19,6 +19,7 @@ mod drivers;
 mod editing;
 mod environment;
 mod go;
+mod gpu_model;
 mod hosts;
 mod init;
 mod inputs;

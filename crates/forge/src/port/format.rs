@@ -328,6 +328,8 @@ pub struct Check {
     pub timeout: Option<std::num::NonZeroU32>,
     #[serde(default)]
     pub min_passed: usize,
+    /// Whether the check runs only with `--simulate`, or only without.
+    pub simulate: Option<bool>,
     #[serde(default)]
     pub exclude: Vec<Exclusion>,
     #[serde(default)]

@@ -101,6 +101,19 @@ pub struct CheckRecord {
     pub excluded: Vec<Excluded>,
 }
 
+impl PortRecord {
+    /// The checks that passed only where the GPU was a model.
+    pub fn only_simulated(&self) -> Vec<&str> {
+        let passed = || self.checks.iter().filter(|check| check.status == Status::Pass);
+        let is_real =
+            |name: &str| passed().any(|check| check.name == name && check.machine.simulated.is_none());
+        let mut names: Vec<_> = passed().map(|check| &*check.name).filter(|name| !is_real(name)).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}
+
 impl From<CheckResult> for CheckRecord {
     fn from(result: CheckResult) -> Self {
         let CheckResult { name, status, machine, target, tests, excluded, .. } = result;

@@ -46,8 +46,9 @@ impl Forge {
             ))
             .note(failed.failure.clone().unwrap_or_default())
             .help(format!(
-                "nothing was released; mend it, and run `loongsmith test --on {}` until it passes",
-                failed.machine.name
+                "nothing was released; mend it, and run `loongsmith test --on {}{}` until it passes",
+                failed.machine.name,
+                failed.machine.simulated.as_ref().map(|gpu| format!(" --simulate {gpu}")).unwrap_or_default()
             )));
         }
         let has_passed = |name: &String| {

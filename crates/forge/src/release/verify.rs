@@ -122,6 +122,12 @@ impl Release {
                     .not_checked
                     .push(format!("the manifest records that {} passed {which}", port.name));
             }
+            if let names @ [_, ..] = &port.only_simulated()[..] {
+                let (name, names) = (&port.name, names.join(", "));
+                verification.not_checked.push(format!(
+                    "the manifest records that {name} passed these only on a GPU model: {names}"
+                ));
+            }
         }
         Ok(verification)
     }

@@ -45,7 +45,7 @@ pub(crate) fn open(setting: &Setting, host: &str) -> Result<Board> {
         host::need(setting.home, &[SSH])?;
     }
     let (name, home) = (format!("ssh:{host}"), setting.home.clone());
-    let facts = Facts { name: name.clone(), cpu: String::new(), limits: Vec::new() };
+    let facts = Facts { name: name.clone(), ..Facts::default() };
     let board = Board { tools: native::tools(&home)?, home, host: host.to_owned(), facts };
     let (cpu, worlds) = board.survey(setting.packages)?;
     Ok(Board { facts: native::judge(&name, &cpu, &worlds, setting.target)?, ..board })

@@ -85,7 +85,7 @@ pub(crate) fn open(setting: &Setting) -> Result<Vm> {
         hardware,
         system: guest::make(setting, &trial.applets)?,
         sysroot: toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?,
-        facts: Facts { name: "vm".to_owned(), cpu, limits },
+        facts: Facts { name: "vm".to_owned(), cpu, limits, simulated: None },
     })
 }
 

@@ -1,0 +1,163 @@
+//! Running one operation in every active lane.
+
+use super::{
+    float::{Half, flush_bits},
+    lanes::Part,
+    operand::Operand,
+    operation::{Origin, Type, Value},
+    vector::{Form, Source, Vector},
+    vector_operations::{READ_FIRST_LANE, READ_LANE, RELATIVE_DESTINATION, RELATIVE_SOURCE, WRITE_LANE},
+};
+use crate::card::{
+    Result,
+    wave::{EXEC, LANES, Row, Wave, lanes},
+};
+
+/// The first opcode after `v_cmp_class`, which looks at its source as it is in every mode.
+const AFTER_CLASSES: u32 = 0x20;
+
+/// Where each lane finds one argument.
+#[derive(Clone, Copy)]
+enum Feed<'a> {
+    Same(u64),
+    Narrow(&'a Row),
+    Wide(&'a Row, &'a Row),
+    Bits(u64),
+    Lane,
+}
+
+impl<'a> Feed<'a> {
+    fn of(operand: Operand, wave: &'a Wave) -> Result<Self> {
+        Ok(match operand.vector_index() {
+            Some(index) if operand.kind.words() == 2 => Self::Wide(wave.row(index)?, wave.row(index + 1)?),
+            Some(index) => Self::Narrow(wave.row(index)?),
+            None => Self::Same(operand.uniform(wave)),
+        })
+    }
+
+    fn get(self, lane: usize) -> u64 {
+        match self {
+            Self::Same(value) => value,
+            Self::Narrow(row) => row[lane].into(),
+            Self::Wide(low, high) => u64::from(high[lane]) << 32 | u64::from(low[lane]),
+            Self::Bits(mask) => mask >> lane & 1,
+            Self::Lane => lane as u64,
+        }
+    }
+}
+
+impl Source {
+    fn is_modified(&self) -> bool {
+        self.negated || self.absolute || self.part != Part::WHOLE
+    }
+
+    fn modify(&self, value: u64) -> u64 {
+        let value = if self.part == Part::WHOLE { value } else { self.part.take(value, self.signed) };
+        let sign = |is_wanted: bool| u64::from(is_wanted) << self.operand.kind.bits().saturating_sub(1);
+        value & !sign(self.absolute) ^ sign(self.negated)
+    }
+}
+
+/// Whether the mode keeps the subnormal numbers of this type that come in (bit 0) and go out (bit 1).
+fn subnormals(wave: &Wave, kind: Type) -> u32 {
+    match kind {
+        Type::F32 => wave.mode >> 4 & 3,
+        Type::F16 | Type::F64 => wave.mode >> 6 & 3,
+        _ => 3,
+    }
+}
+
+impl Vector {
+    pub fn run(&self, wave: &mut Wave) -> Result<()> {
+        let (mut destination, mut sources) = (self.destination, self.sources);
+        match self.opcode {
+            READ_FIRST_LANE | READ_LANE | WRITE_LANE => return self.move_one_lane(wave),
+            RELATIVE_DESTINATION => destination = destination.relative(wave)?,
+            RELATIVE_SOURCE => sources[0].operand = sources[0].operand.relative(wave)?,
+            _ => {}
+        }
+        let (arguments, result) = (self.operation.arguments, self.operation.result);
+        if result.is_float() && wave.mode & 15 != 0 {
+            return Err(
+                "the model rounds only to the nearest number, and the kernel asks for another mode".into()
+            );
+        }
+        let (mut feeds, mut flushed) = ([Feed::Lane; 4], [false; 4]);
+        for (place, &(kind, origin)) in arguments.iter().enumerate() {
+            flushed[place] = subnormals(wave, kind) & 1 == 0 && self.opcode >= AFTER_CLASSES;
+            feeds[place] = match origin {
+                Origin::Mask | Origin::Vcc => Feed::Bits(sources[place].operand.uniform(wave)),
+                Origin::Immediate => Feed::Same(self.relations().into()),
+                Origin::Lane => Feed::Lane,
+                _ => Feed::of(sources[place].operand, wave)?,
+            };
+        }
+        let is_plain = !flushed.contains(&true) && !sources.iter().any(Source::is_modified);
+        let (exec, flushes) = (wave.exec(), subnormals(wave, result) & 2 == 0);
+        let (mut results, mut written, mut flags) = ([0; LANES], 0, 0);
+        for lane in lanes(exec) {
+            let mut values = feeds.map(|feed| feed.get(lane));
+            if let Form::Shuffled(shuffle) = self.form {
+                values[0] = match shuffle.source(lane).filter(|other| exec >> other & 1 == 1) {
+                    _ if !shuffle.includes(lane) => continue,
+                    Some(other) => feeds[0].get(other),
+                    None if shuffle.reads_zero => 0,
+                    None => continue,
+                };
+            }
+            for place in (0..arguments.len()).take_while(|_| !is_plain) {
+                let value = sources[place].modify(values[place]);
+                values[place] = if flushed[place] { flush_bits(value, arguments[place].0) } else { value };
+            }
+            let (value, flag) = (self.operation.compute)(&values);
+            let value = self.limit(value);
+            results[lane] = if flushes { flush_bits(value, result) } else { value };
+            written |= 1 << lane;
+            flags |= u64::from(flag) << lane;
+        }
+        for word in 0..result.words() {
+            let row = wave.row_mut(destination.vector_index().unwrap_or_default() + word)?;
+            for lane in lanes(written) {
+                row[lane] = match self.form {
+                    Form::Parts(part, rest) => part.put(results[lane], row[lane], rest),
+                    _ => results[lane] >> (32 * word),
+                } as u32;
+            }
+        }
+        self.flags.write(wave, flags);
+        if self.narrows() {
+            wave.set_pair(EXEC, flags);
+        }
+        Ok(())
+    }
+
+    /// Applies the factor and the clamp of a floating-point result.
+    fn limit(&self, value: u64) -> u64 {
+        let limited = |value: f64| match value * [1.0, 2.0, 4.0, 0.5][self.factor] {
+            value if !self.clamp => value,
+            value if value > 0.0 => value.min(1.0),
+            _ => 0.0,
+        };
+        match self.operation.result {
+            _ if !self.clamp && self.factor == 0 => value,
+            Type::F16 => Half(limited(Half::from_register(value).0)).into_register().0,
+            Type::F32 => (limited(f32::from_register(value).into()) as f32).into_register().0,
+            Type::F64 => limited(f64::from_bits(value)).to_bits(),
+            _ => value,
+        }
+    }
+
+    /// These three reach their lane whether it is active or not.
+    fn move_one_lane(&self, wave: &mut Wave) -> Result<()> {
+        let lane = match self.opcode {
+            READ_FIRST_LANE => wave.exec().trailing_zeros() as usize,
+            _ => self.sources[1].operand.uniform(wave) as usize,
+        } % LANES;
+        let value = Feed::of(self.sources[0].operand, wave)?.get(lane);
+        match self.destination.vector_index() {
+            Some(index) => wave.row_mut(index)?[lane] = value as u32,
+            None => self.destination.write(wave, value),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,177 @@
+//! One wave of 64 lanes, and the memory that it can reach.
+
+use std::ops::Range;
+
+use super::{AddressSpace, Fault, Instruction, Result, dispatch::Kernel};
+
+pub const LANES: usize = 64;
+/// What registers, LDS and the bytes after a kernel's arguments hold, so that no kernel can pass by reading zeros there.
+pub const POISON: u32 = 0xdbdb_dbdb;
+
+pub const FLAT_SCRATCH: u32 = 102;
+pub const VCC: u32 = 106;
+pub const M0: u32 = 124;
+pub const EXEC: u32 = 126;
+
+/// The flat addresses that KFD gives to LDS and to scratch on gfx8.
+pub const LDS_APERTURE: u64 = 1 << 61;
+pub const SCRATCH_APERTURE: u64 = LDS_APERTURE + (1 << 32);
+
+/// One vector register.
+pub type Row = [u32; LANES];
+
+/// The numbers of the lanes in a mask.
+pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % LANES)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    Sleep,
+    Barrier,
+    End,
+}
+
+pub struct Wave {
+    pub pc: u64,
+    pub scc: bool,
+    pub mode: u32,
+    /// By their codes as operands, so `vcc`, `m0` and `exec` are among them.
+    scalars: [u32; 128],
+    vectors: Vec<Row>,
+    /// The addresses of its share of the queue's scratch.
+    pub scratch: Range<u64>,
+    /// How its last instruction left it.
+    pub flow: Flow,
+}
+
+impl Wave {
+    pub fn new(pc: u64, mode: u32, vector_registers: usize, scratch: Range<u64>) -> Self {
+        let vectors = vec![[POISON; LANES]; vector_registers];
+        Self { pc, scc: false, mode, scalars: [POISON; 128], vectors, scratch, flow: Flow::Next }
+    }
+
+    pub fn scalar(&self, code: u32) -> u32 {
+        self.scalars[code as usize]
+    }
+
+    pub fn set_scalar(&mut self, code: u32, value: u32) {
+        self.scalars[code as usize] = value;
+    }
+
+    pub fn pair(&self, code: u32) -> u64 {
+        u64::from(self.scalar(code + 1)) << 32 | u64::from(self.scalar(code))
+    }
+
+    pub fn set_pair(&mut self, code: u32, value: u64) {
+        self.set_scalar(code, value as u32);
+        self.set_scalar(code + 1, (value >> 32) as u32);
+    }
+
+    pub fn exec(&self) -> u64 {
+        self.pair(EXEC)
+    }
+
+    pub fn row(&self, index: u32) -> Result<&Row> {
+        self.vectors.get(index as usize).ok_or_else(|| no_register(index, self.vectors.len()))
+    }
+
+    pub fn row_mut(&mut self, index: u32) -> Result<&mut Row> {
+        let count = self.vectors.len();
+        self.vectors.get_mut(index as usize).ok_or_else(|| no_register(index, count))
+    }
+
+    pub fn step(&mut self, around: &mut Surroundings) -> Result<()> {
+        let pc = self.pc;
+        let first = around.memory.fetch(pc).map_err(|why| format!("it {why}"))?;
+        // A short instruction may be the last word of its mapping.
+        let second = around.memory.fetch(pc + 4);
+        let (shown, at) = (*second.as_ref().unwrap_or(&0), around.kernel.entry);
+        let place = || format!("at {pc:#x} (entry{}{:#x})", if pc < at { '-' } else { '+' }, pc.abs_diff(at));
+        let instruction = Instruction::decode(first, shown).ok_or_else(|| {
+            format!("{}: the model has no instruction {first:08X} (then {shown:08X})", place())
+        })?;
+        if instruction.length == 8 {
+            second.map_err(|why| format!("it {why}"))?;
+        }
+        self.pc += instruction.length;
+        self.flow =
+            instruction.run(self, around).map_err(|why| format!("{}, `{instruction}`: {why}", place()))?;
+        Ok(())
+    }
+}
+
+fn no_register(index: u32, count: usize) -> String {
+    format!("uses v{index}, but the kernel's descriptor asks for only {count} vector registers")
+}
+
+#[derive(Clone, Copy)]
+pub enum Place {
+    Global(u64),
+    Scratch(u64),
+    Lds(u64),
+}
+
+pub struct Surroundings<'a> {
+    pub memory: &'a AddressSpace,
+    pub lds: &'a mut [u8],
+    pub kernel: &'a Kernel,
+    /// The events that the kernel has signalled.
+    pub interrupts: &'a mut Vec<u32>,
+}
+
+impl Surroundings<'_> {
+    fn lds_range(&self, offset: u64, bytes: u32) -> Result<Range<usize>> {
+        let range = offset as usize..offset as usize + bytes as usize;
+        match self.lds.len() {
+            size if range.end > size => {
+                Err(format!("reaches byte {offset:#x} of LDS, but the work-group has {size} bytes"))
+            }
+            _ => Ok(range),
+        }
+    }
+
+    pub fn load(&self, place: Place, bytes: u32) -> Result<u64> {
+        match place {
+            Place::Global(address) if self.kernel.poisoned.contains(&address) => {
+                Ok((u64::from(POISON) * 0x1_0000_0001) >> (64 - 8 * bytes))
+            }
+            Place::Global(address) | Place::Scratch(address) => self.memory.load(address, bytes),
+            Place::Lds(offset) => {
+                let stored = &self.lds[self.lds_range(offset, bytes)?];
+                Ok(stored.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte)))
+            }
+        }
+    }
+
+    pub fn store(&mut self, place: Place, bytes: u32, value: u64) -> Result<()> {
+        match place {
+            Place::Global(_)
+                if self.kernel.is_compiled && self.kernel.launch.faults.has(Fault::LostStores) =>
+            {
+                Ok(())
+            }
+            Place::Global(address) | Place::Scratch(address) => self.memory.store(address, bytes, value),
+            Place::Lds(offset) => {
+                let range = self.lds_range(offset, bytes)?;
+                self.lds[range].copy_from_slice(&value.to_le_bytes()[..bytes as usize]);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn update(&mut self, place: Place, bytes: u32, change: &dyn Fn(u64) -> u64) -> Result<u64> {
+        match place {
+            Place::Global(address) | Place::Scratch(address) => self.memory.update(address, bytes, change),
+            Place::Lds(_) => {
+                let old = self.load(place, bytes)?;
+                self.store(place, bytes, change(old)).map(|()| old)
+            }
+        }
+    }
+}

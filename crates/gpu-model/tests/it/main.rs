@@ -1,0 +1,8 @@
+//! The interpreter against LLVM and the host, and the driver's structures against their headers.
+#![allow(clippy::unwrap_used)]
+
+mod arithmetic;
+mod bench;
+mod decoder;
+mod headers;
+mod kernels;
