@@ -13,18 +13,23 @@ use crate::{Result, repository::root, scratch::Scratch};
 /// What must be said when a patch is left out, by port and number.
 const WITHOUT: &[(&str, &str, &str)] = &[
     ("rocr", "0001", "amd_elf_image.hpp"),
-    ("rocr", "0002", "was not declared"),
+    ("rocr", "0002", "DeviceFullFence"),
     ("rocr", "0003", "_mm_pause"),
     ("rocr", "0004", "mm_malloc.h"),
     ("rocr", "0005", "_mm_clflush"),
     ("rocr", "0006", "gfx940"),
     ("llvm-offload", "0001", "omptarget.rtl.amdgpu"),
     ("llvm-offload", "0002", "the AMDGPU plugin is missing, or refuses the image"),
-    ("llvm-offload", "0004", "a piece of hidden_global_offset_y"),
+    ("llvm-offload", "0003", "failed: version 4"),
+    ("llvm-offload", "0005", "failed: version 5"),
+    ("llvm-offload", "0004", "reduction -O2 gfx803"),
     ("rocm-device-libs", "0001", "CMP0053"),
     ("rocm-device-libs", "0002", "amdgpu-unify-metadata"),
     ("rocm-device-libs", "0003", "needs target feature"),
 ];
+
+/// ROCr's patches that change nothing with the emulator's 4 KiB pages.
+const FOR_LARGE_PAGES: [&str; 3] = ["0007", "0008", "0009"];
 
 /// Debian's clang 22, less what the stack's own toolchain has for LoongArch.
 const NATIVE_CLANG: [&str; 8] = [
@@ -59,7 +64,7 @@ pub fn wrappers(binary: &Path) -> Result {
     scratch.run(script.env("OMP_AMDGPU_WORKSPACE", workspace(&scratch)?).current_dir(scratch.dir()))
 }
 
-/// Leaves out each patch in turn. Those whose effect only a GPU shows are listed.
+/// Leaves out each patch in turn. Those whose effect needs a GPU and 16 KiB pages are listed.
 pub fn patches(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
     // The device libraries come last, since a change to them rebuilds ROCr.
@@ -68,17 +73,26 @@ pub fn patches(binary: &Path) -> Result {
         for file in recipe.lines().filter_map(|line| line.strip_prefix("file = \"patches/")) {
             let name = file.trim_end_matches('"');
             match WITHOUT.iter().find(|(of, number, _)| *of == port && name.starts_with(number)) {
-                Some((_, _, words)) => {
-                    let rest = recipe.replace(&format!("[[patch]]\nfile = \"patches/{file}\n"), "");
-                    must_fail(&scratch, port, &rest, words)
+                Some((_, number, words)) => {
+                    // This one's lines are the context of another.
+                    let also = if (port, *number) == ("llvm-offload", "0003") { "0005" } else { number };
+                    must_fail(&scratch, port, &without(&without(&recipe, number), also), words)
                         .map_err(|error| format!("without {name}: {error}"))?;
                     println!("fails without it: {port} {name}");
                 }
-                None => println!("not checked, as it shows only on a GPU: {port} {name}"),
+                None if port == "rocr" && FOR_LARGE_PAGES.iter().any(|number| name.starts_with(number)) => {
+                    println!("not checked, as it needs a GPU and 16 KiB pages: {port} {name}");
+                }
+                None => return Err(format!("nothing says what fails without {port}'s {name}").into()),
             }
         }
     }
     Ok(())
+}
+
+fn without(recipe: &str, number: &str) -> String {
+    let entry = format!("[[patch]]\nfile = \"patches/{number}");
+    Vec::from_iter(recipe.split("\n\n").filter(|table| !table.starts_with(&entry))).join("\n\n")
 }
 
 fn must_fail(scratch: &Scratch, port: &str, recipe: &str, words: &str) -> Result {
@@ -92,7 +106,11 @@ fn must_fail(scratch: &Scratch, port: &str, recipe: &str, words: &str) -> Result
     let subject = if port == "llvm-offload" { "openmp-offload" } else { port };
 
     let mut test = scratch.command(&format!("test ./{subject} --launcher ccache --workspace"));
-    let output = test.arg(workspace(scratch)?).output()?;
+    test.arg(workspace(scratch)?);
+    if words.starts_with("failed: version") {
+        test.args(["--simulate", "gfx803", "--check", "implicit-arguments"]);
+    }
+    let output = test.output()?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     if output.status.code() == Some(1) && said.contains(words) {
         return Ok(());
