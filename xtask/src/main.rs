@@ -4,9 +4,11 @@
 mod bench;
 mod lint;
 mod offload;
+mod own_ports;
 mod ports;
 mod repository;
 mod scratch;
+mod tensorflow;
 mod test;
 
 use std::{path::Path, process::ExitCode};

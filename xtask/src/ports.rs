@@ -3,9 +3,10 @@
 use std::{path::Path, process::Command};
 
 use crate::{
-    Result, Task, offload,
+    Result, Task, offload, own_ports,
     repository::{self, root},
     scratch::Scratch,
+    tensorflow,
 };
 
 pub const TASKS: &[(&str, Task)] = &[
@@ -21,9 +22,10 @@ pub const TASKS: &[(&str, Task)] = &[
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),
-    // These have never been built, and a failure ends the run.
-    ("tflite", tflite),
-    ("wheels", wheels),
+    ("own-ports", own_ports::run),
+    ("tensorflow-checks", tensorflow::checks),
+    ("tflite", tensorflow::lite),
+    ("wheels", tensorflow::wheels),
 ];
 
 fn micropython(binary: &Path) -> Result {
@@ -46,22 +48,11 @@ fn micropython_release(binary: &Path) -> Result {
     scratch.run(scratch.command("verify first --rebuild --offline").env("LOONGSMITH_HOME", "empty-cache"))
 }
 
-fn tflite(binary: &Path) -> Result {
-    let scratch = Scratch::new(binary)?;
-    scratch.loongsmith("test tflite --profile all")?;
-    scratch.loongsmith("test tflite --on vm")
-}
-
 /// CI's Bazel workspace, with the real static runtime.
 fn bazel() -> Result {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--package", "loongsmith", "--test", "it", "bazel::a_workspace"]);
     repository::run(cargo.env("LOONGSMITH_TEST_RUNTIME", "libstdcxx").current_dir(root()))
-}
-
-fn wheels(binary: &Path) -> Result {
-    let ports = "cpython openblas hdf5 numpy h5py ml-dtypes optree grpcio tensorflow-deps";
-    Scratch::new(binary)?.loongsmith(&format!("release {ports} --profile all --out wheels"))
 }
 
 fn itself(binary: &Path) -> Result {

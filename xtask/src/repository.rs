@@ -25,8 +25,11 @@ pub fn cargo(arguments: &[&str]) -> Result {
     run(Command::new(env!("CARGO")).args(arguments).current_dir(root()))
 }
 
-/// Builds the binary as users get it.
+/// Builds the binary as users get it, unless `LOONGSMITH_BINARY` names one.
 pub fn release_binary() -> Result<PathBuf> {
+    if let Some(given) = std::env::var_os("LOONGSMITH_BINARY") {
+        return Ok(std::path::absolute(given)?);
+    }
     cargo(&["build", "--release", "--package", "loongsmith"])?;
     Ok(target().join("release/loongsmith"))
 }

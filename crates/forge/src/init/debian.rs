@@ -74,7 +74,10 @@ pub fn origin(home: &Home, wanted: &str, scratch: &Path) -> Result<Origin> {
         format!("[[source]]\ndebian = {}\nfile = {}\nsha256 = {}\n", quoted(&name), quoted(file), quoted(sum))
     };
     let sha256 = Sha256::try_from((*sum).to_owned()).map_err(Problem::new)?;
-    let mut origin = Origin::unpacked(&fetch_debian_source(home, &name, file, &sha256)?, file, scratch)?;
+    let fetched = fetch_debian_source(home, &name, file, &sha256).map_err(|problem| {
+        problem.help("your mirror may lack sources: set `LOONGSMITH_DEBIAN_MIRROR`, or give the authors' URL")
+    })?;
+    let mut origin = Origin::unpacked(&fetched, file, scratch)?;
     origin.tables = table(sum, file);
     for (sum, file) in parts {
         let folder =

@@ -1,0 +1,47 @@
+//! One real package for each build system, ported by `init` alone.
+
+use std::{path::Path, process::Command};
+
+use loongsmith_toolchain::process::capture;
+
+use crate::{Result, scratch::Scratch};
+
+const CRATE: &str = "pulldown-cmark-0.9.6.crate";
+
+/// The source, the driver that it must get, a command, and what that must print.
+const PACKAGES: [(&str, &str, &str, &str); 6] = [
+    ("debian:hello", "autotools", "hello", "Hello, world!"),
+    ("debian:cmark", "cmake", "cmark page.md", "<em>dragon</em>"),
+    ("debian:jo", "meson", "jo a=1", r#"{"a":1}"#),
+    (CRATE, "cargo", "pulldown-cmark page.md", "<em>dragon</em>"),
+    ("debian:goawk", "go", "goawk BEGIN{print(6*7)}", "42"),
+    ("pypi:markupsafe", "wheel", "python3.13 escape.py", "&lt;"),
+];
+
+pub fn run(binary: &Path) -> Result {
+    let scratch = Scratch::new(binary)?;
+    std::fs::write(scratch.dir().join("page.md"), "*dragon*\n")?;
+    std::fs::write(
+        scratch.dir().join("escape.py"),
+        "import markupsafe._speedups as c\nprint(c._escape_inner('<'))\n",
+    )?;
+    // cargo fetches the crate through the user's own settings.
+    let fetch = format!(
+        r#"cargo info pulldown-cmark@0.9.6 && cp "${{CARGO_HOME:-$HOME/.cargo}}"/registry/cache/*/{CRATE} ."#
+    );
+    scratch.run(Command::new("sh").args(["-c", &fetch]).current_dir(scratch.dir()))?;
+    for (source, driver, command, expected) in PACKAGES {
+        let steps = [
+            (format!("init {source} --out {driver}"), format!("with the {driver} driver")),
+            (format!("run --with ./{driver} --workspace work -- {command}"), expected.to_owned()),
+        ];
+        for (words, expected) in steps {
+            let said = capture(&mut scratch.command(&words), &words)?;
+            if !said.contains(&expected) {
+                return Err(format!("`{words}` did not print `{expected}`, but:\n{said}").into());
+            }
+        }
+        println!("{source} builds with {driver}, and runs");
+    }
+    Ok(())
+}
