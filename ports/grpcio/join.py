@@ -1,7 +1,7 @@
 """Has gRPC's core compiled twenty files at a time.
 
 Each of its C++ files spends four fifths of its time on the same headers. Joined, they read them once.
-Two files are joined only if neither uses a name that the other keeps to itself, so no call can change its meaning.
+Two files are joined only if neither uses a name that the other keeps to itself.
 """
 
 import re
@@ -11,8 +11,8 @@ from pathlib import Path
 
 LIST = Path("src/python/grpcio/grpc_core_dependencies.py")
 GROUP = 20
-# A name of theirs is also in a header that a neighbour includes. The compiler refuses that.
-ALONE: set[str] = set()
+# Beside their neighbours, the compiler finds a name of theirs ambiguous.
+ALONE = {"src/core/lib/surface/legacy_channel.cc"}
 
 NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.S)
 WORD = re.compile(r"[A-Za-z_]\w*")

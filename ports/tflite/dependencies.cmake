@@ -46,6 +46,8 @@ function(finish)
     # Only XNNPACK would use a real pool.
     "${vendor}/pthreadpool/src/shim.c")
   target_link_options(tensorflowlite_c PRIVATE "LINKER:-z,defs")
+  # Nothing in the library calls c_api_opaque.cc, which would stay behind in the archive.
+  target_link_options(tensorflowlite_c PRIVATE "LINKER:-u,TfLiteOpaqueContextGetExecutionPlan")
   install(FILES "$<TARGET_FILE:tensorflow-lite>" "$<TARGET_FILE:ruy_cpuinfo>" DESTINATION lib)
   install(TARGETS tensorflowlite_c LIBRARY DESTINATION lib)
   foreach(header

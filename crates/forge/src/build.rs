@@ -218,6 +218,7 @@ impl Forge {
         built_against: Inputs,
     ) -> Result<Made> {
         let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
+        Changes::of(&dirs).rescue(&self.home, &dirs)?;
         files::remove(&dirs.exported())?;
         files::remove(&dirs.audited())?;
         files::remove(&dirs.built())?;
@@ -249,6 +250,8 @@ impl Forge {
         self.copy_port_files(plan, &plan.build_files())?;
         files::remove(&dirs.baseline())?;
         let done = checkpoint::restore(&dirs, stages)?;
+        let before = Baseline::take(&dirs, plan.source_inputs().key(), done);
+        before.write(&dirs)?;
         files::renew(&dirs.temporary())?;
         self.try_compiler(plan, &self.sandbox(plan, &working, None, Side::Target, true)?)?;
 
@@ -276,7 +279,7 @@ impl Forge {
             progress.finish();
             Ok(())
         });
-        outcome.and(Baseline::take(&dirs, plan.source_inputs().key(), last).write(&dirs))?;
+        outcome.and(before.after_build(&dirs, last).write(&dirs))?;
         if let Some((name, text)) = plan.environment_script() {
             files::remove(&dirs.prefix().join(name))?;
             files::write(&dirs.prefix().join(name), text)?;

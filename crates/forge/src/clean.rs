@@ -71,7 +71,11 @@ pub fn clean(home: &Home, dir: &Path, ports: &[String], dry_run: bool, cleaned: 
             .filter(|port| recipe_in(port).is_none())
         {
             let dirs = PortDirs(port.clone());
-            Changes::of(&dirs).refuse_unsaved(&dirs)?;
+            let changes = Changes::of(&dirs);
+            changes.refuse_unsaved(&dirs)?;
+            if !dry_run {
+                changes.rescue(home, &dirs)?;
+            }
             let is_edited = prepare::is_edited(&dirs);
             if is_edited && !dry_run {
                 prepare::set_aside(&dirs)?;

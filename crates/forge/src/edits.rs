@@ -8,7 +8,7 @@ use std::{
 };
 
 use loongsmith_report::{Problem, listed};
-use loongsmith_toolchain::{Result, Sha256, files};
+use loongsmith_toolchain::{Home, Result, Sha256, files};
 use serde::{Deserialize, Serialize};
 
 use crate::{tree, workspace::PortDirs};
@@ -19,6 +19,9 @@ const LITTER: [&str; 17] = [
     ".orig", ".rej", ".bak", "~",
 ];
 
+/// No larger file is a person's writing.
+const RESCUE_LIMIT: u64 = 16 << 20;
+
 /// The tree as the build left it, or as `patch` last saved it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Baseline {
@@ -26,6 +29,8 @@ pub(crate) struct Baseline {
     pub sources: Sha256,
     /// The place of the last step that was started.
     pub step: usize,
+    /// Source files that changed while the build ran: by its doing, or by the user's. `None` until it has ended.
+    pub changed_meanwhile: Option<BTreeSet<String>>,
     /// Each file's path, and its size and time. The paths are text, so one that is not UTF-8 is approximate.
     files: std::collections::BTreeMap<String, Stamp>,
 }
@@ -37,7 +42,7 @@ type Stamp = (u64, i64, i64);
 pub(crate) struct Changes {
     /// Source files that now differ or are gone, and new files that look like a person's.
     pub edits: BTreeSet<PathBuf>,
-    /// New files that look like a build's.
+    /// Changes that may as well be a build's.
     pub products: BTreeSet<PathBuf>,
     /// Whether any file that the build left is no longer as it was.
     pub is_disturbed: bool,
@@ -68,7 +73,8 @@ fn is_product(dirs: &PortDirs, path: &Path) -> bool {
     let is_build_folder = |folder: &Path| {
         let (whole, name) =
             (dirs.tree().join(folder), folder.file_name().unwrap_or_default().to_string_lossy());
-        let has_the_name = ["build", "_build", ".", "autom4te"].iter().any(|start| name.starts_with(start));
+        let has_the_name =
+            name == "build" || ["_build", ".", "autom4te"].iter().any(|start| name.starts_with(start));
         let has_a_mark = ["CMakeCache.txt", "meson-private"].iter().any(|mark| whole.join(mark).exists());
         !dirs.source().join(folder).exists()
             && (has_the_name || has_a_mark || name.ends_with(".egg-info") || tree::is_not_source(&whole))
@@ -99,8 +105,22 @@ impl Baseline {
         Self {
             sources,
             step,
+            changed_meanwhile: None,
             files: listing(&dirs.tree()).map(|(path, stamp)| (key(&path), stamp)).collect(),
         }
+    }
+
+    /// The same tree, once the build has ended in the step at this place.
+    pub fn after_build(&self, dirs: &PortDirs, step: usize) -> Self {
+        let mut ended = Self::take(dirs, self.sources.clone(), step);
+        let changed =
+            self.files.iter().filter(|&(path, stamp)| ended.files.get(path).is_some_and(|now| now != stamp));
+        let differs = |path: &&String| {
+            contents(&dirs.source().join(path))
+                .is_some_and(|source| Some(source) != contents(&dirs.tree().join(path)))
+        };
+        ended.changed_meanwhile = Some(changed.map(|(path, _)| path).filter(differs).cloned().collect());
+        ended
     }
 
     pub fn read(dirs: &PortDirs) -> Option<Self> {
@@ -113,7 +133,10 @@ impl Baseline {
 
     /// These files are saved, and count as edited only if they change again.
     pub fn accept(&mut self, dirs: &PortDirs, saved: &BTreeSet<PathBuf>) {
-        saved.iter().for_each(|path| _ = self.files.remove(&key(path)));
+        for path in saved.iter().map(|path| key(path)) {
+            self.files.remove(&path);
+            self.changed_meanwhile.iter_mut().for_each(|paths| _ = paths.remove(&path));
+        }
         let present = listing(&dirs.tree()).filter(|(path, _)| saved.contains(path)).collect::<Vec<_>>();
         self.files.extend(present.into_iter().map(|(path, stamp)| (key(&path), stamp)));
     }
@@ -135,6 +158,7 @@ impl Baseline {
             } else if before.is_some() {
                 // The build made this file, so no patch could change it.
                 changes.is_disturbed = true;
+                changes.products.insert(path);
             } else if is_product(dirs, &path) {
                 changes.products.insert(path);
             } else {
@@ -143,6 +167,14 @@ impl Baseline {
         }
         changes.is_disturbed |= !gone.is_empty();
         changes.edits.extend(gone.into_iter().map(PathBuf::from).filter(|path| is_source(path)));
+        match &self.changed_meanwhile {
+            Some(paths) => {
+                let others = paths.iter().map(PathBuf::from).filter(|path| !changes.edits.contains(path));
+                changes.products.extend(others);
+            }
+            // The build was killed, so nothing tells its work from the user's.
+            None => changes.products = std::mem::take(&mut changes.edits),
+        }
         changes
     }
 }
@@ -150,6 +182,33 @@ impl Baseline {
 impl Changes {
     pub fn of(dirs: &PortDirs) -> Self {
         Baseline::read(dirs).map(|baseline| baseline.changes(dirs)).unwrap_or_default()
+    }
+
+    /// Before the tree is erased, copies what might be a person's work to a folder of the cache that is never emptied.
+    pub fn rescue(&self, home: &Home, dirs: &PortDirs) -> Result<()> {
+        let read = |path: &PathBuf| {
+            let file = dirs.tree().join(path);
+            file.symlink_metadata().ok().filter(|about| about.is_file() && about.len() <= RESCUE_LIMIT)?;
+            let bytes = std::fs::read(file).ok()?;
+            let is_compiled = bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"!<arch>");
+            (!is_compiled && !bytes.is_empty()).then(|| (path.clone(), Sha256::of(bytes)))
+        };
+        let kept: Vec<_> = self.products.iter().filter_map(read).collect();
+        let port = dirs.0.file_name().unwrap_or_default().to_string_lossy();
+        let folder =
+            home.dir().join("rescued").join(format!("{port}-{}", Sha256::of(format!("{kept:?}")).short()));
+        if kept.iter().all(|(path, _)| folder.join(path).exists()) {
+            return Ok(());
+        }
+        for (path, _) in &kept {
+            files::write(&folder.join(path), fs_err::read(dirs.tree().join(path))?)?;
+        }
+        let names = listed(kept.iter().map(|(path, _)| path.display()), 4);
+        home.user.say(&format!(
+            "note: in case they hold edits of yours, {names} are copied to `{}`",
+            folder.display()
+        ));
+        Ok(())
     }
 
     /// Whatever erases or trusts the tree asks this first.

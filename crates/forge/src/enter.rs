@@ -7,7 +7,7 @@ use loongsmith_toolchain::{Result, files, process, shell};
 
 use crate::{
     Forge, Plan, checkpoint,
-    edits::Baseline,
+    edits::{Baseline, Changes},
     environment::{self, Side},
     launcher,
 };
@@ -78,13 +78,20 @@ impl Forge {
         let (dirs, sources) = (self.workspace.port(&plan.name), plan.source_inputs().key());
         let kept = Baseline::read(&dirs)
             .filter(|old| old.sources == sources || !old.changes(&dirs).edits.is_empty());
+        if kept.is_none() {
+            Changes::of(&dirs).rescue(&self.home, &dirs)?;
+        }
         self.prepare(plan)?;
         if let Some(kept) = kept {
-            return Ok(kept);
+            // What changes from now on is the user's, even if the build was killed.
+            let kept =
+                if kept.changed_meanwhile.is_some() { kept } else { kept.after_build(&dirs, kept.step) };
+            return kept.write(&dirs).map(|()| kept);
         }
         [dirs.built(), dirs.baseline()].iter().try_for_each(|record| files::remove(record))?;
         checkpoint::restore(&dirs, &[])?;
-        let fresh = Baseline::take(&dirs, sources, 0);
+        let mut fresh = Baseline::take(&dirs, sources, 0);
+        fresh.changed_meanwhile = Some(Default::default());
         fresh.write(&dirs)?;
         Ok(fresh)
     }

@@ -120,8 +120,15 @@ impl Forge {
             if request.files.is_empty() { changes.edits.clone() } else { named.collect::<Result<_>>()? };
         let Some(first) = chosen.first() else {
             return Err(Problem::new(format!("nothing is edited in `{}`", dirs.tree().display()))
-                .help("edit the sources there; a new file that looks like a build's needs `--file`"));
+                .help("edit the sources there; a change that may be the build's own needs `--file`"));
         };
+        for path in
+            baseline.changed_meanwhile.iter().flatten().filter(|path| chosen.contains(Path::new(path)))
+        {
+            self.home.user.say(&format!(
+                "warning: `{path}` also changed during the build; see that the patch has only your lines"
+            ));
+        }
         let subject = request.subject.clone().unwrap_or_else(|| format!("Change {}", first.display()));
         let (patch, text) = self.prove_diff(plan, &subject, &chosen)?;
         let name = patch.file.clone().unwrap_or_default();

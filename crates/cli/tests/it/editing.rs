@@ -74,3 +74,23 @@ fn a_person_gets_a_terminal() {
     assert!(screen.contains("`rebuild` runs it") && screen.contains("/dev/pts/"), "{screen}");
     assert!(project.path(TREE).join("typed-here").exists());
 }
+
+#[test]
+fn changes_that_may_be_the_builds_are_copied_before_they_are_erased() {
+    let project = Project::hello();
+    // To the engine, this step is a user who edits while the build runs.
+    let step =
+        "[[step]]\ndriver = 'script'\nrun = 'echo // meanwhile >>hello.c; echo made >config.h'\n[[output]]";
+    project.replace("hello/port.toml", "[[output]]", step);
+    project.run("build ./hello").exits(0);
+    let mark = project.dir.display().to_string();
+    for file in ["config.h", "build/notes.d", ".git/HEAD"] {
+        project.write(&format!("{TREE}/{file}"), &mark);
+    }
+    let said = project.run("clean").exits(0).says("in case they hold edits of yours").stderr;
+    let folder = std::path::Path::new(said.split('`').nth(1).unwrap());
+    let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
+    assert_eq!(["config.h", "build/notes.d", ".git/HEAD"].map(read), [&*mark; 3]);
+    assert!(read("hello.c").ends_with("// meanwhile\n") && !folder.join("hello").exists());
+    std::fs::remove_dir_all(folder).unwrap();
+}

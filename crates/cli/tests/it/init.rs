@@ -9,14 +9,14 @@ fn each_build_system_is_detected_and_its_port_runs() {
         (
             "cmake",
             "CMakeLists.txt",
-            "cmake_minimum_required(VERSION 3.20)\r\nPROJECT(hi VERSION 2.5 LANGUAGES C)\r\nadd_executable(hi hi.c)\r\ninstall(TARGETS hi)\r\n",
+            "cmake_minimum_required(VERSION 3.20)\r\nPROJECT (hi VERSION 2.5 LANGUAGES C)\r\nadd_executable(hi hi.c)\r\ninstall(TARGETS hi)\r\n",
         ),
         (
             "meson",
             "meson.build",
             "project('hi', 'c', meson_version: '>=1.0', version : '2.5')\nexecutable('hi', 'hi.c', install: true)\n",
         ),
-        ("make", "Makefile", "CC = gcc\ninstall: hi\n\tinstall -D hi $(PREFIX)/bin/hi\n"),
+        ("make", "Makefile", "CC = gcc\nall: hi\ninstall:\n\tinstall -D hi $(PREFIX)/bin/hi\n"),
     ];
     for (driver, file, text) in systems {
         let folder = if driver == "make" { "make/Hi-2.5".to_owned() } else { format!("{driver}/hi") };

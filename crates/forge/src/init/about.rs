@@ -43,6 +43,7 @@ pub fn name_and_version(stem: &str) -> (&str, Option<&str>) {
 
 /// The word after `key`, which must come after `within`.
 fn word_after(text: &str, within: &str, key: &str) -> Option<String> {
+    let text = text.replace(" (", "(");
     let rest = &text[text.to_ascii_lowercase().find(within)?..];
     let rest = rest[..rest.find(')').unwrap_or(rest.len())].split_once(key)?.1;
     let rest = rest.trim_start_matches([' ', '\t', '\r', '\n', ':', '=', '\'', '"', '[']);

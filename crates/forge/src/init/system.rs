@@ -100,8 +100,10 @@ fn make(_: &Home, project: &Project, about: &About) -> Result<Draft> {
     // A Makefile's own `CC = gcc` yields only to the command line.
     let tools = ["CC=${CC}", "CXX=${CXX}", "AR=${AR}"];
     if MAKEFILES.iter().any(|file| project.text(file).lines().any(|line| line.starts_with("install:"))) {
-        let args = tools.into_iter().chain(["PREFIX=${PREFIX}", "prefix=${PREFIX}", "install"]);
-        return Ok(installing("make", &list("args", args)));
+        let args = || tools.into_iter().chain(["PREFIX=${PREFIX}", "prefix=${PREFIX}"]);
+        // `install` need not depend on what it installs.
+        let steps = [list("args", args()), list("args", args().chain(["install"]))];
+        return Ok(installing("make", &steps.join("\n[[step]]\ndriver = \"make\"\n")));
     }
     let mut draft = copying("make", &list("args", tools), "", std::slice::from_ref(&about.name));
     draft.notes.push("the Makefile installs nothing: see that `[[output]]` names what it makes".to_owned());
