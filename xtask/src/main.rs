@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod bench;
+mod doctor;
 mod lint;
 mod offload;
 mod own_ports;

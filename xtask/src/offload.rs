@@ -44,7 +44,7 @@ const NATIVE_CLANG: [&str; 8] = [
 ];
 
 /// A built workspace saves the time of a cold build.
-fn workspace(scratch: &Scratch) -> Result<PathBuf> {
+pub fn workspace(scratch: &Scratch) -> Result<PathBuf> {
     let given = std::env::var_os("OMP_AMDGPU_WORKSPACE");
     Ok(std::path::absolute(given.map_or_else(|| scratch.dir().join("work"), PathBuf::from))?)
 }

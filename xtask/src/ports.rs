@@ -3,7 +3,7 @@
 use std::{path::Path, process::Command};
 
 use crate::{
-    Result, Task, offload, own_ports,
+    Result, Task, doctor, offload, own_ports,
     repository::{self, root},
     scratch::Scratch,
     tensorflow,
@@ -19,6 +19,8 @@ pub const TASKS: &[(&str, Task)] = &[
     ("offload", offload::profiles),
     ("offload-wrappers", offload::wrappers),
     ("offload-patches", offload::patches),
+    ("doctor-faults", doctor::faults),
+    ("doctor-stacks", doctor::broken_stacks),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),

@@ -64,11 +64,11 @@ pub struct Building {
 }
 
 /// Where to run.
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct Placing {
     /// emulator, vm, native or ssh:HOST [default: native on LoongArch, else emulator]
     #[arg(long, value_name = "MACHINE", value_parser = |name: &str| options::explained(name.parse::<On>()))]
-    on: Option<On>,
+    pub on: Option<On>,
     /// Give programs a software model of this GPU: gfx803
     #[arg(long, value_name = "GPU", value_parser = |name: &str| options::explained(name.parse::<Gpu>()))]
     simulate: Option<Gpu>,
@@ -83,6 +83,10 @@ fn faults() -> impl TypedValueParser<Value = Fault> {
 }
 
 impl Placing {
+    pub fn is_given(&self) -> bool {
+        self.on.is_some() || self.simulate.is_some()
+    }
+
     fn asked_simulation(&self) -> Option<Simulation> {
         self.simulate.map(|gpu| Simulation { gpu, faults: self.fault.iter().copied().collect() })
     }

@@ -74,7 +74,7 @@ impl Device {
             user_is_listed: user
                 .zip(members)
                 .is_some_and(|(user, all)| all.split(',').any(|one| one == user[0])),
-            opening: (!system.is_saved()).then(open),
+            opening: system.is_live().then(open),
         };
         system.record.borrow_mut().devices.insert(path.to_owned(), device.clone());
         Ok(Some(device))

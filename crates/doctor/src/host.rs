@@ -53,7 +53,7 @@ pub fn examine_host(system: &System, host: &Host) -> Result<Report> {
         system.trial("toolchain", is_live.then_some(|| toolchain(host, &mut compiled)))
     })?;
     climb.step("emulator", || system.trial("emulator", is_live.then_some(|| emulator(host, compiled))))?;
-    Ok(climb.finish(None, system.is_saved(), None))
+    Ok(climb.finish(None, system, None))
 }
 
 /// Reads what each rung reads, whatever the others find.

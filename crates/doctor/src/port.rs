@@ -55,7 +55,7 @@ pub fn examine_port(system: &System, subject: Subject) -> Result<Report> {
     }
     let machine = climber.bench.and_then(|(bench, _)| bench.machine());
     let machine = machine.or_else(|| system.record.borrow().machine.clone());
-    Ok(climb.finish(Some(plan.name.to_string()), system.is_saved(), machine))
+    Ok(climb.finish(Some(plan.name.to_string()), system, machine))
 }
 
 impl Climber<'_> {
@@ -68,9 +68,11 @@ impl Climber<'_> {
         let Subject { plan, installation, site, .. } = self.subject;
         let (system, key) = (self.system, format!("{}/{}", plan.name, rung.name));
         // A probe that failed here would blame the driver for what the sandbox hides.
-        if matches!(site, Site::Sandboxed(_)) && self.ladder.hardware.is_some() {
-            return system
-                .trial(&key, Some(|| Ok(Rung::skipped("the emulator cannot reach this machine's GPU"))));
+        if matches!(site, Site::Sandboxed(_)) && self.ladder.hardware.is_some() && system.is_live() {
+            return system.trial(
+                &key,
+                Some(|| Ok(Rung::skipped("an emulated machine cannot reach this machine's GPU"))),
+            );
         }
         let Some(name) = &rung.library else {
             return system.trial(&key, (!matches!(site, Site::Recorded)).then_some(|| self.probe(rung)));

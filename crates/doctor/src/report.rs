@@ -5,6 +5,8 @@ use loongsmith_report::{Finding, Paint, Problem, Severity, Tone, counted, one_li
 use loongsmith_toolchain::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::System;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -70,14 +72,15 @@ impl Climb {
         Ok(())
     }
 
-    pub fn finish(self, port: Option<String>, saved: bool, machine: Option<Facts>) -> Report {
+    pub fn finish(self, port: Option<String>, system: &System, machine: Option<Facts>) -> Report {
         let first = |status| self.0.iter().find(|rung| rung.status == status).map(|rung| rung.name.clone());
         let status = match (first(Status::Fail), first(Status::Skipped)) {
             (Some(_), _) => Verdict::Fail,
             (None, Some(_)) => Verdict::Incomplete,
             (None, None) => Verdict::Pass,
         };
-        Report { status, first_failure: first(Status::Fail), port, saved, machine, rungs: self.0 }
+        let (saved, simulated) = (system.is_saved(), system.record.borrow().simulated.clone());
+        Report { status, first_failure: first(Status::Fail), port, saved, simulated, machine, rungs: self.0 }
     }
 }
 
@@ -97,6 +100,8 @@ pub struct Report {
     pub port: Option<String>,
     /// Whether it is about a saved machine.
     pub saved: bool,
+    /// The model that stood in for the GPU, with its faults.
+    pub simulated: Option<String>,
     /// What stood in for a LoongArch machine when the probes ran.
     pub machine: Option<Facts>,
     pub rungs: Vec<Rung>,
@@ -144,6 +149,9 @@ impl Report {
         match findings().filter(|finding| finding.severity == Severity::Warning).count() {
             0 => {}
             count => summary += &format!("; {}", counted(count as u64, "warning")),
+        }
+        if let Some(model) = &self.simulated {
+            summary += &format!(", on a model of {}, not on a real GPU", one_line(model));
         }
         let saved = if self.saved { " (a saved machine)" } else { "" };
         text += &format!("\n{}: {summary}{saved}\n", paint.apply(tone, word));

@@ -38,6 +38,8 @@ pub struct Record {
     pub trials: BTreeMap<String, Rung>,
     /// Where they ran, if not on the machine itself.
     pub machine: Option<Facts>,
+    /// The model that stood in for the GPU.
+    pub simulated: Option<String>,
 }
 
 pub enum Entry {
@@ -49,6 +51,7 @@ pub enum Entry {
 pub struct System {
     /// `None` for this machine.
     root: Option<PathBuf>,
+    is_saved: bool,
     variables: BTreeMap<String, String>,
     pub(crate) record: RefCell<Record>,
     /// By absolute path, with no link before its last part.
@@ -65,7 +68,13 @@ impl System {
             ..Record::default()
         };
         let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
-        Self { root: None, variables, record: record.into(), seen: RefCell::default() }
+        Self { root: None, is_saved: false, variables, record: record.into(), seen: RefCell::default() }
+    }
+
+    /// The files that describe a GPU model, with this user's variables.
+    pub fn simulated(dir: PathBuf, model: String) -> Self {
+        let record = Record { format: Some(FORMAT), simulated: Some(model), ..Record::default() };
+        Self { root: Some(dir), record: record.into(), ..Self::live() }
     }
 
     /// What `--capture` wrote, or any tree with a machine's `sys` and `proc`.
@@ -73,6 +82,7 @@ impl System {
         let root = fs_err::canonicalize(dir).map_err(|error| Problem::from(error).during("`--root`"))?;
         let mut system = Self {
             root: Some(root),
+            is_saved: true,
             variables: BTreeMap::new(),
             record: RefCell::default(),
             seen: RefCell::default(),
@@ -102,7 +112,12 @@ impl System {
     }
 
     pub fn is_saved(&self) -> bool {
-        self.root.is_some()
+        self.is_saved
+    }
+
+    /// Whether its files are this kernel's.
+    pub(crate) fn is_live(&self) -> bool {
+        self.root.is_none()
     }
 
     /// As `uname -m` prints it.
@@ -216,7 +231,7 @@ impl System {
             );
         }
         match read(&self.on_disk(&real)) {
-            Err(error) if !self.is_saved() && error.kind() == ErrorKind::PermissionDenied => Ok(None),
+            Err(error) if self.is_live() && error.kind() == ErrorKind::PermissionDenied => Ok(None),
             result => Ok(Some((real, result?))),
         }
     }

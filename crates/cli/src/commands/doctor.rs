@@ -6,6 +6,8 @@ use loongsmith_doctor::{
     Host, Installation, Site, Subject, System, capture, check_destination, examine_host, examine_port,
 };
 use loongsmith_forge::Plan;
+use loongsmith_machine::On;
+use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
 use super::Status;
@@ -34,9 +36,24 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     building: Building,
+    #[command(flatten)]
+    placing: Placing,
 }
 
 impl Args {
+    /// Refuses a machine that the rungs would not be about.
+    fn check_placing(&self) -> loongsmith_toolchain::Result<()> {
+        if matches!(self.placing.on, Some(On::Ssh(_))) {
+            return Err(Problem::new("`doctor` does not examine a machine over ssh")
+                .help("run it there; `--capture` saves that machine, and `--root` reads it here"));
+        }
+        if self.placing.is_given() && (self.port.is_none() || self.root.is_some() || self.release.is_some()) {
+            return Err(Problem::new("`--on` and `--simulate` are for the probes of a port in a workspace")
+                .help("give `--for PORT`, and neither `--root` nor `--release`"));
+        }
+        Ok(())
+    }
+
     fn installation(
         &self,
         system: &System,
@@ -45,8 +62,8 @@ impl Args {
     ) -> loongsmith_toolchain::Result<Installation> {
         let found = match (&self.release, &self.building.selection.workspace) {
             (Some(dir), _) => Some(Installation::in_release(system, plan, dir)?),
-            (None, Some(_)) => None,
-            (None, None) => Installation::find(system, plan)?,
+            (None, None) if !self.placing.is_given() => Installation::find(system, plan)?,
+            (None, _) => None,
         };
         Ok(found.unwrap_or_else(|| Installation::in_workspace(plan, &session.workspace)))
     }
@@ -54,17 +71,22 @@ impl Args {
 
 pub fn run(args: &Args) -> Status {
     args.capture.as_deref().map_or(Ok(()), check_destination)?;
-    let system = args.root.as_deref().map_or_else(|| Ok(System::live()), System::saved)?;
+    args.check_placing()?;
     let (session, no_toolchain) = args.building.session_to_examine(args.port.as_slice())?;
-    let (Session { means, workspace, plans, .. }, trial) =
-        (&session, session.trial(&Placing::default(), &[]));
+    let (Session { means, workspace, plans, .. }, trial) = (&session, session.trial(&args.placing, &[]));
+    let system = match (&args.root, args.placing.simulation()?) {
+        (Some(dir), _) => System::saved(dir)?,
+        (None, Some(model)) => System::simulated(model.root(&means.home.clone().open()?)?, model.to_string()),
+        (None, None) => System::live(),
+    };
     let plan = plans.iter().find(|plan| plan.requested);
     let installation = plan.map(|plan| args.installation(&system, &session, plan)).transpose()?;
     let port = plan.zip(installation.as_ref());
 
     let report = match port {
         Some((plan, installation)) => {
-            let site = match (system.is_saved(), installation.is_release() || host::IS_LOONGARCH) {
+            let is_native = host::IS_LOONGARCH && trial.on == On::Native && trial.simulation.is_none();
+            let site = match (system.is_saved(), installation.is_release() || is_native) {
                 (true, _) => Site::Recorded,
                 (false, true) => Site::Direct(&trial),
                 (false, false) => Site::Sandboxed(&trial),

@@ -63,6 +63,22 @@ fn a_system_library_hides_ours_and_rocr_7_refuses_only_old_doorbells() {
 }
 
 #[test]
+fn the_models_files_are_judged_and_every_report_says_that_it_is_a_model() {
+    let project = Project::new();
+    let with = |more: &str| format!("--for openmp-offload --workspace w --simulate gfx803 {more}");
+    climb(&project, &with("")).stops_at("hsa-library", "library-missing").says("build openmp-offload");
+    climb(&project, &with("--fault no-access")).stops_at("access", "no-permission");
+    let words = "on a model of gfx803 with no-driver";
+    doctor(&project, &with("--fault no-driver --capture saved")).exits(1).says(words);
+    let saved = climb(&project, "--for openmp-offload --root saved").stops_at("kfd", "no-kfd");
+    assert_eq!(saved.0["simulated"], "gfx803 with no-driver");
+
+    doctor(&project, &with("--root saved")).exits(2).says("neither `--root` nor `--release`");
+    doctor(&project, "--simulate gfx803").exits(2).says("give `--for PORT`");
+    doctor(&project, "--for openmp-offload --on ssh:board").exits(2).says("run it there");
+}
+
+#[test]
 fn a_mix_of_gpus_needs_a_build_for_all() {
     let cards = [WX3200, RADEON_VII];
     examined(&stacked(&cards, "gfx803")).stops_at("kfd", "gpu-not-built-for").says("gpus=gfx803,gfx906");

@@ -1,0 +1,131 @@
+//! `doctor --for openmp-offload` on the GPU model: sound, with each of its faults, and with a broken stack.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use loongsmith_gpu_model::Fault;
+
+use crate::{
+    Result, offload,
+    repository::{self, root},
+    scratch::Scratch,
+};
+
+const PORT: &str = "openmp-offload";
+const SIZE: &str = "LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE";
+
+/// The first rung that must fail, if any, and words of the report.
+type Verdict<'a> = (Option<&'a str>, &'a str);
+
+fn verdict(fault: Fault) -> Verdict<'static> {
+    match fault {
+        Fault::NoCard => (Some("pci"), "no-gpu"),
+        Fault::NoDriver => (Some("kfd"), "no-kfd"),
+        Fault::OtherGpu => (Some("kfd"), "no code for gfx906"),
+        Fault::NoAccess => (Some("access"), "no-permission"),
+        Fault::NoVm => (Some("queues"), "`hsa_init` fails"),
+        Fault::NoQueues => (Some("queues"), "grants no queue"),
+        Fault::SmallQueues => (None, "the size to use: LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE=64\n"),
+        // The emulator has 4 KiB pages, so there is nothing to round.
+        Fault::ExactBuffers => (None, "sum=32896"),
+        Fault::DeadDoorbell => (Some("barrier"), "did not complete a barrier packet"),
+        Fault::HungKernels => (Some("scalar"), "did not end within"),
+        Fault::LostStores => (Some("scalar"), "did not come back"),
+        Fault::NoShuffles => (Some("reduction"), "32896 is right"),
+    }
+}
+
+struct Bench {
+    scratch: Scratch,
+    workspace: PathBuf,
+}
+
+impl Bench {
+    fn new(binary: &Path) -> Result<Self> {
+        let scratch = Scratch::new(binary)?;
+        Ok(Self { workspace: offload::workspace(&scratch)?, scratch })
+    }
+
+    fn command(&self, words: &str) -> Command {
+        let mut command = self.scratch.command(words);
+        command.arg("--workspace").arg(&self.workspace).env_remove(SIZE);
+        command
+    }
+
+    fn build(&self, port: &str) -> Result {
+        self.scratch.run(&mut self.command(&format!("build {port} --launcher ccache")))
+    }
+
+    fn doctor(&self, port: &str) -> Command {
+        self.command(&format!("doctor --for {port} --simulate gfx803"))
+    }
+
+    /// Puts a fresh copy of a shipped port in the scratch folder, with one piece of one file replaced.
+    fn alter(&self, port: &str, file: &str, old: &str, new: &str) -> Result {
+        let mut copy = Command::new("cp");
+        repository::run(copy.arg("-R").arg(root().join("ports").join(port)).arg(self.scratch.dir()))?;
+        let path = self.scratch.dir().join(port).join(file);
+        let text = fs::read_to_string(&path)?;
+        if !text.contains(old) {
+            return Err(format!("{file} of {port} no longer has `{old}`").into());
+        }
+        Ok(fs::write(path, text.replacen(old, new, 1))?)
+    }
+}
+
+fn demand(case: &str, doctor: &mut Command, (rung, words): Verdict) -> Result {
+    let output = doctor.output()?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let (status, summary) = match rung {
+        Some(name) => (1, format!("fail: the first rung that fails is `{name}`")),
+        None => (0, "pass: 12 rungs passed".to_owned()),
+    };
+    let line = said.lines().find(|line| line.starts_with(&summary) && line.contains("on a model of gfx803"));
+    match line.filter(|_| output.status.code() == Some(status) && said.contains(words)) {
+        Some(line) => println!("{case}: {line}"),
+        None => return Err(format!("{case}: wanted `{summary}` and `{words}`, and got:\n{said}").into()),
+    }
+    Ok(())
+}
+
+pub fn faults(binary: &Path) -> Result {
+    let bench = Bench::new(binary)?;
+    bench.build(PORT)?;
+    demand("sound", &mut bench.doctor(PORT), (None, "warning[printf]"))?;
+    for &fault in Fault::ALL {
+        demand(fault.name(), bench.doctor(PORT).args(["--fault", fault.name()]), verdict(fault))?;
+    }
+    demand(
+        "small-queues, with 128 configured",
+        bench.doctor(PORT).args(["--fault", "small-queues"]).env(SIZE, "128"),
+        (Some("queues"), &format!("export {SIZE}=64`")),
+    )?;
+    demand(
+        "offloading disabled",
+        bench.doctor(PORT).env("OMP_TARGET_OFFLOAD", "disabled"),
+        (Some("scalar"), "keeps every program on the host"),
+    )
+}
+
+/// The rungs that no fault of the card can fail.
+pub fn broken_stacks(binary: &Path) -> Result {
+    let (bench, copy) = (Bench::new(binary)?, format!("./{PORT}"));
+    let settings = "cat >\"$own/settings\"";
+    for (damage, rung, words) in [
+        (r#"rm "$PREFIX"/lib/libhsa-runtime64.so*"#, "hsa-library", "library-missing"),
+        (r#"truncate -s 4096 "$PREFIX/amdgcn/bitcode/ocml.bc""#, "device-libraries", "ocml.bc"),
+    ] {
+        bench.alter(PORT, "assemble.sh", settings, &format!("{damage}\n{settings}"))?;
+        bench.build(&copy)?;
+        demand(damage, &mut bench.doctor(&copy), (Some(rung), words))?;
+    }
+    let patch = "[[patch]]\nfile = \"patches/0002-Offload-Accept-AMDGPU-code-object-version-4.patch\"\n";
+    bench.alter("llvm-offload", "port.toml", patch, "")?;
+    bench.alter(PORT, "port.toml", "\"llvm-offload\"", "\"../llvm-offload\"")?;
+    bench.build(&copy)?;
+    let refused = (Some("code-object"), "refuses code object version 4");
+    demand("without the version 4 patch", &mut bench.doctor(&copy), refused)
+}
