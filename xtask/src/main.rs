@@ -4,6 +4,7 @@
 mod bench;
 mod doctor;
 mod lint;
+mod mended;
 mod offload;
 mod own_ports;
 mod ports;

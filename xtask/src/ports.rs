@@ -21,6 +21,7 @@ pub const TASKS: &[(&str, Task)] = &[
     ("offload-patches", offload::patches),
     ("doctor-faults", doctor::faults),
     ("doctor-stacks", doctor::broken_stacks),
+    ("scan-patches", crate::mended::run),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),

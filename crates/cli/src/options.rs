@@ -9,6 +9,15 @@ pub enum Format {
     Json,
 }
 
+/// For the commands whose result is a list of findings.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Sarif,
+    Html,
+}
+
 pub fn explained<T>(result: Result<T, UnknownName>) -> Result<T, String> {
     result.map_err(|error| format!("{error}; {}", error.help()))
 }

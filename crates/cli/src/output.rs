@@ -1,14 +1,21 @@
 //! All printing. Data goes to stdout, and messages to stderr.
 
-use std::io::{self, ErrorKind, Write};
+use std::{
+    env,
+    io::{self, ErrorKind, IsTerminal, Write},
+};
 
-use loongsmith_report::{Problem, printable};
+use loongsmith_report::{Paint, Problem, printable};
 use serde::Serialize;
 
 /// Writes data as it is. A closed pipe is no error: the reader has what it wanted, and the status still tells the result.
 pub fn raw(data: &str) -> Result<(), Problem> {
+    bytes(data.as_bytes())
+}
+
+pub fn bytes(data: &[u8]) -> Result<(), Problem> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(data.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(data).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Problem::from(error).during("cannot write the output"))
         }
@@ -39,4 +46,10 @@ pub fn message(text: &str) {
 
 pub fn problem(problem: &Problem) {
     message(&format!("error: {problem}"));
+}
+
+pub fn paint() -> Paint {
+    let refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let dumb = env::var_os("TERM").is_some_and(|terminal| terminal == "dumb");
+    if io::stdout().is_terminal() && !refused && !dumb { Paint::Colour } else { Paint::Plain }
 }

@@ -445,6 +445,7 @@ impl Forge {
             process::shell_status(status)
         ))
         .note(&error)
+        .note(self.outside(plan, &log::causes(&log).join("\n")))
         .note(format!("full log: {}", log.display()));
         Err(if error.contains("No space left") || files::is_full(&dirs.0) {
             Problem::new(problem.message.clone())

@@ -19,6 +19,7 @@ use crate::{
     port::{Check, Name},
     python,
     results::{CheckResult, Excluded, Status, Tally},
+    sigill,
 };
 
 const DEFAULT_TIMEOUT: u32 = 600;
@@ -124,13 +125,13 @@ impl Forge {
         for check in trial.checks(plan) {
             let packages: Vec<_> = check.packages.iter().map(ToString::to_string).collect();
             let kind = (packages.clone(), check.python);
+            // A wheel must work without the packages that it was built with.
+            let toolchain_with = |more: &[String]| match check.python {
+                true => Toolchain::open(&self.home, &self.choice, more),
+                false => self.toolchain(plan, more),
+            };
             if !machines.contains_key(&kind) {
-                let more = if trial.on.is_local() { &packages[..] } else { &[] };
-                // A wheel must work without the packages that it was built with.
-                let toolchain = match check.python {
-                    true => Toolchain::open(&self.home, &self.choice, more)?,
-                    false => self.toolchain(plan, more)?,
-                };
+                let toolchain = toolchain_with(if trial.on.is_local() { &packages } else { &[] })?;
                 let setting = Setting {
                     home: &self.home,
                     toolchain: &toolchain,
@@ -150,14 +151,29 @@ impl Forge {
             {
                 files::remove(&record)?;
             }
-            let result = self
-                .run_check(plan, &check, trial, &*machines[&kind])
+            let mut result = self
+                .run_check(plan, &check, trial, &*machines[&kind], &check.name)
                 .map_err(|problem| problem.during(format!("check {}", check.name)))?;
             // A result on a card that was broken on purpose says nothing of the port.
             if trial.simulation.is_none_or(|simulation| simulation.faults.is_empty()) {
                 files::write_json(&record, &(result_key(plan, built), &result))?;
             }
             progress.quietly();
+            if sigill::ended(&result) {
+                let (again, took) = (
+                    Trial { on: On::Emulator, simulation: None, ..trial.clone() },
+                    Duration::from_secs_f64(result.seconds),
+                );
+                result.findings =
+                    self.name_sigill(toolchain_with(&packages), &trial.target, took, |replay| {
+                        self.run_check(plan, &check, &again, replay, &format!("{}@traced", check.name))
+                            .map(drop)
+                    });
+                result
+                    .findings
+                    .iter_mut()
+                    .for_each(|finding| finding.path = self.outside(plan, &finding.path));
+            }
             report(&result)?;
             results.push(result);
         }
@@ -205,9 +221,10 @@ impl Forge {
         check: &Check,
         trial: &Trial,
         machine: &dyn Machine,
+        label: &str,
     ) -> Result<CheckResult> {
         let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
-        let home = dirs.checks().join(&check.name);
+        let home = dirs.checks().join(label);
         files::remove(&home)?;
         fs_err::create_dir_all(home.join("work"))?;
         files::write(&home.join("results/results"), "")?;
@@ -215,7 +232,7 @@ impl Forge {
             let download = crate::fetch::pinned(&self.home, &pinned)?;
             fs_err::copy(self.home.store().path(&download.sha256), home.join("work").join(download.name))?;
         }
-        let log = dirs.logs().join(format!("check-{}-{}.log", check.name, trial.on.kind()));
+        let log = dirs.logs().join(format!("check-{label}-{}.log", trial.on.kind()));
         files::write(
             &log,
             log::header(&format!("{} on {} ({})", check.name, trial.place(), machine.facts().cpu)),
@@ -278,6 +295,7 @@ impl Forge {
                 String::new()
             },
             failure,
+            findings: Vec::new(),
             tests,
             excluded: check
                 .exclude

@@ -3,13 +3,14 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::OsString,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use loongsmith_machine::{Facts, On, Outcome, Setting, Target, Task};
+use loongsmith_report::Problem;
 use loongsmith_toolchain::{Choice, Home, PackageSet, Result, Toolchain, files::Lock};
 
-use crate::{Launcher, Plan, Trial, Workspace, fetch::Download};
+use crate::{Launcher, Plan, Trial, Workspace, fetch::Download, sigill};
 
 /// How to build, apart from what.
 #[derive(Clone)]
@@ -112,6 +113,20 @@ impl Forge {
         job.timeout = timeout;
         // A program may run for days. It must not hold up others that only want the same ports.
         self.lock.iter().try_for_each(Lock::share)?;
-        machine.run(&job)
+        let (began, outcome) = (Instant::now(), machine.run(&job)?);
+        if outcome == Outcome::Exited(sigill::STATUS) {
+            let toolchain = match trial.on {
+                On::Ssh(_) | On::Native => {
+                    Err(Problem::new("it is looked for only with `--on emulator` or `--on vm`"))
+                }
+                On::Emulator | On::Vm => Ok(toolchain),
+            };
+            for finding in self
+                .name_sigill(toolchain, &trial.target, began.elapsed(), |replay| replay.run(&job).map(drop))
+            {
+                self.home.user.say(&finding.to_string());
+            }
+        }
+        Ok(outcome)
     }
 }

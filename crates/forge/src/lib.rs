@@ -34,6 +34,7 @@ mod probe;
 mod python;
 mod release;
 mod results;
+mod sigill;
 mod tree;
 mod workspace;
 

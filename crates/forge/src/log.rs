@@ -6,6 +6,8 @@ use std::{
     path::Path,
 };
 
+use loongsmith_report::{Finding, Severity};
+
 const LINE_LIMIT: u64 = 2000;
 const SHOWN: usize = 6;
 
@@ -62,6 +64,20 @@ pub fn first_error(log: &Path) -> String {
         return last_lines(log);
     }
     [cause, hint, end.into()].into_iter().find(|lines| !lines.is_empty()).unwrap_or_default().join("\n")
+}
+
+/// `words` are in lower case.
+pub fn mentions(log: &Path, words: &str) -> bool {
+    lines(log).any(|line| line.to_lowercase().contains(words))
+}
+
+/// What `explain` makes of the log, without its mere guesses.
+pub fn causes(log: &Path) -> Vec<String> {
+    let explanation = fs_err::File::open(log).and_then(|file| loongsmith_scan::explain(file, ""));
+    let findings = explanation.into_iter().flat_map(|explanation| explanation.findings);
+    let describe =
+        |finding: Finding| format!("cause [{}]: {}\ncure: {}", finding.rule, finding.message, finding.help);
+    findings.filter(|finding| finding.severity > Severity::Note).take(SHOWN).map(describe).collect()
 }
 
 pub fn last_lines(log: &Path) -> String {

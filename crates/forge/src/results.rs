@@ -7,6 +7,7 @@ use std::{
 };
 
 use loongsmith_machine::Facts;
+use loongsmith_report::Finding;
 use loongsmith_toolchain::files;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,9 @@ pub struct CheckResult {
     pub target: String,
     pub seconds: f64,
     pub failure: Option<String>,
+    /// Where SIGILL stopped its programs.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
     /// The end of the log of a failed check.
     pub output: String,
     pub tests: Tally,
@@ -133,6 +137,11 @@ impl fmt::Display for CheckResult {
         if let Some(failure) = &self.failure {
             details.push(failure.clone());
             details.extend(self.output.lines().map(|line| format!("| {line}")));
+            details.extend(
+                self.findings
+                    .iter()
+                    .flat_map(|it| it.to_string().lines().map(str::to_owned).collect::<Vec<_>>()),
+            );
             details.push(format!("full log: {}", self.log.display()));
         }
         details.iter().try_for_each(|detail| writeln!(f, "        {detail}"))

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Facts, Local, Setting, Target, local::TOOLS, probe};
 
-const QEMU: &str = "/loongsmith/qemu-loongarch64";
+pub(crate) const QEMU: &str = "/loongsmith/qemu-loongarch64";
 const QEMU_IN_PACKAGE: &str = "usr/bin/qemu-loongarch64";
 const C_LIBRARIES: [&str; 4] = ["usr/lib/loongarch64-linux-gnu", "usr/lib64", "lib64", "lib"];
 

@@ -7,6 +7,7 @@ mod local;
 mod native;
 mod probe;
 mod program;
+mod replay;
 mod script;
 mod ssh;
 mod streams;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use job::{Job, MOUNT_ROOT, Outcome, Task};
 pub use local::Local;
 pub use native::worlds;
+pub use replay::{Replay, Trap, TrapFile};
 
 /// The machine that the user asked for.
 #[derive(Debug, Clone, PartialEq, Eq)]

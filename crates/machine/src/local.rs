@@ -55,7 +55,7 @@ impl Local {
         sandbox.set("MACHINE", &self.facts.name);
     }
 
-    fn sandbox(&self, job: &Job, view: View) -> Sandbox {
+    pub(crate) fn sandbox(&self, job: &Job, view: View) -> Sandbox {
         let mut sandbox = self.toolchain.sandbox(view);
         self.equip(&mut sandbox);
         job.add_to(&mut sandbox);

@@ -15,7 +15,7 @@ const FILES: [(&str, &str, f64); 3] = [
 ];
 
 /// Prints the least time of several runs of a command that must succeed, and its peak memory.
-const MEASURE: &str = r"
+pub const MEASURE: &str = r"
 import os, subprocess, sys, time
 runs = []
 for _ in range(int(sys.argv[1])):
@@ -102,7 +102,7 @@ pub fn run(binary: &Path) -> Result {
 }
 
 /// Seconds and bytes.
-fn measure(lab: &Lab, runs: usize, command: &str) -> Result<(f64, f64)> {
+pub fn measure(lab: &Lab, runs: usize, command: &str) -> Result<(f64, f64)> {
     let figures = lab.sh(&format!("python3 measure.py {runs} {command}"));
     let (time, memory) = figures.trim().split_once(' ').ok_or("the measurement gave no figures")?;
     Ok((time.parse()?, memory.parse()?))

@@ -2,10 +2,19 @@
 
 mod audit;
 mod build;
+mod foresight;
+mod scan;
 mod vm;
 mod wheel;
 
 use crate::Task;
 
-pub const BENCHMARKS: &[(&str, Task)] =
-    &[("audit", audit::run), ("audit-wheel", wheel::run), ("build", build::run), ("vm", vm::run)];
+pub const BENCHMARKS: &[(&str, Task)] = &[
+    ("audit", audit::run),
+    ("audit-wheel", wheel::run),
+    ("build", build::run),
+    ("scan", scan::tree),
+    ("explain", scan::log),
+    ("scan-accuracy", foresight::run),
+    ("vm", vm::run),
+];

@@ -8,10 +8,13 @@ use std::{
 
 use loongsmith_audit::{Allowance, GlibcVersion, Options, audit};
 use loongsmith_isa::{Feature, Features, Model, Profile, UnknownName, World};
-use loongsmith_report::{Paint, Problem, Severity};
+use loongsmith_report::{Problem, Severity};
 
 use super::Status;
-use crate::{options, output};
+use crate::{
+    options::{self, ReportFormat as Format},
+    output::{self, paint},
+};
 
 #[derive(clap::Args)]
 #[command(
@@ -65,14 +68,6 @@ pub struct Args {
     /// In text, show every finding and file; in JSON, list the functions of the target's own features too
     #[arg(long, short)]
     verbose: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Sarif,
-    Html,
 }
 
 fn folder(path: &str) -> Result<PathBuf, String> {
@@ -143,10 +138,4 @@ pub fn run(args: &Args) -> Status {
         }
     }
     Ok(status)
-}
-
-pub fn paint() -> Paint {
-    let refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-    let dumb = env::var_os("TERM").is_some_and(|terminal| terminal == "dumb");
-    if io::stdout().is_terminal() && !refused && !dumb { Paint::Colour } else { Paint::Plain }
 }

@@ -99,7 +99,7 @@ pub fn run(args: &Args) -> Status {
         )?,
     };
     match args.format {
-        Format::Text => output::raw(&report.text(super::audit::paint()))?,
+        Format::Text => output::raw(&report.text(output::paint()))?,
         Format::Json => output::json(&report)?,
     }
     if let Some(dir) = &args.capture {

@@ -7,6 +7,7 @@ mod completions;
 mod cpu;
 mod doctor;
 mod env;
+mod explain;
 mod init;
 mod list;
 mod patch;
@@ -14,6 +15,7 @@ mod prepare;
 mod profiles;
 mod release;
 mod run;
+mod scan;
 mod shell;
 mod test;
 mod verify;
@@ -49,6 +51,10 @@ pub enum Command {
     Audit(audit::Args),
     /// Check this machine, or a port's stack, from the bottom up, and name the first layer that fails
     Doctor(doctor::Args),
+    /// Find what in a source tree will break on LoongArch
+    Scan(scan::Args),
+    /// Tell from its log why a build or a program failed
+    Explain(explain::Args),
     /// Build, test, and write the artifacts with their records to a folder
     Release(release::Args),
     /// Check a release: its sums, its files and its audit
@@ -74,6 +80,8 @@ impl Command {
             Self::Patch(args) => patch::run(&args),
             Self::Audit(args) => audit::run(&args),
             Self::Doctor(args) => doctor::run(&args),
+            Self::Scan(args) => scan::run(&args),
+            Self::Explain(args) => explain::run(&args),
             Self::Release(args) => release::run(&args),
             Self::Verify(args) => verify::run(&args),
             Self::Clean(args) => clean::run(&args),

@@ -1,0 +1,195 @@
+//! The architectures and systems that a name, a path or a pattern speaks of.
+
+use std::ops::{BitOr, Index, IndexMut};
+
+use crate::truth::Truth;
+
+/// Linux with glibc and GCC, on this CPU.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Loong,
+    X86,
+}
+
+/// One value for each target.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Both<T>([T; 2]);
+
+impl<T> Both<T> {
+    pub fn new(make: impl FnMut(Target) -> T) -> Self {
+        Self([Target::Loong, Target::X86].map(make))
+    }
+}
+
+impl<T> Index<Target> for Both<T> {
+    type Output = T;
+
+    fn index(&self, target: Target) -> &T {
+        &self.0[target as usize]
+    }
+}
+
+impl<T> IndexMut<Target> for Both<T> {
+    fn index_mut(&mut self, target: Target) -> &mut T {
+        &mut self.0[target as usize]
+    }
+}
+
+/// Each family with its words, in the order of [`Target`]. `*` stands for any ending, and `#` for one that starts with
+/// a digit, or none.
+const FAMILIES: [(&str, &str); 14] = [
+    ("LoongArch", "loongarch* loong64 loong la64 la464 la664 lsx lasx"),
+    (
+        "x86",
+        "x86* x64 x32 amd64 i386 i486 i586 i686 ix86 i86 386 686 ia32* em64t sse# ssse3 avx# avxvnni mmx* 3dnow aesni \
+         shani pclmul* bmi2 fma3 fma4 f16c cpuid rdtsc rdrand rdrnd xmmintrin emmintrin pmmintrin tmmintrin smmintrin \
+         nmmintrin wmmintrin immintrin haswell skylake nehalem",
+    ),
+    ("Arm", "arm# armv* armhf armel armeb armeabi aarch* neon* sve# thumb2 cortex*"),
+    ("PowerPC", "ppc# ppcle powerpc* altivec vsx power8 power9"),
+    ("MIPS", "mips* mipsel loongson*"),
+    ("RISC-V", "riscv* rv32* rv64* rvv"),
+    ("s390", "s390* zarch systemz"),
+    ("SPARC", "sparc* sun4*"),
+    ("Itanium", "ia64 itanium"),
+    ("PA-RISC", "hppa* parisc*"),
+    ("m68k", "m68k* mc68*"),
+    ("Xtensa", "xtensa* esp32* esp8266"),
+    ("WebAssembly", "wasm*"),
+    ("others", "sh4 e2k hexagon microblaze nios2 or1k tilegx avr vax csky"),
+];
+const LINUX: &str = "linux* unix posix";
+const OTHER_SYSTEMS: &str = "win win16 win32* win64 wince winnt w32 windows msvc* msc mingw* cygwin* msys darwin* apple mac \
+    macos* osx ios android freebsd* openbsd* netbsd* dragonfly* bsd solaris* sunos* illumos aix* hpux* irix* haiku* beos \
+    emscripten wasi dos msdos djgpp os2 vms qnx* fuchsia amiga* vxworks zephyr plan9";
+
+/// What a text names.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Named {
+    families: u16,
+    linux: bool,
+    other_system: bool,
+}
+
+impl BitOr for Named {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self {
+            families: self.families | other.families,
+            linux: self.linux || other.linux,
+            other_system: self.other_system || other.other_system,
+        }
+    }
+}
+
+/// Whether a word in lower case is in a list such as those above.
+fn listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|entry| match entry.as_bytes().last() {
+        Some(b'*') => word.starts_with(&entry[..entry.len() - 1]),
+        Some(b'#') => word
+            .strip_prefix(&entry[..entry.len() - 1])
+            .is_some_and(|rest| rest.bytes().next().is_none_or(|byte| byte.is_ascii_digit())),
+        _ => word == entry,
+    })
+}
+
+impl Named {
+    pub fn by(text: &str) -> Self {
+        let mut named = Self::default();
+        // Patterns for the 32-bit CPUs: `i?86`, `i.86`, `i[3-6]86`.
+        if ["?86", "]86", "i.86", "*86"].iter().any(|pattern| text.contains(pattern)) {
+            named.families = 1 << Target::X86 as u16;
+        }
+        let words =
+            text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (3..20).contains(&word.len()));
+        words.fold(named, |named, word| named | Self::by_word(word))
+    }
+
+    fn by_word(word: &str) -> Self {
+        thread_local! {
+            static KNOWN: std::cell::RefCell<rustc_hash::FxHashMap<Box<str>, Named>> = Default::default();
+        }
+        KNOWN.with_borrow_mut(|known| {
+            if let Some(named) = known.get(word) {
+                return *named;
+            }
+            let lower = word.to_ascii_lowercase();
+            let family = FAMILIES.iter().position(|(_, words)| listed(words, &lower));
+            let named = Self {
+                families: family.map_or(0, |index| 1 << index),
+                linux: listed(LINUX, &lower),
+                other_system: listed(OTHER_SYSTEMS, &lower),
+            };
+            if known.len() > 1 << 16 {
+                known.clear();
+            }
+            known.insert(word.into(), named);
+            named
+        })
+    }
+
+    pub fn has(self, target: Target) -> bool {
+        self.families & 1 << target as u16 != 0
+    }
+
+    pub fn is_linux(self) -> bool {
+        self.linux
+    }
+
+    pub fn any_cpu(self) -> bool {
+        self.families != 0
+    }
+
+    pub fn families(self) -> impl Iterator<Item = &'static str> {
+        (0..)
+            .zip(FAMILIES)
+            .filter(move |(index, _)| self.families & 1 << index != 0)
+            .map(|(_, (name, _))| name)
+    }
+
+    /// Whether it is a list of several families that lacks LoongArch.
+    pub fn omits_loongarch(self, least: u32) -> bool {
+        !self.has(Target::Loong) && self.families.count_ones() >= least
+    }
+
+    /// Whether the target is among those named; nothing if no CPU and no system is.
+    pub fn suits(self, target: Target) -> Option<bool> {
+        (self != Self::default())
+            .then(|| (!self.any_cpu() || self.has(target)) && (self.linux || !self.other_system))
+    }
+}
+
+/// Whether a path is for the target, as far as its names say.
+pub fn path_suits(path: &str, target: Target) -> bool {
+    path.split('/').all(|part| Named::by(part).suits(target) != Some(false))
+}
+
+/// The likely state of a switch that the tree does not set, such as `HAVE_SSE2` or `WIN32`.
+pub fn switch(name: &str, target: Target) -> Option<Truth> {
+    let lower = name.to_ascii_lowercase();
+    if lower.split('_').any(|word| ["no", "not", "disable", "disabled", "without"].contains(&word)) {
+        return None;
+    }
+    let named = Named::by(name);
+    named.suits(target).map(|suits| match suits {
+        // The instruction sets of one family differ.
+        true if named.any_cpu() => Truth::Maybe,
+        suits => Truth::from(suits).softened(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_words_name_a_family() {
+        let families = |text| Named::by(text).families().collect::<Vec<_>>();
+        assert_eq!(families("^(i[3-6]86|ARM64|ppc64le)$"), ["x86", "Arm", "PowerPC"]);
+        assert_eq!(families("HAVE_SSE4_2"), ["x86"]);
+        assert!(families("alarm armour session assess").is_empty());
+        assert!(!path_suits("src/win32/io.c", Target::X86) && !path_suits("blur_avx2.c", Target::Loong));
+        assert!(path_suits("linux/blur_lasx.c", Target::Loong));
+    }
+}

@@ -1,0 +1,185 @@
+//! `#if` chains that choose by architecture.
+
+use super::{
+    Checker,
+    lex::{Lexer, Syntax},
+    outline::{Step, What},
+    uses::Role,
+};
+use crate::{
+    arch::{
+        Named,
+        Target::{Loong, X86},
+    },
+    flow::{self, Chain},
+    rules::{arch_gate, arch_list, wrong_macro},
+    tree::FileId,
+    truth::Truth,
+};
+
+/// So many names of one branch are followed up.
+const MOST_NAMES: usize = 24;
+
+fn condition(step: &Step) -> Option<&str> {
+    step.control()?.condition().map(|text| &**text)
+}
+
+fn macros(step: &Step) -> impl Iterator<Item = &str> {
+    let tokens = Lexer::new(condition(step).unwrap_or_default().as_bytes(), Syntax::C);
+    tokens.filter_map(|token| token.word()).filter(|word| *word != "defined")
+}
+
+impl Checker<'_> {
+    pub(super) fn chains(&mut self, file: FileId) {
+        let outline = self.index.outline(file);
+        let steps = &outline.steps;
+        for chain in flow::chains(steps.iter().map(Step::control)) {
+            let heads = || chain.branches.iter().map(|branch| &steps[branch.start]);
+            let named = heads().flat_map(macros).map(Named::by).fold(Named::default(), |all, one| all | one);
+            self.fences(file, &chain);
+            if !named.any_cpu() || (chain.branches[0].start == 0 && outline.has_include_guard()) {
+                continue;
+            }
+            heads().for_each(|head| self.wrong_macros(file, head));
+            if self.targets[Loong].within(file, chain.end) == Truth::No || named.has(Loong) {
+                continue;
+            }
+            let stops = chain.branches.iter().cloned().flatten().any(|step| {
+                matches!(steps[step].what, What::Error(_)) && self.only_loongarch(file, step).possible()
+            });
+            if stops || (named.has(X86) && self.undefined_names(file, &chain)) {
+                continue;
+            }
+            let line = steps[chain.branches[0].start].line;
+            let reach = self.targets[Loong].compiled(file);
+            if let Some(list) = word_size_list(steps, &chain) {
+                let reach = self.targets[Loong].reach(file, chain.branches[1].start);
+                self.hits.extend(list.map(|name| arch_list::WORD_SIZE.at(file, line, name, reach)));
+            } else if named.omits_loongarch(arch_list::LEAST) && !self.is_served(file, &chain) {
+                self.hits
+                    .extend(named.families().map(|family| arch_list::OMITS.at(file, line, family, reach)));
+            }
+        }
+    }
+
+    /// Whether LoongArch takes the same branch as x86-64, through a test such as `__LP64__`.
+    fn is_served(&mut self, file: FileId, chain: &Chain) -> bool {
+        let steps = &self.index.outline(file).steps;
+        chain.branches.iter().any(|branch| {
+            condition(&steps[branch.start]).is_some_and(|text| !text.contains('!'))
+                && self.targets[Loong].within(file, branch.start) >= Truth::Likely
+        })
+    }
+
+    /// A fence in x86's branch of a chain that gives LoongArch no branch at all.
+    fn fences(&mut self, file: FileId, chain: &Chain) {
+        let steps = &self.index.outline(file).steps;
+        for branch in &chain.branches {
+            for step in branch.clone().skip(1).take_while(|step| steps[*step].control().is_none()) {
+                if let What::Spot { subject, .. } = &steps[step].what
+                    && subject.ends_with("fence")
+                    && self.targets[X86].reach(file, step) >= Truth::Likely
+                    && !chain.branches.iter().any(|it| self.targets[Loong].within(file, it.start).possible())
+                {
+                    let reach = self.targets[Loong].reach(file, chain.end);
+                    self.hits.push(arch_gate::NO_FENCE.at(file, steps[step].line, &**subject, reach));
+                }
+            }
+        }
+    }
+
+    fn wrong_macros(&mut self, file: FileId, step: &Step) {
+        let is_right =
+            |name| Named::by(name).has(Loong) && !wrong_macro::is_wrong(name) && name.starts_with("__");
+        if macros(step).any(is_right) {
+            return;
+        }
+        let (text, mut line, mut done) = (condition(step).unwrap_or_default(), step.line, 0);
+        for token in
+            Lexer::new(text.as_bytes(), Syntax::C).filter(|token| wrong_macro::is_wrong(token.text()))
+        {
+            line += text[done..token.at].matches('\n').count() as u32;
+            done = token.at;
+            if self.index.definers(token.text(), file).is_empty()
+                && !self.targets[Loong].defined(file, token.text()).possible()
+            {
+                self.hits.push(wrong_macro::MACRO.at(file, line, token.text(), Truth::Yes));
+            }
+        }
+    }
+
+    /// Reports what x86-64's branch defines, LoongArch's does not, and the code then uses.
+    fn undefined_names(&mut self, file: FileId, chain: &Chain) -> bool {
+        let (steps, reach) = (&self.index.outline(file).steps, self.targets[Loong].reach(file, chain.end));
+        let only_x86 = chain.branches.iter().find(|branch| {
+            self.targets[X86].within(file, branch.start).possible()
+                && !self.targets[Loong].within(file, branch.start).possible()
+        });
+        let Some(branch) = only_x86.filter(|_| reach.possible()) else { return false };
+        let mut names: Vec<Box<str>> = Vec::new();
+        for step in branch.clone() {
+            if let What::Define { name, body: Some(_), .. } = &steps[step].what
+                && self.targets[X86].within(file, step).possible()
+            {
+                names.push(name.clone());
+            }
+        }
+        let bytes = steps[branch.start].at..steps[branch.end].at;
+        let own = self.uses.names(self.index, file);
+        let mut in_code: Vec<_> = (own.iter())
+            .filter(|(_, places)| {
+                places.iter().any(|(at, role)| *role == Role::Defines && bytes.contains(at))
+            })
+            .map(|(name, _)| name.clone())
+            .collect();
+        in_code.sort();
+        // A local variable has the name of many others. What each architecture defines for itself does not.
+        in_code.retain(|name| name.len() > 3);
+        names.append(&mut in_code);
+
+        let before = self.hits.len();
+        for name in names.iter().take(MOST_NAMES) {
+            // What is tested for before it is defined, the system may define.
+            let tested =
+                || steps[..branch.start].iter().any(|step| macros(step).any(|tested| tested == &**name));
+            let mut own = steps.iter().enumerate().filter(|(_, step)| {
+                matches!(&step.what, What::Define { name: other, body: Some(_), .. } if other == name)
+            });
+            let for_a_while = own.any(|(step, _)| self.targets[Loong].within(file, step).possible());
+            if for_a_while
+                || name.starts_with("__")
+                || tested()
+                || self.targets[Loong].defined(file, name).possible()
+            {
+                continue;
+            }
+            let used = self.used(file, name, false);
+            if used.possible()
+                && !self.project_defines(file, name)
+                && !self.defined_in_code(&self.index.users(file, 40), name)
+            {
+                self.hits.push(arch_gate::UNDEFINED.at(
+                    file,
+                    steps[chain.branches[0].start].line,
+                    &**name,
+                    reach.min(used),
+                ));
+            }
+        }
+        self.hits.len() > before
+    }
+}
+
+/// The CPUs of `#if A64 || B64`, if it defines something of 64 bits, and its `#else` something of 32.
+fn word_size_list<'a>(steps: &'a [Step], chain: &Chain) -> Option<impl Iterator<Item = &'a str>> {
+    let [wide, narrow] = &chain.branches[..] else { return None };
+    let defines = |branch: &std::ops::Range<usize>, sizes: [&str; 2]| {
+        steps[branch.clone()].iter().any(|step| {
+            matches!(&step.what, What::Define { name, body: Some(body), .. } if name.contains(sizes[0]) || sizes.contains(&&**body))
+        })
+    };
+    let list = || macros(&steps[wide.start]);
+    let all_wide = list().all(|name| Named::by(name).any_cpu() || name == "_WIN64")
+        && list().all(|name| !name.contains("386"));
+    (all_wide && list().count() > 1 && defines(wide, ["64", "8"]) && defines(narrow, ["32", "4"])).then(list)
+}

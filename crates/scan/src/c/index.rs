@@ -1,0 +1,133 @@
+//! Who defines each macro, and who includes each file.
+
+use rustc_hash::FxHashMap;
+
+use super::outline::{Outline, What};
+use crate::{
+    arch::Named,
+    tree::{self, FileId, Tree},
+};
+
+/// Of the files that define a macro, only so many of the nearest are asked.
+const MOST_DEFINERS: usize = 24;
+
+pub struct Index<'a> {
+    pub tree: &'a Tree,
+    outlines: Vec<Option<&'a Outline>>,
+    definers: FxHashMap<&'a str, Vec<FileId>>,
+    /// For each file, the files and steps that include it.
+    pub includers: Vec<Vec<(FileId, usize)>>,
+    /// Whether the tree brings the x86 intrinsics to other CPUs.
+    pub has_simde: bool,
+    by_name: FxHashMap<&'a str, Vec<FileId>>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(tree: &'a Tree, all: &'a [(FileId, Outline)]) -> Self {
+        let mut index = Self {
+            tree,
+            outlines: vec![None; tree.files.len()],
+            definers: FxHashMap::default(),
+            includers: vec![Vec::new(); tree.files.len()],
+            has_simde: false,
+            by_name: FxHashMap::default(),
+        };
+        for (id, outline) in all {
+            index.outlines[*id] = Some(outline);
+            index.by_name.entry(tree::name(made_path(tree, *id))).or_default().push(*id);
+        }
+        for (id, outline) in all {
+            for (number, step) in outline.steps.iter().enumerate() {
+                match &step.what {
+                    What::Define { name, body: Some(_), .. } => {
+                        let definers = index.definers.entry(name).or_default();
+                        if definers.last() != Some(id) {
+                            definers.push(*id);
+                        }
+                    }
+                    What::Include(path) => {
+                        index.has_simde |= path.contains("simde");
+                        index
+                            .resolve(*id, path)
+                            .into_iter()
+                            .for_each(|to| index.includers[to].push((*id, number)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        index
+    }
+
+    pub fn outline(&self, id: FileId) -> &'a Outline {
+        static EMPTY: Outline = Outline { steps: Vec::new(), maps_memory: false };
+        self.outlines[id].unwrap_or(&EMPTY)
+    }
+
+    /// The include paths are not known, so it is the nearest files whose paths end so.
+    pub fn resolve(&self, from: FileId, path: &str) -> Vec<FileId> {
+        let Some(named) = self.by_name.get(tree::name(path)) else { return Vec::new() };
+        let tail = path.rsplit_once("./").map_or(path, |(_, tail)| tail);
+        let fits = |id: &FileId| {
+            *id != from
+                && made_path(self.tree, *id)
+                    .strip_suffix(tail)
+                    .is_some_and(|it| it.is_empty() || it.ends_with('/'))
+        };
+        let mut found: Vec<_> = named.iter().copied().filter(fits).collect();
+        if found.len() > 1 {
+            let beside = [self.tree.files[from].dir(), path].concat();
+            let rank = |id: &FileId| (self.tree.files[*id].path == beside, self.nearness(from, *id));
+            let best = found.iter().map(rank).max();
+            found.retain(|id| Some(rank(id)) == best);
+            // Of one file for each system, the build takes Linux's.
+            let is_for_linux = |id: &FileId| Named::by(self.tree.files[*id].dir()).is_linux();
+            if found.iter().any(is_for_linux) {
+                found.retain(is_for_linux);
+            }
+        }
+        found
+    }
+
+    fn nearness(&self, a: FileId, b: FileId) -> usize {
+        let shared =
+            self.tree.files[a].path.bytes().zip(self.tree.files[b].path.bytes()).take_while(|(a, b)| a == b);
+        shared.filter(|(byte, _)| *byte == b'/').count()
+    }
+
+    /// The other files whose definition `user` may see: headers, and the sources that include it.
+    pub fn definers(&self, name: &str, user: FileId) -> Vec<FileId> {
+        let visible = |id: &FileId| {
+            *id != user
+                && (self.tree.files[*id].language == tree::Language::Header
+                    || !self.includers[*id].is_empty()
+                    || self.includers[user].iter().any(|(includer, _)| includer == id))
+        };
+        let mut found: Vec<_> =
+            self.definers.get(name).into_iter().flatten().copied().filter(visible).collect();
+        if found.len() > MOST_DEFINERS {
+            found.sort_by_cached_key(|id| std::cmp::Reverse(self.nearness(user, *id)));
+            found.truncate(MOST_DEFINERS);
+        }
+        found
+    }
+
+    /// The file, and then those that include it, nearest first.
+    pub fn users(&self, id: FileId, most: usize) -> Vec<FileId> {
+        let (mut found, mut next) = (vec![id], 0);
+        while let Some(&file) = found.get(next) {
+            for (includer, _) in &self.includers[file] {
+                if found.len() < most && !found.contains(includer) {
+                    found.push(*includer);
+                }
+            }
+            next += 1;
+        }
+        found
+    }
+}
+
+/// For a template, the path of what the build makes of it.
+fn made_path(tree: &Tree, id: FileId) -> &str {
+    tree.files[id].path.trim_end_matches(".in").trim_end_matches(".cmake")
+}

@@ -1,0 +1,112 @@
+//! C, C++ and assembly.
+
+mod branches;
+mod chains;
+mod expr;
+mod index;
+pub mod lex;
+mod outline;
+mod pages;
+mod predefined;
+mod preprocessor;
+mod uses;
+
+pub use self::{
+    expr::{Macro, Value},
+    index::Index,
+    outline::Outline,
+};
+use self::{outline::What, preprocessor::Preprocessor, uses::Uses};
+use crate::{
+    arch::{
+        Both,
+        Target::{Loong, X86},
+    },
+    hit::{Hit, Kind},
+    rules::{arch_gate, flags_above_cpu, missing_syscall, page_size, x86_only},
+    script::Build,
+    tree::{FileId, Language},
+    truth::Truth,
+};
+
+struct Checker<'a> {
+    index: &'a Index<'a>,
+    targets: Both<Preprocessor<'a>>,
+    uses: Uses,
+    hits: &'a mut Vec<Hit>,
+}
+
+pub fn check(index: &Index, outlines: &[(FileId, Outline)], build: &Build, hits: &mut Vec<Hit>) {
+    let tree = index.tree;
+    let targets = Both::new(|target| Preprocessor::new(index, build, target));
+    let mut checker = Checker { index, targets, uses: Uses::default(), hits };
+    for (file, outline) in outlines {
+        // The Go tool chooses a package's assembly, and the Go reader follows it.
+        if tree.files[*file].language == Language::Assembly && crate::go::has_package(tree, *file) {
+            continue;
+        }
+        for (number, step) in outline.steps.iter().enumerate() {
+            let (kind, subject, reach) = match &step.what {
+                What::Error(text) => (&arch_gate::STOPS, text, checker.only_loongarch(*file, number)),
+                What::Spot { kind, subject, within } => {
+                    (*kind, subject, checker.spot(*file, number, kind, subject, within.as_deref()))
+                }
+                _ => continue,
+            };
+            checker.hits.push(kind.at(*file, step.line, subject.replace("\\\n", " "), reach));
+        }
+        checker.chains(*file);
+    }
+}
+
+impl Checker<'_> {
+    /// Whether LoongArch gets to a step that x86-64 does not.
+    fn only_loongarch(&mut self, file: FileId, step: usize) -> Truth {
+        let reach = self.targets[Loong].reach(file, step);
+        if !reach.possible() {
+            return Truth::No;
+        }
+        let differs = self.targets[X86].within(file, step) < self.targets[Loong].within(file, step);
+        if differs || self.targets[X86].compiled(file) < reach.min(Truth::Maybe) { reach } else { Truth::No }
+    }
+
+    fn spot(
+        &mut self,
+        file: FileId,
+        step: usize,
+        kind: &'static Kind,
+        subject: &str,
+        within: Option<&str>,
+    ) -> Truth {
+        let mut reach = self.targets[Loong].reach(file, step);
+        if !reach.possible() {
+            return reach;
+        }
+        if *kind == x86_only::HEADER && !self.index.resolve(file, subject).is_empty() {
+            return Truth::No;
+        }
+        if *kind == missing_syscall::LATE {
+            // Behind a test for the name, there is another way for kernels that lack it.
+            if self.targets[Loong].within(file, step) == Truth::Maybe {
+                return Truth::No;
+            }
+        } else if *kind == x86_only::NAME || *kind.rule == missing_syscall::RULE {
+            let emulated = self.index.has_simde && subject.trim_start_matches('_').starts_with(['m', 'M']);
+            if emulated || self.project_defines(file, subject) {
+                return Truth::No;
+            }
+        }
+        if *kind.rule == page_size::RULE {
+            // Where the system is asked first, a constant is what is left if that fails.
+            if self.uses.asks_page_size(self.index, file, self.index.outline(file).steps[step].at) {
+                return Truth::No;
+            }
+        } else if *kind == flags_above_cpu::CPUCFG {
+            return reach;
+        }
+        if let Some(name) = within {
+            reach = reach.min(self.used(file, name, *kind == page_size::FIXED));
+        }
+        reach
+    }
+}

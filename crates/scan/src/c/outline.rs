@@ -1,0 +1,275 @@
+//! One pass over a file, which keeps its directives and the places that a rule may apply to.
+
+use super::{
+    lex::{Class, Lexer, Syntax, Token},
+    pages,
+};
+use crate::{
+    flow::Control,
+    hit::{Kind, Lines},
+    pattern::among,
+    rules::{flags_above_cpu, missing_syscall, page_size, x86_only},
+};
+
+/// How far to look for the end of an `asm` statement, in tokens.
+const MOST_ASM: usize = 2000;
+
+#[derive(Default)]
+pub struct Outline {
+    pub steps: Vec<Step>,
+    pub maps_memory: bool,
+}
+
+pub struct Step {
+    pub line: u32,
+    pub at: usize,
+    pub what: What,
+}
+
+pub enum What {
+    Control(Control<Box<str>>),
+    /// Without a body for `#undef`.
+    Define {
+        name: Box<str>,
+        body: Option<Box<str>>,
+        function: bool,
+    },
+    Include(Box<str>),
+    Error(Box<str>),
+    /// `within` is the macro whose body it is in.
+    Spot {
+        kind: &'static Kind,
+        subject: Box<str>,
+        within: Option<Box<str>>,
+    },
+}
+
+impl Step {
+    pub fn control(&self) -> Option<&Control<Box<str>>> {
+        if let What::Control(control) = &self.what { Some(control) } else { None }
+    }
+}
+
+struct Reader<'a> {
+    text: &'a [u8],
+    lines: Lines<'a>,
+    outline: Outline,
+    has_small_page: bool,
+}
+
+impl Outline {
+    pub fn of(text: &[u8], assembly: bool) -> Self {
+        let mut reader =
+            Reader { text, lines: Lines::new(text), outline: Self::default(), has_small_page: false };
+        let (mut lexer, mut line_start, mut seen) = (Lexer::new(text, Syntax::C), true, false);
+        while let Some(token) = lexer.next() {
+            match token.class {
+                Class::Sign if line_start && token.is("#") => {
+                    let tokens: Vec<_> =
+                        lexer.by_ref().take_while(|token| token.class != Class::LineEnd).collect();
+                    reader.directive(token.at, &tokens);
+                    seen = false;
+                    continue;
+                }
+                // One sign between two directives is enough.
+                Class::Word if assembly && line_start && !seen => {
+                    let line = text[token.at..].split(|byte| *byte == b'\n').next().unwrap_or_default();
+                    let line = String::from_utf8_lossy(line);
+                    // A line by itself says little: Arm has `mov` and `push` too.
+                    if let Some(sign) = line
+                        .split([';', '/'])
+                        .next()
+                        .filter(|line| x86_only::has_register(line))
+                        .and_then(x86_only::in_assembly)
+                    {
+                        reader.spot(token.at, &x86_only::ASSEMBLY, sign, None);
+                        seen = true;
+                    }
+                }
+                Class::Word | Class::Number if !assembly => reader.look_at(token, &lexer, None),
+                _ => {}
+            }
+            line_start = token.class == Class::LineEnd;
+        }
+        if reader.has_small_page {
+            for (kind, at, subject, within) in pages::spots(text, reader.outline.maps_memory) {
+                reader.spot(at, kind, subject, within);
+            }
+            reader.outline.steps.sort_by_key(|step| step.at);
+        }
+        reader.outline
+    }
+
+    /// Whether the first directives are `#ifndef NAME` and `#define NAME`, around all the rest.
+    pub fn has_include_guard(&self) -> bool {
+        let [first, second, .., last] = &self.steps[..] else { return false };
+        let (Some(Control::If(test)), What::Define { name, .. }) = (first.control(), &second.what) else {
+            return false;
+        };
+        test.starts_with('!')
+            && test.trim_end_matches([')', ' ']).ends_with(&**name)
+            && matches!(last.control(), Some(Control::End))
+    }
+}
+
+impl Reader<'_> {
+    fn push(&mut self, at: usize, what: What) {
+        self.outline.steps.push(Step { line: self.lines.at(at), at, what });
+    }
+
+    fn spot(&mut self, at: usize, kind: &'static Kind, subject: &str, within: Option<&str>) {
+        self.push(at, What::Spot { kind, subject: subject.into(), within: within.map(Into::into) });
+    }
+
+    fn source(&self, tokens: &[Token]) -> Box<str> {
+        let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else { return "".into() };
+        String::from_utf8_lossy(&self.text[first.at..last.at + last.bytes.len()]).into()
+    }
+
+    fn directive(&mut self, at: usize, tokens: &[Token]) {
+        let [keyword, rest @ ..] = tokens else { return };
+        let test = |start: &str| [start, &self.source(rest)].concat().into();
+        let what = match (keyword.bytes, rest) {
+            (b"if", _) => What::Control(Control::If(test(""))),
+            (b"ifdef", _) => What::Control(Control::If(test("defined "))),
+            (b"ifndef", _) => What::Control(Control::If(test("!defined "))),
+            (b"elif", _) => What::Control(Control::ElseIf(test(""))),
+            (b"elifdef", _) => What::Control(Control::ElseIf(test("defined "))),
+            (b"elifndef", _) => What::Control(Control::ElseIf(test("!defined "))),
+            (b"else", _) => What::Control(Control::Else),
+            (b"endif", _) => What::Control(Control::End),
+            (b"error", _) => What::Error(test("#error ")),
+            (b"undef", [name, ..]) => What::Define { name: name.text().into(), body: None, function: false },
+            (b"include" | b"include_next", [first, ..]) if first.class != Class::Word => {
+                let source = self.source(rest);
+                let path = source.get(1..).and_then(|path| path.split(['>', '"']).next()).unwrap_or_default();
+                if x86_only::is_header(path) {
+                    self.spot(at, &x86_only::HEADER, path, None);
+                }
+                What::Include(path.into())
+            }
+            (b"define", [name, body @ ..]) => {
+                let function = self.text.get(name.at + name.bytes.len()) == Some(&b'(');
+                self.push(
+                    at,
+                    What::Define { name: name.text().into(), body: Some(self.source(body)), function },
+                );
+                for (index, token) in body.iter().enumerate() {
+                    self.look_at(*token, &body[index + 1..].iter().copied(), Some(name.text()));
+                }
+                return;
+            }
+            _ => return,
+        };
+        self.push(at, what);
+    }
+
+    /// This runs for every word of the tree, so most must be dismissed by their first bytes.
+    #[inline]
+    fn look_at<'t>(
+        &mut self,
+        token: Token,
+        rest: &(impl Iterator<Item = Token<'t>> + Clone),
+        within: Option<&str>,
+    ) {
+        match token.bytes {
+            [b'4', b'0', b'9', ..] | b"1024" | b"12" | [b'0', b'x' | b'X', b'1' | b'f' | b'F', _, _, ..] => {
+                self.has_small_page = true;
+            }
+            [b'm', b'm' | b'p' | b'u' | b'r' | b'a' | b's' | b'i', _, _, ..] if !self.outline.maps_memory => {
+                self.outline.maps_memory = page_size::maps_memory(token.text());
+            }
+            [b'_', _, _, _, _, ..] | [b'S', b'Y', b'S', b'_', ..] | [b'R', b'E', b'G', b'_', ..] => {
+                self.look_closer(token, rest.clone(), within);
+            }
+            b"asm" | b"ORIG_RAX" | b"orig_rax" | b"orig_eax" | b"MAP_32BIT" => {
+                self.look_closer(token, rest.clone(), within)
+            }
+            _ => {}
+        }
+    }
+
+    fn look_closer<'t>(&mut self, token: Token, rest: impl Iterator<Item = Token<'t>>, within: Option<&str>) {
+        let (word, rest) = (token.text(), rest.filter(|token| token.class != Class::LineEnd));
+        let found = match word {
+            "asm" | "__asm" | "__asm__" => {
+                // What follows a directive in the statement is under a condition of its own.
+                self.assembly(&arguments(rest.take_while(|token| within.is_some() || !token.is("#"))))
+            }
+            "__attribute__" => target_attribute(&arguments(rest)).map(|set| (&x86_only::NAME, set)),
+            "__cpucfg" | "__builtin_loongarch_cpucfg" => self.cpucfg(word),
+            _ if x86_only::is_name(word) => Some((&x86_only::NAME, word.to_owned())),
+            _ => missing_syscall::call(word)
+                .and_then(missing_syscall::kind)
+                .map(|kind| (kind, word.to_owned())),
+        };
+        if let Some((kind, subject)) = found {
+            self.spot(token.at, kind, &subject, within);
+        }
+    }
+
+    fn assembly(&self, tokens: &[Token]) -> Option<(&'static Kind, String)> {
+        let (code, operands) =
+            tokens.split_at(tokens.iter().position(|it| it.is(":")).unwrap_or(tokens.len()));
+        let template: String =
+            code.iter().filter(|token| token.class == Class::Text).map(Token::unquoted).collect();
+        let template = template.replace("\\n", "\n").replace("\\t", " ");
+        if template.contains("cpucfg") {
+            return self.cpucfg("cpucfg");
+        }
+        let texts = operands.iter().filter(|token| token.class == Class::Text);
+        let mut constraints = texts.map(|token| token.unquoted().trim_start_matches(['=', '+', '&', '%']));
+        let sign = x86_only::in_assembly(&template)
+            .or_else(|| constraints.find(|it| among("b c d S D eax ebx ecx edx rax rbx rcx rdx", it)));
+        // `int f(void) asm("add")` gives a symbol its name.
+        sign.filter(|_| {
+            !operands.is_empty()
+                || !among("add sub mul div inc dec neg cmp test in out lock push pop", &template)
+        })
+        .map(|sign| {
+            (
+                &x86_only::ASSEMBLY,
+                template.split_whitespace().next().filter(|_| sign.len() == 1).unwrap_or(sign).to_owned(),
+            )
+        })
+    }
+
+    fn cpucfg(&self, word: &str) -> Option<(&'static Kind, String)> {
+        let names = || Lexer::new(self.text, Syntax::C).filter_map(|token| token.word());
+        let simd =
+            || names().map(str::to_ascii_lowercase).any(|name| name.contains("lsx") || name.contains("lasx"));
+        let known = self
+            .outline
+            .steps
+            .iter()
+            .rev()
+            .take(8)
+            .any(|step| matches!(step.what, What::Spot { kind, .. } if *kind == flags_above_cpu::CPUCFG));
+        (known || (!names().any(|name| name.contains("HWCAP") || name == "getauxval") && simd()))
+            .then(|| (&flags_above_cpu::CPUCFG, word.to_owned()))
+    }
+}
+
+/// The tokens in the brackets that follow, after any `volatile`.
+fn arguments<'t>(rest: impl Iterator<Item = Token<'t>>) -> Vec<Token<'t>> {
+    let mut depth = 0;
+    let inside = |token: &Token| {
+        depth += token.nesting();
+        depth > 0
+    };
+    rest.take(MOST_ASM).skip_while(|token| token.class == Class::Word).take_while(inside).collect()
+}
+
+fn target_attribute(tokens: &[Token]) -> Option<String> {
+    let [.., set] =
+        tokens.windows(3).find(|three| among("target __target__ target_clones", three[0].text()))?
+    else {
+        return None;
+    };
+    let is_x86 = |feature| x86_only::is_flag(&format!("-m{feature}"));
+    tokens
+        .iter()
+        .flat_map(|token| token.unquoted().split(','))
+        .any(is_x86)
+        .then(|| format!("target({})", set.text()))
+}

@@ -1,0 +1,59 @@
+//! Regular expressions and shell patterns, over ASCII.
+
+use regex_automata::{meta::Regex, util::syntax};
+
+/// Nothing if the expression is malformed or very large.
+pub fn regex(expression: &str) -> Option<Regex> {
+    Regex::builder()
+        .syntax(syntax::Config::new().unicode(false).utf8(false))
+        .configure(Regex::config().utf8_empty(false).nfa_size_limit(Some(1 << 20)))
+        .build(expression)
+        .ok()
+}
+
+/// A pattern with `*`, `?` and `[…]`, which must cover the whole text.
+pub fn glob_matches(pattern: &str, text: &str) -> bool {
+    let (mut pattern, mut text) = (pattern.as_bytes(), text.as_bytes());
+    let mut retry = None;
+    loop {
+        let next = match (pattern, text.first()) {
+            ([b'*', rest @ ..], _) => {
+                (retry, pattern) = (Some((rest, text)), rest);
+                continue;
+            }
+            ([], None) => return true,
+            ([b'[', rest @ ..], Some(byte)) if rest.contains(&b']') => {
+                let (set, rest) = rest.split_at(memchr::memchr(b']', rest).unwrap_or_default());
+                let within = set.contains(byte)
+                    || set.windows(3).any(|range| range[1] == b'-' && (range[0]..=range[2]).contains(byte));
+                (within != matches!(set, [b'!' | b'^', ..])).then(|| &rest[1..])
+            }
+            ([wanted, rest @ ..], Some(byte)) => (*wanted == b'?' || wanted == byte).then_some(rest),
+            _ => None,
+        };
+        match (next, retry) {
+            (Some(rest), _) => (pattern, text) = (rest, &text[1..]),
+            (None, Some((after_star, [_, rest @ ..]))) => {
+                (retry, pattern, text) = (Some((after_star, rest)), after_star, rest);
+            }
+            (None, _) => return false,
+        }
+    }
+}
+
+/// Matches a path, a folder that holds it, or the same from any of its parts on.
+pub fn matches_path(pattern: &str, path: &str) -> bool {
+    let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+    let within = format!("{pattern}/*");
+    let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]).chain([path]);
+    tails.any(|tail| glob_matches(pattern, tail) || glob_matches(&within, tail))
+}
+
+/// Whether `word` is one of the words of `list`.
+pub fn among(list: &str, word: &str) -> bool {
+    !word.is_empty() && list.as_bytes().split(|byte| *byte == b' ').any(|entry| entry == word.as_bytes())
+}
+
+pub fn is_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}

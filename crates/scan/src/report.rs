@@ -1,0 +1,193 @@
+//! The result of a scan.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use loongsmith_report::{Finding, Severity, counted, listed};
+use serde::Serialize;
+
+use crate::{
+    Options,
+    fix::Repair,
+    hit::{Hit, Kind},
+    rules::unreadable,
+    silence,
+    tree::{FileId, Tree, Unread},
+    truth::Truth,
+};
+
+const LINES_SHOWN: usize = 6;
+const LINE_WIDTH: usize = 140;
+
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The number of files that were read.
+    pub files: usize,
+    /// The worst first.
+    pub findings: Vec<Fault>,
+    pub silenced: Vec<Silenced>,
+    /// What was passed over, and why.
+    pub not_checked: Vec<String>,
+    /// Allowances that silenced nothing.
+    pub unused_allowances: Vec<String>,
+    #[serde(skip)]
+    pub(crate) repairs: Vec<Repair>,
+}
+
+/// The places of one kind in one file.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Fault {
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub lines: Vec<u32>,
+    /// The intrinsics, flags or names that it is about.
+    pub subjects: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Silenced {
+    pub rule: String,
+    pub path: String,
+    pub line: Option<u32>,
+    pub reason: String,
+}
+
+impl Report {
+    pub(crate) fn new(
+        tree: &Tree,
+        mut hits: Vec<Hit>,
+        unread: &[(FileId, Unread)],
+        options: &Options,
+    ) -> Self {
+        let mut report = Self {
+            files: tree.files.len() - unread.len(),
+            findings: Vec::new(),
+            silenced: Vec::new(),
+            not_checked: Vec::new(),
+            unused_allowances: Vec::new(),
+            repairs: Vec::new(),
+        };
+        hits.retain(|hit| hit.reach.possible());
+        hits.sort_by_key(|hit| (hit.file, hit.line));
+        report.unused_allowances.extend(options.allowances.iter().filter_map(|allowance| {
+            let used = hits
+                .iter()
+                .any(|hit| silence::covers(allowance, hit.kind.rule.id, &tree.files[hit.file].path));
+            (!used).then(|| format!("{}:{}", allowance.rule, allowance.pattern))
+        }));
+        for hits in hits.chunk_by(|a, b| a.file == b.file) {
+            report.add_file(tree, hits, options);
+        }
+        let unread = unread.iter().map(|(id, why)| (&tree.files[*id].path, why));
+        report.add_unread(tree, unread.chain(tree.unread.iter().map(|(path, why)| (path, why))));
+        report.findings.sort_by_key(|fault| Reverse(fault.finding.severity));
+        report
+    }
+
+    fn add_file(&mut self, tree: &Tree, hits: &[Hit], options: &Options) {
+        let (file, text) = (hits[0].file, tree.text(hits[0].file));
+        let (path, lines): (_, Vec<_>) = (&tree.files[file].path, text.lines().collect());
+        let mut groups: Vec<(&Kind, bool, Vec<&Hit>)> = Vec::new();
+        for hit in hits {
+            let (rule, sure) =
+                (hit.kind.rule.id, hit.reach >= Truth::Likely || hit.kind.severity == Severity::Note);
+            let allowed = options.allowances.iter().find(|allowance| silence::covers(allowance, rule, path));
+            if let Some(reason) =
+                allowed.map(|it| it.reason.clone()).or_else(|| silence::by_comment(&lines, hit.line, rule))
+            {
+                let (path, line) =
+                    (format!("{}{path}", tree.prefix), Some(hit.line).filter(|line| *line > 0));
+                if self
+                    .silenced
+                    .last()
+                    .is_none_or(|last| (&*last.rule, &last.path, last.line) != (rule, &path, line))
+                {
+                    self.silenced.push(Silenced { rule: rule.to_owned(), path, line, reason });
+                }
+            } else if let Some((.., group)) =
+                groups.iter_mut().find(|group| (group.0, group.1) == (hit.kind, sure))
+            {
+                group.push(hit);
+            } else {
+                groups.push((hit.kind, sure, vec![hit]));
+            }
+        }
+        groups.retain(|(kind, sure, _)| severity(kind, *sure) >= options.least);
+        self.repairs.extend(Repair::of(
+            tree,
+            file,
+            groups.iter().flat_map(|(.., hits)| hits.iter().copied()),
+        ));
+        for (kind, sure, hits) in groups {
+            self.findings.push(fault(kind, sure, &hits, format!("{}{path}", tree.prefix), &lines));
+        }
+    }
+
+    fn add_unread<'a>(&mut self, tree: &Tree, unread: impl Iterator<Item = (&'a String, &'a Unread)>) {
+        let mut skipped = BTreeMap::<_, Vec<_>>::new();
+        for (path, why) in unread {
+            match why {
+                Unread::Skipped(why) => skipped.entry(why).or_default().push(path),
+                Unread::Failed(why) => {
+                    let finding = unreadable::finding(why).at(format!("{}{path}", tree.prefix));
+                    self.findings.insert(0, Fault { finding, lines: Vec::new(), subjects: Vec::new() });
+                }
+            }
+        }
+        for (why, mut paths) in skipped {
+            paths.sort();
+            self.not_checked.push(format!("{}: {why}", listed(paths, 5)));
+        }
+    }
+
+    /// Whether every file could be read.
+    pub fn is_complete(&self) -> bool {
+        self.files > 0 && self.findings.iter().all(|fault| fault.finding.rule != unreadable::RULE.id)
+    }
+
+    /// 0 without findings, 1 with any, and 2 if a file could not be read.
+    pub fn exit_status(&self) -> u8 {
+        if self.is_complete() { u8::from(!self.findings.is_empty()) } else { 2 }
+    }
+}
+
+fn severity(kind: &Kind, sure: bool) -> Severity {
+    if sure { kind.severity } else { kind.severity.min(Severity::Warning) }
+}
+
+fn fault(kind: &Kind, sure: bool, hits: &[&Hit], path: String, text: &[&str]) -> Fault {
+    let mut lines: Vec<_> = hits.iter().map(|hit| hit.line).filter(|line| *line > 0).collect();
+    lines.dedup();
+    let mut seen = rustc_hash::FxHashSet::default();
+    let subjects: Vec<_> =
+        hits.iter().map(|hit| &hit.subject).filter(|it| seen.insert(*it)).cloned().collect();
+    let names = listed(subjects.iter().map(|subject| format!("`{}`", shortened(subject))), 3);
+    let mut finding = Finding::new(kind.rule.id, severity(kind, sure), kind.message.replace("{}", &names))
+        .at(path)
+        .notes(lines.iter().take(LINES_SHOWN).map(|line| {
+            format!("{line} | {}", shortened(text.get(*line as usize - 1).copied().unwrap_or_default()))
+        }))
+        .help(kind.cure);
+    if lines.len() > LINES_SHOWN {
+        finding = finding.note(format!("and {}", counted((lines.len() - LINES_SHOWN) as u64, "more line")));
+    }
+    finding.line = lines.first().copied();
+    finding = finding.note(match sure {
+        true => kind.consequence.to_owned(),
+        false => {
+            format!("scan cannot tell whether a LoongArch build gets here; if it does, {}", kind.consequence)
+        }
+    });
+    Fault { finding, lines, subjects }
+}
+
+pub(crate) fn shortened(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().take(LINE_WIDTH).collect();
+    let text = words.join(" ");
+    match text.char_indices().nth(LINE_WIDTH) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}

@@ -1,0 +1,29 @@
+use loongsmith_report::Rule;
+
+use crate::hit::Hit;
+
+pub const RULE: Rule = Rule {
+    id: "mixed-worlds",
+    summary: "Something of the old world, the vendor's first ABI, meets something of the new.",
+    docs: "
+Programs and libraries of one world do not run in the other. In a build file the sign is `-mabi=lp64`, as the old world's
+GCC spells the ABI, on a branch that LoongArch takes; on RISC-V's branch it is right. `--fix` writes `-mabi=lp64d`.
+
+```make
+ifeq ($(ARCH),loongarch64)
+CFLAGS += -mabi=lp64
+endif
+```
+",
+};
+
+pub const OLD_ABI: &str = "-mabi=lp64";
+
+super::kinds! {
+    ABI_FLAG: Error, "{} is the old world's name for the ABI", "a new-world GCC refuses it",
+        "write `-mabi=lp64d`, or leave the ABI to the compiler";
+}
+
+pub fn repair(hit: &Hit) -> Option<&'static str> {
+    (*hit.kind == ABI_FLAG).then_some("-mabi=lp64d")
+}

@@ -1,0 +1,132 @@
+use loongsmith_report::Rule;
+
+use crate::pattern::{among, is_name as is_in_name};
+
+pub const RULE: Rule = Rule {
+    id: "x86-only",
+    summary: "x86's intrinsics, headers, assembly or compiler flags, outside any x86 guard.",
+    docs: "
+None of them exists for LoongArch. Code is no finding if a condition keeps LoongArch out, if the build leaves its file out,
+or if SIMDe or the project itself defines the intrinsic.
+
+| x86 | Portable |
+|---|---|
+| `_mm_pause()` | `sched_yield()`, or nothing |
+| `_mm_sfence()`, `_mm_mfence()` | `atomic_thread_fence` |
+| `_mm_malloc` | `posix_memalign` |
+| `__rdtsc()` | `clock_gettime` |
+| SSE and AVX | Plain C, GCC's vector types, or SIMDe |
+",
+};
+
+const NO_COMPILE: &str = "the file does not compile";
+pub const PORTABLE: &str =
+    "keep it under `#if defined(__x86_64__) || defined(__i386__)`, and give other CPUs a portable form";
+pub const FLAG_CURE: &str = "add the flag only when the target is x86";
+
+super::kinds! {
+    HEADER: Error, "only x86 has the header {}", NO_COMPILE, PORTABLE;
+    NAME: Error, "only x86 has {}", NO_COMPILE, PORTABLE;
+    ASSEMBLY: Error, "x86 assembly: {}", "the assembler refuses it", PORTABLE;
+    FLAG: Error, "only x86 compilers take {}", "the compiler refuses every file that gets it", FLAG_CURE;
+    RUST: Error, "only x86 has {}", NO_COMPILE,
+        "put it under `#[cfg(target_arch = \"x86_64\")]`, and give other CPUs a portable form";
+}
+
+const HEADERS: &str = "cpuid.h mm_malloc.h mm3dnow.h sys/io.h sys/perm.h sys/reg.h sys/vm86.h sys/debugreg.h asm/msr.h \
+    asm/msr-index.h asm/prctl.h asm/ldt.h asm/vm86.h asm/mtrr.h asm/vsyscall.h asm/debugreg.h asm/processor-flags.h \
+    asm/bootparam.h asm/e820.h asm/mce.h asm/unistd_64.h asm/unistd_32.h sys/platform/x86.h quadmath.h";
+const INTRINSIC_HEADERS: &str = "mm xmm emm pmm tmm smm nmm wmm amm imm x86 x86gpr ia32 popcnt lzcnt bmi bmi2 adx fma f16c \
+    sha xop fma4 mwaitx clflushopt clwb rtm xsave rdseed";
+const NAMES: &str = "__rdtsc __rdtscp _rdtsc __cpuid __cpuid_count __cpuidex __get_cpuid __get_cpuid_max __get_cpuid_count \
+    __builtin_cpu_supports __builtin_cpu_init __builtin_cpu_is _xgetbv _rdrand32_step _rdrand64_step _rdseed64_step _pext_u32 \
+    _pext_u64 _pdep_u32 _pdep_u64 _tzcnt_u32 _tzcnt_u64 _lzcnt_u32 _lzcnt_u64 _popcnt32 _popcnt64 _addcarry_u64 _mulx_u64 \
+    _bzhi_u64 __float80 _FPU_EXTENDED _FPU_DOUBLE _FPU_SINGLE _MM_SET_FLUSH_ZERO_MODE _MM_SET_DENORMALS_ZERO_MODE \
+    REG_RIP REG_RSP REG_RBP REG_RAX REG_RBX REG_RCX REG_RDX REG_RSI REG_RDI REG_EFL REG_EIP REG_ESP REG_EBP REG_EAX \
+    ORIG_RAX orig_rax orig_eax MAP_32BIT";
+const FLAGS: &str = "m32 m64 mx32 mmmx m3dnow maes mpclmul mpopcnt mlzcnt mbmi mbmi2 mfma mfma4 mf16c msha madx mrdrnd \
+    mrdseed mcx16 mxop mxsave mrtm mmovbe mcrc32 mgfni mvaes mvpclmulqdq mmwaitx mprfchw mclflushopt mclwb mred-zone \
+    mstackrealign malign-double mieee-fp m80387 maccumulate-outgoing-args minline-all-stringops momit-leaf-frame-pointer \
+    mgeneral-regs-only mms-bitfields mshstk mcmodel=small mcmodel=kernel fcf-protection fcf-protection=full";
+const FLAG_STARTS: [&str; 9] = [
+    "msse",
+    "mssse",
+    "mavx",
+    "mamx",
+    "mfpmath=",
+    "masm=",
+    "mregparm=",
+    "mpreferred-stack-boundary=",
+    "mprefer-vector-width=",
+];
+
+pub fn is_header(path: &str) -> bool {
+    (path.len() < 24 && among(HEADERS, path))
+        || path
+            .strip_suffix("intrin.h")
+            .is_some_and(|set| among(INTRINSIC_HEADERS, set) || set.starts_with("avx"))
+}
+
+pub fn is_name(name: &str) -> bool {
+    let vector = |rest: &str| among("64 128 128i 128d 256 256i 256d 512 512i 512d", rest);
+    ["_mm_", "_mm256_", "_mm512_", "__builtin_ia32_"].iter().any(|start| name.starts_with(start))
+        || name.strip_prefix("__m").is_some_and(vector)
+        || among(NAMES, name)
+}
+
+pub fn is_flag(word: &str) -> bool {
+    let Some(flag) = word.strip_prefix('-') else { return false };
+    if let Some(cpu) = flag.strip_prefix("march=").or_else(|| flag.strip_prefix("mtune=")) {
+        let starts = "x86-64 core nocona pentium prescott i386 i486 i586 i686 athlon k8 opteron amdfam bdver btver znver nehalem \
+            westmere sandybridge ivybridge haswell broadwell skylake icelake cascadelake atom intel";
+        return starts.split(' ').any(|start| cpu.starts_with(start));
+    }
+    let positive = flag.strip_prefix("mno-").map(|feature| format!("m{feature}"));
+    let flag = positive.as_deref().unwrap_or(flag);
+    among(FLAGS, flag) || FLAG_STARTS.iter().any(|start| flag.starts_with(start))
+}
+
+const REGISTERS: &str = "rax rbx rcx rdx rsi rdi rsp rbp rip eax ebx ecx edx esi edi esp ebp";
+/// LoongArch has none of these, with or without a letter for the size.
+const MNEMONICS: &str = "mov movz movs movzb movzw movsb lea push pop pushf popf add adc sub sbb inc dec neg mul imul div \
+    idiv cmp test xchg cmpxchg cmpxchg8b cmpxchg16b xadd lock rep bsf bsr bswap bt bts btr btc rol ror shl shr sar sal shld shrd \
+    popcnt lzcnt tzcnt crc32 cpuid rdtsc rdtscp rdpmc rdmsr wrmsr rdrand rdseed xgetbv pause mfence sfence lfence clflush \
+    prefetcht0 prefetchnta prefetchw int int3 ud2 hlt cli sti cld in out emms fld fldcw fnstcw fstcw fistp fninit finit fsqrt \
+    frndint fsincos fnstsw fnclex ldmxcsr stmxcsr movd movdqa movdqu movaps movups pxor cvtsd2si cvtss2si sqrtsd vzeroupper jmp";
+
+pub fn has_register(statement: &str) -> bool {
+    statement.split(|c| !is_in_name(c)).skip(1).any(|word| {
+        let numbered = |set: &&str| word.strip_prefix(set).is_some_and(|number| number.parse::<u8>().is_ok());
+        among(REGISTERS, word) || ["xmm", "ymm", "zmm"].iter().any(numbered)
+    })
+}
+
+/// Arm and others share many mnemonics with x86, but write `r0` and `#1`.
+fn is_of_another_cpu(text: &str) -> bool {
+    let is_register = |word: &str| among("r0 r1 r2 r3 r4 r5 r6 r7 x0 x1 w0 w1 a0 a1 a2 lr pc", word);
+    let has_immediate =
+        text.as_bytes().windows(3).any(|three| matches!(three, [b' ' | b',', b'#', b'0'..=b'9']));
+    (has_immediate || text.split(|c| !is_in_name(c)).any(is_register)) && !has_register(text)
+}
+
+/// The first sign that assembly is x86's.
+pub fn in_assembly(text: &str) -> Option<&str> {
+    if is_of_another_cpu(text) {
+        return None;
+    }
+    text.split(['\n', ';']).find_map(|statement| {
+        let statement = statement.split('#').next()?.trim();
+        let statement = statement
+            .split_once(':')
+            .filter(|(label, _)| !label.contains([' ', '\t']))
+            .map_or(statement, |it| it.1);
+        let mnemonic = statement.split_whitespace().next()?;
+        let lower = mnemonic.to_ascii_lowercase();
+        let known = among(MNEMONICS, &lower)
+            || lower.strip_suffix(['b', 'w', 'l', 'q']).is_some_and(|it| among(MNEMONICS, it));
+        // cpuid, rdtsc and xgetbv for assemblers that were too old to know them.
+        let coded =
+            lower == ".byte" && statement.to_ascii_lowercase().replace(' ', "").starts_with(".byte0x0f,");
+        (known || coded || (has_register(statement) && !mnemonic.starts_with('.'))).then_some(mnemonic)
+    })
+}

@@ -1,0 +1,399 @@
+//! Rust: which items a `cfg` leaves to LoongArch, and what is wrong with them.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    arch::{
+        Both, Named,
+        Target::{self, Loong, X86},
+    },
+    c::lex::{Class, Lexer, Syntax, Token, closing},
+    hit::{Hit, Kind, Lines},
+    pattern::among,
+    rules::{arch_gate, missing_syscall, page_size, wrong_macro, x86_only},
+    script::Build,
+    tree::{self, FileId, Tree},
+    truth::Truth,
+};
+
+const MOST_DEPTH: usize = 64;
+
+#[derive(Default)]
+pub struct Outline {
+    spots: Vec<(&'static Kind, u32, String, Truth)>,
+    /// Each `mod name;` with its `path`, or with the names of its two possible files.
+    modules: Vec<(Vec<String>, Truth)>,
+    /// The sources and flags that a build script may give to a C compiler.
+    texts: Vec<(String, u32, Both<Truth>)>,
+}
+
+struct Reader<'a> {
+    tokens: &'a [Token<'a>],
+    lines: Lines<'a>,
+    /// For each token.
+    reach: Vec<Both<Truth>>,
+    outline: Outline,
+}
+
+impl Outline {
+    pub fn of(text: &str) -> Self {
+        let tokens: &Vec<_> = &Lexer::new(text.as_bytes(), Syntax::Rust).code().collect();
+        let mut reader = Reader {
+            tokens,
+            lines: Lines::new(text.as_bytes()),
+            reach: Vec::new(),
+            outline: Self::default(),
+        };
+        reader.follow();
+        (0..tokens.len()).for_each(|at| reader.look_at(at));
+        reader.undefined_names();
+        reader.outline
+    }
+}
+
+impl Reader<'_> {
+    fn starts(&self, at: usize, words: &[&str]) -> bool {
+        self.tokens
+            .get(at..at + words.len())
+            .is_some_and(|tokens| tokens.iter().zip(words).all(|(token, word)| token.is(word)))
+    }
+
+    fn spot(&mut self, kind: &'static Kind, at: usize, subject: &str, reach: Truth) {
+        self.outline.spots.push((kind, self.lines.at(self.tokens[at].at), subject.to_owned(), reach));
+    }
+
+    /// Works out the reach of each token.
+    fn follow(&mut self) {
+        // The conditions that are in force, each with the token at which it ends.
+        let mut open: Vec<(usize, Both<Truth>)> = Vec::new();
+        // The end of the last branch of an `if`, and whether any branch so far is taken.
+        let mut chains: FxHashMap<usize, Both<Truth>> = FxHashMap::default();
+        for at in 0..self.tokens.len() {
+            open.retain(|(end, _)| *end > at);
+            if open.len() < MOST_DEPTH {
+                let earlier = at
+                    .checked_sub(1)
+                    .filter(|at| self.tokens[*at].is("else"))
+                    .and_then(|at| chains.get(&at).copied());
+                if let Some((end, holds)) = self.condition(at).or_else(|| {
+                    earlier
+                        .filter(|_| self.tokens[at].is("{"))
+                        .map(|_| (closing(self.tokens, at), Both::new(|_| Truth::Yes)))
+                }) {
+                    let earlier = earlier.unwrap_or_default();
+                    if self.tokens[at].is("if") {
+                        chains.insert(end, Both::new(|target| earlier[target].max(holds[target])));
+                    }
+                    open.push((end, Both::new(|target| holds[target].min(!earlier[target]))));
+                }
+            }
+            self.reach.push(Both::new(|target| {
+                open.iter().map(|(_, holds)| holds[target]).min().unwrap_or(Truth::Yes)
+            }));
+        }
+    }
+
+    /// The end and the truth of a condition that starts here.
+    fn condition(&self, at: usize) -> Option<(usize, Both<Truth>)> {
+        let cfg = |open: usize| {
+            Both::new(|target| {
+                predicate(&self.tokens[open + 1..closing(self.tokens, open).max(open + 2) - 1], target, 0)
+            })
+        };
+        let block =
+            |from: usize| (from..self.tokens.len().min(from + 200)).find(|at| self.tokens[*at].is("{"));
+        if self.starts(at, &["#", "!", "[", "cfg", "("]) {
+            let mut depth = 0;
+            let leaves = |token: &Token| {
+                depth += token.nesting();
+                depth < 0
+            };
+            Some((
+                self.tokens[at..].iter().position(leaves).map_or(self.tokens.len(), |end| at + end),
+                cfg(at + 4),
+            ))
+        } else if self.starts(at, &["#", "[", "cfg", "("]) && !(at > 0 && self.tokens[at - 1].is("if")) {
+            Some((self.item_end(closing(self.tokens, at + 1)), cfg(at + 3)))
+        } else if self.starts(at, &["if", "#", "[", "cfg", "("]) {
+            Some((closing(self.tokens, block(at)?), cfg(at + 4)))
+        } else if self.starts(at, &["if"]) {
+            // At run time, or in a build script: `if arch == "x86_64"`, `if cfg!(target_arch = "x86")`.
+            let body = block(at)?;
+            let test = &self.tokens[at + 1..body];
+            let named = test
+                .iter()
+                .filter(|it| it.class == Class::Text)
+                .fold(Named::default(), |all, it| all | Named::by(it.text()));
+            let negated = test.windows(2).any(|pair| pair[0].is("!") && pair[1].is("="))
+                || test.first()?.is("!")
+                || test.iter().any(|it| it.is("not"));
+            named.any_cpu().then(|| {
+                (closing(self.tokens, body), Both::new(|target| Truth::from(named.has(target) != negated)))
+            })
+        } else {
+            self.arm(at)
+        }
+    }
+
+    /// An arm of a `match` on a CPU's name.
+    fn arm(&self, at: usize) -> Option<(usize, Both<Truth>)> {
+        let begins = at > 0 && among("{ , }", self.tokens[at - 1].text());
+        let is_pattern = |token: &&Token| token.class == Class::Text || token.is("|");
+        let length = self.tokens[at..].iter().take(40).take_while(is_pattern).count();
+        if begins && length > 0 && self.starts(at + length, &["=", ">"]) {
+            let named = self.tokens[at..at + length]
+                .iter()
+                .fold(Named::default(), |all, it| all | Named::by(it.text()));
+            return named
+                .any_cpu()
+                .then(|| (self.item_end(at), Both::new(|target| named.has(target).into())));
+        }
+        (begins && self.tokens[at].class == Class::Word && self.starts(at + 1, &["=", ">"])).then_some(())?;
+        let (mut depth, mut named) = (0, Named::default());
+        for (before, token) in self.tokens[..at].iter().enumerate().rev().take(2000) {
+            depth -= token.nesting();
+            if depth < 0 {
+                break;
+            } else if depth == 0 && token.class == Class::Text && among("= |", self.tokens[before + 1].text())
+            {
+                named = named | Named::by(token.text());
+            }
+        }
+        named.any_cpu().then(|| (self.item_end(at), Both::new(|target| (!named.has(target)).into())))
+    }
+
+    /// The end of the item, statement, field or arm that starts here.
+    fn item_end(&self, start: usize) -> usize {
+        let (mut at, mut is_item) = (start, false);
+        while let Some(token) = self.tokens.get(at) {
+            is_item |= among("fn impl struct enum trait type const static let", token.text());
+            at = match token.nesting() {
+                1 => closing(self.tokens, at),
+                -1 => return at,
+                _ => at + 1,
+            };
+            let goes_on = self.tokens.get(at).is_some_and(|next| among("else . ;", next.text()));
+            if token.is(";") || (token.is(",") && !is_item) || (token.is("{") && !goes_on) {
+                break;
+            }
+        }
+        at
+    }
+
+    fn look_at(&mut self, at: usize) {
+        let (token, reach) = (self.tokens[at], self.reach[at]);
+        let inside =
+            |open: usize| self.tokens.get(open + 1..closing(self.tokens, open) - 1).unwrap_or_default();
+        let first_text =
+            |open| inside(open).iter().find(|token| token.class == Class::Text).map_or("", Token::unquoted);
+        let next = |offset: usize| self.tokens.get(at + offset).map_or("", Token::text);
+        let is_macro = next(1) == "!" && among("( { [", next(2));
+        match token.text() {
+            "target_arch" if next(1) == "=" && among("\"loong64\" \"loongarch\"", next(2)) => {
+                self.spot(&wrong_macro::RUST, at, self.tokens[at + 2].unquoted(), Truth::Yes);
+            }
+            "arch"
+                if self.starts(at + 1, &[":", ":"])
+                    && among("x86 x86_64", next(3))
+                    && at > 2
+                    && among("std core", self.tokens[at - 3].text()) =>
+            {
+                self.spot(&x86_only::RUST, at, &format!("arch::{}", next(3)), reach[Loong]);
+            }
+            "is_x86_feature_detected" if is_macro => {
+                self.spot(&x86_only::RUST, at, "is_x86_feature_detected!", reach[Loong])
+            }
+            "asm" | "global_asm" | "naked_asm" if is_macro => {
+                let texts: Vec<_> =
+                    inside(at + 2).iter().filter(|it| it.class == Class::Text).map(Token::unquoted).collect();
+                if let Some(sign) = x86_only::in_assembly(&texts.join("\n")) {
+                    self.spot(&x86_only::RUST, at, sign, reach[Loong]);
+                }
+            }
+            name @ ("compile_error" | "panic" | "unimplemented" | "todo")
+                if is_macro && reach[X86] < reach[Loong] =>
+            {
+                let kind = if name == "compile_error" { &arch_gate::STOPS } else { &arch_gate::SCRIPT_STOPS };
+                self.spot(kind, at, &format!("{name}!(\"{}\")", first_text(at + 2)), reach[Loong]);
+            }
+            "mod" if next(2) == ";" => {
+                let path = (at.saturating_sub(30)..at)
+                    .rev()
+                    .take_while(|at| !among("; }", self.tokens[*at].text()))
+                    .find(|at| self.starts(*at, &["path", "="]));
+                let files = path.map_or_else(
+                    || vec![format!("{}.rs", next(1)), format!("{}/mod.rs", next(1))],
+                    |at| vec![self.tokens[at + 2].unquoted().to_owned()],
+                );
+                self.outline.modules.push((files, reach[Loong]));
+            }
+            "const" | "static" if next(2) == ":" && next(4) == "=" && next(6) == ";" => {
+                let small = self.tokens[at + 5]
+                    .number()
+                    .is_some_and(|value| page_size::values_of(next(1)).contains(&value));
+                if small && self.tokens.iter().any(|token| page_size::maps_memory(token.text())) {
+                    self.spot(&page_size::FIXED, at, next(1), reach[Loong]);
+                }
+            }
+            name if token.class == Class::Word && at > 0 && self.tokens[at - 1].is(":") => {
+                if let Some(kind) = name.strip_prefix("SYS_").and_then(missing_syscall::kind) {
+                    self.spot(kind, at, name, reach[Loong]);
+                }
+            }
+            _ if token.class == Class::Text
+                && token.unquoted().contains(['.', '-'])
+                && !token.text().contains(' ') =>
+            {
+                let line = self.lines.at(token.at);
+                let tried = at > 1 && self.tokens[at - 2].text().contains("supported");
+                self.outline.texts.extend((!tried).then(|| (token.unquoted().to_owned(), line, reach)));
+            }
+            _ => {}
+        }
+    }
+
+    /// Items that x86-64 has and LoongArch lacks, and that code for LoongArch uses.
+    fn undefined_names(&mut self) {
+        let is_definition = |at: usize| {
+            at > 0 && among("fn const static type struct enum mod as let", self.tokens[at - 1].text())
+        };
+        let mut items = BTreeMap::<_, (usize, Both<Truth>)>::new();
+        for at in
+            (0..self.tokens.len()).filter(|at| self.tokens[*at].class == Class::Word && is_definition(*at))
+        {
+            let (_, best) = items.entry(self.tokens[at].text()).or_insert((at, Both::default()));
+            *best = Both::new(|target| best[target].max(self.reach[at][target]));
+        }
+        items.retain(|name, (_, best)| {
+            best[Loong] == Truth::No
+                && best[X86].possible()
+                && !among("fn mut u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 _", name)
+        });
+        let (mut used, mut in_use) = (BTreeMap::new(), false);
+        for (at, token) in self.tokens.iter().enumerate().filter(|_| !items.is_empty()) {
+            in_use = token.is("use") || (in_use && !token.is(";"));
+            let qualified = at > 0
+                && among(". :", self.tokens[at - 1].text())
+                && !(at > 2 && self.tokens[at - 3].is("self"));
+            let is_path_or_call = self.starts(at + 1, &["("])
+                || self.starts(at + 1, &[":", ":"])
+                || token.text().starts_with(char::is_uppercase);
+            if self.reach[at][Loong].possible() && items.contains_key(token.text()) {
+                if in_use && !self.starts(at + 1, &[":"]) {
+                    used.insert(token.text(), Truth::No);
+                } else if !qualified && is_path_or_call {
+                    used.entry(token.text()).or_insert(self.reach[at][Loong]);
+                }
+            }
+        }
+        for (name, reach) in used {
+            self.spot(&arch_gate::UNDEFINED, items[name].0, name, reach);
+        }
+    }
+}
+
+fn predicate(tokens: &[Token], target: Target, depth: usize) -> Truth {
+    let parts = |inner: &'_ [Token]| {
+        let mut open = 0;
+        let splits = |token: &Token| {
+            open += token.nesting();
+            open == 0 && token.is(",")
+        };
+        inner
+            .split(splits)
+            .filter(|part| !part.is_empty())
+            .map(|part| predicate(part, target, depth + 1))
+            .collect::<Vec<_>>()
+    };
+    match tokens {
+        _ if depth > MOST_DEPTH => Truth::Maybe,
+        [name, open, inner @ .., _] if open.is("(") => match name.text() {
+            "any" => parts(inner).into_iter().max().unwrap_or(Truth::No),
+            "all" => parts(inner).into_iter().min().unwrap_or(Truth::Yes),
+            "not" => !parts(inner).into_iter().min().unwrap_or(Truth::Maybe),
+            _ => Truth::Maybe,
+        },
+        [key, _, value] => match (key.text(), value.unquoted()) {
+            ("target_arch", cpu) => (cpu == if target == Loong { "loongarch64" } else { "x86_64" }).into(),
+            ("target_feature", feature) => Truth::from(Named::by(feature).has(target)).min(Truth::Maybe),
+            (
+                "target_os"
+                | "target_family"
+                | "target_endian"
+                | "target_pointer_width"
+                | "target_env"
+                | "target_vendor",
+                value,
+            ) => among("linux unix little 64 gnu unknown", value).into(),
+            (_, value) => crate::arch::switch(value, target).unwrap_or(Truth::Maybe),
+        },
+        [name] => match name.text() {
+            "unix" => Truth::Yes,
+            "windows" | "doc" | "docsrs" | "miri" | "doctest" => Truth::No,
+            name => crate::arch::switch(name, target).unwrap_or(Truth::Maybe),
+        },
+        _ => Truth::Maybe,
+    }
+}
+
+pub fn check(tree: &Tree, outlines: &[(FileId, Outline)], build: &mut Build, hits: &mut Vec<Hit>) {
+    let mut parents = FxHashMap::<FileId, Vec<(FileId, Truth)>>::default();
+    for (file, outline) in outlines {
+        let entry = &tree.files[*file];
+        let own = format!("{}/", entry.path.trim_end_matches(".rs"));
+        for (names, reach) in &outline.modules {
+            let paths = names.iter().flat_map(|name| [&*own, entry.dir()].map(|dir| format!("{dir}{name}")));
+            let child = paths.filter_map(|path| tree.find(&path)).find(|child| child != file);
+            child.into_iter().for_each(|child| parents.entry(child).or_default().push((*file, *reach)));
+        }
+    }
+    let mut known = FxHashMap::default();
+    for (file, outline) in outlines {
+        let (entry, compiled) = (&tree.files[*file], compiled(tree, *file, &parents, &mut known, 0));
+        let builds = entry.name() == "build.rs";
+        for (kind, line, subject, reach) in &outline.spots {
+            let kind = if builds && **kind == arch_gate::SCRIPT_STOPS { &arch_gate::STOPS } else { kind };
+            hits.push(kind.at(*file, *line, subject, compiled.min(*reach)));
+        }
+        for (text, line, reach) in outline.texts.iter().filter(|_| builds) {
+            build.add_words(entry.dir(), text, *reach, false);
+            hits.extend(
+                x86_only::is_flag(text)
+                    .then(|| x86_only::FLAG.at(*file, *line, text, reach[Loong].min(compiled))),
+            );
+        }
+    }
+}
+
+fn compiled(
+    tree: &Tree,
+    file: FileId,
+    parents: &FxHashMap<FileId, Vec<(FileId, Truth)>>,
+    known: &mut FxHashMap<FileId, Truth>,
+    depth: usize,
+) -> Truth {
+    if let Some(truth) = known.get(&file) {
+        return *truth;
+    }
+    let path = &tree.files[file].path;
+    known.insert(file, Truth::Maybe);
+    let truth = match parents.get(&file).filter(|_| depth < MOST_DEPTH) {
+        Some(own) => own
+            .iter()
+            .map(|(parent, reach)| compiled(tree, *parent, parents, known, depth + 1).min(*reach))
+            .max()
+            .unwrap_or_default(),
+        None if !crate::arch::path_suits(path, Loong) => Truth::No,
+        None if among("lib.rs main.rs build.rs", tree::name(path))
+            || path.contains("src/bin/")
+            || tree.files.len() == 1 =>
+        {
+            Truth::Likely
+        }
+        None => Truth::Maybe,
+    };
+    known.insert(file, truth);
+    truth
+}

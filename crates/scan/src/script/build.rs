@@ -1,0 +1,269 @@
+//! What the build files say of the sources: which are compiled, and with what macros.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Cond, Script, What, expand::Text, is_primary, run::Run, words};
+use crate::{
+    arch::{Both, Named, Target, path_suits},
+    c::{Macro, Value},
+    flow::Control,
+    pattern::{among, glob_matches, is_name},
+    tree::{self, FileId, Language, Tree},
+    truth::Truth,
+};
+
+/// A word of a build file that stands for source files.
+struct Mention {
+    /// The build file's folder.
+    from: String,
+    /// The folders that the word spells out.
+    dir: String,
+    /// Whether a variable, or the like, stands before them.
+    anywhere: bool,
+    reach: Both<Truth>,
+    removes: bool,
+}
+
+/// A macro that a build file defines.
+struct Definition {
+    /// The build file's folder.
+    from: String,
+    reach: Both<Truth>,
+    value: Both<Text>,
+}
+
+#[derive(Default)]
+pub struct Build {
+    /// The folders of the builds that no other build encloses.
+    projects: Vec<String>,
+    /// The paths of the tree's sources, without their extensions.
+    present: FxHashSet<String>,
+    /// By the source's name without its extension.
+    sources: FxHashMap<String, Vec<Mention>>,
+    /// Words without an extension, such as the programs of a list.
+    stems: FxHashMap<String, Vec<Mention>>,
+    globs: Vec<(String, Mention)>,
+    /// Words that name a CPU or a system.
+    folders: FxHashMap<String, Both<Truth>>,
+    macros: FxHashMap<String, Vec<Definition>>,
+    /// Whether a source that nothing names is probably not built.
+    lists_sources: bool,
+    has_sources: bool,
+}
+
+pub fn stem_of_source(name: &str) -> Option<&str> {
+    let (stem, extension) = name.rsplit_once('.')?;
+    among("c cc cpp cxx C s S sx asm nasm cu hip o lo obj c*", extension).then_some(stem)
+}
+
+impl Build {
+    pub(super) fn new(
+        tree: &Tree,
+        scripts: &[(FileId, Script)],
+        runs: &Both<Vec<Run>>,
+        reach: &Both<Vec<Vec<Truth>>>,
+    ) -> Self {
+        let mut build = Self {
+            has_sources: tree.files.iter().any(|file| file.language == Language::Source),
+            ..Self::default()
+        };
+        let mut starts: Vec<_> =
+            tree.files.iter().filter(|file| is_primary(file.name())).map(|file| file.dir()).collect();
+        let sources = tree.files.iter().filter(|file| file.language == Language::Source);
+        build.present = sources.filter_map(|file| stem_of_source(&file.path)).map(str::to_owned).collect();
+        starts.sort_unstable();
+        starts.dedup_by(|inner, outer| inner.starts_with(*outer));
+        build.projects = starts.into_iter().map(str::to_owned).collect();
+        for (number, (file, script)) in scripts.iter().enumerate() {
+            let file = &tree.files[*file];
+            build.lists_sources |= is_primary(file.name());
+            for (index, step) in script.steps.iter().enumerate() {
+                let reach = Both::new(|target| reach[target][number][index]);
+                match &step.what {
+                    What::Set { .. } | What::Run => build.add_words(file.dir(), &step.text, reach, false),
+                    What::Remove => build.add_words(file.dir(), &step.text, reach, true),
+                    // A source that is compiled to see whether it compiles does not stop the build.
+                    What::Control(Control::If(Cond::Probe(command))) if command.contains(" -c ") => {
+                        build.add_words(file.dir(), command, Both::new(|_| Truth::Likely), true);
+                    }
+                    What::Define { name, .. } => {
+                        build.add_macro(
+                            file.dir(),
+                            name,
+                            reach,
+                            Both::new(|target| runs[target][number].defined[&index].clone()),
+                        );
+                    }
+                    _ => {}
+                }
+            }
+            // A template turns variables into macros of the same names.
+            if script.dialect == tree::Dialect::CMake {
+                for name in runs[Target::Loong][number]
+                    .variables
+                    .keys()
+                    .filter(|name| Named::by(name).any_cpu() || name.contains("HAVE_"))
+                {
+                    let value = |target: Target| {
+                        runs[target][number]
+                            .variables
+                            .get(name)
+                            .map_or(Truth::No, |it| Text::among(&it.values).truth().min(!it.untouched))
+                    };
+                    build.add_macro(file.dir(), name, Both::new(value), Both::new(|_| Truth::Yes.into()));
+                }
+            }
+        }
+        build
+    }
+
+    /// For a build system that names its sources in ways that are not followed.
+    pub fn compiles_what_is_unnamed(&mut self) {
+        self.lists_sources = false;
+    }
+
+    pub fn add_words(&mut self, from: &str, text: &str, reach: Both<Truth>, removes: bool) {
+        let recursive = ["GLOB_RECURSE", "find ", "**"].iter().any(|sign| text.contains(sign));
+        for (at, word) in words(text) {
+            if let Some((_, definition)) =
+                word.split_once("-D").filter(|(before, _)| before.is_empty() || before.ends_with('='))
+            {
+                let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
+                self.add_macro(from, name, reach, Both::new(|_| Text::new(value, Truth::Yes)));
+                continue;
+            }
+            let path = word.rsplit(['}', '=']).next().unwrap_or(word);
+            let (dir, name) = (tree::dir(path), tree::name(path));
+            for part in path.split('/').filter(|part| Named::by(part) != Named::default() && !removes) {
+                let known = self.folders.entry(part.trim_start_matches("-I").to_owned()).or_default();
+                // A bare name, as in a sample of settings, need not mean the folder.
+                let most = if path.contains('/') || text.to_lowercase().contains("subdir") {
+                    Truth::Yes
+                } else {
+                    Truth::Maybe
+                };
+                *known = Both::new(|target| known[target].max(reach[target].min(most)));
+            }
+            let mention = || Mention {
+                from: from.to_owned(),
+                dir: dir
+                    .rsplit("./")
+                    .next()
+                    .unwrap_or(dir)
+                    .trim_start_matches('/')
+                    .trim_end_matches("**/")
+                    .to_owned(),
+                anywhere: recursive
+                    || path.len() < word.len()
+                    || dir.contains("..")
+                    || text[..at].ends_with(')'),
+                reach,
+                removes,
+            };
+            match stem_of_source(name) {
+                Some(_) if name.contains('*') => self.globs.push((name.to_owned(), mention())),
+                Some(stem) => self.sources.entry(stem.to_owned()).or_default().push(mention()),
+                None if name.len() > 2
+                    && name.chars().all(|c| is_name(c) || c == '-')
+                    && name.contains(char::is_lowercase) =>
+                {
+                    self.stems.entry(name.to_owned()).or_default().push(mention());
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn add_macro(&mut self, from: &str, name: &str, reach: Both<Truth>, value: Both<Text>) {
+        self.macros.entry(name.to_owned()).or_default().push(Definition {
+            from: from.to_owned(),
+            reach,
+            value,
+        });
+    }
+
+    /// The macro as the file at `path` gets it. What one of several builds defines, the others may not.
+    pub fn defines(&self, name: &str, path: &str, target: Target) -> Option<Macro> {
+        let is_foreign = |from: &str| {
+            let project = self.projects.iter().find(|project| from.starts_with(*project));
+            self.projects.len() > 1 && project.is_some_and(|project| !path.starts_with(project))
+        };
+        let case = |it: &Definition| {
+            (
+                it.reach[target].min(if is_foreign(&it.from) { Truth::Maybe } else { Truth::Yes }),
+                it.value[target].clone(),
+            )
+        };
+        let cases: Vec<_> = self.macros.get(name)?.iter().map(case).collect();
+        let (defined, text) = (cases.iter().map(|(truth, _)| *truth).max()?, Text::among(&cases));
+        let value = text
+            .text
+            .parse()
+            .map_or_else(|_| text.truth().into(), |number| Value { number, sure: text.sure });
+        Some(Macro { defined: defined.min(Truth::Likely), value })
+    }
+
+    /// Whether a folder of this name is in use. Only one named for another CPU or system may not be.
+    pub fn enters(&self, folder: &str, target: Target) -> Truth {
+        match Named::by(folder).suits(target) {
+            Some(false) => self.folders.get(folder).map_or(Truth::No, |reach| reach[target]),
+            _ => Truth::Yes,
+        }
+    }
+
+    /// For a header that nothing includes.
+    pub fn ships(&self, path: &str, target: Target) -> Truth {
+        Truth::from(path_suits(path, target)).min(if self.has_sources { Truth::Maybe } else { Truth::Likely })
+    }
+
+    /// The most that any mention of a source's name counts.
+    pub(super) fn wants(&self, stem: &str) -> Option<Truth> {
+        self.sources.get(stem)?.iter().map(|mention| mention.reach[Target::Loong]).max()
+    }
+
+    pub fn compiles(&self, path: &str, target: Target, included: bool) -> Truth {
+        let (dir, name) = (tree::dir(path), tree::name(path));
+        let stem = name.split('.').next().unwrap_or(name);
+        let stem = stem_of_source(name).unwrap_or(stem);
+        // `a.o` is made from the `a.c` beside the build file if there is one, and not from another further down.
+        let is_taken = |mention: &Mention| {
+            let meant = [&*mention.from, &mention.dir].concat();
+            !mention.anywhere && meant != dir && self.present.contains(&(meant + stem))
+        };
+        let fits = |mention: &&Mention| dir.ends_with(&mention.dir) && !is_taken(mention);
+        let below = |mention: &&Mention| dir.starts_with(&mention.from);
+        let named = || self.sources.get(stem).into_iter().flatten().filter(fits);
+        let globbed = || {
+            let globs = self
+                .globs
+                .iter()
+                .filter(|(pattern, _)| glob_matches(pattern, name))
+                .map(|(_, mention)| mention);
+            globs
+                .filter(below)
+                .filter(|it| if it.anywhere { dir.contains(&it.dir) } else { dir[it.from.len()..] == it.dir })
+        };
+        let most = |mentions: &mut dyn Iterator<Item = &Mention>, removes| {
+            mentions.filter(|mention| mention.removes == removes).map(|mention| mention.reach[target]).max()
+        };
+        let suits = path_suits(path, target);
+        // A name that is for another CPU is usually filtered out of a glob in some way.
+        let by_glob =
+            most(&mut globbed(), false).map(|truth| if suits { truth } else { truth.min(Truth::Maybe) });
+        let wanted = (most(&mut named().filter(below), false)
+            .or_else(|| most(&mut named(), false))
+            .max(by_glob))
+        .or_else(|| {
+            most(&mut self.stems.get(stem).into_iter().flatten().filter(below).filter(|_| !included), false)
+        });
+        let unnamed = match (included || !suits, self.lists_sources) {
+            (true, _) => Truth::No,
+            (false, true) => Truth::Maybe,
+            (false, false) => Truth::Likely,
+        };
+        let removed = most(&mut named().chain(globbed()), true).unwrap_or(Truth::No);
+        dir.split('/').fold(wanted.unwrap_or(unnamed).min(!removed), |least, folder| {
+            least.min(self.enters(folder, target))
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! Variables and command substitutions, as one target sees them.
+
+use super::{MOST_DEPTH, closing, run::Runner};
+use crate::{
+    arch::{Named, Target, switch},
+    pattern::{among, is_name},
+    tree::Dialect,
+    truth::Truth,
+};
+
+/// Lists of files and flags grow long, and no test looks at their ends.
+const LONGEST: usize = 400;
+
+#[derive(Debug, Clone)]
+pub struct Text {
+    pub text: String,
+    /// From `Maybe`, when the text means nothing, to `Yes`.
+    pub sure: Truth,
+}
+
+impl Text {
+    pub fn new(text: &str, sure: Truth) -> Self {
+        Self { text: text.to_owned(), sure }
+    }
+
+    pub fn unknown() -> Self {
+        Self::new("", Truth::Maybe)
+    }
+
+    pub fn truth(&self) -> Truth {
+        let lower = self.text.trim().to_ascii_lowercase();
+        let is_false = lower.is_empty()
+            || among("0 no n off false none disabled", &lower)
+            || lower.ends_with("-notfound");
+        if is_false { !self.sure } else { self.sure }
+    }
+
+    /// The likeliest of several.
+    pub fn among(cases: &[(Truth, Self)]) -> Self {
+        let Some((_, best)) = cases.iter().max_by_key(|(truth, _)| *truth) else { return Self::unknown() };
+        let same = |case: &Self| if case.text == best.text { case.sure } else { !case.sure };
+        Self::new(
+            &best.text,
+            Truth::over(cases.iter().map(|(truth, case)| (*truth, same(case)))).max(Truth::Maybe),
+        )
+    }
+}
+
+impl From<Truth> for Text {
+    fn from(truth: Truth) -> Self {
+        Self::new(if truth.possible() { "1" } else { "" }, truth.max(!truth))
+    }
+}
+
+impl Runner<'_> {
+    pub fn expand(&self, text: &str) -> Text {
+        self.expand_within(text, 0)
+    }
+
+    fn expand_within(&self, text: &str, depth: usize) -> Text {
+        if depth > MOST_DEPTH {
+            return Text::unknown();
+        }
+        let (mut whole, mut rest) = (Text::new("", Truth::Yes), text);
+        while let Some(at) = rest.find(['$', '`', '@']).filter(|_| whole.text.len() < LONGEST) {
+            let (sign, after) = (rest.as_bytes()[at], &rest[at + 1..]);
+            let name = after.split(|c| !is_name(c)).next().unwrap_or_default();
+            let (inner, length) = match (sign, after.as_bytes().first()) {
+                (b'$', Some(b'(')) => (1, closing(after, *b"()")),
+                (b'$', Some(b'{')) => (1, closing(after, *b"{}")),
+                (b'`', _) => (0, after.find('`').unwrap_or(after.len())),
+                (b'@', _) if !name.is_empty() && after[name.len()..].starts_with('@') => (0, name.len()),
+                (b'$', _) if !name.is_empty() => (0, name.len()),
+                _ => {
+                    whole.text += &rest[..=at];
+                    rest = after;
+                    continue;
+                }
+            };
+            let inside = &after[inner..length];
+            let is_command = sign == b'`'
+                || (after.starts_with('(')
+                    && matches!(self.dialect, Dialect::Shell | Dialect::Autoconf | Dialect::CMake));
+            let value = if is_command { self.command(inside) } else { self.substitute(inside, depth) };
+            whole.text.extend([&rest[..at], &value.text]);
+            whole.sure = whole.sure.min(value.sure);
+            rest = after.get(length + usize::from(sign != b'$' || inner == 1)..).unwrap_or_default();
+        }
+        whole.text.extend(rest.chars().take(LONGEST.saturating_sub(whole.text.len())));
+        whole
+    }
+
+    fn substitute(&self, inside: &str, depth: usize) -> Text {
+        let again = |text: &str| self.expand_within(text.trim(), depth + 1);
+        let (name, rest) =
+            inside.split_at(inside.find(|c| !is_name(c) && !"@-.".contains(c)).unwrap_or(inside.len()));
+        match name {
+            _ if rest.is_empty() => self.variable(name),
+            "shell" => self.command(rest),
+            // What they do to a CPU's name does not change the family that it names.
+            "strip" | "firstword" | "word" | "subst" | "patsubst" => {
+                match again(super::arguments(rest).last().unwrap_or(&"")) {
+                    value if name == "strip" || Named::by(&value.text).any_cpu() => value,
+                    _ => Text::unknown(),
+                }
+            }
+            _ => match (self.variable(name), rest.strip_prefix(":-").or_else(|| rest.strip_prefix(":="))) {
+                (value, Some(default)) if value.text.is_empty() => again(default),
+                (value, default) if default.is_some() || Named::by(&value.text).any_cpu() => value,
+                _ => Text::unknown(),
+            },
+        }
+    }
+
+    fn command(&self, command: &str) -> Text {
+        let has = |word: &str| command.contains(word);
+        let searches = has("grep") || has("cpuinfo");
+        if searches && Named::by(command).suits(self.target) == Some(false) && !has("-v") {
+            Text::new(if has(" -c") || has("wc ") { "0" } else { "" }, Truth::Likely)
+        } else if searches {
+            Text::unknown()
+        } else if has("uname -m") || has("uname -p") || command.trim() == "arch" {
+            self.variable("@cpu")
+        } else if has("--print-architecture") || has("GOARCH") || has("DEB_HOST_ARCH") {
+            self.variable("TARGETARCH")
+        } else if has("-dumpmachine") || has("config.guess") {
+            self.variable("host")
+        } else if has("uname") {
+            self.variable("@system")
+        } else if has("LONG_BIT") {
+            Text::new("64", Truth::Yes)
+        } else {
+            Text::unknown()
+        }
+    }
+
+    /// A variable that the tools set.
+    pub fn built_in(&self, name: &str) -> Option<Text> {
+        let [cpu, short] =
+            if self.target == Target::Loong { ["loongarch64", "loong64"] } else { ["x86_64", "amd64"] };
+        let autoconf = self.dialect != Dialect::CMake && self.dialect != Dialect::Python;
+        let text = match name {
+            "@cpu" | "CMAKE_SYSTEM_PROCESSOR" | "CMAKE_HOST_SYSTEM_PROCESSOR" | "HOSTTYPE" => cpu,
+            "host_cpu" | "target_cpu" | "build_cpu" if autoconf => cpu,
+            "host" | "target" | "build" | "MACHTYPE" if autoconf => &format!("{cpu}-unknown-linux-gnu"),
+            "host_os" | "target_os" | "build_os" | "OSTYPE" if autoconf => "linux-gnu",
+            "TARGETARCH" => short,
+            "TARGETPLATFORM" => &format!("linux/{short}"),
+            "@system" | "CMAKE_SYSTEM_NAME" | "CMAKE_HOST_SYSTEM_NAME" => "Linux",
+            "CMAKE_C_COMPILER_ID" | "CMAKE_CXX_COMPILER_ID" => "GNU",
+            "CMAKE_SIZEOF_VOID_P" | "ac_cv_sizeof_long" | "ac_cv_sizeof_void_p" => "8",
+            "UNIX" | "LINUX" | "GCC" | "GXX" | "CMAKE_COMPILER_IS_GNUCC" | "CMAKE_COMPILER_IS_GNUCXX" => {
+                "yes"
+            }
+            "CMAKE_CURRENT_SOURCE_DIR" | "CMAKE_SOURCE_DIR" | "PROJECT_SOURCE_DIR" => {
+                return Some(Text::unknown());
+            }
+            _ => return None,
+        };
+        Some(Text::new(text, Truth::Yes))
+    }
+
+    /// A variable that no file sets.
+    pub fn unset(&self, name: &str) -> Text {
+        let lower = name.to_ascii_lowercase();
+        let found_out = lower.split('_').any(|word| among("have has found cv cmake argn argv cc cxx", word))
+            || name.starts_with(|c: char| c == '@' || c.is_ascii_digit())
+            || matches!(self.dialect, Dialect::Python | Dialect::Meson);
+        match switch(name, self.target) {
+            Some(truth) => truth.into(),
+            None if found_out => Text::unknown(),
+            None => Text::new("", Truth::Likely),
+        }
+    }
+}

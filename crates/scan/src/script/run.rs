@@ -1,0 +1,224 @@
+//! Follows the steps of the build files for one target.
+
+use rustc_hash::FxHashMap;
+
+use super::{Cond, How, Mode, Script, What, expand::Text, is_primary, words};
+use crate::{
+    arch::{Named, Target},
+    flow::Flow,
+    pattern::{glob_matches, regex},
+    rules::x86_only,
+    tree::{Dialect, File, FileId, Tree},
+    truth::{Binding, Truth},
+};
+
+/// One file's run.
+#[derive(Default)]
+pub struct Run {
+    /// For each step, once the file or its function is entered.
+    pub reach: Vec<Truth>,
+    /// The value of each [`What::Define`].
+    pub defined: FxHashMap<usize, Text>,
+    pub variables: FxHashMap<String, Binding<Text>>,
+}
+
+/// For each variable, the files that set it, with what they leave in it.
+type Exports<'a> = FxHashMap<&'a str, Vec<(&'a File, Truth, Text)>>;
+
+pub struct Runner<'a> {
+    pub target: Target,
+    pub dialect: Dialect,
+    file: &'a File,
+    exports: &'a Exports<'a>,
+    run: Run,
+}
+
+/// A file needs what others have set, so all are run again with what they left.
+pub fn all(tree: &Tree, scripts: &[(FileId, Script)], target: Target) -> Vec<Run> {
+    const ROUNDS: usize = 3;
+    (0..ROUNDS).fold(Vec::new(), |earlier: Vec<Run>, _| {
+        let mut exports = Exports::default();
+        for ((file, script), run) in scripts.iter().zip(&earlier) {
+            let file = &tree.files[*file];
+            let alone = matches!(script.dialect, Dialect::Python | Dialect::Shell)
+                && !file.name().starts_with("configure");
+            if !alone && crate::arch::path_suits(&file.path, target) {
+                for (name, binding) in &run.variables {
+                    exports.entry(name).or_default().push((
+                        file,
+                        !binding.untouched,
+                        Text::among(&binding.values),
+                    ));
+                }
+            }
+        }
+        let run = |(file, script): &(FileId, Script)| {
+            let file = &tree.files[*file];
+            Runner { target, dialect: script.dialect, file, exports: &exports, run: Run::default() }
+                .follow(script)
+        };
+        scripts.iter().map(run).collect()
+    })
+}
+
+impl Runner<'_> {
+    fn follow(mut self, script: &Script) -> Run {
+        let mut flow = Flow::default();
+        // Whether the file, and the present function, have not yet been left.
+        let (mut in_file, mut in_function) = (Truth::Yes, Truth::Yes);
+        for (index, step) in script.steps.iter().enumerate() {
+            if step.owners.is_empty() || (index > 0 && script.steps[index - 1].owners != step.owners) {
+                in_function = Truth::Yes;
+            }
+            if let What::Control(control) = &step.what {
+                flow.step(control, |test| self.holds(test));
+            }
+            let reach = flow.reach().min(in_file).min(in_function);
+            self.run.reach.push(reach);
+            match &step.what {
+                What::Set { name, value, mode } => self.set(name, value, *mode, reach),
+                What::Decide { name, test } => {
+                    let truth = match (self.holds(test), test) {
+                        (Truth::Maybe, Cond::Probe(_)) => {
+                            crate::arch::switch(name, self.target).unwrap_or(Truth::Maybe)
+                        }
+                        (truth, _) => truth,
+                    };
+                    self.run.variables.entry(name.clone()).or_default().assign(reach, truth.into());
+                }
+                What::Define { value, .. } => drop(self.run.defined.insert(index, self.expand(value))),
+                What::Return if reach >= Truth::Likely && step.owners.is_empty() => in_file = !reach,
+                What::Return if reach >= Truth::Likely => in_function = !reach,
+                _ => {}
+            }
+        }
+        self.run
+    }
+
+    fn set(&mut self, name: &str, value: &str, mode: Mode, mut reach: Truth) {
+        let mut value = match mode {
+            _ if reach == Truth::No => Text::unknown(),
+            Mode::Append => self.expand(&format!("${{{name}}} {value}")),
+            Mode::Assign | Mode::Default => self.expand(value),
+        };
+        let binding = self.run.variables.entry(name.to_owned()).or_default();
+        if mode == Mode::Default {
+            reach = reach.min(binding.untouched);
+            value.sure = value.sure.softened();
+        }
+        binding.assign(reach, value);
+    }
+
+    pub fn variable(&self, name: &str) -> Text {
+        let binding = self.run.variables.get(name);
+        let mut cases = binding.map(|binding| binding.values.clone()).unwrap_or_default();
+        let untouched = binding.map_or(Truth::Yes, |binding| binding.untouched);
+        if untouched > Truth::No {
+            cases.push((
+                untouched,
+                self.built_in(name).unwrap_or_else(|| self.imported(name, binding.is_some())),
+            ));
+        }
+        Text::among(&cases)
+    }
+
+    /// From the folders above, and from the files that are there to be included.
+    fn imported(&self, name: &str, set_here: bool) -> Text {
+        let visible = |from: &File| {
+            from.path != self.file.path
+                && (self.file.dir().starts_with(from.dir()) || !is_primary(from.name()))
+        };
+        let exports = self.exports.get(name).into_iter().flatten().filter(|(from, ..)| visible(from));
+        let mut cases: Vec<_> = exports.take(16).map(|(_, truth, value)| (*truth, value.clone())).collect();
+        let set = cases.iter().map(|(truth, _)| *truth).max();
+        let otherwise =
+            if set.is_some() || set_here { Text::new("", Truth::Likely) } else { self.unset(name) };
+        cases.push((!set.unwrap_or(Truth::No), otherwise));
+        Text::among(&cases)
+    }
+
+    fn holds(&self, test: &Cond) -> Truth {
+        match test {
+            Cond::Known(truth) => *truth,
+            Cond::Not(inner) => !self.holds(inner),
+            Cond::All(parts) => parts.iter().map(|part| self.holds(part)).min().unwrap_or(Truth::Yes),
+            Cond::Any(parts) => parts.iter().map(|part| self.holds(part)).max().unwrap_or(Truth::No),
+            Cond::True(text) => match self.expand(text) {
+                value if value.text == "auto" => Truth::Maybe,
+                value => value.truth(),
+            },
+            Cond::Filled(text) => match self.expand(text) {
+                value if value.text.trim().is_empty() => !value.sure,
+                value => value.sure,
+            },
+            Cond::Test { subject, how, patterns } => {
+                let subject = self.expand(subject);
+                patterns
+                    .iter()
+                    .map(|pattern| self.matches(&subject, *how, &self.expand(pattern)))
+                    .max()
+                    .unwrap_or(Truth::No)
+            }
+            Cond::Probe(text) => self.probe(&format!("{text} {}", self.expand(text).text)),
+        }
+    }
+
+    fn matches(&self, subject: &Text, how: How, pattern: &Text) -> Truth {
+        let (text, wanted) =
+            (subject.text.trim().to_ascii_lowercase(), pattern.text.trim().to_ascii_lowercase());
+        let by_name = Named::by(&wanted).suits(self.target);
+        let same = |a: &str, b: &str| {
+            a == b || (crate::pattern::among("1 yes true on", a) && crate::pattern::among("1 yes true on", b))
+        };
+        let literally = match how {
+            How::Glob if wanted == "*" => return Truth::Yes,
+            // Whatever is compared with a CPU's name is the CPU.
+            _ if subject.sure == Truth::Maybe => {
+                return by_name.map_or(Truth::Maybe, |suits| Truth::from(suits).softened());
+            }
+            How::Equals => same(&text, &wanted),
+            How::Among => wanted.split([' ', ';']).any(|word| word == text),
+            How::Glob => {
+                same(&text, &wanted) || glob_matches(&wanted.replace("[[", "[").replace("]]", "]"), &text)
+            }
+            How::Regex if wanted.chars().all(crate::pattern::is_name) => text.contains(&wanted),
+            How::Regex if !Named::by(&text).any_cpu() && by_name == Some(false) => false,
+            How::Regex => match regex(&wanted.replace("\\\\", "\\")) {
+                Some(regex) => regex.is_match(&text),
+                None => return Truth::Maybe,
+            },
+        };
+        // `amd64` and `x86_64` are one CPU: the tool that maps one to the other has not been run.
+        let holds = literally
+            || (by_name == Some(true)
+                && Named::by(&text).has(self.target)
+                && Named::by(&wanted).has(self.target)
+                && !is_narrow(&wanted));
+        let sure = subject.sure.min(pattern.sure);
+        if holds { sure } else { !sure }
+    }
+
+    fn probe(&self, text: &str) -> Truth {
+        let x86 = words(text).any(|(_, word)| {
+            x86_only::is_flag(word)
+                || x86_only::is_header(word)
+                || x86_only::is_name(word)
+                || word == "cpuid"
+                || word == "rdtsc"
+        });
+        let vector =
+            words(text).any(|(_, word)| ["-mlsx", "-mlasx", "lsxintrin.h", "lasxintrin.h"].contains(&word));
+        match (x86, vector) {
+            (true, false) => Truth::from(self.target == Target::X86).min(Truth::Likely),
+            (false, true) => Truth::from(self.target == Target::Loong).min(Truth::Likely),
+            _ if text.contains("cpuinfo") && Named::by(text).suits(self.target) == Some(false) => Truth::No,
+            _ => Truth::Maybe,
+        }
+    }
+}
+
+/// Whether a pattern names only the 32-bit members of a family, such as `i?86` or `loongarch32`.
+fn is_narrow(pattern: &str) -> bool {
+    !pattern.contains("64")
+        && (pattern.contains("32") || (pattern.contains("86") && !pattern.contains("x86")))
+}

@@ -1,0 +1,217 @@
+//! What a default build gets to. A file is read if another names it, a variable counts if a command uses it, and a rule
+//! runs if something wants its target.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Script, Step, What, build::stem_of_source, is_primary, run::Run};
+use crate::{
+    arch::{Target, path_suits, switch},
+    pattern::{among, is_name},
+    tree::{Dialect, File, FileId, Tree},
+    truth::Truth,
+};
+
+const MOST_ROUNDS: usize = 30;
+
+type Key = u32;
+
+/// Holds as far as any of its names is wanted.
+enum Need<'a> {
+    Fixed(Truth),
+    Any(Vec<Key>),
+    /// Nothing names it, so it is there for the user to ask for.
+    Unnamed(&'a str),
+}
+
+struct Node<'a> {
+    needs: Vec<Need<'a>>,
+    names: Vec<Key>,
+}
+
+pub struct Graph<'a> {
+    /// For each file what it takes to be read, and its steps.
+    files: Vec<(Need<'a>, Vec<Node<'a>>)>,
+    keys: FxHashMap<String, Key>,
+}
+
+/// The parts of words and paths. A source and its object are one name.
+fn names(text: &str) -> impl Iterator<Item = String> {
+    let parts = text
+        .split(|c: char| !is_name(c) && !".+-".contains(c))
+        .map(|part| part.trim_matches(['-', '.', '+']));
+    parts
+        .filter(|part| !part.is_empty())
+        .map(|part| stem_of_source(part).map_or_else(|| part.to_owned(), |stem| format!("{stem}.o")))
+}
+
+/// `demo$(EXE)` is wanted by its `demo`, and not by all that speaks of `EXE`.
+fn owner_names(owner: &str) -> Vec<String> {
+    let spelt_out =
+        |name: &String| !owner.contains(&format!("$({name})")) && !owner.contains(&format!("${{{name}}}"));
+    let (plain, variables): (Vec<_>, Vec<_>) = names(owner).partition(spelt_out);
+    if plain.is_empty() { variables } else { plain }
+}
+
+fn named_by(step: &Step, dialect: Dialect) -> Vec<String> {
+    let own = match &step.what {
+        What::Set { name, .. } => name.as_str(),
+        What::Run | What::Alias => "",
+        _ => return Vec::new(),
+    };
+    let mut all: Vec<_> = names(&step.text).filter(|name| name != own).collect();
+    if matches!(dialect, Dialect::Python | Dialect::Meson) {
+        let fields: Vec<_> = all
+            .iter()
+            .filter(|name| name.contains('.'))
+            .flat_map(|name| name.split('.'))
+            .filter(|it| *it != own)
+            .map(str::to_owned)
+            .collect();
+        all.extend(fields);
+    }
+    if own.ends_with("_PROGRAMS") || own.ends_with("LIBRARIES") {
+        let canonical: Vec<_> = all.iter().map(|name| name.replace(|c| !is_name(c), "_")).collect();
+        all.extend(canonical);
+    }
+    let enters = dialect == Dialect::Make
+        || ["subdir", "SUBDIR"].iter().any(|word| step.text.contains(word))
+        || step.text.starts_with("foreach");
+    let folders: Vec<_> = all.iter().filter(|_| enters).map(|name| format!("{dialect:?}/{name}")).collect();
+    all.extend(folders);
+    all
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(tree: &'a Tree, scripts: &'a [(FileId, Script)]) -> Self {
+        let mut graph = Self { files: Vec::new(), keys: FxHashMap::default() };
+        let mut key = |name: String| {
+            let next = graph.keys.len() as Key;
+            *graph.keys.entry(name).or_insert(next)
+        };
+        let named: Vec<Vec<Vec<_>>> = (scripts.iter())
+            .map(|(_, script)| {
+                script
+                    .steps
+                    .iter()
+                    .map(|step| named_by(step, script.dialect).into_iter().map(&mut key).collect())
+                    .collect()
+            })
+            .collect();
+        let files = || scripts.iter().map(|(file, _)| &tree.files[*file]);
+        let top = files().filter(|file| is_primary(file.name())).map(depth).min();
+        let tops: FxHashSet<_> = files()
+            .filter(|file| is_primary(file.name()) && Some(depth(file)) == top)
+            .map(File::dir)
+            .collect();
+        for ((file, script), named) in scripts.iter().zip(named) {
+            let file = &tree.files[*file];
+            let node = |(step, names): (&'a Step, _)| {
+                let owners = (!step.owners.is_empty())
+                    .then(|| graph.need(step.owners.iter().flat_map(|it| owner_names(it)), &step.owners[0]));
+                let variable = if let What::Set { name, .. } = &step.what {
+                    Some(graph.variable(name, file))
+                } else {
+                    None
+                };
+                Node { needs: owners.into_iter().chain(variable).collect(), names }
+            };
+            let nodes = script.steps.iter().zip(named).map(node).collect();
+            let entry = graph.entry(file, script.dialect, tops.contains(file.dir()) || tree.files.len() == 1);
+            graph.files.push((entry, nodes));
+        }
+        graph
+    }
+
+    fn need(&self, names: impl IntoIterator<Item = String>, shown: &'a str) -> Need<'a> {
+        let keys: Vec<_> = names.into_iter().filter_map(|name| self.keys.get(&name).copied()).collect();
+        if keys.is_empty() { Need::Unnamed(shown) } else { Need::Any(keys) }
+    }
+
+    fn entry(&self, file: &'a File, dialect: Dialect, at_top: bool) -> Need<'a> {
+        let (name, stem) = (file.name(), file.name().split('.').next().unwrap_or_default());
+        if (at_top && (is_primary(name) || name == "build.sh"))
+            || name.ends_with(".m4")
+            || name.starts_with("meson") && name != "meson.build"
+        {
+            Need::Fixed(Truth::Yes)
+        } else if is_primary(name) {
+            let folder = crate::tree::name(file.dir().trim_end_matches('/'));
+            self.need([format!("{dialect:?}/{folder}")], &file.path)
+        } else {
+            let module =
+                matches!(dialect, Dialect::CMake | Dialect::Python).then(|| stem.trim_start_matches("Find"));
+            self.need(
+                [name, name.trim_end_matches(".in")].into_iter().chain(module).map(str::to_owned),
+                &file.path,
+            )
+        }
+    }
+
+    fn variable(&self, name: &'a str, file: &File) -> Need<'a> {
+        let automake = file.name().ends_with(".am");
+        let of_target = name.rsplit_once('_').filter(|(_, end)| {
+            automake && (*end == "SOURCES" || end.ends_with("FLAGS") || end.ends_with("ADD"))
+        });
+        if name.starts_with("EXTRA_") && automake
+            || name.starts_with("CMAKE_REQUIRED_")
+            || name.ends_with("CLEANFILES")
+            || name == "DIST_SUBDIRS"
+        {
+            Need::Fixed(Truth::No)
+        } else if automake && (name.starts_with("check_") || name == "TESTS") {
+            Need::Fixed(Truth::Maybe)
+        } else if is_global(name)
+            || (automake && (name.ends_with("_PROGRAMS") || name.ends_with("LIBRARIES") || name == "SUBDIRS"))
+        {
+            Need::Fixed(Truth::Yes)
+        } else {
+            let target =
+                of_target.map(|(target, _)| target.trim_start_matches("nodist_").trim_start_matches("dist_"));
+            self.need(owner_names(name).into_iter().take(1).chain(target.map(str::to_owned)), name)
+        }
+    }
+
+    /// For each step of each file, whether the build gets to it and heeds it.
+    pub fn spread(&self, runs: &[Run], target: Target) -> Vec<Vec<Truth>> {
+        let mut wanted = vec![Truth::No; self.keys.len()];
+        let mut reach: Vec<_> = runs.iter().map(|run| vec![Truth::No; run.reach.len()]).collect();
+        let met = |need: &Need, wanted: &[Truth]| match need {
+            Need::Fixed(truth) => *truth,
+            Need::Any(keys) => keys.iter().map(|key| wanted[*key as usize]).max().unwrap_or(Truth::No),
+            Need::Unnamed(name) if !path_suits(name, target) => Truth::No,
+            Need::Unnamed(name) => switch(name, target).unwrap_or(Truth::Maybe).min(Truth::Maybe),
+        };
+        for _ in 0..MOST_ROUNDS {
+            let mut changed = false;
+            for (((entry, nodes), run), reach) in self.files.iter().zip(runs).zip(&mut reach) {
+                let entered = met(entry, &wanted);
+                // Uses come after definitions, so going backwards settles most in one round.
+                for ((node, within), reach) in nodes.iter().zip(&run.reach).zip(reach).rev() {
+                    let most = entered.min(*within);
+                    if most > *reach {
+                        let now = node.needs.iter().fold(most, |least, need| least.min(met(need, &wanted)));
+                        changed |= std::mem::replace(reach, now) != now;
+                        node.names
+                            .iter()
+                            .for_each(|key| wanted[*key as usize] = now.max(wanted[*key as usize]));
+                    }
+                }
+            }
+            if !changed {
+                break;
+            }
+        }
+        reach
+    }
+}
+
+fn depth(file: &File) -> usize {
+    file.path.matches('/').count()
+}
+
+/// Whether the tools give this variable to every compilation.
+pub fn is_global(name: &str) -> bool {
+    let name = name.trim_start_matches("AM_").trim_start_matches("CGO_");
+    among("CFLAGS CXXFLAGS CPPFLAGS CCASFLAGS ASFLAGS LDFLAGS LIBS LDADD RUSTFLAGS CC CXX", name)
+        || (name.starts_with("CMAKE_") && (name.ends_with("_FLAGS") || name.ends_with("_FLAGS_RELEASE")))
+}

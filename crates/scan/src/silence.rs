@@ -1,0 +1,29 @@
+//! Findings that the user has judged, each with a reason.
+
+use crate::{Allowance, pattern::matches_path};
+
+const MARK: &str = "loongsmith: allow(";
+
+/// The reason in a comment on this line, or alone on the line above. A file as a whole takes one on any line.
+pub fn by_comment(lines: &[&str], line: u32, rule: &str) -> Option<String> {
+    let reason = |text: &&str| {
+        let (rules, reason) = text.split_once(MARK)?.1.split_once(')')?;
+        let reason = reason.trim().trim_end_matches("*/").trim_start_matches([':', '-']).trim();
+        let named = rules.split(',').any(|name| name.trim().eq_ignore_ascii_case(rule));
+        (named && !reason.is_empty()).then(|| reason.to_owned())
+    };
+    let alone = |text: &&&str| {
+        text.split(MARK).next().is_some_and(|before| matches!(before.trim(), "//" | "/*" | "#" | "dnl" | ";"))
+    };
+    match line as usize {
+        0 => lines.iter().find_map(reason),
+        line => lines
+            .get(line - 1)
+            .and_then(reason)
+            .or_else(|| lines.get(line.checked_sub(2)?).filter(alone).and_then(reason)),
+    }
+}
+
+pub fn covers(allowance: &Allowance, rule: &str, path: &str) -> bool {
+    allowance.rule == rule && matches_path(&allowance.pattern, path)
+}

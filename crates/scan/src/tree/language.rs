@@ -1,0 +1,98 @@
+//! Which reader a file gets.
+
+use crate::pattern::among;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    /// C, C++ or one of their dialects.
+    Source,
+    Header,
+    Assembly,
+    Script(Dialect),
+    Bazel,
+    Rust,
+    Go,
+    Plain(Plain),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    CMake,
+    Make,
+    Meson,
+    Python,
+    Shell,
+    Autoconf,
+}
+
+/// Files in which a rule needs no conditions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Plain {
+    ConfigScript,
+    CargoLock,
+    CargoManifest,
+    GoMod,
+    /// A workflow of a CI service, or another file of settings.
+    Settings,
+}
+
+/// What autotools copy into a tree. They know every system, and hold no choice of the project's.
+const BOILERPLATE: &str = "aclocal.m4 libtool.m4 ltmain.sh ltconfig libtool install-sh depcomp compile missing config.rpath \
+    config.status test-driver ylwrap ar-lib host-cpu-c-abi.m4";
+
+impl Language {
+    /// `head` gives the first bytes, for a script whose name does not tell.
+    pub fn of(path: &str, head: impl FnOnce() -> Vec<u8>) -> Option<Self> {
+        let name = super::name(path);
+        Self::named(name).or_else(|| {
+            let head = (!name.contains('.') && !among(BOILERPLATE, name)).then(head)?;
+            let first = head.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
+            let mut words = str::from_utf8(first).ok()?.split(['/', ' ', '\r']);
+            words.any(|word| among("sh bash dash ksh zsh", word)).then_some(Self::Script(Dialect::Shell))
+        })
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let lower = name.to_ascii_lowercase();
+        let whole = lower.strip_suffix(".in").unwrap_or(&lower);
+        let (stem, extension) = whole.rsplit_once('.').unwrap_or((whole, ""));
+        Some(match (stem, extension) {
+            (_, "c" | "cc" | "cpp" | "cxx" | "c++" | "cu" | "hip") => Self::Source,
+            (_, "h" | "hh" | "hpp" | "hxx" | "h++" | "inl" | "ipp" | "tcc" | "cuh") => Self::Header,
+            (_, "s" | "sx" | "asm" | "nasm") => Self::Assembly,
+            (_, "rs") => Self::Rust,
+            (_, "go") => Self::Go,
+            (_, "py" | "pyx") | ("sconstruct" | "sconscript" | "wscript", "") => {
+                Self::Script(Dialect::Python)
+            }
+            (_, "bzl" | "bazel" | "build") if stem != "meson" => Self::Bazel,
+            _ if name == "BUILD" || name == "WORKSPACE" => Self::Bazel,
+            (_, "cmake") if stem.ends_with(".h") => Self::Header,
+            (_, "cmake") | ("cmakelists", "txt") => Self::Script(Dialect::CMake),
+            ("meson", "build" | "options") | ("meson_options", "txt") => Self::Script(Dialect::Meson),
+            ("config", "guess" | "sub") | ("configfsf", "guess" | "sub") => Self::Plain(Plain::ConfigScript),
+            ("makefile" | "gnumakefile" | "make" | "makeconfig", _)
+            | (_, "mk" | "mak" | "make" | "am" | "makefile") => Self::Script(Dialect::Make),
+            (_, "inc") => Self::Header,
+            ("configure", "") if whole.len() == name.len() => Self::Script(Dialect::Shell),
+            (_, "m4" | "sh") if among(BOILERPLATE, whole) => return None,
+            ("configure", "" | "ac") | (_, "m4") => Self::Script(Dialect::Autoconf),
+            (_, "sh" | "bash" | "dockerfile") | ("dockerfile" | "containerfile", _) => {
+                Self::Script(Dialect::Shell)
+            }
+            ("cargo", "lock") => Self::Plain(Plain::CargoLock),
+            ("cargo", "toml") => Self::Plain(Plain::CargoManifest),
+            ("go", "mod") => Self::Plain(Plain::GoMod),
+            (_, "yml" | "yaml" | "toml" | "bazelrc") | ("setup", "cfg") | ("jenkinsfile", "") => {
+                Self::Plain(Plain::Settings)
+            }
+            _ => return None,
+        })
+    }
+}
+
+pub fn is_archive(path: &str) -> bool {
+    [".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2", ".tar.zst", ".zip", ".crate"]
+        .iter()
+        .any(|end| path.ends_with(end))
+}

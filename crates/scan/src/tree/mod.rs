@@ -1,0 +1,234 @@
+//! The files to scan, from a folder or an archive.
+
+mod archive;
+mod language;
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use loongsmith_report::Problem;
+use rayon::prelude::*;
+
+pub use self::language::{Dialect, Language, Plain};
+use crate::{Options, pattern::matches_path};
+
+pub const MOST_FILE: u64 = 64 << 20;
+const MOST_DEPTH: usize = 200;
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".svn", ".pc"];
+
+pub type FileId = usize;
+
+pub struct File {
+    /// From the top of the tree, with `/`.
+    pub path: String,
+    pub language: Language,
+    content: Content,
+}
+
+enum Content {
+    Disk(PathBuf),
+    Memory(Vec<u8>),
+}
+
+/// Why a file was not scanned.
+#[derive(Debug, Clone)]
+pub enum Unread {
+    /// It was passed over, as a limit or its nature demands.
+    Skipped(&'static str),
+    Failed(String),
+}
+
+#[derive(Default)]
+pub struct Tree {
+    /// Sorted by path.
+    pub files: Vec<File>,
+    /// What stands before each path in a report.
+    pub prefix: String,
+    pub unread: Vec<(String, Unread)>,
+}
+
+impl File {
+    pub fn name(&self) -> &str {
+        name(&self.path)
+    }
+
+    pub fn dir(&self) -> &str {
+        dir(&self.path)
+    }
+}
+
+pub fn name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// With its last `/`; empty at the top.
+pub fn dir(path: &str) -> &str {
+    &path[..path.len() - name(path).len()]
+}
+
+impl Tree {
+    pub fn open(path: &Path, options: &Options) -> Result<Self, Problem> {
+        let cannot_read = |error: io::Error| {
+            Problem::new(format!("cannot read `{}`: {error}", path.display()))
+                .help("give a source folder, a whole tar or zip archive of one, or a source file")
+        };
+        let shown = path.to_string_lossy();
+        let mut tree = Self::default();
+        if fs::metadata(path).map_err(cannot_read)?.is_dir() {
+            fs::read_dir(path).map_err(cannot_read)?;
+            tree = Self::walk(path, "", options);
+            tree.prefix = format!("{}/", shown.trim_end_matches('/')).trim_start_matches("./").to_owned();
+        } else if let Some(language) = Language::named(name(&shown)) {
+            let content = Content::Disk(path.to_owned());
+            tree.files.push(File { path: name(&shown).to_owned(), language, content });
+            dir(&shown).clone_into(&mut tree.prefix);
+        } else {
+            tree.prefix = format!("{shown}!");
+            tree.unpack(path, options).map_err(cannot_read)?;
+        }
+        // Of two members with one name, the later one counts.
+        tree.files.reverse();
+        tree.files.sort_by(|a, b| a.path.cmp(&b.path));
+        tree.files.dedup_by(|a, b| a.path == b.path);
+        let generated: Vec<_> = tree.files.iter().map(|file| tree.is_generated(file)).collect();
+        let mut generated = generated.into_iter();
+        tree.files.retain(|_| generated.next() != Some(true));
+        if tree.files.is_empty() {
+            let problem = Problem::new(format!("`{shown}` holds no source that scan can read")).help(
+                "scan reads C, C++, assembly, Rust, Go and their build files; for binaries use `audit`",
+            );
+            return Err(tree
+                .unread
+                .iter()
+                .take(5)
+                .fold(problem, |problem, (path, why)| problem.note(format!("{path}: {}", why.reason()))));
+        }
+        Ok(tree)
+    }
+
+    pub fn find(&self, path: &str) -> Option<FileId> {
+        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
+    }
+
+    /// Whether autotools made the file from another one here.
+    fn is_generated(&self, file: &File) -> bool {
+        let sources: &[&str] = match file.name() {
+            "configure" => &["configure.ac", "configure.in"],
+            "Makefile.in" => &["Makefile.am"],
+            "Makefile" => &["Makefile.am", "Makefile.in"],
+            _ => &[],
+        };
+        sources.iter().any(|source| self.find(&format!("{}{source}", file.dir())).is_some())
+    }
+
+    fn leaves_out(&mut self, path: &str, options: &Options) -> bool {
+        let excluded = options.exclude.iter().any(|pattern| matches_path(pattern, path));
+        if excluded {
+            self.unread.push((path.to_owned(), Unread::Skipped("excluded")));
+        }
+        excluded
+    }
+
+    fn note_other(&mut self, path: String) {
+        if language::is_archive(&path) {
+            self.unread.push((path, Unread::Skipped("an archive in the tree, to be scanned by itself")));
+        }
+    }
+
+    fn walk(folder: &Path, within: &str, options: &Options) -> Self {
+        let (mut tree, mut folders) = (Self::default(), Vec::new());
+        let entries = match fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+            Ok(_) if within.matches('/').count() > MOST_DEPTH => {
+                Err("it is more than 200 folders deep".into())
+            }
+            result => result.map_err(|error| error.to_string()),
+        };
+        let entries = entries.unwrap_or_else(|why| {
+            tree.unread.push((within.to_owned(), Unread::Failed(why)));
+            Vec::new()
+        });
+        for entry in entries {
+            let path = [within, &entry.file_name().to_string_lossy()].concat();
+            let Ok(mut kind) = entry.file_type() else { continue };
+            if VERSION_CONTROL.contains(&name(&path)) || tree.leaves_out(&path, options) {
+                continue;
+            }
+            if kind.is_symlink() {
+                match fs::metadata(entry.path()) {
+                    Ok(target) if target.is_file() => kind = target.file_type(),
+                    Ok(_) => tree.unread.push((path.clone(), Unread::Skipped("a link to a folder"))),
+                    Err(_) => {}
+                }
+            }
+            if kind.is_dir() {
+                folders.push((entry.path(), path + "/"));
+            } else if kind.is_file() {
+                match Language::of(&path, || head(&entry.path())) {
+                    Some(language) => {
+                        tree.files.push(File { path, language, content: Content::Disk(entry.path()) })
+                    }
+                    None => tree.note_other(path),
+                }
+            }
+        }
+        let below: Vec<_> =
+            folders.par_iter().map(|(folder, path)| Self::walk(folder, path, options)).collect();
+        for mut part in below {
+            tree.files.append(&mut part.files);
+            tree.unread.append(&mut part.unread);
+        }
+        tree
+    }
+
+    /// The file as it is.
+    pub fn raw<'a>(&'a self, id: FileId, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], Unread> {
+        let bytes = match &self.files[id].content {
+            Content::Memory(bytes) => bytes,
+            Content::Disk(path) => {
+                buffer.clear();
+                fs::File::open(path)
+                    .and_then(|file| file.take(MOST_FILE + 1).read_to_end(buffer))
+                    .map_err(|error| Unread::Failed(error.to_string()))?;
+                buffer
+            }
+        };
+        if bytes.len() as u64 > MOST_FILE { Err(Unread::Skipped("larger than 64 MiB")) } else { Ok(bytes) }
+    }
+
+    /// The file's text, without a byte order mark.
+    pub fn read<'a>(&'a self, id: FileId, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], Unread> {
+        let bytes = self.raw(id, buffer)?;
+        if memchr::memchr(0, &bytes[..bytes.len().min(512)]).is_some() {
+            return Err(Unread::Skipped("binary, or text in UTF-16"));
+        }
+        Ok(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
+    }
+
+    /// For a second look. Whatever kept the file from being read was reported at the first.
+    pub fn bytes(&self, id: FileId) -> Vec<u8> {
+        self.read(id, &mut Vec::new()).map(<[u8]>::to_vec).unwrap_or_default()
+    }
+
+    pub fn text(&self, id: FileId) -> String {
+        String::from_utf8_lossy(&self.bytes(id)).into_owned()
+    }
+}
+
+impl Unread {
+    pub fn reason(&self) -> &str {
+        match self {
+            Self::Skipped(why) => why,
+            Self::Failed(why) => why,
+        }
+    }
+}
+
+fn head(path: &Path) -> Vec<u8> {
+    let mut head = Vec::with_capacity(64);
+    // With no name and no first line to go by, it is not known as source.
+    let _ = fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut head));
+    head
+}

@@ -1,0 +1,8 @@
+//! Tests of the library. `crates/cli/tests` has those of the commands.
+#![allow(clippy::unwrap_used)]
+
+mod cases;
+mod compilers;
+mod damage;
+mod explain;
+mod reference;
