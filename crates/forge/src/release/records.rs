@@ -116,7 +116,12 @@ impl Forge {
 
     /// Gathers the port's licence texts, and returns its crates and modules.
     pub(super) fn gather(&self, plan: &Plan, built: &Built, gatherer: &mut Gatherer) -> Result<Vec<Crate>> {
-        gatherer.sources(plan, &self.workspace.port(&plan.name).source())?;
+        // A port with no source is made of its own files, which `record` has written.
+        let own = gatherer.release.join(PORTS).join(&plan.name);
+        gatherer.sources(
+            plan,
+            &if plan.sources.is_empty() { own } else { self.workspace.port(&plan.name).source() },
+        )?;
         if !built.audit.files.is_empty() {
             gatherer.toolchain(&self.toolchain(plan, &[])?)?;
         }
