@@ -3,6 +3,7 @@
 
 mod bench;
 mod doctor;
+mod gpu_model;
 mod lint;
 mod mended;
 mod offload;

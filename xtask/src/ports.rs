@@ -3,7 +3,7 @@
 use std::{path::Path, process::Command};
 
 use crate::{
-    Result, Task, doctor, offload, own_ports,
+    Result, Task, doctor, gpu_model, offload, own_ports,
     repository::{self, root},
     scratch::Scratch,
     tensorflow,
@@ -22,6 +22,7 @@ pub const TASKS: &[(&str, Task)] = &[
     ("doctor-faults", doctor::faults),
     ("doctor-stacks", doctor::broken_stacks),
     ("scan-patches", crate::mended::run),
+    ("offload-model", gpu_model::offload),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),

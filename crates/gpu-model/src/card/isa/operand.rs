@@ -114,8 +114,9 @@ impl fmt::Display for Operand {
             248 => f.write_str("0.15915494"),
             251..=253 => f.write_str(["src_vccz", "src_execz", "src_scc"][self.code as usize - 251]),
             LITERAL if self.kind.bits() == 16 => write!(f, "{:#x}", self.literal as u16),
+            // The linker leaves these where a shorter code would do.
             LITERAL if count == 1 && (-16..=64).contains(&(self.literal as i32)) => {
-                write!(f, "{}", self.literal as i32)
+                write!(f, "lit({:#x})", self.literal)
             }
             LITERAL => write!(f, "{:#x}", self.literal),
             first => Registers { first, count }.fmt(f),
