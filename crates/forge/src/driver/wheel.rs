@@ -32,7 +32,10 @@ pub fn command(step: &Step, sandbox: &mut Sandbox, context: &Context) -> Result<
     }
     // CMake is the build machine's, and would otherwise take that for the target.
     let file = format!("{}/toolchain.cmake", python::STAGE);
-    let write = write_file(&file, &cmake::toolchain_file(sandbox, context, false)?);
+    let mut lines = cmake::toolchain_file(sandbox, context, false)?;
+    // The target's programs run here. In a cross build, FindPython would not ask the interpreter that it is given.
+    lines.push("set(CMAKE_CROSSCOMPILING FALSE)".to_owned());
+    let write = write_file(&file, &lines);
     sandbox.set("CMAKE_TOOLCHAIN_FILE", file);
     sandbox.set("CMAKE_BUILD_PARALLEL_LEVEL", context.jobs.to_string());
     sandbox.set("PYTHONHASHSEED", "0");
