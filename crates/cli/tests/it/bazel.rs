@@ -1,19 +1,17 @@
 //! Real Bazel on a small workspace, with each kind of step that TensorFlow's recipe has.
 
-mod server;
-
 use loongsmith_testkit::Lab;
 use loongsmith_toolchain::shell;
 use serde_json::{Value, json};
 
-use self::server::Server;
-use crate::{project::Project, support::run};
+use crate::{project::Project, server::Server, support::run};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/bazel");
 
 /// A project with the port `./small` and the folder `overrides`.
 fn small() -> (Project, Server) {
-    let (project, server) = (Project::new(), Server::start());
+    let project = Project::new();
+    let server = Server::start(project.path("served"));
     let debian = Lab::new(&["bazel-bootstrap"]).root().join("usr/share/bazel");
     project.sh(&shell::join([
         "sh",
@@ -22,9 +20,6 @@ fn small() -> (Project, Server) {
         &server.url,
         debian.to_str().unwrap(),
     ]));
-    for name in ["fetched.tar", "loongarch64.patch.gz"] {
-        server.put(&format!("/{name}"), fs_err::read(project.path("served").join(name)).unwrap());
-    }
     if let Ok(port) = std::env::var("LOONGSMITH_TEST_RUNTIME") {
         project.replace("small/port.toml", "../runtime", &port);
     }

@@ -1,51 +1,9 @@
 //! The drivers that configure, on small projects, and the limit on jobs.
 
-use std::{path::PathBuf, process::Command};
-
-use crate::support::{Ran, loongsmith, run};
-
-/// Ports in a temporary folder, with a workspace of their own.
-pub struct Ports(tempfile::TempDir);
-
-impl Ports {
-    pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("端口 ports").tempdir().unwrap())
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    /// Writes a port whose source is `files`, and whose port.toml goes on with `rest`.
-    pub fn add(&self, name: &str, rest: &str, files: &[(&str, &str)]) {
-        let head = format!("format = 1\nname = '{name}'\nversion = '1'\nlicence = 'MIT'\n");
-        fs_err::create_dir_all(self.path(name).join("src")).unwrap();
-        fs_err::write(self.path(name).join("port.toml"), format!("{head}{rest}\n[[source]]\npath = 'src'\n"))
-            .unwrap();
-        for (file, text) in files {
-            let path = self.path(name).join("src").join(file);
-            fs_err::create_dir_all(path.parent().unwrap()).unwrap();
-            fs_err::write(path, text).unwrap();
-        }
-    }
-
-    /// The command line has words that are separated by spaces.
-    pub fn command(&self, line: &str) -> Command {
-        let mut words = line.split(' ');
-        let mut command = loongsmith(words.next());
-        command.current_dir(self.0.path()).arg("--workspace").arg(self.path("workspace")).args(words);
-        command
-    }
-
-    pub fn run(&self, line: &str) -> Ran {
-        run(&mut self.command(line))
-    }
-
-    pub fn manifest(&self, release: &str) -> serde_json::Value {
-        let file = self.path(release).join(loongsmith_forge::MANIFEST);
-        serde_json::from_slice(&fs_err::read(file).unwrap()).unwrap()
-    }
-}
+use crate::{
+    project::Project,
+    support::{loongsmith, run},
+};
 
 /// A library that needs a dependency's answer, and a program that needs the library.
 const SOURCES: [(&str, &str); 2] = [
@@ -73,20 +31,20 @@ kind = "data"
 "#;
 
 /// Releases the project, and runs the released program with nothing but its rpath to find the libraries by.
-fn releases_and_runs(step: &str, files: &[(&str, &str)], probed: u32) -> Ports {
-    let ports = Ports::new();
-    ports.add("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
+fn releases_and_runs(step: &str, files: &[(&str, &str)], probed: u32) -> Project {
+    let project = Project::new();
+    project.port_with("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
     let outputs = "[[output]]\npath = 'bin/answer'\n[[output]]\npath = 'lib/libtwice.so*'";
     let check = "[[check]]\nname = 'runs'\nrun = '\"$RUNNER\" \"$PREFIX/bin/answer\"'";
     let recipe = format!("depends = ['../half']\n[[step]]\n{step}\n{outputs}\n{check}");
-    ports.add("answer", &recipe, &[&SOURCES, files].concat());
-    ports.run("release ./answer --out out").exits(0);
-    assert_eq!(ports.run("run -q -- out/bin/answer").exits(0).stdout, format!("42 {probed}\n"));
-    let manifest = ports.manifest("out");
+    project.port_with("answer", &recipe, &[&SOURCES, files].concat());
+    project.run("release ./answer --out out").exits(0);
+    assert_eq!(project.run("run -q -- out/bin/answer").exits(0).stdout, format!("42 {probed}\n"));
+    let manifest = project.manifest("out");
     let passed = manifest["ports"][1]["flags_passed"].as_object().unwrap();
     let is_held = |flags: &String| flags.contains("-mno-lasx") && !flags.contains("-O3");
     assert!(!passed.is_empty() && passed.keys().all(is_held), "{passed:?}");
-    ports
+    project
 }
 
 #[test]
@@ -103,16 +61,16 @@ fn autotools_generates_configure_and_keeps_the_sandbox_out_of_libtools_rpath() {
 
 #[test]
 fn autotools_replaces_a_config_sub_from_before_loongarch() {
-    let ports = Ports::new();
+    let project = Project::new();
     let configure = "#!/bin/sh -e\nsh aux/config.sub loongarch64-linux-gnu >host\necho 'all:' >Makefile\n";
     let recipe = "[[step]]\ndriver = 'autotools'\ninstall = false\n[[output]]\npath = 'host'\nfrom = 'host'\nkind = 'data'\n\
         [[check]]\nname = 'host'\nrun = 'grep ^loongarch64- \"$PREFIX/host\"'";
-    ports.add(
+    project.port_with(
         "old",
         recipe,
         &[("configure", configure), ("aux/config.sub", "echo 'not recognized'; exit 1\n")],
     );
-    ports.run("test ./old").exits(0);
+    project.run("test ./old").exits(0);
 }
 
 #[test]
@@ -130,13 +88,13 @@ fn cmake_finds_dependencies_and_runs_its_probes_on_the_target() {
         ("probe.c", "int main(void) { return __loongarch_simd_width / 8; }\n"),
         ("broken.c", "#error not among the targets\n"),
     ];
-    let ports = releases_and_runs("driver = 'cmake'\ntargets = ['answer']", &files, 16);
-    ports.add(
+    let project = releases_and_runs("driver = 'cmake'\ntargets = ['answer']", &files, 16);
+    project.port_with(
         "all",
         "depends = ['../half']\n[[step]]\ndriver = 'cmake'\n[[output]]\npath = 'bin'",
         &[&SOURCES[..], &files].concat(),
     );
-    ports.run("build ./all").exits(1).says("not among the targets");
+    project.run("build ./all").exits(1).says("not among the targets");
 }
 
 #[test]
@@ -151,9 +109,9 @@ fn meson_finds_dependencies_and_has_a_compiler_for_each_machine() {
 
 #[test]
 fn a_key_of_another_driver_is_refused() {
-    let ports = Ports::new();
-    ports.add("stray", "[[step]]\ndriver = 'make'\ntargets = ['all']", &[]);
-    ports.run("build ./stray").exits(2).says("`targets` has no meaning for this driver");
+    let project = Project::new();
+    project.port_with("stray", "[[step]]\ndriver = 'make'\ntargets = ['all']", &[]);
+    project.run("build ./stray").exits(2).says("`targets` has no meaning for this driver");
 }
 
 /// GCC starts `count` in place of its compiler proper, which notes how many of its kind are running.
@@ -184,17 +142,17 @@ name = "most"
 run = 'true'
 "#;
     for jobs in [1, 2] {
-        let ports = Ports::new();
-        ports.add("greedy", recipe, &[("count", count), ("a.c", "int main(void) {}\n")]);
-        ports.run(&format!("release ./greedy --jobs {jobs} --out out")).exits(0);
-        let most = fs_err::read_to_string(ports.path("out/most")).unwrap();
+        let project = Project::new();
+        project.port_with("greedy", recipe, &[("count", count), ("a.c", "int main(void) {}\n")]);
+        project.run(&format!("release ./greedy --jobs {jobs} --out out")).exits(0);
+        let most = fs_err::read_to_string(project.path("out/most")).unwrap();
         assert!((1..=jobs).any(|n| most == format!("6 {n}\n")), "{most}");
     }
 }
 
 #[test]
 fn a_build_dependency_adds_link_flags_and_stays_out_of_the_release() {
-    let ports = Ports::new();
+    let project = Project::new();
     let tool = r#"
 dependents-link-flags = ["-Wl,--wrap=half", "${PREFIX}/wrap.o"]
 [[step]]
@@ -203,32 +161,38 @@ run = '$CC -c wrap.c -o "$PREFIX/wrap.o"'
 [[output]]
 path = "wrap.o"
 "#;
-    ports.add("wrap", tool, &[("wrap.c", "int __wrap_half(void) { return 4; }\n")]);
-    ports.add("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
+    project.port_with("wrap", tool, &[("wrap.c", "int __wrap_half(void) { return 4; }\n")]);
+    project.port_with("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
     let program = |libraries: &str| {
         format!(
             "[[step]]\ndriver = 'script'\nrun = '$CC -DPROBED=0 main.c twice.c {libraries} -o \"$PREFIX/answer\"'\n\
              [[output]]\npath = 'answer'\n[[check]]\nname = 'runs'\nrun = '\"$RUNNER\" \"$PREFIX/answer\"'"
         )
     };
-    ports.add("static", &format!("build-depends = ['../half', '../wrap']\n{}", program("")), &SOURCES);
-    ports.run("release ./static --out out").exits(0);
-    assert_eq!(ports.run("run -q -- out/answer").exits(0).stdout, "8 0\n");
-    assert!(!ports.path("out/wrap.o").exists() && ports.path("out/records/ports/wrap/port.toml").exists());
-    run(loongsmith(["verify", "--rebuild"]).arg(ports.path("out"))).exits(0).says("the same bytes");
-    ports.run("release ./static ./wrap --out both --skip-checks").exits(0);
-    assert!(ports.path("both/wrap.o").exists() && !ports.path("both/lib").exists());
+    project.port_with(
+        "static",
+        &format!("build-depends = ['../half', '../wrap']\n{}", program("")),
+        &SOURCES,
+    );
+    project.run("release ./static --out out").exits(0);
+    assert_eq!(project.run("run -q -- out/answer").exits(0).stdout, "8 0\n");
+    assert!(
+        !project.path("out/wrap.o").exists() && project.path("out/records/ports/wrap/port.toml").exists()
+    );
+    run(loongsmith(["verify", "--rebuild"]).arg(project.path("out"))).exits(0).says("the same bytes");
+    project.run("release ./static ./wrap --out both --skip-checks").exits(0);
+    assert!(project.path("both/wrap.o").exists() && !project.path("both/lib").exists());
 
-    ports.add("shared", &format!("build-depends = ['../half']\n{}", program("-lhalf")), &SOURCES);
-    ports.run("release ./shared --out no --skip-checks").exits(1).says("only a build dependency");
-    ports.run("test ./shared").exits(1).says("libhalf.so: cannot open");
+    project.port_with("shared", &format!("build-depends = ['../half']\n{}", program("-lhalf")), &SOURCES);
+    project.run("release ./shared --out no --skip-checks").exits(1).says("only a build dependency");
+    project.run("test ./shared").exits(1).says("libhalf.so: cannot open");
 }
 
 #[test]
 fn a_source_may_be_part_of_an_archive_in_an_archive() {
     let lab = loongsmith_testkit::Lab::new(&[]);
     let sum = lab.sh("mkdir -p top/a top/b d; touch top/a/1 top/b/2; tar czf d/in.tgz top; tar cf out.tar d; sha256sum out.tar");
-    let ports = Ports::new();
+    let project = Project::new();
     let recipe = |inner: &str| {
         format!(
             "[[source]]\nurl = 'file://{}'\nsha256 = '{}'\ninner = '{inner}'\nstrip = 1\nonly = ['a']\n\
@@ -237,8 +201,8 @@ fn a_source_may_be_part_of_an_archive_in_an_archive() {
             &sum[..64]
         )
     };
-    ports.add("part", &recipe("d/in.tgz"), &[("own", "")]);
-    ports.run("build ./part").exits(0);
-    ports.add("part", &recipe("in.tgz"), &[]);
-    ports.run("build ./part").exits(1).says("does not hold `in.tgz`");
+    project.port_with("part", &recipe("d/in.tgz"), &[("own", "")]);
+    project.run("build ./part").exits(0);
+    project.port_with("part", &recipe("in.tgz"), &[]);
+    project.run("build ./part").exits(1).says("does not hold `in.tgz`");
 }

@@ -30,6 +30,7 @@ mod machines;
 mod project;
 mod release;
 mod scan;
+mod server;
 mod sigill;
 mod sources;
 mod ssh;

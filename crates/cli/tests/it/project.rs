@@ -1,16 +1,13 @@
-//! A user's folder with small ports in it, and a web server to fetch from.
+//! A user's folder with small ports in it.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Write},
-    net::TcpListener,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, path::PathBuf, process::Command};
 
 use loongsmith_toolchain::Sha256;
 
-use crate::support::{Ran, loongsmith, run};
+use crate::{
+    server::Server,
+    support::{Ran, loongsmith, run},
+};
 
 pub const HELLO_C: &str = "#include <stdio.h>\nint main(void) { return puts(\"hello\") < 0; }\n";
 pub const LOCAL_SOURCE: &str = "[[source]]\npath = 'src'\n";
@@ -70,6 +67,19 @@ impl Project {
         );
     }
 
+    /// A port whose source is `files`.
+    pub fn port_with(&self, name: &str, body: &str, files: &[(&str, &str)]) {
+        fs::create_dir_all(self.path(name).join("src")).unwrap();
+        self.port(name, &format!("{body}\n{LOCAL_SOURCE}"));
+        for (file, text) in files {
+            self.write(&format!("{name}/src/{file}"), text);
+        }
+    }
+
+    pub fn manifest(&self, release: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(&format!("{release}/{}", loongsmith_forge::MANIFEST))).unwrap()
+    }
+
     /// `words` are split at spaces. The workspace is `work`, unless they name another.
     pub fn command(&self, words: &str) -> Command {
         let mut words: Vec<_> = words.split(' ').collect();
@@ -102,26 +112,6 @@ impl Project {
 
     /// Serves the folder `www` on loopback for as long as the tests run, and returns its URL.
     pub fn serve(&self) -> String {
-        let (listener, dir) = (TcpListener::bind("127.0.0.1:0").unwrap(), self.path("www"));
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| answer(&stream, &dir)));
-        url
+        Server::start(self.path("www")).url
     }
-}
-
-fn answer(mut stream: &std::net::TcpStream, dir: &Path) {
-    let head: Vec<_> =
-        BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let path = dir.join(
-        head.first()
-            .and_then(|line| line.split([' ', '?']).nth(1))
-            .unwrap_or_default()
-            .trim_start_matches('/'),
-    );
-    let (status, body) = match fs::read(&path).or_else(|_| fs::read(path.join("index.html"))) {
-        Ok(body) => ("200 OK", body),
-        Err(_) => ("404 Not Found", Vec::new()),
-    };
-    let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-    let _ = stream.write_all(&[head.as_bytes(), &body].concat());
 }

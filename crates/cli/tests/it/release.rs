@@ -1,7 +1,6 @@
 //! `release` and `verify`.
 
 use loongsmith_testkit::{Lab, debian_package};
-use serde_json::Value;
 
 use crate::{project::Project, support::Ran};
 
@@ -24,10 +23,6 @@ fn released() -> Project {
     project
 }
 
-fn manifest(project: &Project, release: &str) -> Value {
-    serde_json::from_str(&project.read(&format!("{release}/{MANIFEST}"))).unwrap()
-}
-
 /// Verifies a copy of `out` after a script has changed it. `resum` there writes the sums anew.
 fn verify_after(project: &Project, script: &str) -> Ran {
     let resum = "resum() { find . -type f ! -name SHA256SUMS -exec sha256sum {} + >SHA256SUMS; }";
@@ -42,7 +37,7 @@ fn verify_after(project: &Project, script: &str) -> Ran {
 fn a_release_holds_its_records_and_is_the_same_from_any_workspace() {
     let project = released();
     project.sh("cd out; sha256sum --strict -c SHA256SUMS; test ! -e records/ports/hello/src");
-    let manifest = manifest(&project, "out");
+    let manifest = project.manifest("out");
     let port = &manifest["ports"][0];
     assert_eq!(
         (&manifest["format"], &manifest["requires"]["libraries"][0]),

@@ -1,7 +1,8 @@
 //! The wheel driver, and the Python of checks and of `run`.
 
 use crate::{
-    drivers::{HALF, Ports},
+    drivers::HALF,
+    project::Project,
     support::{loongsmith, run},
 };
 
@@ -40,34 +41,34 @@ def test_broken():
     assert False
 "#;
 
-fn demo(ports: &Ports, exclude: &str) {
+fn demo(project: &Project, exclude: &str) {
     let recipe = format!(
         "build-depends = ['cpython', '../half']\n[[step]]\ndriver = 'wheel'\nrequires = [{SETUPTOOLS}]\n\
          [[output]]\npath = '*.whl'\n\
          [[check]]\nname = 'suite'\npython = true\nrequires = [{PYTEST}]\nsetup = 'cp \"$SRC/test_demo.py\" .'\n\
          run = '\"$RUNNER\" \"$PYTHON\" -m pytest -p loongsmith_pytest --assert=plain || true'\nexclude = [{exclude}]"
     );
-    let project =
+    let pyproject =
         "[build-system]\nrequires = ['setuptools>=77', 'Cython']\nbuild-backend = 'setuptools.build_meta'\n";
-    ports.add(
+    project.port_with(
         "demo",
         &recipe,
-        &[("pyproject.toml", project), ("setup.py", SETUP), ("core.pyx", CORE), ("test_demo.py", TESTS)],
+        &[("pyproject.toml", pyproject), ("setup.py", SETUP), ("core.pyx", CORE), ("test_demo.py", TESTS)],
     );
 }
 
 /// One test, since each workspace has to assemble its own Python.
 #[test]
 fn a_wheel_is_built_checked_released_and_rebuilt() {
-    let ports = Ports::new();
-    ports.add("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
-    demo(&ports, "");
+    let project = Project::new();
+    project.port_with("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
+    demo(&project, "");
     // The script's status is 0, so it is the plugin that reports the failure.
-    ports.run("test ./demo").exits(1).says("test_demo.py::test_broken");
-    demo(&ports, "{ test = 'test_demo.py::test_broken', reason = 'it is meant to fail' }");
-    ports.run("release ./demo --out out").exits(0);
-    assert!(ports.path("out").join(WHEEL).is_file() && !ports.path("out/lib").exists());
-    let manifest = ports.manifest("out");
+    project.run("test ./demo").exits(1).says("test_demo.py::test_broken");
+    demo(&project, "{ test = 'test_demo.py::test_broken', reason = 'it is meant to fail' }");
+    project.run("release ./demo --out out").exits(0);
+    assert!(project.path("out").join(WHEEL).is_file() && !project.path("out/lib").exists());
+    let manifest = project.manifest("out");
     let record = &manifest["ports"][2];
     assert_eq!((&record["checks"][0]["passed"], &record["checks"][0]["skipped"]), (&2.into(), &1.into()));
     assert!(record["downloads"][0]["name"].as_str().unwrap().starts_with("setuptools-"));
@@ -75,7 +76,7 @@ fn a_wheel_is_built_checked_released_and_rebuilt() {
 
     // The target's own pip takes the release, and what it installs works without any port's libraries.
     let python = |with: &str, arguments: &[&str]| {
-        run(ports.command(&format!("run -q --with {with} -- python3.13")).args(arguments))
+        run(project.command(&format!("run -q --with {with} -- python3.13")).args(arguments))
     };
     python(
         "cpython",
@@ -89,38 +90,38 @@ fn a_wheel_is_built_checked_released_and_rebuilt() {
     );
     python("cpython", &["-c", show]).exits(1).says("ModuleNotFoundError");
     assert_eq!(python("./demo", &["-c", show]).exits(0).stdout, "42\n");
-    run(loongsmith(["verify", "--rebuild", "--offline"]).arg(ports.path("out")))
+    run(loongsmith(["verify", "--rebuild", "--offline"]).arg(project.path("out")))
         .exits(0)
         .says("the same bytes");
 
     // Its code would pass the audit for this profile.
-    ports.add("copy", &format!("[[output]]\npath = '{WHEEL}'\nfrom = '{WHEEL}'"), &[]);
-    fs_err::copy(ports.path("out").join(WHEEL), ports.path("copy/src").join(WHEEL)).unwrap();
-    ports.run("build ./copy").exits(0);
-    let mut other = loongsmith(["release", "--profile=la664-lasx", "--skip-checks"]);
-    other
-        .arg(ports.path("copy"))
-        .arg("--out")
-        .arg(ports.path("mixed"))
-        .arg("--workspace")
-        .arg(ports.path("other"));
-    run(&mut other).exits(1).says("was built for la464-lsx, not for la664-lasx");
+    project.port_with("copy", &format!("[[output]]\npath = '{WHEEL}'\nfrom = '{WHEEL}'"), &[]);
+    fs_err::copy(project.path("out").join(WHEEL), project.path("copy/src").join(WHEEL)).unwrap();
+    project.run("build ./copy").exits(0);
+    project
+        .run("release ./copy --profile=la664-lasx --skip-checks --out mixed --workspace other")
+        .exits(1)
+        .says("was built for la464-lsx, not for la664-lasx");
 
     let recipe = "build-depends = ['cpython']\n[[step]]\ndriver = 'wheel'\n[[output]]\npath = '*.whl'";
-    ports.add("unpinned", recipe, &[("pyproject.toml", "[build-system]\nrequires = ['flit-core']\n")]);
-    ports.run("build ./unpinned").exits(1).says("flit-core");
+    project.port_with(
+        "unpinned",
+        recipe,
+        &[("pyproject.toml", "[build-system]\nrequires = ['flit-core']\n")],
+    );
+    project.run("build ./unpinned").exits(1).says("flit-core");
 }
 
 #[test]
 fn a_wheel_stops_before_its_dependencies_without_a_binfmt_handler() {
-    let ports = Ports::new();
-    ports.add("half", HALF, &[("half.c", "#error never compiled\n")]);
-    ports.add(
+    let project = Project::new();
+    project.port_with("half", HALF, &[("half.c", "#error never compiled\n")]);
+    project.port_with(
         "demo",
         "build-depends = ['../half']\n[[step]]\ndriver = 'wheel'\n[[output]]\npath = '*.whl'",
         &[],
     );
-    run(ports.command("build ./demo").env("LOONGSMITH_BINFMT", "off"))
+    run(project.command("build ./demo").env("LOONGSMITH_BINFMT", "off"))
         .exits(2)
         .says("no binfmt handler")
         .says("Linux 6.7");
@@ -128,12 +129,12 @@ fn a_wheel_stops_before_its_dependencies_without_a_binfmt_handler() {
 
 #[test]
 fn a_wheel_needs_a_python_and_pure_requirements() {
-    let ports = Ports::new();
-    ports.add("bare", "[[step]]\ndriver = 'wheel'\n[[output]]\npath = '*.whl'", &[("setup.py", "")]);
-    ports.run("build ./bare").exits(2).says("build-depends = [\"cpython\"]");
+    let project = Project::new();
+    project.port_with("bare", "[[step]]\ndriver = 'wheel'\n[[output]]\npath = '*.whl'", &[("setup.py", "")]);
+    project.run("build ./bare").exits(2).says("build-depends = [\"cpython\"]");
     let native = format!("{{ file = 'a-1-cp313-cp313-linux_x86_64.whl', sha256 = '{}' }}", "0".repeat(64));
-    ports.add("native", &format!("[[step]]\ndriver = 'wheel'\nrequires = [{native}]"), &[]);
-    ports.run("build ./native").exits(2).says("is not a pure Python wheel");
+    project.port_with("native", &format!("[[step]]\ndriver = 'wheel'\nrequires = [{native}]"), &[]);
+    project.run("build ./native").exits(2).says("is not a pure Python wheel");
 }
 
 #[test]
@@ -152,9 +153,9 @@ fn a_published_wheel_is_released_with_the_licence_inside_it() {
 
 #[test]
 fn a_wheel_that_is_built_already_takes_no_backend_settings() {
-    let ports = Ports::new();
-    ports.add("both", "[[step]]\ndriver = 'wheel'\nbuilt = '*.whl'\nargs = ['a=b']", &[]);
-    ports.run("build ./both").exits(2).says("calls no backend");
-    ports.add("make", "[[step]]\ndriver = 'make'\nbuilt = '*.whl'", &[]);
-    ports.run("build ./make").exits(2).says("`built` has no meaning");
+    let project = Project::new();
+    project.port_with("both", "[[step]]\ndriver = 'wheel'\nbuilt = '*.whl'\nargs = ['a=b']", &[]);
+    project.run("build ./both").exits(2).says("calls no backend");
+    project.port_with("make", "[[step]]\ndriver = 'make'\nbuilt = '*.whl'", &[]);
+    project.run("build ./make").exits(2).says("`built` has no meaning");
 }
