@@ -53,10 +53,23 @@ impl Trial {
         format!("{}{}", self.on, model.unwrap_or_default())
     }
 
+    fn suits(&self, check: &Check) -> bool {
+        check.simulate.is_none_or(|wanted| wanted == self.simulation.is_some())
+    }
+
     fn possible_checks(&self, plan: &Plan) -> Vec<Check> {
-        let mut checks = plan.checks(self.on.kind());
-        checks.retain(|check| check.simulate.is_none_or(|wanted| wanted == self.simulation.is_some()));
-        checks
+        plan.checks(self.on.kind()).into_iter().filter(|check| self.suits(check)).collect()
+    }
+
+    /// The checks that the GPU model, or the lack of one, keeps out of a run of all checks; each with the reason.
+    pub fn left_out(&self, plan: &Plan) -> Vec<(String, &'static str)> {
+        let reason = match self.simulation {
+            None => "it runs only with `--simulate gfx803`",
+            Some(_) => "it runs only without `--simulate`",
+        };
+        let checks = plan.checks(self.on.kind()).into_iter();
+        let unsuited = checks.filter(|check| self.only.is_empty() && !self.suits(check));
+        unsuited.map(|check| (check.name.to_string(), reason)).collect()
     }
 
     /// Fails, before anything is built, if there is nothing to run.

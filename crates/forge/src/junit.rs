@@ -52,6 +52,11 @@ impl Junit {
         self.suite(&format!("{port}.{profile}.{}", result.name), result.seconds, &properties, &cases);
     }
 
+    /// A suite for a check that was not run.
+    pub fn add_left_out(&mut self, port: &str, profile: &str, check: &str, reason: &str) {
+        self.suite(&format!("{port}.{profile}.{check}"), 0.0, &[], &[(check, Verdict::Skipped(reason))]);
+    }
+
     /// A suite that says why checks could not run, so that the report is never green by omission.
     pub fn add_error(&mut self, profile: &str, message: &str) {
         self.suite(profile, 0.0, &[], &[("build and run", Verdict::Error(message))]);

@@ -28,7 +28,7 @@ pub struct Args {
     /// Stop the program after this long
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU64>,
-    /// Leave out the notes on how the machine differs from the target
+    /// Leave out the notes on how the machine differs from the target, except that a GPU is a model
     #[arg(long, short)]
     quiet: bool,
     #[command(flatten)]
@@ -57,13 +57,16 @@ fn attempt(args: Args) -> Status {
     forge.build(&session.plans)?;
     let (trial, timeout) =
         (session.trial(&args.placing, &[]), args.timeout.map(|seconds| Duration::from_secs(seconds.get())));
-    let outcome = forge.run(&session.plans, &trial, (args.program, args.arguments), timeout, |facts| {
-        facts
-            .limits
-            .iter()
-            .filter(|_| !args.quiet)
-            .for_each(|limit| output::message(&format!("note: {limit}")));
-    })?;
+    let outcome =
+        forge.run(&session.plans, &trial, (args.program, args.arguments), timeout, |facts| {
+            match (args.quiet, &facts.simulated) {
+                (false, _) => {
+                    facts.limits.iter().for_each(|limit| output::message(&format!("note: {limit}")))
+                }
+                (true, Some(gpu)) => output::message(&format!("note: the GPU is a model of {gpu}")),
+                (true, None) => {}
+            }
+        })?;
     match outcome {
         Outcome::Exited(status) => Ok(status),
         Outcome::TimedOut => Err(Problem::new(format!(

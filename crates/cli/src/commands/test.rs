@@ -65,6 +65,11 @@ fn test(session: &Session, trial: &Trial, outcome: &mut Outcome, junit: &mut Jun
             junit.add(&plan.name, plan.profile.name, &result);
             statuses.push(result.status);
         }
+        for (name, reason) in trial.left_out(plan) {
+            junit.add_left_out(&plan.name, plan.profile.name, &name, reason);
+            outcome.text(&format!("  not checked: {name}: {reason}\n"))?;
+            outcome.push("not_checked", json!({ "port": plan.name, "name": name, "reason": reason }));
+        }
     }
     let count = |wanted| statuses.iter().filter(|status| **status == wanted).count();
     let [passed, failed, skipped] = [CheckStatus::Pass, CheckStatus::Fail, CheckStatus::Skipped].map(count);

@@ -34,7 +34,7 @@ fn a_program_finds_the_card_and_each_fault_or_mistake_shows() {
         )
     };
     run("", "").exits(0).says("card 6981 counted 7500").says("the GPU is a software model (gfx803)");
-    run("", "none 128").exits(0);
+    run("--quiet", "none 128").exits(0).says("the GPU is a model of gfx803");
     run("--fault small-queues", "").exits(0).says("gfx803 with small-queues");
     for (fault, words, said) in [
         ("no-card", "", "topology: No such file"),
@@ -79,7 +79,13 @@ fn results_and_releases_say_that_the_gpu_was_a_model() {
     assert!(!project.read("plain/loongsmith-release.json").contains("simulated"));
 
     let tested = project.run("test ./p --simulate gfx803 --junit junit.xml");
-    tested.exits(0).says("on emulator and a model of gfx803: 1 passed, 0 failed");
+    tested
+        .exits(0)
+        .says("on emulator and a model of gfx803: 1 passed, 0 failed")
+        .says("not checked: no-card");
+    assert!(project.read("junit.xml").contains(r#"name="no-card"><skipped"#));
+    let plain = project.run("test ./p --format json").exits(0).json();
+    assert_eq!(plain["results"][0]["not_checked"][0]["name"], "card");
     assert!(project.read("junit.xml").contains(r#"name="simulated" value="gfx803""#));
     project.run("test ./p --simulate gfx803 --format json").exits(0).says(r#""simulated": "gfx803""#);
     // A failure that was asked for neither stops a release nor goes into one.
