@@ -70,6 +70,11 @@ impl Installation {
         above.filter_map(|dir| Self::read(system, plan, &dir).transpose()).next().transpose()
     }
 
+    /// Whether a capture's results are those of another installation.
+    pub(crate) fn differs_from_recorded(&self, system: &System, plan: &Plan) -> bool {
+        Self::recorded(system, plan).is_some_and(|recorded| recorded.release != self.release)
+    }
+
     fn recorded(system: &System, plan: &Plan) -> Option<Self> {
         system.record.borrow().installations.get(&*plan.name).cloned()
     }

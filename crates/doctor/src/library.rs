@@ -59,9 +59,11 @@ impl Question<'_> {
         let candidates = if self.is_sandboxed { Vec::new() } else { loader::candidates(system, name)? };
         let own_path = ours.as_ref().filter(|_| self.is_sandboxed);
         let taken = own_path.or(candidates.iter().find(|candidate| !candidate.is_foreign));
-        let cure = match &ours {
-            None => installation.how_to_get(plan),
-            Some(_) => installation.cure(plan, rung).unwrap_or_else(|| {
+        let cure = match (&ours, taken) {
+            (None, _) => installation.how_to_get(plan),
+            (Some(ours), _) if ours.is_damaged => installation.how_to_get(plan),
+            (_, Some(taken)) if taken.is_preloaded() => format!("take it out of {}", taken.through),
+            _ => installation.cure(plan, rung).unwrap_or_else(|| {
                 format!("put `{}` first in `{PATH_VARIABLE}`", place.parent().unwrap_or(&place).display())
             }),
         };
@@ -71,6 +73,11 @@ impl Question<'_> {
         };
 
         let fault = match (taken, &ours) {
+            (_, Some(ours)) if ours.is_damaged => Some(
+                error("library-damaged", format!("the `{name}` of {owner} is not an ELF file"))
+                    .at(ours.file.to_string_lossy())
+                    .help(&cure),
+            ),
             (Some(taken), Some(ours)) if taken.file == ours.file => None,
             (_, Some(ours)) if ours.is_foreign => Some(
                 error("library-foreign", format!("the `{name}` of {owner} is for another architecture"))

@@ -7,6 +7,8 @@ use loongsmith_toolchain::Result;
 use crate::System;
 
 pub const PATH_VARIABLE: &str = "LD_LIBRARY_PATH";
+const PRELOAD_VARIABLE: &str = "LD_PRELOAD";
+const PRELOAD_FILE: &str = "/etc/ld.so.preload";
 const CACHE: &str = "/etc/ld.so.cache";
 const CACHE_MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
 const CACHE_HEADER: usize = 48;
@@ -22,9 +24,15 @@ pub struct Candidate {
     pub through: &'static str,
     /// Whether it is for another architecture, so that the loader passes over it.
     pub is_foreign: bool,
+    /// Whether it is no ELF file at all, at which the loader gives up.
+    pub is_damaged: bool,
 }
 
 impl Candidate {
+    /// No search path comes before it.
+    pub fn is_preloaded(&self) -> bool {
+        [PRELOAD_VARIABLE, PRELOAD_FILE].contains(&self.through)
+    }
     pub fn at(system: &System, path: &Path, through: &'static str) -> Result<Option<Self>> {
         let Some(file) = system.resolve(path).filter(|file| system.on_disk(file).is_file()) else {
             return Ok(None);
@@ -32,20 +40,18 @@ impl Candidate {
         let Some(header) = system.start(&file, ELF_HEADER)? else { return Ok(None) };
         let architecture = system.architecture()?;
         let machine = MACHINES.iter().find(|(name, _)| Some(*name) == architecture.as_deref());
-        let is_foreign = header.starts_with(b"\x7fELF")
-            && header.len() >= 20
+        let is_damaged = !header.starts_with(b"\x7fELF") || header.len() < 20;
+        let is_foreign = !is_damaged
             && machine.is_some_and(|(_, number)| header[4] != 2 || header[18..20] != number.to_le_bytes());
-        Ok(Some(Self { file, through, is_foreign }))
+        Ok(Some(Self { file, through, is_foreign, is_damaged }))
     }
 }
 
 /// Every file that could answer to `name`, in the loader's order. A program's own rpath is not known here.
 pub fn candidates(system: &System, name: &str) -> Result<Vec<Candidate>> {
     let mut found = Vec::new();
-    let preloads = [
-        ("LD_PRELOAD", system.variable("LD_PRELOAD")),
-        ("/etc/ld.so.preload", system.text("/etc/ld.so.preload")?),
-    ];
+    let preloads =
+        [(PRELOAD_VARIABLE, system.variable(PRELOAD_VARIABLE)), (PRELOAD_FILE, system.text(PRELOAD_FILE)?)];
     for (through, list) in preloads {
         for entry in list.unwrap_or_default().split([':', ' ', '\t', '\n']) {
             if entry.rsplit('/').next().is_some_and(|file| file.starts_with(name)) {

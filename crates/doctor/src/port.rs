@@ -46,7 +46,9 @@ pub fn examine_port(system: &System, subject: Subject) -> Result<Report> {
     let mut climb = Climb::default();
     if ladder.hardware.is_some() {
         let option = ladder.gpus_option.as_deref();
-        let served = option.and_then(|name| Some(Served::new(name, installation.options.get(name)?)));
+        let served = option.and_then(|name| {
+            Some(Served::new(name, installation.options.get(name)?).among(plan.choices(name)))
+        });
         amdgpu::climb(&mut climb, system, served.as_ref())?;
     }
     let mut climber = Climber { system, subject, ladder, bench: None };
@@ -74,7 +76,11 @@ impl Climber<'_> {
                 Some(|| Ok(Rung::skipped("an emulated machine cannot reach this machine's GPU"))),
             );
         }
+        let is_other = matches!(site, Site::Recorded) && installation.differs_from_recorded(system, plan);
         let Some(name) = &rung.library else {
+            if is_other {
+                return Ok(Rung::skipped("the saved machine's results are for another installation"));
+            }
             return system.trial(&key, (!matches!(site, Site::Recorded)).then_some(|| self.probe(rung)));
         };
         let gpus = self.gpus()?;
@@ -87,7 +93,7 @@ impl Climber<'_> {
                 let here = System::live();
                 system.trial(&key, Some(|| Question { system: &here, ..ask(system, true) }.examine(name)))
             }
-            Site::Recorded if was_sandboxed => system.trial(&key, None::<fn() -> Result<Rung>>),
+            Site::Recorded if was_sandboxed && !is_other => system.trial(&key, None::<fn() -> Result<Rung>>),
             _ => ask(system, false).examine(name),
         }
     }

@@ -33,6 +33,12 @@ impl Probe<'_> {
 }
 
 impl Plan {
+    /// The values that an option accepts; none if it accepts any.
+    pub fn choices(&self, option: &str) -> Vec<String> {
+        let named = self.port.recipe.options.iter().filter(|(name, _)| ***name == *option);
+        named.flat_map(|(_, option)| &option.get_ref().choices).map(|choice| choice.0.clone()).collect()
+    }
+
     pub fn ladder(&self) -> Option<&Ladder> {
         self.port.recipe.doctor.as_ref().map(toml::Spanned::get_ref)
     }

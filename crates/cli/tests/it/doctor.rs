@@ -174,6 +174,7 @@ fn a_damaged_saved_machine_is_an_error_that_names_the_file() {
     let vendor = "m/sys/devices/pci0000:00/0000:03:00.0/vendor";
     for (script, words) in [
         ("rm -r m/sys m/proc".to_owned(), "is not a saved machine"),
+        ("rm -r m/sys/bus".to_owned(), "devices` was not saved"),
         ("rm -r m".to_owned(), "`--root`"),
         (format!("echo Radeon >{vendor}"), "vendor` is not a hexadecimal number"),
         (format!("rm {vendor}; ln -s vendor {vendor}"), "vendor` is missing"),

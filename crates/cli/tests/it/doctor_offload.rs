@@ -23,7 +23,7 @@ fn examined(project: &Project) -> Climbed {
 fn a_sound_saved_machine_passes_what_can_be_read_and_no_more() {
     let report = examined(&stacked(&[WX3200], "gfx803"));
     let read = ["pci", "kfd", "access", "hsa-library"].map(|name| format!("pass {name}"));
-    let run = "queues barrier code-object device-libraries discovery scalar reduction printf";
+    let run = "queues barrier code-object device-libraries discovery scalar reduction output printf";
     let run: Vec<_> = run.split(' ').map(|name| format!("skipped {name}")).collect();
     assert_eq!(report.statuses(), [&read[..], &run].concat());
     assert_eq!(report.0["status"], "incomplete");
@@ -63,6 +63,30 @@ fn a_system_library_hides_ours_and_rocr_7_refuses_only_old_doorbells() {
 }
 
 #[test]
+fn a_preloaded_or_an_empty_library_has_its_own_cure() {
+    let project = stacked(&[WX3200], "gfx803");
+    library(&project, SYSTEM, "1.15.0", 258);
+    project.write("m/etc/ld.so.preload", format!("{}/libhsa-runtime64.so.1", &SYSTEM[1..]));
+    examined(&project).stops_at("hsa-library", "library-hidden").says("take it out of /etc/ld.so.preload");
+    project.sh("rm m/etc/ld.so.preload; : >m/opt/stack/lib/libhsa-runtime64.so.1.15.0");
+    examined(&project).stops_at("hsa-library", "library-damaged").says("loongsmith verify");
+}
+
+#[test]
+fn recorded_results_count_only_for_the_release_that_gave_them() {
+    let project = stacked(&[WX3200], "gfx803");
+    let record = json!({
+        "installations": {"openmp-offload": {"release": "/opt/old", "profile": "la664-lasx", "options": {}}},
+        "trials": {"openmp-offload/queues": {"name": "queues", "status": "pass", "evidence": [], "findings": []}},
+    });
+    project.write("m/loongsmith-machine.json", record.to_string());
+    let with_release = || climb(&project, "--for openmp-offload --root m --release opt/stack");
+    with_release().has("skipped queues").says("for another installation");
+    project.write("m/loongsmith-machine.json", record.to_string().replace("/opt/old", "/opt/stack"));
+    with_release().has("pass queues");
+}
+
+#[test]
 fn the_models_files_are_judged_and_every_report_says_that_it_is_a_model() {
     let project = Project::new();
     let with = |more: &str| format!("--for openmp-offload --workspace w --simulate gfx803 {more}");
@@ -82,6 +106,7 @@ fn the_models_files_are_judged_and_every_report_says_that_it_is_a_model() {
 fn a_mix_of_gpus_needs_a_build_for_all() {
     let cards = [WX3200, RADEON_VII];
     examined(&stacked(&cards, "gfx803")).stops_at("kfd", "gpu-not-built-for").says("gpus=gfx803,gfx906");
+    examined(&stacked(&[HAWAII], "gfx803")).says("cannot be built for gfx701");
     examined(&stacked(&cards, "gfx803 gfx906"))
         .has("pass hsa-library")
         .says("gfx906 (vega20), doorbell type 2");

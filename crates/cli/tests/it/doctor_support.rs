@@ -18,6 +18,7 @@ pub const NODES: &str = "sys/devices/virtual/kfd/kfd/topology/nodes";
 pub struct Card(u32, &'static str, u32, u32);
 
 pub const WX3200: Card = Card(0x6981, "polaris12", 80003, 1);
+pub const HAWAII: Card = Card(0x67b0, "hawaii", 70001, 0);
 pub const RADEON_VII: Card = Card(0x66af, "vega20", 90006, 2);
 
 /// A project whose folder `m` is a 3A6000 with its bridge's own GPU, laid out as Linux does it.

@@ -20,12 +20,22 @@ const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
 pub struct Served {
     pub option: String,
     pub targets: Vec<String>,
+    /// What the option accepts; anything if empty.
+    choices: Vec<String>,
 }
 
 impl Served {
     pub fn new(option: &str, list: &str) -> Self {
         let words = list.split([',', ';', ' ', '\t', '\n']).filter(|word| !word.is_empty());
-        Self { option: option.to_owned(), targets: words.map(str::to_ascii_lowercase).collect() }
+        Self {
+            option: option.to_owned(),
+            targets: words.map(str::to_ascii_lowercase).collect(),
+            choices: Vec::new(),
+        }
+    }
+
+    pub fn among(self, choices: Vec<String>) -> Self {
+        Self { choices, ..self }
     }
 
     fn has(&self, target: &str) -> bool {
@@ -113,7 +123,11 @@ fn not_served(topology: &Topology, served: &Served) -> Option<Finding> {
     missing.sort();
     missing.dedup();
     let all = [&served.targets[..], &missing].concat().join(",");
-    let mut help = format!("build with `--set {}={all}`", served.option);
+    let is_offered = |target: &String| served.choices.is_empty() || served.choices.contains(target);
+    let mut help = match missing.iter().find(|target| !is_offered(target)) {
+        None => format!("build with `--set {}={all}`", served.option),
+        Some(target) => format!("the port cannot be built for {target}: use another card"),
+    };
     let usable = topology.gpus.iter().enumerate().filter(|(_, gpu)| is_served(gpu));
     let usable: Vec<_> = usable.map(|(index, _)| index.to_string()).collect();
     if !usable.is_empty() {

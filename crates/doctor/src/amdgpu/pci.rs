@@ -5,7 +5,7 @@ use std::fmt;
 use loongsmith_report::counted;
 use loongsmith_toolchain::Result;
 
-use crate::{Rung, System, report::error};
+use crate::{Rung, System, report::error, system::RECORD};
 
 const DEVICES: &str = "/sys/bus/pci/devices";
 const AMD: u32 = 0x1002;
@@ -62,6 +62,10 @@ pub fn cards(system: &System) -> Result<Vec<Card>> {
 }
 
 pub fn examine(system: &System) -> Result<Rung> {
+    // A capture leaves the folder out only if the machine had none.
+    if system.is_saved() && !system.exists(DEVICES) && !system.exists(RECORD) {
+        return Err(system.damaged(DEVICES, "was not saved, so the machine's cards are not known"));
+    }
     let cards = cards(system)?;
     let mut findings = Vec::new();
     if !cards.iter().any(Card::is_amd) {
