@@ -60,3 +60,5 @@ function(finish)
   endforeach()
 endfunction()
 cmake_language(DEFER CALL finish)
+
+include("${CMAKE_CURRENT_LIST_DIR}/join.cmake")
