@@ -28,19 +28,15 @@ for tool in clang-linker-wrapper:clang-tools-22 ld.lld:lld-22 llvm-offload-binar
 done
 
 # The user's own choice of devices replaces the list.
-chosen='' targets='' forced='' level=-O0 output=a.out previous='' links=1 risky='' merging=true
+chosen='' targets='' forced='' level=-O0 pretends=''
 for argument; do
-    [ "$previous" != -o ] || output=$argument
-    previous=$argument
     case $argument in
     --offload-arch=*) chosen="$chosen $(printf %s "${argument#*=}" | tr , ' ')" ;;
     -fopenmp-targets=*amdgcn*) ;;
     -fopenmp-targets=*) targets=1 ;;
     -mcode-object-version=*) forced=${argument#*=} ;;
     -O*) level=$argument ;;
-    --output=*) output=${argument#*=} ;;
-    -o?*) output=${argument#-o} ;;
-    -c | -S | -E | -M | -MM | -fsyntax-only | -### | --version | --help | -print-* | -dump*) links='' ;;
+    -###) pretends=1 ;;
     esac
 done
 [ -z "$chosen$targets" ] || gpus=''
@@ -61,14 +57,9 @@ for gpu in $gpus $chosen; do
     *-generic*) ;;
     *) set -- "-Xarch_$gpu" "-mcode-object-version=$version" "$@" ;;
     esac
-    # m0 bounds LDS on these GPUs. This pass drops a write to it that follows a call, which may have changed it.
-    case $gpu in
-    gfx[78]*) merging=false ;;
-    esac
     # These GPUs find their apertures in version 5's implicit arguments. Outside a kernel, clang 22 looks at address 0.
     case $gpu,${forced:-$version} in
     gfx[78]*,[56])
-        risky="$risky $gpu"
         [ "$level" = -O0 ] || continue
         echo "${0##*/}: warning: on $gpu, clang 22 miscompiles device functions that are not inlined unless the code object version is 4, so device code is always optimised" >&2
         set -- "$@" --start-no-unused-arguments -Xarch_device -O2 --end-no-unused-arguments
@@ -83,20 +74,26 @@ case $about in
 *) set -- --target=loongarch64-linux-gnu "-L$prefix/share/openmp-offload/cross" "$@" ;;
 esac
 
+# m0 bounds LDS on gfx7 and gfx8, and merging drops a write to it that follows a call, which may have changed it. A link
+# takes in whatever GPUs its objects are for, so neither that cure nor the search below goes by the list.
 set -- --start-no-unused-arguments -fopenmp -fuse-ld=lld "-L$prefix/lib" \
     "--rocm-path=$prefix" "--rocm-device-lib-path=$prefix/amdgcn/bitcode" \
-    -Xoffload-linker-amdgcn-amd-amdhsa "-plugin-opt=-amdgpu-enable-merge-m0=$merging" \
+    -Xoffload-linker-amdgcn-amd-amdhsa -plugin-opt=-amdgpu-enable-merge-m0=false \
     -Xoffload-linker-amdgcn-amd-amdhsa "-L$prefix/lib/amdgcn-amd-amdhsa/unmarked" \
     -Xoffload-linker-amdgcn-amd-amdhsa "$prefix/lib/amdgcn-amd-amdhsa/unmarked/stdio.bc" "$@"
-if [ -z "$risky" ] || [ -z "$links" ]; then
+
+# Only clang knows all the ways to say whether it links, and where to.
+link=$("$clang" -### "$@" 2>&1 </dev/null | LC_ALL=C grep -a '^ "[^"]*/clang-linker-wrapper[^"/]*" ' || :)
+if [ -z "$link" ] || [ -n "$pretends" ]; then
     exec "$clang" "$@"
 fi
+output=$(printf '%s\n' "$link" | LC_ALL=C sed -En 's/.*" "-o" "(([^"\\]|\\.)*)".*/\1/p' | LC_ALL=C sed -E 's/\\(.)/\1/g')
+case $output in /*) ;; *) output=./$output ;; esac
 
 "$clang" "$@"
-case $output in /*) ;; *) output=./$output ;; esac
-[ -f "$output" ] || exit 0
-# shellcheck disable=SC2086
-PATH=${clang%/*}:$PATH sh "$prefix/share/openmp-offload/refuse-miscompiled.sh" "$output" $risky >&2 || {
+[ "$output" != /dev/null ] || exit 0
+[ -f "$output" ] || fail "cannot read back \`$output\` to look for miscompiled code: link to a plain file"
+PATH=${clang%/*}:$PATH sh "$prefix/share/openmp-offload/refuse-miscompiled.sh" "$output" >&2 || {
     rm -f "$output"
-    fail "clang 22 has miscompiled these loads for$risky, or the image cannot be read: use code object version 4"
+    fail "clang 22 has miscompiled these loads, or the image cannot be read: use code object version 4"
 }

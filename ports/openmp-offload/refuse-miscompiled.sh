@@ -1,20 +1,27 @@
 # shellcheck shell=sh
-# refuse-miscompiled.sh PROGRAM GPU...: prints the loads with which its images look for version 5's implicit arguments
-# at address 0, and fails if there are any. LLVM's tools must be on PATH.
+# refuse-miscompiled.sh PROGRAM: prints the loads with which its gfx7 and gfx8 images look for version 5's implicit
+# arguments at address 0, and fails if there are any. LLVM's tools must be on PATH.
 set -eu
 
 program=$1
-shift
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # A program without a target region has no image.
 llvm-readelf --sections "$program" >"$work/sections"
-grep -q "\.llvm\.offloading" "$work/sections" || exit 0
-llvm-objcopy --dump-section ".llvm.offloading=$work/images" "$program" "$work/copy"
-for gpu; do
-    llvm-offload-binary "$work/images" "--image=file=$work/image,arch=$gpu"
-    llvm-objdump -d "$work/image" >"$work/listing"
+section=$(grep -o '\.llvm\.offloading[a-z.]*' "$work/sections" | head -n 1)
+[ -n "$section" ] || exit 0
+llvm-objcopy --dump-section "$section=$work/images" "$program" "$work/copy"
+mkdir "$work/each"
+(cd "$work/each" && llvm-offload-binary ../images --image=kind=openmp)
+for image in "$work"/each/*; do
+    # Bitcode is compiled when the program runs.
+    [ "$(head -c 2 "$image")" != BC ] || continue
+    llvm-readelf --file-header "$image" >"$work/header"
+    grep -q 'Flags:.* gfx[78]' "$work/header" || continue
+    # The header's 2 stands for code object version 4.
+    if grep -q 'ABI Version: *2$' "$work/header"; then continue; fi
+    llvm-objdump -d "$image" >"$work/listing"
     awk '
         /^[0-9a-f]+ </ { name = substr($2, 2, length($2) - 3); split("", constant) }
         { sub(/ *\/\/.*/, "") }

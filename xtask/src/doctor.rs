@@ -16,6 +16,8 @@ use crate::{
 
 const PORT: &str = "openmp-offload";
 const SIZE: &str = "LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE";
+const MUTE_PRINTF: &str = r#"echo 'int printf(const char *text, ...) { return 0; }' |
+    clang-22 --target=amdgcn-amd-amdhsa -nogpulib -Xclang -mcode-object-version=none -emit-llvm -c -x c - -o "$device/unmarked/stdio.bc""#;
 
 /// The first rung that must fail, if any, and words of the report.
 type Verdict<'a> = (Option<&'a str>, &'a str);
@@ -81,7 +83,7 @@ fn demand(case: &str, doctor: &mut Command, (rung, words): Verdict) -> Result {
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let (status, summary) = match rung {
         Some(name) => (1, format!("fail: the first rung that fails is `{name}`")),
-        None => (0, "pass: 12 rungs passed".to_owned()),
+        None => (0, "pass: 13 rungs passed".to_owned()),
     };
     let line = said.lines().find(|line| line.starts_with(&summary) && line.contains("on a model of gfx803"));
     match line.filter(|_| output.status.code() == Some(status) && said.contains(words)) {
@@ -117,6 +119,7 @@ pub fn broken_stacks(binary: &Path) -> Result {
     for (damage, rung, words) in [
         (r#"rm "$PREFIX"/lib/libhsa-runtime64.so*"#, "hsa-library", "library-missing"),
         (r#"truncate -s 4096 "$PREFIX/amdgcn/bitcode/ocml.bc""#, "device-libraries", "ocml.bc"),
+        (MUTE_PRINTF, "output", "0 lines printed"),
     ] {
         bench.alter(PORT, "assemble.sh", settings, &format!("{damage}\n{settings}"))?;
         bench.build(&copy)?;

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use crate::{Result, offload::workspace, scratch::Scratch};
 
-/// The port's checks on the emulator, the decoder on their kernels, and the examples with 16 KiB pages.
+/// The port's checks on the emulator, the decoder on their kernels, and the examples and a small ring with 16 KiB pages.
 pub fn offload(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
     let workspace = workspace(&scratch)?;
@@ -17,7 +17,9 @@ pub fn offload(binary: &Path) -> Result {
     };
     test("--check examples-on-model,programs-on-model,m0-on-model,implicit-arguments")?;
     decode(&workspace.join("ports/openmp-offload/checks/programs-on-model/work"))?;
-    test("--check examples-on-model --on vm")
+    test("--check examples-on-model --on vm")?;
+    scratch
+        .run(scratch.command("test rocr --simulate gfx803 --check laps --on vm --workspace").arg(&workspace))
 }
 
 fn decode(dir: &Path) -> Result {

@@ -18,6 +18,7 @@ const WITHOUT: &[(&str, &str, &str)] = &[
     ("rocr", "0004", "mm_malloc.h"),
     ("rocr", "0005", "_mm_clflush"),
     ("rocr", "0006", "gfx940"),
+    ("rocr", "0008", RING_FAULT),
     ("llvm-offload", "0001", "omptarget.rtl.amdgpu"),
     ("llvm-offload", "0002", "the AMDGPU plugin is missing, or refuses the image"),
     ("llvm-offload", "0003", "failed: version 4"),
@@ -28,8 +29,10 @@ const WITHOUT: &[(&str, &str, &str)] = &[
     ("rocm-device-libs", "0003", "needs target feature"),
 ];
 
-/// ROCr's patches that change nothing with the emulator's 4 KiB pages.
-const FOR_LARGE_PAGES: [&str; 3] = ["0007", "0008", "0009"];
+const RING_FAULT: &str = "for packet 64 of a queue";
+
+/// ROCr's patches for 16 KiB pages whose effect no check shows.
+const FOR_LARGE_PAGES: [&str; 2] = ["0007", "0009"];
 
 /// Debian's clang 22, less what the stack's own toolchain has for LoongArch.
 const NATIVE_CLANG: [&str; 8] = [
@@ -109,6 +112,8 @@ fn must_fail(scratch: &Scratch, port: &str, recipe: &str, words: &str) -> Result
     test.arg(workspace(scratch)?);
     if words.starts_with("failed: version") {
         test.args(["--simulate", "gfx803", "--check", "implicit-arguments"]);
+    } else if words == RING_FAULT {
+        test.args(["--simulate", "gfx803", "--check", "laps", "--on", "vm"]);
     }
     let output = test.output()?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();

@@ -17,13 +17,13 @@ if [ -z "$versions" ]; then
 fi
 say "note the wrapper makes code object version $versions"
 say "note $runtime accepts it for $accepted of $wanted GPUs"
-[ "$accepted" -eq 0 ] || [ "$accepted" -lt "$wanted" ] || exit 0
-
 if ! cmp -s "$runtime" "$PREFIX/lib/libomptarget.so"; then
     say "error another libomptarget loads in the place of this stack's"
     say "help put $PREFIX/lib first in LD_LIBRARY_PATH"
     exit 1
 fi
+[ "$accepted" -eq 0 ] || [ "$accepted" -lt "$wanted" ] || exit 0
+
 chmod +x relabelled
 "$RUNNER" ./relabelled >as-5
 if [ "$(field devices as-5)" -gt "$accepted" ]; then
