@@ -12,7 +12,11 @@ from pathlib import Path
 LIST = Path("src/python/grpcio/grpc_core_dependencies.py")
 GROUP = 20
 # Beside their neighbours, the compiler finds a name of theirs ambiguous.
-ALONE = {"src/core/lib/surface/legacy_channel.cc", "src/core/tsi/alts/frame_protector/alts_frame_protector.cc"}
+ALONE = {
+    "src/core/lib/surface/legacy_channel.cc",
+    "src/core/tsi/alts/frame_protector/alts_frame_protector.cc",
+    "src/core/xds/grpc/xds_listener_parser.cc",
+}
 
 NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.S)
 WORD = re.compile(r"[A-Za-z_]\w*")

@@ -25,9 +25,12 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 assert platform.machine() == "loongarch64"
 extension = Extension("demo.core", ["core.pyx"], libraries=["half"], runtime_library_dirs=["/loongsmith/ports"])
+import sys
+sys.path.append("elsewhere")
 setup(name="demo", version="1", packages=[], ext_modules=cythonize([extension]))
 "#;
-const CORE: &str = "cdef extern from 'half.h':\n    int half()\nanswer = 2 * half()\nDEF MACHINE = UNAME_MACHINE\nmachine = MACHINE\n";
+const CORE: &str =
+    "from halves cimport half\nanswer = 2 * half()\nDEF MACHINE = UNAME_MACHINE\nmachine = MACHINE\n";
 const TESTS: &str = r#"
 import importlib.util, pytest
 def test_answer():
@@ -37,6 +40,9 @@ def test_nothing_of_the_build_is_there():
     assert not importlib.util.find_spec("setuptools")
 def test_skipped():
     pytest.skip()
+@pytest.mark.parametrize("case", range(9))
+def test_sampled(case):
+    pass
 def test_broken():
     assert False
 "#;
@@ -46,14 +52,20 @@ fn demo(project: &Project, exclude: &str) {
         "build-depends = ['cpython', '../half']\n[[step]]\ndriver = 'wheel'\nrequires = [{SETUPTOOLS}]\n\
          [[output]]\npath = '*.whl'\n\
          [[check]]\nname = 'suite'\npython = true\nrequires = [{PYTEST}]\nsetup = 'cp \"$SRC/test_demo.py\" .'\n\
-         run = '\"$RUNNER\" \"$PYTHON\" -m pytest -p loongsmith_pytest --assert=plain || true'\nexclude = [{exclude}]"
+         run = '\"$RUNNER\" \"$PYTHON\" -m pytest -p loongsmith_pytest --assert=plain --most-cases 3 || true'\nexclude = [{exclude}]"
     );
     let pyproject =
         "[build-system]\nrequires = ['setuptools>=77', 'Cython']\nbuild-backend = 'setuptools.build_meta'\n";
     project.port_with(
         "demo",
         &recipe,
-        &[("pyproject.toml", pyproject), ("setup.py", SETUP), ("core.pyx", CORE), ("test_demo.py", TESTS)],
+        &[
+            ("pyproject.toml", pyproject),
+            ("setup.py", SETUP),
+            ("core.pyx", CORE),
+            ("elsewhere/halves.pxd", "cdef extern from 'half.h':\n    int half()\n"),
+            ("test_demo.py", TESTS),
+        ],
     );
 }
 
@@ -70,7 +82,7 @@ fn a_wheel_is_built_checked_released_and_rebuilt() {
     assert!(project.path("out").join(WHEEL).is_file() && !project.path("out/lib").exists());
     let manifest = project.manifest("out");
     let record = &manifest["ports"][2];
-    assert_eq!((&record["checks"][0]["passed"], &record["checks"][0]["skipped"]), (&2.into(), &1.into()));
+    assert_eq!((&record["checks"][0]["passed"], &record["checks"][0]["skipped"]), (&5.into(), &2.into()));
     assert!(record["downloads"][0]["name"].as_str().unwrap().starts_with("setuptools-"));
     assert!(!manifest["requires"]["libraries"].to_string().contains("half"));
 

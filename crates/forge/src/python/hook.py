@@ -14,7 +14,9 @@ ON_HOST = """
 import pickle, sys
 from Cython.Build.Dependencies import cythonize_one
 from Cython.Compiler import Options
-arguments, keywords, options = pickle.load(sys.stdin.buffer)
+arguments, keywords, options, path = pickle.load(sys.stdin.buffer)
+# Cython looks there for the .pxd files of other packages.
+sys.path += path
 vars(Options).update(options)
 cythonize_one(*arguments, **keywords)
 """
@@ -30,7 +32,7 @@ def cythonize_on_host(*arguments: Any, **keywords: Any) -> None:
     }
     options["_directive_defaults"] = settings["get_directive_defaults"]()
     command = [os.environ["LOONGSMITH_HOST_PYTHON"], "-P", "-c", ON_HOST]
-    subprocess.run(command, input=pickle.dumps((arguments, keywords, options)), check=True)
+    subprocess.run(command, input=pickle.dumps((arguments, keywords, options, sys.path)), check=True)
 
 
 def main() -> None:
