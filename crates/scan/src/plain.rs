@@ -22,7 +22,10 @@ pub fn check(tree: &Tree, file: FileId, kind: Plain, text: &str, hits: &mut Vec<
             // Some projects keep a few lines that start the system's copy.
             let is_real = lines.iter().any(|(_, line)| line.contains("sparc"));
             if is_real && !lines.iter().any(|(_, line)| line.contains("loongarch")) {
-                hits.push(old_autotools::OLD.at(file, 0, entry.name(), Truth::Yes));
+                // Until 2001, `config.guess` passed on whatever `uname` said.
+                let takes_any = lines.iter().any(|(_, line)| *line == "*:Linux:*:*)");
+                let reach = if takes_any { Truth::Maybe } else { Truth::Yes };
+                hits.push(old_autotools::OLD.at(file, 0, entry.name(), reach));
             }
         }
         Plain::CargoLock if !vendored => cargo_lock(tree, file, &lines, hits),

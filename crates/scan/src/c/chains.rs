@@ -2,6 +2,7 @@
 
 use super::{
     Checker,
+    functions::around,
     lex::{Lexer, Syntax},
     outline::{Step, What},
     uses::Role,
@@ -12,6 +13,7 @@ use crate::{
         Target::{Loong, X86},
     },
     flow::{self, Chain},
+    pattern::among,
     rules::{arch_gate, arch_list, wrong_macro},
     tree::FileId,
     truth::Truth,
@@ -19,6 +21,7 @@ use crate::{
 
 /// So many names of one branch are followed up.
 const MOST_NAMES: usize = 24;
+const TYPES: &str = "void char short long float double signed unsigned bool";
 
 fn condition(step: &Step) -> Option<&str> {
     step.control()?.condition().map(|text| &**text)
@@ -116,6 +119,8 @@ impl Checker<'_> {
                 && !self.targets[Loong].within(file, branch.start).possible()
         });
         let Some(branch) = only_x86.filter(|_| reach.possible()) else { return false };
+        // If x86-64 may not take the branch either, the uses are probably under the same switch.
+        let reach = reach.min(self.targets[X86].within(file, branch.start));
         let mut names: Vec<Box<str>> = Vec::new();
         for step in branch.clone() {
             if let What::Define { name, body: Some(_), .. } = &steps[step].what
@@ -126,15 +131,16 @@ impl Checker<'_> {
         }
         let bytes = steps[branch.start].at..steps[branch.end].at;
         let own = self.uses.names(self.index, file);
-        let mut in_code: Vec<_> = (own.iter())
+        let mut in_code: Vec<_> = (own.places.iter())
             .filter(|(_, places)| {
-                places.iter().any(|(at, role)| *role == Role::Defines && bytes.contains(at))
+                let is_global = |at: usize| around(&own.functions, at).is_none();
+                places.iter().any(|(at, role)| *role == Role::Defines && bytes.contains(at) && is_global(*at))
             })
             .map(|(name, _)| name.clone())
             .collect();
         in_code.sort();
-        // A local variable has the name of many others. What each architecture defines for itself does not.
-        in_code.retain(|name| name.len() > 3);
+        // A short name is that of many other things.
+        in_code.retain(|name| name.len() > 3 && !among(TYPES, name));
         names.append(&mut in_code);
 
         let before = self.hits.len();
@@ -153,7 +159,10 @@ impl Checker<'_> {
             {
                 continue;
             }
-            let used = self.used(file, name, false);
+            let used = match self.used(file, name, false) {
+                Truth::No => self.called_from_afar(file, name),
+                used => used,
+            };
             if used.possible()
                 && !self.project_defines(file, name)
                 && !self.defined_in_code(&self.index.users(file, 40), name)

@@ -17,8 +17,8 @@ pub struct Index<'a> {
     definers: FxHashMap<&'a str, Vec<FileId>>,
     /// For each file, the files and steps that include it.
     pub includers: Vec<Vec<(FileId, usize)>>,
-    /// Whether the tree brings the x86 intrinsics to other CPUs.
-    pub has_simde: bool,
+    /// The files and steps that include SIMDe.
+    pub simde: Vec<(FileId, usize)>,
     by_name: FxHashMap<&'a str, Vec<FileId>>,
 }
 
@@ -29,7 +29,7 @@ impl<'a> Index<'a> {
             outlines: vec![None; tree.files.len()],
             definers: FxHashMap::default(),
             includers: vec![Vec::new(); tree.files.len()],
-            has_simde: false,
+            simde: Vec::new(),
             by_name: FxHashMap::default(),
         };
         for (id, outline) in all {
@@ -46,7 +46,7 @@ impl<'a> Index<'a> {
                         }
                     }
                     What::Include(path) => {
-                        index.has_simde |= path.contains("simde");
+                        index.simde.extend(path.contains("simde").then_some((*id, number)));
                         index
                             .resolve(*id, path)
                             .into_iter()

@@ -3,6 +3,7 @@
 mod branches;
 mod chains;
 mod expr;
+mod functions;
 mod index;
 pub mod lex;
 mod outline;
@@ -48,6 +49,10 @@ pub fn check(index: &Index, outlines: &[(FileId, Outline)], build: &Build, hits:
         for (number, step) in outline.steps.iter().enumerate() {
             let (kind, subject, reach) = match &step.what {
                 What::Error(text) => (&arch_gate::STOPS, text, checker.only_loongarch(*file, number)),
+                What::Spot { kind, subject, within } if **kind == arch_gate::FOREIGN => {
+                    let reach = checker.only_loongarch(*file, number);
+                    (*kind, subject, reach.min(checker.spot(*file, number, kind, subject, within.as_deref())))
+                }
                 What::Spot { kind, subject, within } => {
                     (*kind, subject, checker.spot(*file, number, kind, subject, within.as_deref()))
                 }
@@ -82,7 +87,14 @@ impl Checker<'_> {
         if !reach.possible() {
             return reach;
         }
-        if *kind == x86_only::HEADER && !self.index.resolve(file, subject).is_empty() {
+        let is_header = subject.ends_with(".h");
+        if is_header
+            && self
+                .index
+                .resolve(file, subject)
+                .iter()
+                .any(|own| self.targets[Loong].compiled(*own).possible())
+        {
             return Truth::No;
         }
         if *kind == missing_syscall::LATE {
@@ -91,7 +103,7 @@ impl Checker<'_> {
                 return Truth::No;
             }
         } else if *kind == x86_only::NAME || *kind.rule == missing_syscall::RULE {
-            let emulated = self.index.has_simde && subject.trim_start_matches('_').starts_with(['m', 'M']);
+            let emulated = subject.trim_start_matches('_').starts_with(['m', 'M']) && self.has_simde();
             if emulated || self.project_defines(file, subject) {
                 return Truth::No;
             }
@@ -106,6 +118,8 @@ impl Checker<'_> {
         }
         if let Some(name) = within {
             reach = reach.min(self.used(file, name, *kind == page_size::FIXED));
+        } else if !is_header && [&x86_only::ASSEMBLY, &arch_gate::FOREIGN].contains(&kind) {
+            reach = reach.min(self.assembled(file, self.index.outline(file).steps[step].at));
         }
         reach
     }

@@ -8,7 +8,7 @@ use crate::{
     flow::Control,
     hit::{Kind, Lines},
     pattern::among,
-    rules::{flags_above_cpu, missing_syscall, page_size, x86_only},
+    rules::{arch_gate, flags_above_cpu, missing_syscall, page_size, x86_only},
 };
 
 /// How far to look for the end of an `asm` statement, in tokens.
@@ -145,6 +145,8 @@ impl Reader<'_> {
                 let path = source.get(1..).and_then(|path| path.split(['>', '"']).next()).unwrap_or_default();
                 if x86_only::is_header(path) {
                     self.spot(at, &x86_only::HEADER, path, None);
+                } else if among(arch_gate::FOREIGN_HEADERS, path) {
+                    self.spot(at, &arch_gate::FOREIGN, path, None);
                 }
                 What::Include(path.into())
             }
@@ -182,7 +184,7 @@ impl Reader<'_> {
             [b'_', _, _, _, _, ..] | [b'S', b'Y', b'S', b'_', ..] | [b'R', b'E', b'G', b'_', ..] => {
                 self.look_closer(token, rest.clone(), within);
             }
-            b"asm" | b"ORIG_RAX" | b"orig_rax" | b"orig_eax" | b"MAP_32BIT" => {
+            b"asm" | b"ORIG_RAX" | b"orig_rax" | b"orig_eax" | b"MAP_32BIT" | b"user_fpregs_struct" => {
                 self.look_closer(token, rest.clone(), within)
             }
             _ => {}
@@ -217,10 +219,20 @@ impl Reader<'_> {
         if template.contains("cpucfg") {
             return self.cpucfg("cpucfg");
         }
+        if let Some(mnemonic) = arch_gate::foreign_assembly(&template) {
+            return Some((&arch_gate::FOREIGN, mnemonic.to_owned()));
+        }
         let texts = operands.iter().filter(|token| token.class == Class::Text);
-        let mut constraints = texts.map(|token| token.unquoted().trim_start_matches(['=', '+', '&', '%']));
-        let sign = x86_only::in_assembly(&template)
-            .or_else(|| constraints.find(|it| among("b c d S D eax ebx ecx edx rax rbx rcx rdx", it)));
+        let mut constraints = texts.map(|token| match token.unquoted() {
+            // LoongArch has an `a` too, but it is a constant, and so no output.
+            "=a" | "+a" | "=&a" | "=A" => "eax",
+            other => other.trim_start_matches(['=', '+', '&', '%']),
+        });
+        let register = constraints.find(|it| among("b c d S D eax ebx ecx edx rax rbx rcx rdx", it));
+        let sign = x86_only::in_assembly(&template).or(register);
+        if sign == Some(".byte") && register.is_none() {
+            return Some((&x86_only::BYTES, ".byte".to_owned()));
+        }
         // `int f(void) asm("add")` gives a symbol its name.
         sign.filter(|_| {
             !operands.is_empty()
@@ -229,7 +241,12 @@ impl Reader<'_> {
         .map(|sign| {
             (
                 &x86_only::ASSEMBLY,
-                template.split_whitespace().next().filter(|_| sign.len() == 1).unwrap_or(sign).to_owned(),
+                template
+                    .split_whitespace()
+                    .next()
+                    .filter(|_| sign.len() == 1 || sign == "eax")
+                    .unwrap_or(sign)
+                    .to_owned(),
             )
         })
     }

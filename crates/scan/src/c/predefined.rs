@@ -55,7 +55,7 @@ pub fn of_system(name: &str, target: Target) -> Option<Truth> {
             _ => Truth::Maybe,
         });
     }
-    if x86_only::is_name(name) {
+    if x86_only::is_name(name) || x86_only::is_header_macro(name) {
         return Some((target == Target::X86).into());
     }
     match name {

@@ -6,14 +6,22 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Checker,
+    functions::{Function, around, functions},
     index::Index,
     lex::{Class, Lexer, Syntax, Token, closing},
     outline::What,
 };
-use crate::{arch::Target::Loong, pattern::among, tree::FileId, truth::Truth};
+use crate::{
+    arch::Target::Loong,
+    pattern::among,
+    tree::{FileId, Language},
+    truth::Truth,
+};
 
 /// Of the files that include a header, only so many are searched.
 const MOST_USERS: usize = 40;
+/// In a larger tree, the calls between sources are not followed.
+const MOST_FILES: usize = 1500;
 /// Of macros that use macros.
 const MOST_DEPTH: usize = 4;
 const KEYWORDS: &str = "if else while for switch return do case sizeof catch defined asm __asm __asm__ __attribute__ volatile \
@@ -28,7 +36,11 @@ pub enum Role {
     InMacro(Rc<str>),
 }
 
-pub type Names = FxHashMap<Box<str>, Vec<(usize, Role)>>;
+#[derive(Default)]
+pub struct Names {
+    pub places: FxHashMap<Box<str>, Vec<(usize, Role)>>,
+    pub functions: Vec<Function>,
+}
 
 #[derive(Default)]
 pub struct Uses {
@@ -36,6 +48,7 @@ pub struct Uses {
     files: FxHashMap<FileId, Rc<Names>>,
     used: FxHashMap<(FileId, Box<str>), Truth>,
     defined: FxHashMap<(FileId, Box<str>), bool>,
+    simde: Option<bool>,
 }
 
 impl Uses {
@@ -51,7 +64,7 @@ impl Uses {
                 return Vec::new();
             }
         }
-        self.names(index, file).get(name).cloned().unwrap_or_default()
+        self.names(index, file).places.get(name).cloned().unwrap_or_default()
     }
 
     pub fn asks_page_size(&mut self, index: &Index, file: FileId, at: usize) -> bool {
@@ -66,7 +79,8 @@ impl Uses {
 
 fn names(text: &[u8]) -> Names {
     let (mut names, mut code) = (Names::default(), Vec::new());
-    let mut add = |token: &Token, role| names.entry(token.text().into()).or_default().push((token.at, role));
+    let mut add =
+        |token: &Token, role| names.places.entry(token.text().into()).or_default().push((token.at, role));
     let (mut lexer, mut line_start) = (Lexer::new(text, Syntax::C), true);
     while let Some(token) = lexer.next() {
         if line_start && token.is("#") {
@@ -91,6 +105,7 @@ fn names(text: &[u8]) -> Names {
             add(token, if is_definition(&code, at, in_typedef) { Role::Defines } else { Role::Uses });
         }
     }
+    names.functions = functions(&code);
     names
 }
 
@@ -122,6 +137,48 @@ impl Checker<'_> {
     /// Whether code that LoongArch compiles uses a name that the file defines.
     pub(super) fn used(&mut self, file: FileId, name: &str, maps_memory: bool) -> Truth {
         self.used_within(file, name, maps_memory, 0)
+    }
+
+    /// Whether the assembler gets what stands at this byte. It does not see an inline function that nothing calls.
+    pub(super) fn assembled(&mut self, file: FileId, at: usize) -> Truth {
+        let names = self.uses.names(self.index, file);
+        match around(&names.functions, at).filter(|function| function.inline) {
+            // Not all users are searched, and the tree's own users are unknown.
+            Some(function) if !self.index.includers[file].is_empty() || self.is_source(file) => {
+                self.used(file, &function.name, false).max(Truth::Maybe)
+            }
+            _ => Truth::Yes,
+        }
+    }
+
+    /// Whether another source calls a function of this one, and nothing else may define it for LoongArch.
+    pub(super) fn called_from_afar(&mut self, file: FileId, name: &str) -> Truth {
+        let (files, own) = (&self.index.tree.files, self.uses.names(self.index, file));
+        let is_exported = own.functions.iter().any(|function| function.exported && *function.name == *name);
+        if !is_exported || !self.is_source(file) || files.len() > MOST_FILES {
+            return Truth::No;
+        }
+        let mut called = Truth::No;
+        for (other, entry) in files.iter().enumerate() {
+            if !matches!(entry.language, Language::Source | Language::Header | Language::Assembly) {
+                continue;
+            }
+            for (at, role) in self.uses.places(self.index, other, name) {
+                let reach = self.targets[Loong].reach_at(other, at);
+                if reach.possible() && (role == Role::Defines || entry.language == Language::Assembly) {
+                    return Truth::No;
+                }
+                if role == Role::Uses && around(&self.uses.names(self.index, other).functions, at).is_some() {
+                    let renamed = self.targets[Loong].defined(other, name);
+                    called = called.max(reach.min(!renamed).min(self.assembled(other, at)));
+                }
+            }
+        }
+        called
+    }
+
+    fn is_source(&self, file: FileId) -> bool {
+        self.index.tree.files[file].language == Language::Source
     }
 
     fn used_within(&mut self, file: FileId, name: &str, maps_memory: bool, depth: usize) -> Truth {
@@ -158,6 +215,15 @@ impl Checker<'_> {
             || self.defined_in_code(&self.included(file), name);
         self.uses.defined.insert((file, name.into()), defined);
         defined
+    }
+
+    /// Whether the tree brings the x86 intrinsics to LoongArch.
+    pub(super) fn has_simde(&mut self) -> bool {
+        let (includes, loong) = (&self.index.simde, &mut self.targets[Loong]);
+        *self
+            .uses
+            .simde
+            .get_or_insert_with(|| includes.iter().any(|&(file, step)| loong.reach(file, step).possible()))
     }
 
     /// The file, and the nearest of those that it includes.

@@ -1,12 +1,15 @@
 use loongsmith_report::Rule;
 
+use crate::pattern::among;
+
 pub const RULE: Rule = Rule {
     id: "arch-gate",
     summary: "A choice by architecture that has no way through for LoongArch.",
     docs: "
 An `#if` chain, a `cfg`, a Go build constraint, a Bazel `select`, or a list of CPUs in a build file knows some
-architectures and not this one. It is an error if the build then stops, or if a name that only the other branches define
-is used. It is a warning if a feature or a memory fence is dropped, since the build then succeeds without it.
+architectures and not this one. It is an error if the build then stops, if a name that only the other branches define is
+used, if a makefile wants a file that is named after the CPU, or if all that is not x86 is taken for Arm or PowerPC.
+It is a warning if a feature or a memory fence is dropped, since the build then succeeds without it.
 
 ```c
 #if defined(__x86_64__)
@@ -24,6 +27,9 @@ super::kinds! {
     STOPS: Error, "LoongArch runs into {}", "the build stops", BRANCH;
     SCRIPT_STOPS: Warning, "LoongArch runs into {}", "this script stops", BRANCH;
     UNDEFINED: Error, "only other architectures define {}", "the code that uses it does not compile or link", BRANCH;
+    NO_FILE: Error, "only other architectures have a file such as {}", "make stops",
+        "write that file, or give other CPUs a portable one";
+    FOREIGN: Error, "LoongArch is taken for another CPU, and gets {}", "the file does not compile", BRANCH;
     NO_MATCH: Error, "a `select` over {} has no default", "Bazel stops wherever this target is needed",
         "add a condition for `@platforms//cpu:loongarch64`, or `//conditions:default`";
     NO_FENCE: Warning, "x86 gets {}, and LoongArch nothing",
@@ -31,4 +37,22 @@ super::kinds! {
         "give LoongArch a fence: `atomic_thread_fence` between threads, `dbar 0` for a device";
     DROPS: Warning, "LoongArch is left out: {}", "the build succeeds, without that feature",
         "add `loongarch64` to the list, if the feature can work there";
+}
+
+pub const FOREIGN_HEADERS: &str = "arm_neon.h arm_acle.h arm_sve.h altivec.h sys/platform/ppc.h";
+
+pub fn is_foreign_flag(word: &str) -> bool {
+    ["-march=armv", "-mfpu=neon", "-mcpu=power", "-mcpu=cortex", "-mfloat-abi=", "-maltivec", "-mvsx"]
+        .iter()
+        .any(|start| word.starts_with(start))
+}
+
+/// The first instruction that is Arm's or PowerPC's.
+pub fn foreign_assembly(text: &str) -> Option<&str> {
+    let mnemonics =
+        "yield wfe dmb dsb isb mrs mrc ldrex strex ldxr stxr mfspr mtspr mftb lwsync isync eieio lwarx ldarx";
+    let mut firsts = text
+        .split(['\n', ';'])
+        .filter_map(|statement| statement.split_whitespace().find(|word| !word.ends_with(':')));
+    firsts.find(|word| among(mnemonics, word))
 }

@@ -6,7 +6,7 @@ pub const RULE: Rule = Rule {
     docs: "
 Every copy in the tree is judged by what it holds, not by its date. `configure` stops with \"cannot guess build type\" on
 the machine itself, and with \"machine not recognized\" in a cross build. `--fix` replaces the copies with the toolchain's.
-The `autotools` driver does so by itself for a port's build.
+The `autotools` driver does so by itself for a port's build. It is a warning if the default build is not seen to run the copy.
 ",
 };
 

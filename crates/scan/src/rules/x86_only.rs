@@ -28,6 +28,7 @@ super::kinds! {
     HEADER: Error, "only x86 has the header {}", NO_COMPILE, PORTABLE;
     NAME: Error, "only x86 has {}", NO_COMPILE, PORTABLE;
     ASSEMBLY: Error, "x86 assembly: {}", "the assembler refuses it", PORTABLE;
+    BYTES: Warning, "x86 machine code: {}", "it assembles, and the program crashes there", PORTABLE;
     FLAG: Error, "only x86 compilers take {}", "the compiler refuses every file that gets it", FLAG_CURE;
     RUST: Error, "only x86 has {}", NO_COMPILE,
         "put it under `#[cfg(target_arch = \"x86_64\")]`, and give other CPUs a portable form";
@@ -35,7 +36,8 @@ super::kinds! {
 
 const HEADERS: &str = "cpuid.h mm_malloc.h mm3dnow.h sys/io.h sys/perm.h sys/reg.h sys/vm86.h sys/debugreg.h asm/msr.h \
     asm/msr-index.h asm/prctl.h asm/ldt.h asm/vm86.h asm/mtrr.h asm/vsyscall.h asm/debugreg.h asm/processor-flags.h \
-    asm/bootparam.h asm/e820.h asm/mce.h asm/unistd_64.h asm/unistd_32.h sys/platform/x86.h quadmath.h";
+    asm/bootparam.h asm/e820.h asm/mce.h asm/unistd_64.h asm/unistd_32.h sys/platform/x86.h quadmath.h \
+    asm/hwcap2.h asm/ptrace-abi.h asm/sgx.h asm/svm.h asm/vmx.h asm/amd_hsmp.h";
 const INTRINSIC_HEADERS: &str = "mm xmm emm pmm tmm smm nmm wmm amm imm x86 x86gpr ia32 popcnt lzcnt bmi bmi2 adx fma f16c \
     sha xop fma4 mwaitx clflushopt clwb rtm xsave rdseed";
 const NAMES: &str = "__rdtsc __rdtscp _rdtsc __cpuid __cpuid_count __cpuidex __get_cpuid __get_cpuid_max __get_cpuid_count \
@@ -43,11 +45,11 @@ const NAMES: &str = "__rdtsc __rdtscp _rdtsc __cpuid __cpuid_count __cpuidex __g
     _pext_u64 _pdep_u32 _pdep_u64 _tzcnt_u32 _tzcnt_u64 _lzcnt_u32 _lzcnt_u64 _popcnt32 _popcnt64 _addcarry_u64 _mulx_u64 \
     _bzhi_u64 __float80 _FPU_EXTENDED _FPU_DOUBLE _FPU_SINGLE _MM_SET_FLUSH_ZERO_MODE _MM_SET_DENORMALS_ZERO_MODE \
     REG_RIP REG_RSP REG_RBP REG_RAX REG_RBX REG_RCX REG_RDX REG_RSI REG_RDI REG_EFL REG_EIP REG_ESP REG_EBP REG_EAX \
-    ORIG_RAX orig_rax orig_eax MAP_32BIT";
+    ORIG_RAX orig_rax orig_eax MAP_32BIT user_fpregs_struct";
 const FLAGS: &str = "m32 m64 mx32 mmmx m3dnow maes mpclmul mpopcnt mlzcnt mbmi mbmi2 mfma mfma4 mf16c msha madx mrdrnd \
     mrdseed mcx16 mxop mxsave mrtm mmovbe mcrc32 mgfni mvaes mvpclmulqdq mmwaitx mprfchw mclflushopt mclwb mred-zone \
     mstackrealign malign-double mieee-fp m80387 maccumulate-outgoing-args minline-all-stringops momit-leaf-frame-pointer \
-    mgeneral-regs-only mms-bitfields mshstk mcmodel=small mcmodel=kernel fcf-protection fcf-protection=full";
+    mgeneral-regs-only mms-bitfields mshstk mcmodel=small mcmodel=kernel mcmodel=large fcf-protection fcf-protection=full";
 const FLAG_STARTS: [&str; 9] = [
     "msse",
     "mssse",
@@ -65,6 +67,15 @@ pub fn is_header(path: &str) -> bool {
         || path
             .strip_suffix("intrin.h")
             .is_some_and(|set| among(INTRINSIC_HEADERS, set) || set.starts_with("avx"))
+}
+
+/// Whether it is the `HAVE_SYS_IO_H` of such a header.
+pub fn is_header_macro(name: &str) -> bool {
+    let Some(stem) = name.strip_prefix("HAVE_").and_then(|rest| rest.strip_suffix("_H")) else {
+        return false;
+    };
+    let path = stem.to_ascii_lowercase() + ".h";
+    is_header(&path) || is_header(&path.replacen('_', "/", 1))
 }
 
 pub fn is_name(name: &str) -> bool {
@@ -92,7 +103,8 @@ const MNEMONICS: &str = "mov movz movs movzb movzw movsb lea push pop pushf popf
     idiv cmp test xchg cmpxchg cmpxchg8b cmpxchg16b xadd lock rep bsf bsr bswap bt bts btr btc rol ror shl shr sar sal shld shrd \
     popcnt lzcnt tzcnt crc32 cpuid rdtsc rdtscp rdpmc rdmsr wrmsr rdrand rdseed xgetbv pause mfence sfence lfence clflush \
     prefetcht0 prefetchnta prefetchw int int3 ud2 hlt cli sti cld in out emms fld fldcw fnstcw fstcw fistp fninit finit fsqrt \
-    frndint fsincos fnstsw fnclex ldmxcsr stmxcsr movd movdqa movdqu movaps movups pxor cvtsd2si cvtss2si sqrtsd vzeroupper jmp";
+    frndint fsincos fnstsw fnclex ldmxcsr stmxcsr movd movdqa movdqu movaps movups pxor cvtsd2si cvtss2si sqrtsd vzeroupper jmp \
+    prefetcht1 prefetcht2 clflushopt clwb movnti movntdq wbinvd fxsave fxrstor xsave mulx pext pdep";
 
 pub fn has_register(statement: &str) -> bool {
     statement.split(|c| !is_in_name(c)).skip(1).any(|word| {

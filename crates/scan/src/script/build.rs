@@ -36,6 +36,8 @@ struct Definition {
 pub struct Build {
     /// The folders of the builds that no other build encloses.
     projects: Vec<String>,
+    /// For each folder that a build may start from, whether the default build gets there.
+    entered: FxHashMap<String, Truth>,
     /// The paths of the tree's sources, without their extensions.
     present: FxHashSet<String>,
     /// By the source's name without its extension.
@@ -76,7 +78,11 @@ impl Build {
         build.projects = starts.into_iter().map(str::to_owned).collect();
         for (number, (file, script)) in scripts.iter().enumerate() {
             let file = &tree.files[*file];
-            build.lists_sources |= is_primary(file.name());
+            if is_primary(file.name()) {
+                build.lists_sources = true;
+                let entered = build.entered.entry(file.dir().to_owned()).or_default();
+                *entered = reach[Target::Loong][number].iter().copied().fold(*entered, Truth::max);
+            }
             for (index, step) in script.steps.iter().enumerate() {
                 let reach = Both::new(|target| reach[target][number][index]);
                 match &step.what {
@@ -136,12 +142,10 @@ impl Build {
             let (dir, name) = (tree::dir(path), tree::name(path));
             for part in path.split('/').filter(|part| Named::by(part) != Named::default() && !removes) {
                 let known = self.folders.entry(part.trim_start_matches("-I").to_owned()).or_default();
-                // A bare name, as in a sample of settings, need not mean the folder.
-                let most = if path.contains('/') || text.to_lowercase().contains("subdir") {
-                    Truth::Yes
-                } else {
-                    Truth::Maybe
-                };
+                // A bare name, as in a sample of settings or a script for `sed`, need not mean the folder.
+                let is_path = path.contains('/') && !text[..at].contains("sed ");
+                let most =
+                    if is_path || text.to_lowercase().contains("subdir") { Truth::Yes } else { Truth::Maybe };
                 *known = Both::new(|target| known[target].max(reach[target].min(most)));
             }
             let mention = || Mention {
@@ -208,6 +212,21 @@ impl Build {
         match Named::by(folder).suits(target) {
             Some(false) => self.folders.get(folder).map_or(Truth::No, |reach| reach[target]),
             _ => Truth::Yes,
+        }
+    }
+
+    /// Whether a `config.sub` in this folder is run. It belongs to the nearest `configure` above it.
+    pub(super) fn configures(&self, tree: &Tree, dir: &str) -> Truth {
+        let mut above = dir.rmatch_indices('/').map(|(at, _)| &dir[..=at]).chain([""]);
+        let has_script = |dir: &&str| {
+            ["configure", "configure.ac", "configure.in"]
+                .iter()
+                .any(|name| tree.find(&format!("{dir}{name}")).is_some())
+        };
+        match above.find(has_script) {
+            Some(dir) if tree.any_system.iter().any(|other| other == dir) => Truth::Maybe,
+            Some(dir) => self.entered.get(dir).map_or(Truth::Yes, |entered| Truth::Maybe.max(*entered)),
+            None => Truth::Yes,
         }
     }
 

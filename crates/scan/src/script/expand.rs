@@ -148,6 +148,7 @@ impl Runner<'_> {
             "TARGETPLATFORM" => &format!("linux/{short}"),
             "@system" | "CMAKE_SYSTEM_NAME" | "CMAKE_HOST_SYSTEM_NAME" => "Linux",
             "CMAKE_C_COMPILER_ID" | "CMAKE_CXX_COMPILER_ID" => "GNU",
+            "CMAKE_BUILD_TYPE" => return Some(Text::new("Release", Truth::Likely)),
             "CMAKE_SIZEOF_VOID_P" | "ac_cv_sizeof_long" | "ac_cv_sizeof_void_p" => "8",
             "UNIX" | "LINUX" | "GCC" | "GXX" | "CMAKE_COMPILER_IS_GNUCC" | "CMAKE_COMPILER_IS_GNUCXX" => {
                 "yes"

@@ -70,6 +70,26 @@ impl Judge<'_> {
         flow::chains(steps.iter().map(Step::control)).iter().for_each(|chain| self.chain(chain));
     }
 
+    /// Paths with LoongArch's name in them, which the tree has only with x86's.
+    pub fn missing_files(&mut self, paths: &[(usize, String)]) {
+        let bare = |path| stem_of_source(path).unwrap_or(path);
+        for (index, path) in paths {
+            let has = |cpu: &str| {
+                let tail = bare(path)
+                    .rsplit("./")
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches('/')
+                    .replace("loongarch64", cpu);
+                self.tree.files.iter().any(|file| bare(&file.path).ends_with(&tail))
+            };
+            if !has("loongarch64") && !has("loongarch") && ["x86_64", "amd64", "x86"].into_iter().any(has) {
+                let line = self.script.steps[*index].line;
+                self.hits.push(arch_gate::NO_FILE.at(self.file, line, path, self.reach[*index]));
+            }
+        }
+    }
+
     fn only_loongarch(&self, step: usize) -> bool {
         self.within[Loong][step].possible() && self.within[X86][step] < self.within[Loong][step]
     }
@@ -117,6 +137,7 @@ impl Judge<'_> {
                 return Some((&mixed_worlds::ABI_FLAG, word, reach));
             }
             _ if x86_only::is_flag(word) => &x86_only::FLAG,
+            _ if arch_gate::is_foreign_flag(word) && self.only_loongarch(index) => &arch_gate::FOREIGN,
             _ => match flags_above_cpu::flag(word) {
                 Some(kind) => kind,
                 None => return wheel_tag::wrong(word).map(|tag| (&wheel_tag::UNKNOWN, tag, reach)),

@@ -77,7 +77,13 @@ impl Reader<'_> {
     fn assign(&mut self, line: u32, text: &str, name: &str, value: &str, mode: Mode) {
         let removal =
             text.find("$(filter-out ").map(|at| &text[at..]).and_then(|call| call.split(',').next());
-        self.steps.set(line, &text.replace(removal.unwrap_or("\0"), ""), name, value, mode);
+        // What `filter` looks for is not thereby wanted.
+        let sought = text.find("$(filter ").and_then(|at| text[at..].split(',').next());
+        let wanted = [removal, sought]
+            .into_iter()
+            .flatten()
+            .fold(text.to_owned(), |text, call| text.replace(call, ""));
+        self.steps.set(line, &wanted, name, value, mode);
         removal.into_iter().for_each(|removal| self.steps.push(line, removal, What::Remove));
         // After `PROGRAM = demo`, whoever wants `demo` wants the rule for `$(PROGRAM)`.
         if value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))

@@ -20,6 +20,7 @@ use crate::{
     arch::{Both, Named},
     flow::Control,
     hit::Hit,
+    rules::old_autotools,
     tree::{Dialect, FileId, Tree},
     truth::Truth,
 };
@@ -193,7 +194,12 @@ pub fn check(tree: &Tree, scripts: &[(FileId, Script)], hits: &mut Vec<Hit>) -> 
     for (number, (file, script)) in scripts.iter().enumerate() {
         let within = Both::new(|target| &runs[target][number].reach[..]);
         let reach = &reach[crate::arch::Target::Loong][number];
-        faults::Judge { tree, file: *file, script, within, reach, build: &build, hits }.all();
+        let mut judge = faults::Judge { tree, file: *file, script, within, reach, build: &build, hits };
+        judge.all();
+        judge.missing_files(&runs[crate::arch::Target::Loong][number].own_paths);
+    }
+    for hit in hits.iter_mut().filter(|hit| *hit.kind.rule == old_autotools::RULE) {
+        hit.reach = hit.reach.min(build.configures(tree, tree.files[hit.file].dir()));
     }
     build
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cond, How, Mode, Script, What, expand::Text, is_primary, words};
+use super::{Cond, How, Mode, Script, What, build::stem_of_source, expand::Text, is_primary, words};
 use crate::{
     arch::{Named, Target},
     flow::Flow,
@@ -19,6 +19,8 @@ pub struct Run {
     pub reach: Vec<Truth>,
     /// The value of each [`What::Define`].
     pub defined: FxHashMap<usize, Text>,
+    /// The paths in a step of a makefile that a variable completes with LoongArch's name.
+    pub own_paths: Vec<(usize, String)>,
     pub variables: FxHashMap<String, Binding<Text>>,
 }
 
@@ -75,6 +77,12 @@ impl Runner<'_> {
             }
             let reach = flow.reach().min(in_file).min(in_function);
             self.run.reach.push(reach);
+            if self.dialect == Dialect::Make
+                && matches!(step.what, What::Set { .. } | What::Run)
+                && reach.possible()
+            {
+                self.note_own_paths(index, &step.text);
+            }
             match &step.what {
                 What::Set { name, value, mode } => self.set(name, value, *mode, reach),
                 What::Decide { name, test } => {
@@ -93,6 +101,22 @@ impl Runner<'_> {
             }
         }
         self.run
+    }
+
+    fn note_own_paths(&mut self, index: usize, text: &str) {
+        let may_lack =
+            ["-include", "sinclude"].iter().any(|word| text.starts_with(word)) || text.contains("wildcard");
+        if self.target != Target::Loong || may_lack {
+            return;
+        }
+        let is_file = |word: &&str| text.starts_with("include") || stem_of_source(word).is_some();
+        for word in text.split_whitespace().filter(|word| word.contains('$')).filter(is_file) {
+            let path = self.expand(word);
+            if path.sure >= Truth::Likely && path.text.contains("loongarch64") && !path.text.contains(' ') {
+                // Makefiles cut the CPU out of the triple in ways that are not followed.
+                self.run.own_paths.push((index, path.text.replace("-unknown-linux-gnu", "")));
+            }
+        }
     }
 
     fn set(&mut self, name: &str, value: &str, mode: Mode, mut reach: Truth) {

@@ -3,9 +3,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Script, Step, What, build::stem_of_source, is_primary, run::Run};
+use super::{Script, Step, What, build::stem_of_source, is_primary, run::Run, words};
 use crate::{
-    arch::{Target, path_suits, switch},
+    arch::{Named, Target, path_suits, switch},
     pattern::{among, is_name},
     tree::{Dialect, File, FileId, Tree},
     truth::Truth,
@@ -21,6 +21,24 @@ enum Need<'a> {
     Any(Vec<Key>),
     /// Nothing names it, so it is there for the user to ask for.
     Unnamed(&'a str),
+    /// The file is in the folder of this CPU. Another CPU reads it only if its path is spelt out.
+    Chosen(&'a str, Option<Key>),
+    /// Holds as far as each of these does.
+    All(Vec<Need<'a>>),
+}
+
+impl Need<'_> {
+    fn met(&self, wanted: &[Truth], target: Target) -> Truth {
+        match self {
+            Self::Fixed(truth) => *truth,
+            Self::Any(keys) => keys.iter().map(|key| wanted[*key as usize]).max().unwrap_or(Truth::No),
+            Self::Unnamed(name) if !path_suits(name, target) => Truth::No,
+            Self::Unnamed(name) => switch(name, target).unwrap_or(Truth::Maybe).min(Truth::Maybe),
+            Self::Chosen(folder, _) if path_suits(folder, target) => Truth::Yes,
+            Self::Chosen(_, path) => path.map_or(Truth::No, |key| wanted[key as usize]),
+            Self::All(needs) => needs.iter().map(|need| need.met(wanted, target)).min().unwrap_or(Truth::Yes),
+        }
+    }
 }
 
 struct Node<'a> {
@@ -78,6 +96,11 @@ fn named_by(step: &Step, dialect: Dialect) -> Vec<String> {
         || step.text.starts_with("foreach");
     let folders: Vec<_> = all.iter().filter(|_| enters).map(|name| format!("{dialect:?}/{name}")).collect();
     all.extend(folders);
+    for (_, path) in words(&step.text) {
+        let mut parts = path.rsplit('/');
+        let pair = parts.next().zip(parts.next()).filter(|(_, folder)| Named::by(folder).any_cpu());
+        all.extend(pair.map(|(name, folder)| format!("{folder}/{name}")));
+    }
     all
 }
 
@@ -140,10 +163,23 @@ impl<'a> Graph<'a> {
         } else {
             let module =
                 matches!(dialect, Dialect::CMake | Dialect::Python).then(|| stem.trim_start_matches("Find"));
-            self.need(
+            let named = self.need(
                 [name, name.trim_end_matches(".in")].into_iter().chain(module).map(str::to_owned),
                 &file.path,
-            )
+            );
+            let folder = crate::tree::name(file.dir().trim_end_matches('/'));
+            match named {
+                // `$(ARCH)/rules.mk` names one such file, and not that of each CPU.
+                Need::Any(_) if Named::by(folder).any_cpu() => Need::All(vec![
+                    named,
+                    Need::Chosen(folder, self.keys.get(&format!("{folder}/{name}")).copied()),
+                ]),
+                // `Makefile.other` is there to be used instead of `Makefile`.
+                Need::Unnamed(_) if at_top && stem == "Makefile" && Named::by(name) == Named::default() => {
+                    Need::Fixed(Truth::Unlikely)
+                }
+                _ => named,
+            }
         }
     }
 
@@ -175,12 +211,7 @@ impl<'a> Graph<'a> {
     pub fn spread(&self, runs: &[Run], target: Target) -> Vec<Vec<Truth>> {
         let mut wanted = vec![Truth::No; self.keys.len()];
         let mut reach: Vec<_> = runs.iter().map(|run| vec![Truth::No; run.reach.len()]).collect();
-        let met = |need: &Need, wanted: &[Truth]| match need {
-            Need::Fixed(truth) => *truth,
-            Need::Any(keys) => keys.iter().map(|key| wanted[*key as usize]).max().unwrap_or(Truth::No),
-            Need::Unnamed(name) if !path_suits(name, target) => Truth::No,
-            Need::Unnamed(name) => switch(name, target).unwrap_or(Truth::Maybe).min(Truth::Maybe),
-        };
+        let met = |need: &Need, wanted: &[Truth]| need.met(wanted, target);
         for _ in 0..MOST_ROUNDS {
             let mut changed = false;
             for (((entry, nodes), run), reach) in self.files.iter().zip(runs).zip(&mut reach) {

@@ -48,6 +48,8 @@ pub struct Tree {
     /// What stands before each path in a report.
     pub prefix: String,
     pub unread: Vec<(String, Unread)>,
+    /// The folders whose generated `configure` never asks what the system is.
+    pub any_system: Vec<String>,
 }
 
 impl File {
@@ -94,6 +96,13 @@ impl Tree {
         tree.files.sort_by(|a, b| a.path.cmp(&b.path));
         tree.files.dedup_by(|a, b| a.path == b.path);
         let generated: Vec<_> = tree.files.iter().map(|file| tree.is_generated(file)).collect();
+        let configures =
+            (0..tree.files.len()).filter(|id| generated[*id] && tree.files[*id].name() == "configure");
+        let never_asks = |id: &FileId| {
+            tree.read(*id, &mut Vec::new())
+                .is_ok_and(|text| memchr::memmem::find(text, b"system type").is_none())
+        };
+        tree.any_system = configures.filter(never_asks).map(|id| tree.files[id].dir().to_owned()).collect();
         let mut generated = generated.into_iter();
         tree.files.retain(|_| generated.next() != Some(true));
         if tree.files.is_empty() {

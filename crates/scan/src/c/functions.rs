@@ -1,0 +1,59 @@
+//! Where the bodies of a file's functions are.
+
+use std::{ops::Range, rc::Rc};
+
+use super::lex::{Token, closing};
+use crate::pattern::among;
+
+/// Of the tokens before a body.
+const LONGEST_HEAD: usize = 200;
+
+pub struct Function {
+    /// The bytes of its parameters and its body.
+    pub bytes: Range<usize>,
+    pub name: Rc<str>,
+    /// Code is made for it only where it is used.
+    pub inline: bool,
+    /// Other sources can call it.
+    pub exported: bool,
+}
+
+/// In order. `code` has no directives, so branches with unequal braces can hide the functions after them.
+pub fn functions(code: &[Token]) -> Vec<Function> {
+    let (mut found, mut start, mut at) = (Vec::new(), 0, 0);
+    while let Some(token) = code.get(at) {
+        if token.is("{") {
+            let head = &code[start.max(at.saturating_sub(LONGEST_HEAD))..at];
+            let last = head.iter().rev().find(|token| !among("const noexcept override", token.text()));
+            if let Some(name) = name(head).filter(|_| last.is_some_and(|token| token.is(")"))) {
+                at = closing(code, at) - 1;
+                let has = |words| head[..name].iter().any(|token| among(words, token.text()));
+                found.push(Function {
+                    bytes: head[name + 1].at..code[at].at,
+                    name: head[name].text().into(),
+                    inline: has("inline __inline __inline__"),
+                    exported: !has("static inline __inline __inline__ template :"),
+                });
+            }
+        }
+        at += 1;
+        if among("; { }", token.text()) {
+            start = at;
+        }
+    }
+    found
+}
+
+/// The index of the word before the last brackets.
+fn name(head: &[Token]) -> Option<usize> {
+    let mut depth = 0;
+    let open = head.iter().rposition(|token| {
+        depth += token.nesting();
+        depth == 0 && token.is("(")
+    })?;
+    open.checked_sub(1).filter(|name| head[*name].word().is_some())
+}
+
+pub fn around(functions: &[Function], at: usize) -> Option<&Function> {
+    functions.get(functions.partition_point(|it| it.bytes.end < at)).filter(|it| it.bytes.contains(&at))
+}
