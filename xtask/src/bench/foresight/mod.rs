@@ -1,13 +1,24 @@
-//! The errors that `scan` foresees in real packages, beside those of a build for LoongArch and of one for this machine.
-//! Matching them up is left to the reader; docs/scan.md has the method and the result.
+//! Precision and recall of the errors that `scan` foresees in real packages, against their builds for LoongArch and for
+//! this machine. docs/scan.md has the method and the result.
 
-use std::{collections::BTreeSet, fs, path::Path};
+mod score;
 
-use crate::{Result, scratch::Scratch};
+use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
-/// A Debian source package on each line, with its file and that file's SHA-256.
+use serde_json::Value;
+
+use self::score::{Label, Score};
+use crate::{
+    Result,
+    repository::{run as run_command, target},
+};
+
+/// A Debian source package on each line, with its file, that file's SHA-256, and the libraries that it needs.
 const PACKAGES: &str = include_str!("packages.txt");
-const REST: &str = r#"
+const LABELS: &str = include_str!("labels.txt");
+const SCRIPTS: [(&str, &str); 2] =
+    [("build.sh", include_str!("build.sh")), ("compiler.sh", include_str!("compiler.sh"))];
+const STEPS: &str = r#"
 [[step]]
 driver = "script"
 run = 'sh "$PORT_DIR/build.sh" cross loongarch64-linux-gnu'
@@ -15,41 +26,87 @@ run = 'sh "$PORT_DIR/build.sh" cross loongarch64-linux-gnu'
 [[step]]
 driver = "script"
 host = true
-run = 'grep -qx "status 0" cross.log || timeout 40 sh "$PORT_DIR/build.sh" native || true'
+run = 'grep -qx "status 0" cross.log || sh "$PORT_DIR/build.sh" native'
 
 [[output]]
 path = "cross.log"
 from = "cross.log"
 kind = "data"
 "#;
-const TOOLS: &str = r#"["autoconf", "automake", "autopoint", "autotools-dev", "bison", "cmake", "flex", "gettext", "libtool",
-    "meson", "zlib1g-dev", "zlib1g-dev:loong64", "libncurses-dev", "libncurses-dev:loong64"]"#;
+const TOOLS: &str =
+    "autoconf automake autopoint autotools-dev bison cmake flex gettext libtool meson pkgconf";
+
+struct Package<'a> {
+    name: &'a str,
+    file: &'a str,
+    sha256: &'a str,
+    libraries: Vec<&'a str>,
+}
 
 pub fn run(binary: &Path) -> Result {
-    let scratch = Scratch::new(binary)?;
-    for line in PACKAGES.lines() {
-        let [name, file, sha256] = Vec::from_iter(line.split(' '))[..] else {
-            return Err(format!("packages.txt has the line `{line}`").into());
-        };
-        let port = format!(
-            "format = 1\nname = '{name}'\nversion = '1'\nlicence = 'LicenseRef-unknown'\npackages = {TOOLS}\n\
-             [[source]]\ndebian = '{name}'\nfile = '{file}'\nsha256 = '{sha256}'\ninto = 'tree'\n{REST}"
-        );
-        fs::create_dir(scratch.dir().join(name))?;
-        fs::write(scratch.dir().join(name).join("port.toml"), port)?;
-        fs::write(scratch.dir().join(name).join("build.sh"), include_str!("build.sh"))?;
-        scratch.loongsmith(&format!("build ./{name} --workspace work"))?;
-        scratch.command(&format!("scan work/ports/{name}/source/tree --severity error")).status()?;
-        for side in ["cross", "native"] {
-            let Ok(log) = fs::read(scratch.dir().join(format!("work/ports/{name}/build/{side}.log"))) else {
-                continue;
-            };
-            let log = String::from_utf8_lossy(&log);
-            let errors: BTreeSet<_> =
-                log.lines().filter(|line| line.to_lowercase().contains("error: ")).collect();
-            let end = log.lines().rev().take(2).collect::<Vec<_>>();
-            errors.iter().chain(end.iter().rev()).for_each(|line| println!("{side}: {line:.200}"));
+    // The builds are kept, since they take minutes and the labels are written from their logs.
+    let dir = target().join("scan-accuracy");
+    let (packages, labels) = (packages()?, Label::all(LABELS)?);
+    let loongsmith = |words: &[&str]| {
+        let mut command = Command::new(binary);
+        command.args(words).current_dir(&dir);
+        command
+    };
+    let own = |name: &str| Vec::from_iter(labels.iter().filter(|label| label.package == name));
+
+    let mut wrong = Vec::new();
+    for package in &packages {
+        let name = package.name;
+        write_port(&dir.join(name), package, &packages)?;
+        run_command(&mut loongsmith(&["build", &format!("./{name}"), "--workspace", "work"]))?;
+        let log = |side| fs::read(dir.join(format!("work/ports/{name}/build/{side}.log")));
+        let [cross, native] = [log("cross")?, log("native").unwrap_or_default()];
+        let checked =
+            score::check(&own(name), &String::from_utf8_lossy(&cross), &String::from_utf8_lossy(&native));
+        wrong.extend(checked.err().map(|why| format!("{name}: {why}")));
+    }
+    if !wrong.is_empty() {
+        let logs = dir.join("work/ports/*/build/*.log");
+        return Err(format!("labels.txt does not fit {}:\n{}", logs.display(), wrong.join("\n")).into());
+    }
+
+    let mut score = Score::default();
+    for Package { name, .. } in &packages {
+        let tree = format!("work/ports/{name}/source/tree/");
+        let output = loongsmith(&["scan", &tree, "--severity", "error", "--format", "json"]).output()?;
+        let report: Value = serde_json::from_slice(&output.stdout)
+            .map_err(|_| format!("cannot scan {name}: {}", String::from_utf8_lossy(&output.stderr)))?;
+        let findings = report["findings"].as_array().ok_or_else(|| format!("{name}: {report}"))?;
+        let paths = findings.iter().filter_map(|finding| finding["path"].as_str());
+        score.add(name, &own(name), &paths.map(|path| path.trim_start_matches(&tree)).collect());
+    }
+    print!("{score}");
+    Ok(())
+}
+
+fn packages() -> Result<Vec<Package<'static>>> {
+    let package = |line: &'static str| match Vec::from_iter(line.split(' '))[..] {
+        [name, file, sha256, ref libraries @ ..] => {
+            Ok(Package { name, file, sha256, libraries: libraries.to_vec() })
         }
+        _ => Err(format!("packages.txt has the line `{line}`").into()),
+    };
+    PACKAGES.lines().map(package).collect()
+}
+
+/// Each port gets the libraries of all, so that one toolchain serves them.
+fn write_port(dir: &Path, Package { name, file, sha256, .. }: &Package, all: &[Package]) -> Result {
+    let libraries =
+        all.iter().flat_map(|package| &package.libraries).chain(&["zlib1g-dev", "libncurses-dev"]);
+    let both = libraries.flat_map(|library| [(*library).to_owned(), format!("{library}:loong64")]);
+    let wanted = Vec::from_iter(both.chain(TOOLS.split(' ').map(str::to_owned)).collect::<BTreeSet<_>>());
+    let port = format!(
+        "format = 1\nname = '{name}'\nversion = '1'\nlicence = 'LicenseRef-unknown'\npackages = {wanted:?}\n\
+         [[source]]\ndebian = '{name}'\nfile = '{file}'\nsha256 = '{sha256}'\ninto = 'tree'\n{STEPS}"
+    );
+    fs::create_dir_all(dir)?;
+    for (name, text) in SCRIPTS.into_iter().chain([("port.toml", &*port)]) {
+        fs::write(dir.join(name), text)?;
     }
     Ok(())
 }
