@@ -15,6 +15,7 @@ use super::{
 use crate::{
     arch::{Named, Target, path_suits, switch},
     flow::Flow,
+    rules::arch_list,
     script::Build,
     tree::{FileId, Language},
     truth::{Binding, Truth},
@@ -132,7 +133,7 @@ impl<'a> Preprocessor<'a> {
                 self.fuel = FUEL;
                 flow.step(control, |test| match number {
                     0 if outline.has_include_guard() => Truth::Yes,
-                    _ => self.evaluate(file, test).truth(),
+                    _ => self.holds(file, test),
                 });
             }
             let state = self.states.entry(file).or_default();
@@ -146,6 +147,21 @@ impl<'a> Preprocessor<'a> {
             }
         }
         (self.depth, self.fuel) = (self.depth - 1, fuel);
+    }
+
+    /// In a list of CPUs, a reserved name that nothing here defines is one more of them.
+    fn holds(&mut self, file: FileId, test: &str) -> Truth {
+        let truth = self.evaluate(file, test).truth();
+        if truth != Truth::Maybe || !Named::by(test).omits_loongarch(arch_list::LEAST) {
+            return truth;
+        }
+        let target = self.target;
+        let look_up = &mut |name: &str| match self.look_up(file, name) {
+            found if found.defined != Truth::Maybe || !name.starts_with('_') => found,
+            found if !self.index.definers(name, file).is_empty() => found,
+            _ => Truth::Unlikely.into(),
+        };
+        evaluate(test, target, look_up).truth()
     }
 
     fn evaluate(&mut self, file: FileId, text: &str) -> Value {
