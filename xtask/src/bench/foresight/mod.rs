@@ -14,6 +14,7 @@ use crate::{
 };
 
 /// A Debian source package on each line, with its file, that file's SHA-256, and the libraries that it needs.
+/// The packages of one paragraph share a toolchain, so a new paragraph does not build the others again.
 const PACKAGES: &str = include_str!("packages.txt");
 const LABELS: &str = include_str!("labels.txt");
 const SCRIPTS: [(&str, &str); 2] =
@@ -46,7 +47,8 @@ struct Package<'a> {
 pub fn run(binary: &Path) -> Result {
     // The builds are kept, since they take minutes and the labels are written from their logs.
     let dir = target().join("scan-accuracy");
-    let (packages, labels) = (packages()?, Label::all(LABELS)?);
+    let groups = PACKAGES.split("\n\n").map(packages).collect::<Result<Vec<_>>>()?;
+    let labels = Label::all(LABELS)?;
     let loongsmith = |words: &[&str]| {
         let mut command = Command::new(binary);
         command.args(words).current_dir(&dir);
@@ -55,9 +57,10 @@ pub fn run(binary: &Path) -> Result {
     let own = |name: &str| Vec::from_iter(labels.iter().filter(|label| label.package == name));
 
     let mut wrong = Vec::new();
-    for package in &packages {
+    for (package, group) in groups.iter().flat_map(|group| group.iter().map(move |package| (package, group)))
+    {
         let name = package.name;
-        write_port(&dir.join(name), package, &packages)?;
+        write_port(&dir.join(name), package, group)?;
         run_command(&mut loongsmith(&["build", &format!("./{name}"), "--workspace", "work"]))?;
         let log = |side| fs::read(dir.join(format!("work/ports/{name}/build/{side}.log")));
         let [cross, native] = [log("cross")?, log("native").unwrap_or_default()];
@@ -71,7 +74,7 @@ pub fn run(binary: &Path) -> Result {
     }
 
     let mut score = Score::default();
-    for Package { name, .. } in &packages {
+    for Package { name, .. } in groups.iter().flatten() {
         let tree = format!("work/ports/{name}/source/tree/");
         let output = loongsmith(&["scan", &tree, "--severity", "error", "--format", "json"]).output()?;
         let report: Value = serde_json::from_slice(&output.stdout)
@@ -84,17 +87,16 @@ pub fn run(binary: &Path) -> Result {
     Ok(())
 }
 
-fn packages() -> Result<Vec<Package<'static>>> {
+fn packages(text: &'static str) -> Result<Vec<Package<'static>>> {
     let package = |line: &'static str| match Vec::from_iter(line.split(' '))[..] {
         [name, file, sha256, ref libraries @ ..] => {
             Ok(Package { name, file, sha256, libraries: libraries.to_vec() })
         }
         _ => Err(format!("packages.txt has the line `{line}`").into()),
     };
-    PACKAGES.lines().map(package).collect()
+    text.lines().map(package).collect()
 }
 
-/// Each port gets the libraries of all, so that one toolchain serves them.
 fn write_port(dir: &Path, Package { name, file, sha256, .. }: &Package, all: &[Package]) -> Result {
     let libraries =
         all.iter().flat_map(|package| &package.libraries).chain(&["zlib1g-dev", "libncurses-dev"]);
