@@ -99,9 +99,9 @@ impl fmt::Display for Score {
                 [Outcome::Found, Outcome::False, Outcome::Missed, Outcome::Unchecked].map(|wanted| {
                     self.files.iter().filter(|(outcome, path)| *outcome == wanted && counts(path)).count()
                 });
-            let share = |all: usize| match (100 * found).checked_div(all) {
-                Some(percent) => format!("{found} of {all}, {percent}%"),
-                None => "not measured".to_owned(),
+            let share = |all: usize| match all {
+                0 => "not measured".to_owned(),
+                _ => format!("{found} of {all}, {:.0}%", 100.0 * found as f64 / all as f64),
             };
             writeln!(
                 out,
