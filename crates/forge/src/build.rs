@@ -130,9 +130,8 @@ impl Forge {
         let (mut keys, mut all) = (BTreeMap::new(), Vec::<Built>::new());
         for plan in plans {
             let (mut against, mut theirs) = (Inputs::default(), Vec::new());
-            for (other, built) in
-                plans.iter().zip(&all).filter(|(other, _)| plan.depends.contains(&other.name))
-            {
+            let find = |name: &Name| plans.iter().zip(&all).find(|(other, _)| other.name == *name);
+            for (other, built) in plan.depends.iter().filter_map(find) {
                 against.add(format!("an output of {}", other.name), &built.made.artifacts);
                 theirs.extend(&built.made.artifacts);
             }

@@ -133,14 +133,18 @@ impl Planner<'_> {
         }
         let port = place.load()?;
         self.path.push((port.place.clone(), port.recipe.name.clone()));
-        let (mut depends, mut run_depends) = (BTreeSet::new(), BTreeSet::new());
+        // The order is the port's own, so that its build is the same whichever port asks for it.
+        let (mut depends, mut run_depends) = (Vec::new(), BTreeSet::new());
         for dependency in port.recipe.depends.iter().chain(&port.recipe.build_depends) {
             let found = Place::find(Path::new(&dependency.replace('\\', "/")), port.base());
             let at =
                 self.visit(found.map_err(|problem| problem.during(format!("`depends` of {}", port.place)))?)?;
-            let indirect =
-                self.plans.iter().enumerate().filter(|(_, plan)| self.plans[at].depends.contains(&plan.name));
-            depends.extend(indirect.map(|(at, _)| at).chain([at]));
+            let position = |name: &Name| self.plans.iter().position(|plan| plan.name == *name);
+            for at in self.plans[at].depends.iter().filter_map(position).chain([at]) {
+                if !depends.contains(&at) {
+                    depends.push(at);
+                }
+            }
             if port.recipe.depends.contains(dependency) {
                 run_depends.extend(self.plans[at].run_depends.iter().chain([&self.plans[at].name]).cloned());
             }

@@ -21,6 +21,21 @@ fn a_dependency_with_new_bytes_voids_what_was_built_and_checked_with_the_old() {
 }
 
 #[test]
+fn a_port_stays_built_whichever_port_asks_for_it() {
+    let project = Project::new();
+    for (name, depends) in [("a", ""), ("b", ""), ("both", "'../a', '../b'"), ("top", "'../b', '../both'")] {
+        let step = format!("[[step]]\ndriver = 'script'\nrun = 'echo >$PREFIX/{name}'\n");
+        project.port(name, &format!("depends = [{depends}]\n{step}[[output]]\npath = '*'\nkind = 'data'\n"));
+    }
+    project.run("build ./both").exits(0);
+    let ran = project.run("release ./top --out out --skip-checks").exits(0);
+    assert!(!ran.stderr.contains("both [la464-lsx]: building"), "{}", ran.stderr);
+    ran.says("top [la464-lsx]: building");
+    crate::support::run(crate::support::loongsmith(["verify", "--rebuild"]).arg(project.path("out")))
+        .exits(0);
+}
+
+#[test]
 fn an_edited_check_runs_again_wherever_the_recipe_is() {
     for (arrangement, source) in [
         ("mv hello/port.toml recipe; ln -s ../recipe hello/port.toml", "path = 'src'"),

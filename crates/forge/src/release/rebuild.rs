@@ -141,7 +141,8 @@ impl Release {
             }
             folders.insert(*at, Tree::read(&folder, |_| false)?);
         }
-        let depends = earlier.iter().filter(|plan| record.depends.contains(&plan.name)).collect();
+        let depends =
+            record.depends.iter().filter_map(|name| earlier.iter().find(|plan| plan.name == *name)).collect();
         let mut plan = Plan::without_folders(port, record.options.clone(), depends, &request)?;
         let is_supplied = |(at, source): (usize, &crate::port::Source)| {
             !matches!(source.origin, Origin::Folder { .. } | Origin::Given { .. })
