@@ -17,7 +17,8 @@ def write(name: str, operator: str, code: int, options: str, operands: list[Tens
     """A model of one operator. The operands without data are its inputs."""
     inputs = [at for at, operand in enumerate(operands) if not operand["data"]]
     tensors = [{**one, "buffer": at + 1} for at, one in enumerate([*operands, result])]
-    buffers = [{}, *({"data": list(one.pop("data"))} for one in tensors)]
+    # An empty list would be a constant of no bytes.
+    buffers = [{}, *({"data": list(data)} if (data := one.pop("data")) else {} for one in tensors)]
     outputs = [len(operands)]
     node = {"inputs": list(range(len(operands))), "outputs": outputs}
     settings = {"builtin_options_type": options, "builtin_options": {}}
