@@ -1,6 +1,6 @@
 # Holds one CPU profile, whatever flags the build system adds. The functions that it calls are written above it.
 
-above='' own_march='' sources='' undeclared='' shown='' inputs='' no_link=''
+above='' own_march='' sources='' undeclared='' shown='' inputs='' no_link='' near_calls='' code_model=-mcmodel=medium
 
 refuse() {
     printf 'loongsmith: error: %s\nloongsmith: help: %s\n' "$1" "$2" >&2
@@ -25,6 +25,8 @@ look_at() {
         refuse "\`$1\` means the CPU of the build machine, but this build is for the profile $profile" \
             "remove the flag from the build: the profile's flags are passed for you"
         ;;
+    -mcmodel=normal) near_calls=1 ;;
+    -mcmodel=*) code_model=$1 ;;
     -m*)
         if is_above "$1"; then
             above=$1
@@ -32,6 +34,13 @@ look_at() {
         fi
         ;;
     -c | -S | -E | -M | -MM | -fsyntax-only | *-header | *.hpp | *.hh) no_link=1 ;;
+    # These reach the compiler proper, which is also the preprocessor.
+    -Wp,-m* | -Wp,*,-m*)
+        set -f
+        for word in $(printf %s "$1" | tr , ' '); do
+            case $word in -m*) look_at "$word" "$2" ;; esac
+        done
+        ;;
     -*) ;;
     @*)
         [ -f "${1#@}" ] || return 0
@@ -73,6 +82,9 @@ else
     fi
     set -- $release "$@" $held
 fi
+
+# A flag in a response file cannot be dropped, but a later one wins.
+[ -z "$near_calls" ] || set -- "$@" "$code_model"
 
 # A cross compiler ignores LIBRARY_PATH, and CPATH would reach the host's compiler too.
 for prefix in ${LOONGSMITH_PREFIXES-}; do

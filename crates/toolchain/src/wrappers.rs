@@ -101,7 +101,7 @@ fn compiler_script(real: &str, profile: &Profile) -> String {
     // An assignment would also change a variable of that name which the build has exported, so they are unset first.
     format!(
         "#!/bin/sh\n\
-         unset profile held release above own_march sources undeclared shown choices argument word prefix inputs no_link\n\
+         unset profile held release above own_march sources undeclared shown choices argument word prefix inputs no_link near_calls code_model\n\
          profile={}\nheld={}\nrelease={}\n\
          is_above() {{ {} }}\nis_cpu_flag() {{ {} }}\n\
          compile() {{\n{SLOTS}exec ${{{LAUNCHER_VARIABLE}:+\"${LAUNCHER_VARIABLE}\"}} {real} \"$@\"\n}}\n\n{}",

@@ -47,7 +47,8 @@ fn one_ports_packages_do_not_reach_another() {
 
 #[test]
 fn the_wrappers_hold_the_profile_whatever_the_build_adds() {
-    let script = "for flags in '' -march=loongarch64 '-mno-lsx -msimd=none' -mcmodel=normal; do\n\
+    let script = "echo -mcmodel=normal -mno-lsx >lower\n\
+                  for flags in '' -march=loongarch64 '-mno-lsx -msimd=none' -mcmodel=normal @lower -Wp,-mcmodel=normal; do\n\
                   $CC $flags -dM -E - </dev/null >macros; grep __loongarch_sx macros; if grep __loongarch_asx macros; then exit 9; fi\n\
                   echo 'void g(void); void f(void) { g(); }' | $CC $flags -xc -S - -o - | grep pcaddu18i; done\n\
                   $CC_FOR_BUILD -dM -E - </dev/null >macros; if grep -e __OPTIMIZE__ -e loongarch macros; then exit 9; fi; touch $PREFIX/out";
@@ -56,6 +57,7 @@ fn the_wrappers_hold_the_profile_whatever_the_build_adds() {
         ("-march=native", "means the CPU of the build machine"),
         ("-mlasx", "`-mlasx` is above the profile la464-lsx (compiling plain.c)"),
         ("-march=la664", "`-march=la664` is above the profile"),
+        ("-Wp,-DX,-mdiv32", "`-mdiv32` is above the profile"),
         ("@flags", "`-mdiv32` is above the profile"),
     ] {
         build("", &format!("echo -mdiv32 >flags; $CXX {flag} -c plain.c"), DATA).exits(1).says(message);
