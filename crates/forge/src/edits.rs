@@ -116,8 +116,10 @@ impl Baseline {
         let changed =
             self.files.iter().filter(|&(path, stamp)| ended.files.get(path).is_some_and(|now| now != stamp));
         let differs = |path: &&String| {
-            contents(&dirs.source().join(path))
-                .is_some_and(|source| Some(source) != contents(&dirs.tree().join(path)))
+            // An sdist ships this folder, and setuptools writes it afresh in every build.
+            !path.contains(".egg-info/")
+                && contents(&dirs.source().join(path))
+                    .is_some_and(|source| Some(source) != contents(&dirs.tree().join(path)))
         };
         ended.changed_meanwhile = Some(changed.map(|(path, _)| path).filter(differs).cloned().collect());
         ended

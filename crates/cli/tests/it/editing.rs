@@ -79,8 +79,9 @@ fn a_person_gets_a_terminal() {
 fn changes_that_may_be_the_builds_are_copied_before_they_are_erased() {
     let project = Project::hello();
     // To the engine, this step is a user who edits while the build runs.
-    let step =
-        "[[step]]\ndriver = 'script'\nrun = 'echo // meanwhile >>hello.c; echo made >config.h'\n[[output]]";
+    let step = "[[step]]\ndriver = 'script'\n\
+                run = 'echo // meanwhile | tee -a hello.c a.egg-info/SOURCES.txt; echo made >config.h'\n[[output]]";
+    project.write("hello/src/a.egg-info/SOURCES.txt", "");
     project.replace("hello/port.toml", "[[output]]", step);
     project.run("build ./hello").exits(0);
     let mark = project.dir.display().to_string();
@@ -92,5 +93,6 @@ fn changes_that_may_be_the_builds_are_copied_before_they_are_erased() {
     let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
     assert_eq!(["config.h", "build/notes.d", ".git/HEAD"].map(read), [&*mark; 3]);
     assert!(read("hello.c").ends_with("// meanwhile\n") && !folder.join("hello").exists());
+    assert!(!folder.join("a.egg-info").exists());
     std::fs::remove_dir_all(folder).unwrap();
 }
