@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{
     AddressSpace, Faults, Result, STEPS_VARIABLE,
     abi::{self, DispatchPacket, KernelDescriptor},
-    wave::{EXEC, Flow, LANES, POISON, Surroundings, Wave},
+    wave::{DX10_CLAMP, EXEC, Flow, IEEE, LANES, POISON, Surroundings, Wave},
     wx3200,
 };
 
@@ -252,7 +252,9 @@ impl Dispatch {
         let start = u64::from(scratch.resource[1] & 0xffff) << 32 | u64::from(scratch.resource[0]);
         let start = start + u64::from(offset);
         let registers = 4 + 4 * part(one, abi::AMD_COMPUTE_PGM_RSRC_ONE_GRANULATED_WORKITEM_VGPR_COUNT);
-        let mode = one >> abi::AMD_COMPUTE_PGM_RSRC_ONE_FLOAT_ROUND_MODE_32_SHIFT & 0xff;
+        let mode = one >> abi::AMD_COMPUTE_PGM_RSRC_ONE_FLOAT_ROUND_MODE_32_SHIFT & 0xff
+            | (part(one, abi::AMD_COMPUTE_PGM_RSRC_ONE_ENABLE_DX10_CLAMP) * DX10_CLAMP)
+            | (part(one, abi::AMD_COMPUTE_PGM_RSRC_ONE_ENABLE_IEEE_MODE) * IEEE);
         let mut wave =
             Wave::new(self.kernel.entry, mode, registers as usize, start..start + u64::from(share));
 

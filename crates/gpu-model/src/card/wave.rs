@@ -13,6 +13,11 @@ pub const VCC: u32 = 106;
 pub const M0: u32 = 124;
 pub const EXEC: u32 = 126;
 
+/// The bit of the mode with which `clamp` turns a NaN into zero.
+pub const DX10_CLAMP: u32 = 1 << 8;
+/// The bit of the mode with which a signalling NaN counts, and a result's factor does not.
+pub const IEEE: u32 = 1 << 9;
+
 /// The flat addresses that KFD gives to LDS and to scratch on gfx8.
 pub const LDS_APERTURE: u64 = 1 << 61;
 pub const SCRATCH_APERTURE: u64 = LDS_APERTURE + (1 << 32);
@@ -75,6 +80,11 @@ impl Wave {
 
     pub fn exec(&self) -> u64 {
         self.pair(EXEC)
+    }
+
+    /// Whether the mode keeps the subnormal numbers of this width that come in (bit 0) and go out (bit 1).
+    pub fn subnormals(&self, bits: u32) -> u32 {
+        self.mode >> if bits == 32 { 4 } else { 6 } & 3
     }
 
     pub fn row(&self, index: u32) -> Result<&Row> {

@@ -71,6 +71,8 @@ KERNEL(lanes) {
 
 KERNEL(subnormal) { out[0] = __builtin_bit_cast(u32, __builtin_bit_cast(float, out[0] + 5) * 3); }
 
+KERNEL(mode) { __asm__ volatile("s_getreg_b32 %0, hwreg(HW_REG_MODE)" : "=s"(*out)); }
+
 KERNEL(answer) { *out = 42; }
 
 KERNEL(past_arguments) {

@@ -75,6 +75,11 @@ fn the_descriptor_says_whether_subnormal_numbers_count() {
 }
 
 #[test]
+fn a_wave_starts_in_ieee_mode_and_clamps_nan() {
+    gives("mode", [1; 3], [1; 3], [0x3c0]);
+}
+
+#[test]
 fn what_nothing_wrote_is_poison() {
     // Version 4 has 14 words of implicit arguments. Version 5 has the LDS aperture in word 50.
     gives("past_arguments", [1; 3], [1; 3], [0, POISON, POISON]);

@@ -6,3 +6,4 @@ mod bench;
 mod decoder;
 mod headers;
 mod kernels;
+mod modes;

@@ -1,9 +1,9 @@
 //! What the memory instructions of all address spaces do for one lane.
 
 use super::{
-    float::{greatest, least},
+    float::{flush_bits, greatest, least},
     operand::Registers,
-    operation::{field, signed_field},
+    operation::{Type, field, signed_field},
 };
 use crate::card::{
     Result,
@@ -86,7 +86,10 @@ impl Access<'_, '_> {
     ) -> Result<()> {
         let second = if atomic.has_two_operands() { self.value(data[1], bytes)? } else { 0 };
         let first = self.value(data[0], bytes)?;
-        let value = self.around.update(place, bytes, &|old| atomic.apply(old, first, second, 8 * bytes))?;
+        let kept = if atomic == Atomic::FloatAdd { self.wave.subnormals(32) } else { 3 };
+        let flush = |value, way: u32| if kept & way == 0 { flush_bits(value, Type::F32) } else { value };
+        let change = |old| flush(atomic.apply(flush(old, 1), flush(first, 1), second, 8 * bytes), 2);
+        let value = self.around.update(place, bytes, &change)?;
         old.map_or(Ok(()), |old| self.set(old.index(), bytes, value))
     }
 }
@@ -145,8 +148,8 @@ impl Atomic {
             Self::Decrement if old == 0 || old > data => data,
             Self::Decrement => old - 1,
             Self::FloatAdd => real(|a, b| a + b),
-            Self::FloatMin => real(least),
-            Self::FloatMax => real(greatest),
+            Self::FloatMin => real(|a, b| least(a, b, false)),
+            Self::FloatMax => real(|a, b| greatest(a, b, false)),
         };
         field(new, 0, bits)
     }

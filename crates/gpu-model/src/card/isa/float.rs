@@ -14,6 +14,9 @@ const TWO_OVER_PI: [u32; 51] = [
     0x6babf0,
 ];
 
+/// The bit of a double that tells a quiet NaN from a signalling one.
+const QUIET: u64 = 1 << 51;
+
 /// A number that is rounded to 16 bits when it goes into a register.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Half(pub f64);
@@ -22,8 +25,7 @@ impl Half {
     pub fn from_bits(bits: u16) -> Self {
         let size = match (bits >> 10 & 31, f64::from(bits & 1023)) {
             (0, fraction) => scale(fraction, -24),
-            (31, 0.0) => f64::INFINITY,
-            (31, _) => f64::NAN,
+            (31, _) => f64::from_bits(exponent_mask(Type::F64) | u64::from(bits & 1023) << 42),
             (exponent, fraction) => scale(fraction + 1024.0, i32::from(exponent) - 25),
         };
         Self(if bits >> 15 == 1 { -size } else { size })
@@ -31,7 +33,7 @@ impl Half {
 
     pub fn to_bits(self) -> u16 {
         let size = match self.0.abs() {
-            size if size.is_nan() => 0x7e00,
+            size if size.is_nan() => 0x7c00 | (size.to_bits() >> 42) as u16 & 1023,
             65520.0.. => 0x7c00,
             size => {
                 let exponent = exponent(size).max(-14);
@@ -41,10 +43,14 @@ impl Half {
         };
         size | u16::from(self.0.is_sign_negative()) << 15
     }
+}
 
-    /// The value after a trip through a register.
-    pub fn rounded(self) -> f64 {
-        Self::from_bits(self.to_bits()).0
+/// Unlike the host's conversion, this leaves a signalling NaN as it is.
+pub fn widen(value: f32) -> f64 {
+    let bits = u64::from(value.to_bits());
+    match value.is_nan() {
+        true => f64::from_bits(bits >> 31 << 63 | exponent_mask(Type::F64) | (bits & 0x7f_ffff) << 29),
+        false => value.into(),
     }
 }
 
@@ -106,19 +112,27 @@ pub fn split(value: f64) -> (f64, i32) {
     (f64::from_bits(value.to_bits() & !exponent_mask(Type::F64) | 1022 << 52), exponent(value) + 1 - lift)
 }
 
-/// As the host's, but with -0 below +0.
-pub fn least(a: f64, b: f64) -> f64 {
-    if a == b { f64::from_bits(a.to_bits() | b.to_bits()) } else { a.min(b) }
+/// A NaN loses to a number, unless it signals in IEEE mode. -0 is below +0.
+fn extreme(a: f64, b: f64, ieee: bool, wanted: Ordering) -> f64 {
+    match [a, b].into_iter().find(|value| ieee && value.is_nan() && value.to_bits() & QUIET == 0) {
+        Some(signalling) => f64::from_bits(signalling.to_bits() | QUIET),
+        None if !a.is_nan() && (b.is_nan() || a.total_cmp(&b) == wanted) => a,
+        None => b,
+    }
 }
 
-pub fn greatest(a: f64, b: f64) -> f64 {
-    if a == b { f64::from_bits(a.to_bits() & b.to_bits()) } else { a.max(b) }
+pub fn least(a: f64, b: f64, ieee: bool) -> f64 {
+    extreme(a, b, ieee, Ordering::Less)
 }
 
-pub fn median(a: f64, b: f64, c: f64) -> f64 {
+pub fn greatest(a: f64, b: f64, ieee: bool) -> f64 {
+    extreme(a, b, ieee, Ordering::Greater)
+}
+
+pub fn median(a: f64, b: f64, c: f64, ieee: bool) -> f64 {
     match a.is_nan() || b.is_nan() || c.is_nan() {
-        true => least(least(a, b), c),
-        false => greatest(least(a, b), least(greatest(a, b), c)),
+        true => least(least(a, b, ieee), c, ieee),
+        false => greatest(least(a, b, ieee), least(greatest(a, b, ieee), c, ieee), ieee),
     }
 }
 

@@ -52,6 +52,8 @@ pub enum Origin {
     Vcc,
     /// The lane's number.
     Lane,
+    /// The mode's bit of that name.
+    Ieee,
 }
 
 pub struct Operation {

@@ -4,7 +4,8 @@ use std::{cmp::Ordering, f64::consts::TAU};
 
 use super::{
     float::{
-        DOUBLE, Half, SINGLE, class, flush, fraction, greatest, least, median, scale, split, two_over_pi,
+        DOUBLE, Half, SINGLE, class, flush, flush_bits, fraction, greatest, least, median, scale, split,
+        two_over_pi, widen,
     },
     operation::{
         Operation, Origin, Type, Value, add_with_carry, field, found, operations, signed_field,
@@ -18,6 +19,17 @@ pub const RELATIVE_DESTINATION: u32 = 0x176;
 pub const RELATIVE_SOURCE: u32 = 0x177;
 pub const READ_LANE: u32 = 0x289;
 pub const WRITE_LANE: u32 = 0x28a;
+
+/// Whether an instruction keeps the subnormal numbers that come in (bit 0) and go out (bit 1), whatever the mode.
+pub fn kept_subnormals(opcode: u32) -> u32 {
+    match opcode {
+        // `v_cmp_class` and `v_div_fmas`.
+        ..0x20 | 0x1e2 | 0x1e3 => 1,
+        // Minimum, maximum and median heed the mode only from gfx9 on.
+        0x10a | 0x10b | 0x12d | 0x12e | 0x1d0 | 0x1d3 | 0x1d6 | 0x282 | 0x283 => 3,
+        _ => 0,
+    }
+}
 
 fn low24(value: u32) -> u64 {
     field(value.into(), 0, 24)
@@ -33,7 +45,8 @@ fn mad(a: f32, b: f32, c: f32) -> f32 {
 }
 
 fn half_mad(a: Half, b: Half, c: Half) -> Half {
-    Half(Half(a.0 * b.0).rounded() + c.0)
+    let flush = |value| Half::from_register(flush_bits(Half(value).to_bits().into(), Type::F16)).0;
+    Half(flush(flush(flush(a.0) * flush(b.0)) + flush(c.0)))
 }
 
 /// The card's approximations have no subnormal numbers either. The model's are closer than the card's.
@@ -41,8 +54,15 @@ fn approximate(function: fn(f64) -> f64, value: f32) -> f32 {
     flush(function(flush(value).into()) as f32)
 }
 
+/// The card takes an angle of more than 256 turns for zero.
 fn turns(value: f64) -> f64 {
-    (value - value.round()) * TAU
+    if value.is_finite() && value.abs() > 256.0 { 0.0 } else { (value - value.round()) * TAU }
+}
+
+/// Unlike in the conversions that truncate, a NaN counts as the infinity of its sign.
+fn round_down(value: f32, more: f64) -> i32 {
+    let value = if value.is_nan() { f32::INFINITY.copysign(value) } else { value };
+    (f64::from(value) + more).floor() as i32
 }
 
 fn median_of<T: Ord + Copy>(a: T, b: T, c: T) -> T {
@@ -107,8 +127,8 @@ operations! {
     0x107 v_mul_hi_i32_i24(a: i32, b: i32) -> i32 = ((signed24(a) * signed24(b)) >> 32) as i32;
     0x108 v_mul_u32_u24(a: u32, b: u32) -> u32 = (low24(a) * low24(b)) as u32;
     0x109 v_mul_hi_u32_u24(a: u32, b: u32) -> u32 = ((low24(a) * low24(b)) >> 32) as u32;
-    0x10a v_min_f32(a: f32, b: f32) -> f32 = least(a.into(), b.into()) as f32;
-    0x10b v_max_f32(a: f32, b: f32) -> f32 = greatest(a.into(), b.into()) as f32;
+    0x10a v_min_f32(a: f32, b: f32, ieee: bool = Ieee) -> f32 = least(widen(a), widen(b), ieee) as f32;
+    0x10b v_max_f32(a: f32, b: f32, ieee: bool = Ieee) -> f32 = greatest(widen(a), widen(b), ieee) as f32;
     0x10c v_min_i32(a: i32, b: i32) -> i32 = a.min(b);
     0x10d v_max_i32(a: i32, b: i32) -> i32 = a.max(b);
     0x10e v_min_u32(a: u32, b: u32) -> u32 = a.min(b);
@@ -140,8 +160,8 @@ operations! {
     0x12a v_lshlrev_b16(a: u16, b: u16) -> u16 = b.wrapping_shl(a.into());
     0x12b v_lshrrev_b16(a: u16, b: u16) -> u16 = b.wrapping_shr(a.into());
     0x12c v_ashrrev_i16(a: u16, b: i16) -> i16 = b.wrapping_shr(a.into());
-    0x12d v_max_f16(a: Half, b: Half) -> Half = Half(greatest(a.0, b.0));
-    0x12e v_min_f16(a: Half, b: Half) -> Half = Half(least(a.0, b.0));
+    0x12d v_max_f16(a: Half, b: Half, ieee: bool = Ieee) -> Half = Half(greatest(a.0, b.0, ieee));
+    0x12e v_min_f16(a: Half, b: Half, ieee: bool = Ieee) -> Half = Half(least(a.0, b.0, ieee));
     0x12f v_max_u16(a: u16, b: u16) -> u16 = a.max(b);
     0x130 v_max_i16(a: i16, b: i16) -> i16 = a.max(b);
     0x131 v_min_u16(a: u16, b: u16) -> u16 = a.min(b);
@@ -157,8 +177,8 @@ operations! {
     0x148 v_cvt_i32_f32(a: f32) -> i32 = a as i32;
     0x14a v_cvt_f16_f32(a: f32) -> Half = Half(a.into());
     0x14b v_cvt_f32_f16(a: Half) -> f32 = a.0 as f32;
-    0x14c v_cvt_rpi_i32_f32(a: f32) -> i32 = (f64::from(a) + 0.5).floor() as i32;
-    0x14d v_cvt_flr_i32_f32(a: f32) -> i32 = a.floor() as i32;
+    0x14c v_cvt_rpi_i32_f32(a: f32) -> i32 = round_down(a, 0.5);
+    0x14d v_cvt_flr_i32_f32(a: f32) -> i32 = round_down(a, 0.0);
     0x14f v_cvt_f32_f64(a: f64) -> f32 = a as f32;
     0x150 v_cvt_f64_f32(a: f32) -> f64 = a.into();
     0x151 v_cvt_f32_ubyte0(a: u32) -> f32 = a.to_le_bytes()[0].into();
@@ -214,13 +234,15 @@ operations! {
     0x1cc v_fma_f64(a: f64, b: f64, c: f64) -> f64 = a.mul_add(b, c);
     0x1ce v_alignbit_b32(a: u32, b: u32, c: u32) -> u32 = ((u64::from(a) << 32 | u64::from(b)) >> (c & 31)) as u32;
     0x1cf v_alignbyte_b32(a: u32, b: u32, c: u32) -> u32 = ((u64::from(a) << 32 | u64::from(b)) >> (8 * (c & 3))) as u32;
-    0x1d0 v_min3_f32(a: f32, b: f32, c: f32) -> f32 = least(least(a.into(), b.into()), c.into()) as f32;
+    0x1d0 v_min3_f32(a: f32, b: f32, c: f32, ieee: bool = Ieee) -> f32 =
+        least(least(widen(a), widen(b), ieee), widen(c), ieee) as f32;
     0x1d1 v_min3_i32(a: i32, b: i32, c: i32) -> i32 = a.min(b).min(c);
     0x1d2 v_min3_u32(a: u32, b: u32, c: u32) -> u32 = a.min(b).min(c);
-    0x1d3 v_max3_f32(a: f32, b: f32, c: f32) -> f32 = greatest(greatest(a.into(), b.into()), c.into()) as f32;
+    0x1d3 v_max3_f32(a: f32, b: f32, c: f32, ieee: bool = Ieee) -> f32 =
+        greatest(greatest(widen(a), widen(b), ieee), widen(c), ieee) as f32;
     0x1d4 v_max3_i32(a: i32, b: i32, c: i32) -> i32 = a.max(b).max(c);
     0x1d5 v_max3_u32(a: u32, b: u32, c: u32) -> u32 = a.max(b).max(c);
-    0x1d6 v_med3_f32(a: f32, b: f32, c: f32) -> f32 = median(a.into(), b.into(), c.into()) as f32;
+    0x1d6 v_med3_f32(a: f32, b: f32, c: f32, ieee: bool = Ieee) -> f32 = median(widen(a), widen(b), widen(c), ieee) as f32;
     0x1d7 v_med3_i32(a: i32, b: i32, c: i32) -> i32 = median_of(a, b, c);
     0x1d8 v_med3_u32(a: u32, b: u32, c: u32) -> u32 = median_of(a, b, c);
     0x1dc v_sad_u32(a: u32, b: u32, c: u32) -> u32 = a.abs_diff(b).wrapping_add(c);
@@ -244,8 +266,8 @@ operations! {
 
     0x280 v_add_f64(a: f64, b: f64) -> f64 = a + b;
     0x281 v_mul_f64(a: f64, b: f64) -> f64 = a * b;
-    0x282 v_min_f64(a: f64, b: f64) -> f64 = least(a, b);
-    0x283 v_max_f64(a: f64, b: f64) -> f64 = greatest(a, b);
+    0x282 v_min_f64(a: f64, b: f64, ieee: bool = Ieee) -> f64 = least(a, b, ieee);
+    0x283 v_max_f64(a: f64, b: f64, ieee: bool = Ieee) -> f64 = greatest(a, b, ieee);
     0x284 v_ldexp_f64(a: f64, b: i32) -> f64 = scale(a, b);
     0x285 v_mul_lo_u32(a: u32, b: u32) -> u32 = a.wrapping_mul(b);
     0x286 v_mul_hi_u32(a: u32, b: u32) -> u32 = ((u64::from(a) * u64::from(b)) >> 32) as u32;

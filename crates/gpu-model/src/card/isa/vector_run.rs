@@ -6,15 +6,14 @@ use super::{
     operand::Operand,
     operation::{Origin, Type, Value},
     vector::{Form, Source, Vector},
-    vector_operations::{READ_FIRST_LANE, READ_LANE, RELATIVE_DESTINATION, RELATIVE_SOURCE, WRITE_LANE},
+    vector_operations::{
+        READ_FIRST_LANE, READ_LANE, RELATIVE_DESTINATION, RELATIVE_SOURCE, WRITE_LANE, kept_subnormals,
+    },
 };
 use crate::card::{
     Result,
-    wave::{EXEC, LANES, Row, Wave, lanes},
+    wave::{DX10_CLAMP, EXEC, IEEE, LANES, Row, Wave, lanes},
 };
-
-/// The first opcode after `v_cmp_class`, which looks at its source as it is in every mode.
-const AFTER_CLASSES: u32 = 0x20;
 
 /// Where each lane finds one argument.
 #[derive(Clone, Copy)]
@@ -58,15 +57,6 @@ impl Source {
     }
 }
 
-/// Whether the mode keeps the subnormal numbers of this type that come in (bit 0) and go out (bit 1).
-fn subnormals(wave: &Wave, kind: Type) -> u32 {
-    match kind {
-        Type::F32 => wave.mode >> 4 & 3,
-        Type::F16 | Type::F64 => wave.mode >> 6 & 3,
-        _ => 3,
-    }
-}
-
 impl Vector {
     pub fn run(&self, wave: &mut Wave) -> Result<()> {
         let (mut destination, mut sources) = (self.destination, self.sources);
@@ -82,18 +72,21 @@ impl Vector {
                 "the model rounds only to the nearest number, and the kernel asks for another mode".into()
             );
         }
+        let kept = kept_subnormals(self.opcode);
+        let subnormals = |kind: Type| if kind.is_float() { wave.subnormals(kind.bits()) | kept } else { 3 };
         let (mut feeds, mut flushed) = ([Feed::Lane; 4], [false; 4]);
         for (place, &(kind, origin)) in arguments.iter().enumerate() {
-            flushed[place] = subnormals(wave, kind) & 1 == 0 && self.opcode >= AFTER_CLASSES;
+            flushed[place] = subnormals(kind) & 1 == 0;
             feeds[place] = match origin {
                 Origin::Mask | Origin::Vcc => Feed::Bits(sources[place].operand.uniform(wave)),
                 Origin::Immediate => Feed::Same(self.relations().into()),
                 Origin::Lane => Feed::Lane,
+                Origin::Ieee => Feed::Same((wave.mode & IEEE != 0).into()),
                 _ => Feed::of(sources[place].operand, wave)?,
             };
         }
         let is_plain = !flushed.contains(&true) && !sources.iter().any(Source::is_modified);
-        let (exec, flushes) = (wave.exec(), subnormals(wave, result) & 2 == 0);
+        let (exec, flushes) = (wave.exec(), subnormals(result) & 2 == 0);
         let (mut results, mut written, mut flags) = ([0; LANES], 0, 0);
         for lane in lanes(exec) {
             let mut values = feeds.map(|feed| feed.get(lane));
@@ -110,7 +103,7 @@ impl Vector {
                 values[place] = if flushed[place] { flush_bits(value, arguments[place].0) } else { value };
             }
             let (value, flag) = (self.operation.compute)(&values);
-            let value = self.limit(value);
+            let value = self.limit(value, wave);
             results[lane] = if flushes { flush_bits(value, result) } else { value };
             written |= 1 << lane;
             flags |= u64::from(flag) << lane;
@@ -132,14 +125,20 @@ impl Vector {
     }
 
     /// Applies the factor and the clamp of a floating-point result.
-    fn limit(&self, value: u64) -> u64 {
-        let limited = |value: f64| match value * [1.0, 2.0, 4.0, 0.5][self.factor] {
-            value if !self.clamp => value,
+    fn limit(&self, value: u64, wave: &Wave) -> u64 {
+        // The card ignores the factor in IEEE mode, and where subnormal results are kept. It drops the sign of a zero.
+        let is_scaled = self.factor != 0
+            && wave.mode & IEEE == 0
+            && wave.subnormals(self.operation.result.bits()) & 2 == 0;
+        let scaled =
+            |value: f64| if is_scaled { value * [1.0, 2.0, 4.0, 0.5][self.factor] + 0.0 } else { value };
+        let limited = |value: f64| match scaled(value) {
+            value if !self.clamp || value.is_nan() && wave.mode & DX10_CLAMP == 0 => value,
             value if value > 0.0 => value.min(1.0),
             _ => 0.0,
         };
         match self.operation.result {
-            _ if !self.clamp && self.factor == 0 => value,
+            _ if !self.clamp && !is_scaled => value,
             Type::F16 => Half(limited(Half::from_register(value).0)).into_register().0,
             Type::F32 => (limited(f32::from_register(value).into()) as f32).into_register().0,
             Type::F64 => limited(f64::from_bits(value)).to_bits(),
