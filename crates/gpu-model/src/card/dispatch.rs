@@ -15,6 +15,11 @@ const RESIDENT: u32 = 4;
 const TURN: u64 = 97;
 const LARGEST_GROUP: u64 = 1024;
 const LDS_GRANULE: u32 = 512;
+const SCALAR_GRANULE: u32 = 16;
+const ENTRY_ALIGNMENT: u64 = 256;
+/// A work-group's waves share the SIMDs of one compute unit, and each SIMD's vector registers.
+const SIMDS: u32 = 4;
+const SIMD_REGISTERS: u32 = 256;
 /// As much as the implicit arguments of code object version 5, which a version 4 kernel must not read.
 const POISONED_BYTES: u64 = 256;
 
@@ -100,6 +105,18 @@ impl DispatchPacket {
     }
 }
 
+impl KernelDescriptor {
+    fn vector_registers(&self) -> u32 {
+        4 + 4 * part(self.compute_pgm_rsrc1, abi::AMD_COMPUTE_PGM_RSRC_ONE_GRANULATED_WORKITEM_VGPR_COUNT)
+    }
+
+    fn scalar_registers(&self) -> u32 {
+        let eights =
+            part(self.compute_pgm_rsrc1, abi::AMD_COMPUTE_PGM_RSRC_ONE_GRANULATED_WAVEFRONT_SGPR_COUNT);
+        (8 + 8 * eights).next_multiple_of(SCALAR_GRANULE)
+    }
+}
+
 /// The field of `word` that `mask` covers.
 fn part(word: u32, mask: u32) -> u32 {
     (word & mask) >> mask.trailing_zeros()
@@ -122,6 +139,19 @@ impl Dispatch {
         let descriptor: KernelDescriptor = memory
             .read(packet.kernel_object)
             .map_err(|why| format!("for a kernel's descriptor the card {why}"))?;
+        let (registers, most) =
+            (descriptor.vector_registers(), SIMD_REGISTERS / packet.group_waves().div_ceil(SIMDS));
+        if registers > most {
+            return Err(format!(
+                "a kernel asks for {registers} vector registers, and work-groups of {size:?} leave each wave {most}"
+            ));
+        }
+        let entry = packet.kernel_object.wrapping_add_signed(descriptor.kernel_code_entry_byte_offset);
+        if !entry.is_multiple_of(ENTRY_ALIGNMENT) {
+            return Err(format!(
+                "a kernel starts at {entry:#x}, which the card needs aligned to {ENTRY_ALIGNMENT}"
+            ));
+        }
         let places = packet.groups_in(&launch.scratch).min(RESIDENT);
         if places == 0 {
             return Err(format!(
@@ -132,7 +162,7 @@ impl Dispatch {
         let is_compiled = descriptor.kernarg_size() != 0;
         let end = packet.kernarg_address.saturating_add(descriptor.kernarg_size().next_multiple_of(4).into());
         let kernel = Kernel {
-            entry: packet.kernel_object.wrapping_add_signed(descriptor.kernel_code_entry_byte_offset),
+            entry,
             poisoned: end..end.saturating_add(if is_compiled { POISONED_BYTES } else { 0 }),
             is_compiled,
             launch,
@@ -251,12 +281,11 @@ impl Dispatch {
         let offset = scratch_slot * share;
         let start = u64::from(scratch.resource[1] & 0xffff) << 32 | u64::from(scratch.resource[0]);
         let start = start + u64::from(offset);
-        let registers = 4 + 4 * part(one, abi::AMD_COMPUTE_PGM_RSRC_ONE_GRANULATED_WORKITEM_VGPR_COUNT);
+        let (scalars, vectors) = (self.descriptor.scalar_registers(), self.descriptor.vector_registers());
         let mode = one >> abi::AMD_COMPUTE_PGM_RSRC_ONE_FLOAT_ROUND_MODE_32_SHIFT & 0xff
             | (part(one, abi::AMD_COMPUTE_PGM_RSRC_ONE_ENABLE_DX10_CLAMP) * DX10_CLAMP)
             | (part(one, abi::AMD_COMPUTE_PGM_RSRC_ONE_ENABLE_IEEE_MODE) * IEEE);
-        let mut wave =
-            Wave::new(self.kernel.entry, mode, registers as usize, start..start + u64::from(share));
+        let mut wave = Wave::new(self.kernel.entry, mode, scalars, vectors, start..start + u64::from(share));
 
         let pair = |value: u64| [value as u32, (value >> 32) as u32];
         let user: [(u32, &[u32]); 7] = [

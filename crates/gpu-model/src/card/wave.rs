@@ -48,6 +48,9 @@ pub struct Wave {
     pub mode: u32,
     /// By their codes as operands, so `vcc`, `m0` and `exec` are among them.
     scalars: [u32; 128],
+    /// How many of the numbered ones it has, and the highest that it has written. Reading others gives poison.
+    scalar_registers: u32,
+    highest_written: u32,
     vectors: Vec<Row>,
     /// The addresses of its share of the queue's scratch.
     pub scratch: Range<u64>,
@@ -56,9 +59,25 @@ pub struct Wave {
 }
 
 impl Wave {
-    pub fn new(pc: u64, mode: u32, vector_registers: usize, scratch: Range<u64>) -> Self {
-        let vectors = vec![[POISON; LANES]; vector_registers];
-        Self { pc, scc: false, mode, scalars: [POISON; 128], vectors, scratch, flow: Flow::Next }
+    pub fn new(
+        pc: u64,
+        mode: u32,
+        scalar_registers: u32,
+        vector_registers: u32,
+        scratch: Range<u64>,
+    ) -> Self {
+        let vectors = vec![[POISON; LANES]; vector_registers as usize];
+        Self {
+            pc,
+            scc: false,
+            mode,
+            scalars: [POISON; 128],
+            scalar_registers,
+            highest_written: 0,
+            vectors,
+            scratch,
+            flow: Flow::Next,
+        }
     }
 
     pub fn scalar(&self, code: u32) -> u32 {
@@ -67,6 +86,18 @@ impl Wave {
 
     pub fn set_scalar(&mut self, code: u32, value: u32) {
         self.scalars[code as usize] = value;
+        if code < FLAT_SCRATCH {
+            self.highest_written = self.highest_written.max(code);
+        }
+    }
+
+    fn check_scalars(&self) -> Result<()> {
+        match (self.highest_written, self.scalar_registers) {
+            (index, count) if index < count => Ok(()),
+            (index, count) => Err(format!(
+                "writes s{index}, but the kernel's descriptor gives it only {count} scalar registers"
+            )),
+        }
     }
 
     pub fn pair(&self, code: u32) -> u64 {
@@ -110,8 +141,8 @@ impl Wave {
             second.map_err(|why| format!("it {why}"))?;
         }
         self.pc += instruction.length;
-        self.flow =
-            instruction.run(self, around).map_err(|why| format!("{}, `{instruction}`: {why}", place()))?;
+        let flow = instruction.run(self, around).and_then(|flow| self.check_scalars().map(|()| flow));
+        self.flow = flow.map_err(|why| format!("{}, `{instruction}`: {why}", place()))?;
         Ok(())
     }
 }
@@ -125,6 +156,16 @@ pub enum Place {
     Global(u64),
     Scratch(u64),
     Lds(u64),
+}
+
+/// gfx8 drops the low bits of an address in LDS, where later cards do not.
+pub fn check_lds_alignment(offset: u64, bytes: u32) -> Result<()> {
+    match bytes.next_power_of_two() {
+        alignment if offset.is_multiple_of(alignment.into()) => Ok(()),
+        alignment => Err(format!(
+            "reaches {bytes} bytes at {offset:#x} of LDS, which gfx8 needs aligned to {alignment}"
+        )),
+    }
 }
 
 pub struct Surroundings<'a> {
@@ -142,7 +183,7 @@ impl Surroundings<'_> {
             size if range.end > size => {
                 Err(format!("reaches byte {offset:#x} of LDS, but the work-group has {size} bytes"))
             }
-            _ => Ok(range),
+            _ => check_lds_alignment(offset, bytes).map(|()| range),
         }
     }
 

@@ -59,6 +59,17 @@ KERNEL(calls) {
     add_to((u32 *)&out[128 * GROUP + ITEM], own[ITEM % 40]);
 }
 
+typedef struct __attribute__((packed)) { char first; unsigned long wide; unsigned short narrow; } Packed;
+static __attribute__((noinline)) u32 sum(Packed *packed) { return packed->wide + packed->narrow; }
+
+/* Clang must split these, both for DS instructions and for flat ones. */
+KERNEL(packed) {
+    __attribute__((address_space(3))) Packed *own = (__attribute__((address_space(3))) Packed *)shared + ITEM;
+    own->wide = ITEM * 0x10101;
+    own->narrow = 0x203;
+    out[ITEM] = sum((Packed *)own);
+}
+
 KERNEL(lanes) {
     out[ITEM] = __builtin_amdgcn_ds_bpermute(4 * (ITEM + 5), ITEM);
     out[64 + ITEM] = __builtin_amdgcn_update_dpp(99, ITEM, 0x113, 0xf, 0xf, 0);
@@ -89,6 +100,16 @@ KERNEL(stray_lds) { ((volatile __attribute__((address_space(3))) u32 *)shared)[*
 KERNEL(stray_stack) { volatile u32 own[4]; own[*out + 100000] = 1; }
 KERNEL(stray_jump) { __asm__ volatile("s_mov_b32 s0, 0\n s_mov_b32 s1, 1\n s_setpc_b64 s[0:1]"); }
 KERNEL(stray_register) { __asm__ volatile("v_mov_b32 v200, 0"); }
+KERNEL(stray_scalar) { __asm__ volatile("s_mov_b32 s16, 0"); }
+KERNEL(unaligned_lds) { __asm__ volatile("s_mov_b32 m0, -1\n ds_read_b64 v[0:1], %0" : : "v"(&shared[1])); }
+KERNEL(unaligned_flat) { add_to((u32 *)((char *)shared + *out + 2), 1); }
+KERNEL(negative_offset) {
+    volatile u32 own[4];
+    own[*out] = 1;
+    __asm__ volatile("buffer_store_dword v0, %0, s[0:3], 0 offen offset:8" : : "v"(-4));
+}
+KERNEL(skip_vectors) { __asm__ volatile("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 28, 1), 1"); }
+KERNEL(many_registers) { __asm__ volatile("" : : : "v64"); }
 KERNEL(small_m0) { __asm__ volatile("s_mov_b32 m0, 0\n ds_write_b32 v0, v0"); }
 KERNEL(endless) { while (!*(volatile GLOBAL u32 *)out) {} }
 KERNEL(trap) { __builtin_trap(); }

@@ -58,6 +58,11 @@ fn a_called_function_reaches_scratch_lds_and_global_memory_through_one_pointer()
 }
 
 #[test]
+fn packed_structures_in_lds_count_as_aligned() {
+    gives("packed", [8, 1, 1], [8, 1, 1], (0..8).map(|item| item * 0x10101 + 0x203));
+}
+
+#[test]
 fn lanes_read_each_other() {
     let pulled = (0..64).map(|lane| (lane + 5) % 64);
     let shifted = (0..64).map(|lane| if lane % 16 < 3 { 99 } else { lane - 3 });
@@ -95,6 +100,11 @@ fn a_bad_kernel_is_stopped_with_the_reason() {
         ("stray_stack", "reaches outside its 1024 bytes of scratch"),
         ("stray_jump", "runs 0x100000000, which is not executable"),
         ("stray_register", "uses v200, but the kernel's descriptor asks for only 4"),
+        ("stray_scalar", "writes s16, but the kernel's descriptor gives it only 16"),
+        ("unaligned_lds", "reaches 8 bytes at 0x4 of LDS, which gfx8 needs aligned to 8"),
+        ("unaligned_flat", "of LDS, which gfx8 needs aligned to 4"),
+        ("negative_offset", "has the negative offset -4"),
+        ("skip_vectors", "sets the mode to 0x100003c0"),
         ("small_m0", "`m0`, which limits that on gfx8, is 0x0"),
         ("endless", "no wave has ended in 50000 instructions"),
         ("trap", "the kernel raised trap 2"),
@@ -104,6 +114,23 @@ fn a_bad_kernel_is_stopped_with_the_reason() {
     }
     let why = Bench::new(&images()[1]).launch("answer", [1; 3], [64, 17, 1]).unwrap_err();
     assert!(why.contains("work-groups of [64, 17, 1]"), "{why}");
+}
+
+#[test]
+fn a_work_group_must_fit_in_the_registers_of_a_compute_unit() {
+    let bench = Bench::new(&images()[1]);
+    bench.launch("many_registers", [768, 1, 1], [768, 1, 1]).unwrap();
+    let why = bench.launch("many_registers", [769, 1, 1], [769, 1, 1]).unwrap_err();
+    assert!(why.contains("68 vector registers, and work-groups of [769, 1, 1] leave each wave 64"), "{why}");
+}
+
+#[test]
+fn a_kernel_must_start_at_an_aligned_address() {
+    let bench = Bench::new(&images()[1]);
+    let entry = bench.address("answer.kd") + 16;
+    bench.memory.store(entry, 8, bench.memory.load(entry, 8).unwrap() + 4).unwrap();
+    let why = bench.launch("answer", [1; 3], [1; 3]).unwrap_err();
+    assert!(why.contains("needs aligned to 256"), "{why}");
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::card::{
 };
 
 const MODE_REGISTER: u32 = 1;
+/// Above these are the bits that turn on traps, index registers and skip vector instructions.
+const KNOWN_MODE_BITS: u32 = 10;
 const INTERRUPT: u16 = 1;
 
 pub enum Control {
@@ -107,6 +109,12 @@ impl Control {
             Self::SetMode(_, part, from) => {
                 wave.mode =
                     wave.mode & !part.mask() | (from.uniform(wave) as u32) << part.lowest & part.mask();
+                if wave.mode >> KNOWN_MODE_BITS != 0 {
+                    return Err(format!(
+                        "sets the mode to {:#x}, and the model has only its low {KNOWN_MODE_BITS} bits",
+                        wave.mode
+                    ));
+                }
             }
         }
         Ok(Flow::Next)

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::card::{
     Fault, Result,
-    wave::{LANES, M0, Place, Surroundings, Wave, lanes},
+    wave::{LANES, M0, Place, Surroundings, Wave, check_lds_alignment, lanes},
 };
 
 pub struct Lds {
@@ -117,7 +117,10 @@ impl Lds {
         let (address, limit) = (access.value(self.address.index(), 4)? as u32, access.wave.scalar(M0));
         let at = |offset: u32| {
             move |more: u32, bytes: u32| match address.wrapping_add(offset + more) {
-                place if place.saturating_add(bytes) <= limit => Ok(Place::Lds(place.into())),
+                place if place.saturating_add(bytes) <= limit => {
+                    check_lds_alignment(place.wrapping_sub(more).into(), self.width.bytes)?;
+                    Ok(Place::Lds(place.into()))
+                }
                 place => Err(format!(
                     "reaches byte {place:#x} of LDS, but `m0`, which limits that on gfx8, is {limit:#x}"
                 )),

@@ -201,7 +201,10 @@ impl Transfer {
         let base = (u64::from(bits(high, 0, 16)) << 32 | u64::from(low))
             + u64::from(buffer.scalar_offset.uniform(access.wave) as u32);
         let given = if buffer.has_offset { access.value(self.address.index(), 4)? as u32 } else { 0 };
-        let offset = given.wrapping_add(buffer.offset);
+        // gfx8 checks the range even of scratch, and a sum that wraps fails that check.
+        let offset = given.checked_add(buffer.offset).ok_or_else(|| {
+            format!("has the negative offset {}, which gfx8 takes as outside the buffer", given.cast_signed())
+        })?;
         // The stride, whether it is swizzled, and the sizes of an element and of an index with the lane added to it.
         match (bits(high, 16, 14), bit(high, 31), bits(format, 19, 5)) {
             (0, true, 0b1_11_01) if !buffer.has_index => {
