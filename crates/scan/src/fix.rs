@@ -35,7 +35,7 @@ impl Repair {
                 words.entry(hit.line as usize).or_default().push((hit.subject.clone(), right));
             }
         }
-        let old = (whole || !words.is_empty())
+        let old = ((whole || !words.is_empty()) && !tree.files[file].is_link)
             .then(|| tree.raw(file, &mut Vec::new()).ok().map(<[u8]>::to_vec))??;
         Some(Self { path: tree.files[file].path.clone(), old, words })
     }
@@ -124,5 +124,5 @@ fn quoted(side: &str, path: &str) -> String {
         return format!("{side}/{path}");
     }
     let escape = |byte| if plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
-    format!("\"{side}/{}\"", path.bytes().map(escape).collect::<String>())
+    format!("\"{side}/{}\"", tree::bytes_of_name(path).into_iter().map(escape).collect::<String>())
 }

@@ -14,6 +14,7 @@
 mod arch;
 mod bazel;
 mod c;
+mod compressed;
 mod explain;
 mod fix;
 mod flow;

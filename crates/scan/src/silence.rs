@@ -8,12 +8,15 @@ const MARK: &str = "loongsmith: allow(";
 pub fn by_comment(lines: &[&str], line: u32, rule: &str) -> Option<String> {
     let reason = |text: &&str| {
         let (rules, reason) = text.split_once(MARK)?.1.split_once(')')?;
-        let reason = reason.trim().trim_end_matches("*/").trim_start_matches([':', '-']).trim();
+        let reason = reason.split("*/").next()?.trim().trim_start_matches([':', '-']).trim();
         let named = rules.split(',').any(|name| name.trim().eq_ignore_ascii_case(rule));
         (named && !reason.is_empty()).then(|| reason.to_owned())
     };
     let alone = |text: &&&str| {
-        text.split(MARK).next().is_some_and(|before| matches!(before.trim(), "//" | "/*" | "#" | "dnl" | ";"))
+        text.split_once(MARK).is_some_and(|(before, after)| match before.trim() {
+            "/*" => after.split_once("*/").is_none_or(|(_, code)| code.trim().is_empty()),
+            start => ["//", "#", "dnl", ";"].contains(&start),
+        })
     };
     match line as usize {
         0 => lines.iter().find_map(reason),

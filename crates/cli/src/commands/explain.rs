@@ -17,7 +17,7 @@ const HELP: &str = "name a log file, or pipe one in: `make 2>&1 | loongsmith exp
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 a cause was found; 1 none was; 2 the log is unreadable or empty.")]
 pub struct Args {
-    /// The output of a build or a program, plain or gzipped [default: stdin]
+    /// The output of a build or a program, plain or compressed [default: stdin]
     #[arg(value_name = "LOG")]
     log: Option<PathBuf>,
     #[arg(long, value_enum, ignore_case = true, default_value_t)]

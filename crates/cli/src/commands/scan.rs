@@ -79,7 +79,7 @@ fn fix(report: &Report, offline: bool) -> Result<(), Problem> {
             format!("nothing to repair mechanically, of {}", counted(report.findings.len() as u64, "finding"))
         }
         _ => format!(
-            "the patch changes {}: review it, apply it with `patch -p1` at the top of the tree, and scan again",
+            "the patch changes {}: review it, apply it with `patch -p1` at the top of the tree or beside a single file, and scan again",
             listed(paths, 5)
         ),
     });

@@ -82,6 +82,43 @@ fn what_cannot_be_scanned_is_no_pass() {
 }
 
 #[test]
+fn a_damaged_archive_is_no_pass() {
+    let project = faulty();
+    project.sh(r#"tar cf a.tar demo; : >empty.tgz; gzip <a.tar | head -c 40 >cut.tgz
+        python3 -c 'import gzip; open("bad.tgz", "wb").write(gzip.compress(open("a.tar", "rb").read(), 0).replace(b"_mm", b"_xx"))'"#);
+    scan(&project, "bad.tgz").exits(2).says("checksum");
+    scan(&project, "cut.tgz").exits(2).says("cut short");
+    scan(&project, "empty.tgz").exits(2).says("it is empty");
+}
+
+#[test]
+fn a_comment_silences_only_its_own_line_and_needs_its_own_reason() {
+    let project = Project::new();
+    project.write("a.c", "/* loongsmith: allow(x86-only) */ void f(void) { _mm_pause(); }\n");
+    scan(&project, "a.c").exits(1);
+    project.write("a.c", "/* loongsmith: allow(x86-only) why */ void f(void) { _mm_pause(); }\nvoid g(void) { _mm_mfence(); }\n");
+    scan(&project, "a.c").exits(1).says("only x86 has `_mm_mfence`").says("a.c:1: why\n");
+}
+
+#[test]
+fn names_in_gbk_and_links_are_scanned_and_mended() {
+    let project = Project::new();
+    project.sh(r#"mkdir -p demo/src; cd demo; echo text >README; printf '// a\rint a;\r' >src/mac.c
+        for name in '\262\342' '\271\244' '\274\323'; do printf '#ifdef __loongarch64__\n#endif\n' >"src/$(printf $name).c"; done
+        ln -s "$(printf '\262\342').c" src/soft.c; ln -s ../README src/text.c; tar cf ../flat.tar README src"#);
+    scan(&project, "demo --exclude demo/src/soft.c").exits(1).says("3 warnings").says(r"src/\xb2\xe2.c:1");
+    scan(&project, "flat.tar")
+        .exits(1)
+        .says("4 warnings")
+        .says("text.c: a link to no source")
+        .says("mac.c: its lines end in CR");
+    project
+        .sh("for input in demo flat.tar; do $LOONGSMITH scan $input --fix >$input.patch || test $? = 1; done
+        cmp demo.patch flat.tar.patch; cd demo; git apply ../demo.patch");
+    scan(&project, "demo").exits(0);
+}
+
+#[test]
 fn the_patch_of_fix_applies_and_mends() {
     let project = Project::new();
     let fresh = debian_package("autotools-dev").join("usr/share/misc");

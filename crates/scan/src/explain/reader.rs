@@ -19,14 +19,8 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(mut log: impl Read + 'a) -> io::Result<Self> {
-        let mut head = Vec::new();
-        log.by_ref().take(2).read_to_end(&mut head)?;
-        let is_gzip = head == [0x1f, 0x8b];
-        let whole = io::Cursor::new(head).chain(log);
-        let log: Box<dyn Read> =
-            if is_gzip { Box::new(flate2::read::MultiGzDecoder::new(whole)) } else { Box::new(whole) };
-        let log = BufReader::with_capacity(1 << 16, log);
+    pub fn new(log: impl Read + 'a) -> io::Result<Self> {
+        let log = BufReader::with_capacity(1 << 16, crate::compressed::plain(log)?);
         Ok(Self { log, raw: Vec::new(), in_line: false, number: 0, text: Vec::new(), before: Vec::new() })
     }
 

@@ -22,9 +22,11 @@ const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".svn", ".pc"];
 pub type FileId = usize;
 
 pub struct File {
-    /// From the top of the tree, with `/`.
+    /// From the top of the tree, with `/`. See [`text_of_name`].
     pub path: String,
     pub language: Language,
+    /// Whether it is a symbolic link, which no patch can change.
+    pub is_link: bool,
     content: Content,
 }
 
@@ -62,6 +64,29 @@ impl File {
     }
 }
 
+/// A byte that is not UTF-8 is written as `\xb2`, so that names in GBK stay apart.
+fn text_of_name(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
+}
+
+/// The inverse of [`text_of_name`].
+pub fn bytes_of_name(text: &str) -> Vec<u8> {
+    let mut parts = text.split("\\x");
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(byte @ 0x80..) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
+            _ => bytes.extend("\\x".bytes().chain(part.bytes())),
+        }
+    }
+    bytes
+}
+
 pub fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
@@ -77,7 +102,7 @@ impl Tree {
             Problem::new(format!("cannot read `{}`: {error}", path.display()))
                 .help("give a source folder, a whole tar or zip archive of one, or a source file")
         };
-        let shown = path.to_string_lossy();
+        let shown = text_of_name(path.as_os_str().as_encoded_bytes());
         let mut tree = Self::default();
         if fs::metadata(path).map_err(cannot_read)?.is_dir() {
             fs::read_dir(path).map_err(cannot_read)?;
@@ -85,7 +110,12 @@ impl Tree {
             tree.prefix = format!("{}/", shown.trim_end_matches('/')).trim_start_matches("./").to_owned();
         } else if let Some(language) = Language::named(name(&shown)) {
             let content = Content::Disk(path.to_owned());
-            tree.files.push(File { path: name(&shown).to_owned(), language, content });
+            tree.files.push(File {
+                path: name(&shown).to_owned(),
+                language,
+                content,
+                is_link: path.is_symlink(),
+            });
             dir(&shown).clone_into(&mut tree.prefix);
         } else {
             tree.prefix = format!("{shown}!");
@@ -160,12 +190,18 @@ impl Tree {
             Vec::new()
         });
         for entry in entries {
-            let path = [within, &entry.file_name().to_string_lossy()].concat();
+            let path = [within, &text_of_name(entry.file_name().as_encoded_bytes())].concat();
             let Ok(mut kind) = entry.file_type() else { continue };
             if VERSION_CONTROL.contains(&name(&path)) || tree.leaves_out(&path, options) {
                 continue;
             }
-            if kind.is_symlink() {
+            // The path as a report shows it.
+            if options.exclude.iter().any(|pattern| Path::new(pattern) == entry.path()) {
+                tree.unread.push((path, Unread::Skipped("excluded")));
+                continue;
+            }
+            let is_link = kind.is_symlink();
+            if is_link {
                 match fs::metadata(entry.path()) {
                     Ok(target) if target.is_file() => kind = target.file_type(),
                     Ok(_) => tree.unread.push((path.clone(), Unread::Skipped("a link to a folder"))),
@@ -176,9 +212,12 @@ impl Tree {
                 folders.push((entry.path(), path + "/"));
             } else if kind.is_file() {
                 match Language::of(&path, || head(&entry.path())) {
-                    Some(language) => {
-                        tree.files.push(File { path, language, content: Content::Disk(entry.path()) })
-                    }
+                    Some(language) => tree.files.push(File {
+                        path,
+                        language,
+                        content: Content::Disk(entry.path()),
+                        is_link,
+                    }),
                     None => tree.note_other(path),
                 }
             }
@@ -212,6 +251,9 @@ impl Tree {
         let bytes = self.raw(id, buffer)?;
         if memchr::memchr(0, &bytes[..bytes.len().min(512)]).is_some() {
             return Err(Unread::Skipped("binary, or text in UTF-16"));
+        }
+        if memchr::memchr(b'\n', bytes).is_none() && bytes.trim_ascii_end().contains(&b'\r') {
+            return Err(Unread::Skipped("its lines end in CR alone"));
         }
         Ok(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
     }
