@@ -41,19 +41,21 @@ def go_on(order: list[str]) -> None:
     if not rest:
         for name in order:
             use(name, sys.modules[name])
-        record("pass", order)
     for name in rest:
         if child := os.fork():
             if os.waitpid(child, 0)[1] != 0:
                 record("fail", [*order, name])
+            elif len(rest) == 1:
+                record("pass", [*order, name])
             continue
         try:
             importlib.import_module(name)
             go_on([*order, name])
-        except BaseException:
+        except Exception:
             traceback.print_exc()
             os._exit(1)
-        os._exit(0)
+        # The last process of an order ends as a program does, through each library's destructors.
+        (sys.exit if len(rest) == 1 else os._exit)(0)
 
 
 go_on([])
