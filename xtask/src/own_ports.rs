@@ -1,19 +1,20 @@
 //! One real package for each build system, ported by `init` alone.
 
-use std::{path::Path, process::Command};
-
-use loongsmith_toolchain::process::capture;
+use std::{
+    path::Path,
+    process::{Command, Stdio},
+};
 
 use crate::{Result, scratch::Scratch};
 
 const CRATE: &str = "pulldown-cmark-0.9.6.crate";
 
-/// The source, the driver that it must get, a command, and what that must print.
+/// The source, the driver that it must get, a command, which may read a page of Markdown, and what that must print.
 const PACKAGES: [(&str, &str, &str, &str); 6] = [
     ("debian:hello", "autotools", "hello", "Hello, world!"),
-    ("debian:cmark", "cmake", "cmark page.md", "<em>dragon</em>"),
+    ("debian:cmark", "cmake", "cmark", "<em>dragon</em>"),
     ("debian:jo", "meson", "jo a=1", r#"{"a":1}"#),
-    (CRATE, "cargo", "pulldown-cmark page.md", "<em>dragon</em>"),
+    (CRATE, "cargo", "pulldown-cmark", "<em>dragon</em>"),
     ("debian:goawk", "go", "goawk BEGIN{print(6*7)}", "42"),
     ("pypi:markupsafe", "wheel", "python3.13 escape.py", "&lt;"),
 ];
@@ -36,9 +37,11 @@ pub fn run(binary: &Path) -> Result {
             (format!("run --with ./{driver} --workspace work -- {command}"), expected.to_owned()),
         ];
         for (words, expected) in steps {
-            let said = capture(&mut scratch.command(&words), &words)?;
-            if !said.contains(&expected) {
-                return Err(format!("`{words}` did not print `{expected}`, but:\n{said}").into());
+            let page = std::fs::File::open(scratch.dir().join("page.md"))?;
+            let ran = scratch.command(&words).stdin(page).stderr(Stdio::inherit()).output()?;
+            let said = String::from_utf8_lossy(&ran.stdout);
+            if !ran.status.success() || !said.contains(&expected) {
+                return Err(format!("`{words}` should print `{expected}` ({}):\n{said}", ran.status).into());
             }
         }
         println!("{source} builds with {driver}, and runs");
