@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path, time::Instant};
 
 use loongsmith_machine::{Local, Machine, Setting};
-use loongsmith_report::Problem;
+use loongsmith_report::{Problem, listed};
 use loongsmith_toolchain::{
     PackageSet, Result, Sandbox, Sha256, TRIPLE, Toolchain, files, host, process, shell, wrappers,
 };
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Forge, Launcher, Plan, archive, checkpoint, driver,
-    edits::{Baseline, Changes},
+    edits::{self, Baseline, Changes},
     environment::{self, Side},
     fetch::{Download, without_password},
     gate::{self, Audited},
@@ -41,6 +41,9 @@ pub struct Made {
     /// Bazel's remote cache and executor, if any had a hand in it.
     #[serde(default)]
     pub(crate) remotes: Vec<String>,
+    /// Source files that changed while it ran.
+    #[serde(default)]
+    pub(crate) changed_sources: Vec<String>,
     pub seconds: f64,
 }
 
@@ -59,6 +62,16 @@ pub struct Built {
 /// the profile, such as a stale program in a local source that make took for finished.
 pub(crate) const UNWRAPPED: &str =
     "the wrappers recorded no compilation, so its code may be prebuilt or lack the profile's flags";
+
+/// Nothing tells a step's change of a source from a person's, which no patch would repeat.
+pub(crate) fn doubt_of_sources(changed: &[String]) -> Option<String> {
+    (!changed.is_empty()).then(|| {
+        format!(
+            "{} changed during the build; if no step did that, the result does not follow from the sources and patches",
+            listed(changed, 4)
+        )
+    })
+}
 
 impl Built {
     /// Why the profile's flags cannot be vouched for, if they cannot.
@@ -172,28 +185,34 @@ impl Forge {
         // Checks read the tree.
         let undisturbed =
             |made| if changes.is_disturbed { Err("its tree was changed".to_owned()) } else { Ok(made) };
-        let (made, reason) =
-            match reusable(&dirs, &inputs).and_then(with_same_dependencies).and_then(undisturbed) {
-                Ok(made) => {
-                    if prepare::is_edited(&dirs) {
-                        self.home.user.say(&format!(
-                            "warning: the edits in `{}` are not built or tested: make them a patch",
-                            dirs.source().display()
+        let (made, reason) = match reusable(&dirs, &inputs)
+            .and_then(with_same_dependencies)
+            .and_then(undisturbed)
+        {
+            Ok(made) => {
+                if prepare::is_edited(&dirs) {
+                    self.home.user.say(&format!(
+                            "warning: the edits in `{}` are not built or tested: copy them to `{}`, and make them a patch with `loongsmith patch`",
+                            dirs.source().display(),
+                            dirs.tree().display()
                         ));
-                    }
-                    (made, None)
                 }
-                Err(reason) => {
-                    self.foresee_wheels(plan, plans, &toolchain)?;
-                    self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
-                    if let Some(why) = &plan.unbuilt {
-                        self.home.user.say(&format!("warning: this port has never been built: {why}"));
-                    }
-                    let made = self.make(plan, &toolchain, &stages, inputs, against)?;
-                    files::write_json(&dirs.built(), &made)?;
-                    (made, Some(reason))
+                (made, None)
+            }
+            Err(reason) => {
+                self.foresee_wheels(plan, plans, &toolchain)?;
+                self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
+                if let Some(why) = &plan.unbuilt {
+                    self.home.user.say(&format!("warning: this port has never been built: {why}"));
                 }
-            };
+                let made = self.make(plan, &toolchain, &stages, inputs, against)?;
+                files::write_json(&dirs.built(), &made)?;
+                (made, Some(reason))
+            }
+        };
+        if let Some(doubt) = doubt_of_sources(&made.changed_sources) {
+            self.home.user.say(&format!("warning: {}: {doubt}", self.title(plan)));
+        }
         let key = gate::key(plan);
         let audit = match files::read_json::<(Sha256, Audited)>(&dirs.audited()) {
             Some((recorded, audit)) if recorded == key => audit,
@@ -271,7 +290,11 @@ impl Forge {
             }
             let words =
                 self.stage_step(plan, at, &working, &mut sandbox, locked[at].as_ref(), &wheels[at])?;
-            self.run_logged(plan, &step.title(), &format!("step-{}", at + 1), &sandbox, &words)?;
+            let log = format!("step-{}", at + 1);
+            self.run_logged(plan, &step.title(), &log, &sandbox, &words)?;
+            if step.driver == Driver::Wheel {
+                self.warn_of_dropped_extensions(&dirs.logs().join(format!("{log}.log")));
+            }
             if at + 1 < plan.steps.len() {
                 checkpoint::save(&dirs, &stages[at])?;
             }
@@ -306,6 +329,7 @@ impl Forge {
                 .chain(driver::bazel::downloads(&self.home, &dirs)?)
                 .collect(),
             remotes: plan.bazel_remotes()?,
+            changed_sources: edits::changed_sources(&dirs),
             patches: prepared.patches,
             seconds: began.elapsed().as_secs_f64(),
         })

@@ -7,9 +7,13 @@ use loongsmith_toolchain::{Result, files, process, shell};
 
 use crate::{
     Forge, Plan, checkpoint,
-    edits::{Baseline, Changes},
+    edits::{
+        Baseline, Changes,
+        listing::{self, Listing},
+    },
     environment::{self, Side},
     launcher,
+    workspace::PortDirs,
 };
 
 /// `script` gives the shell a terminal of its own, since the sandbox may not control the user's.
@@ -18,6 +22,39 @@ const OWN_TERMINAL: &str =
     "command -v script >/dev/null && exec script -qec 'bash --norc' /dev/null; exec bash --norc -i";
 /// In the sandbox's `/tmp`.
 const COMMANDS: &str = "loongsmith-shell";
+
+/// It lists the tree before and after the step, so that the step's work is not taken for the user's.
+fn rebuild_script(tree: &str, dir: &str, words: Vec<String>) -> String {
+    let (tree, dir, step) = (shell::quote(tree), shell::quote(dir), shell::join(words));
+    format!(
+        "#!/bin/sh\n\
+         list() {{ {}; }}\n\
+         set -- 0\n\
+         while [ -e /tmp/{COMMANDS}/$1.before ]; do set -- $(($1 + 1)); done\n\
+         list {tree} >/tmp/{COMMANDS}/$1.before\n\
+         finish() {{ list {tree} >/tmp/{COMMANDS}/$1.after; }}\n\
+         trap 'finish $1' EXIT\n\
+         trap 'exit 130' INT\n\
+         cd {dir} && {step}\n",
+        listing::COMMAND
+    )
+}
+
+fn absorb_rebuilds(dirs: &PortDirs, mut baseline: Baseline) -> Result<()> {
+    let file = |run: usize, when: &str| dirs.temporary().join(COMMANDS).join(format!("{run}.{when}"));
+    let read = |run, when| {
+        Listing::parse(&std::fs::read(Some(file(run, when)).filter(|file| file.is_file())?).ok()?)
+    };
+    for run in (0..usize::MAX).take_while(|&run| file(run, "before").exists()) {
+        // Checks read the tree, which is no longer the one that the build left.
+        files::remove(&dirs.built())?;
+        if let Some((before, after)) = read(run, "before").zip(read(run, "after")) {
+            baseline.absorb(dirs, &before, &after);
+            baseline.write(dirs)?;
+        }
+    }
+    Ok(())
+}
 
 impl Forge {
     /// Builds the other plans, and enters the last one's build. `step` counts from 1. Returns the command's status.
@@ -48,8 +85,7 @@ impl Forge {
             (self.fetch_locked(plan, &toolchain)?, self.fetch_requirements(&plan.steps[at].requires)?);
         let words = self.stage_step(plan, at, &working, &mut sandbox, locked[at].as_ref(), &wheels)?;
         let top = sandbox.dir.clone().unwrap_or_default();
-        let rebuild =
-            format!("#!/bin/sh\ncd {} && exec {}\n", shell::quote(shell::text(&top)?), shell::join(words));
+        let rebuild = rebuild_script(&environment::inside(&plan.name, "src"), shell::text(&top)?, words);
         files::write_script(&dirs.temporary().join(COMMANDS).join("rebuild"), rebuild)?;
         sandbox.prepend("PATH", format!("/tmp/{COMMANDS}"));
 
@@ -70,7 +106,9 @@ impl Forge {
         } else if command.is_empty() {
             command.push("sh".into());
         }
-        Ok(process::shell_status(process::spawn(&mut sandbox.command(command)?)?.wait()?))
+        let status = process::spawn(&mut sandbox.command(command)?)?.wait()?;
+        absorb_rebuilds(&dirs, baseline)?;
+        Ok(process::shell_status(status))
     }
 
     /// The tree stays if it has the port's present sources, or edits. Otherwise it is made afresh.
@@ -83,15 +121,12 @@ impl Forge {
         }
         self.prepare(plan)?;
         if let Some(kept) = kept {
-            // What changes from now on is the user's, even if the build was killed.
-            let kept =
-                if kept.changed_meanwhile.is_some() { kept } else { kept.after_build(&dirs, kept.step) };
+            let kept = kept.closed(&dirs);
             return kept.write(&dirs).map(|()| kept);
         }
         [dirs.built(), dirs.baseline()].iter().try_for_each(|record| files::remove(record))?;
         checkpoint::restore(&dirs, &[])?;
-        let mut fresh = Baseline::take(&dirs, sources, 0);
-        fresh.changed_meanwhile = Some(Default::default());
+        let fresh = Baseline::take(&dirs, sources, 0).after_build(&dirs, 0);
         fresh.write(&dirs)?;
         Ok(fresh)
     }

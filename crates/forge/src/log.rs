@@ -92,7 +92,7 @@ pub fn last_lines(log: &Path) -> String {
 }
 
 /// The log's lines that are not blank and not the header that loongsmith wrote. A very long line comes in pieces.
-fn lines(log: &Path) -> impl Iterator<Item = String> {
+pub fn lines(log: &Path) -> impl Iterator<Item = String> {
     let mut reader = fs_err::File::open(log).ok().map(BufReader::new);
     std::iter::from_fn(move || {
         let mut line = Vec::new();

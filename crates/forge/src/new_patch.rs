@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use loongsmith_report::Problem;
@@ -11,10 +11,10 @@ use serde::Serialize;
 
 use crate::{
     Forge, Plan,
-    edits::Baseline,
+    edits::{self, Baseline},
     fetch, patch,
     port::{self, Patch, Place, RECIPE},
-    tree,
+    prepare, tree,
 };
 
 const NAME_LIMIT: usize = 52;
@@ -103,6 +103,16 @@ impl Forge {
     pub fn save_patch(&self, plan: &Plan, request: &PatchRequest) -> Result<NewPatch> {
         let (dirs, mut baseline) = (self.workspace.port(&plan.name), self.baseline_to_patch(plan)?);
         let folder = destination(plan, request)?;
+        if prepare::is_edited(&dirs) && baseline.is_untouched(&dirs) {
+            return Err(Problem::new(format!(
+                "`{}` is edited, but no patch is made from there",
+                dirs.source().display()
+            ))
+            .help(format!(
+                "copy the files that you changed to `{}`, and run this again",
+                dirs.tree().display()
+            )));
+        }
         self.prepare(plan)?;
         if baseline.sources != plan.source_inputs().key() {
             self.home.user.say("warning: the sources changed after the tree was made; see that the patch undoes none of that");
@@ -111,7 +121,8 @@ impl Forge {
         let named = request.files.iter().map(|given| {
             let path: PathBuf = given.strip_prefix(dirs.tree()).unwrap_or(given).components().collect();
             let path = path.strip_prefix(".").unwrap_or(&path);
-            changes.edits.get(path).or(changes.products.get(path)).cloned().ok_or_else(|| {
+            let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
+            (is_inside && edits::differs_from_source(&dirs, path)).then(|| path.to_owned()).ok_or_else(|| {
                 Problem::new(format!("`{}` is not among the changed files", given.display()))
                     .help(format!("give its path from the top of `{}`", dirs.tree().display()))
             })
@@ -122,11 +133,10 @@ impl Forge {
             return Err(Problem::new(format!("nothing is edited in `{}`", dirs.tree().display()))
                 .help("edit the sources there; a change that may be the build's own needs `--file`"));
         };
-        for path in
-            baseline.changed_meanwhile.iter().flatten().filter(|path| chosen.contains(Path::new(path)))
-        {
+        for path in chosen.iter().filter(|path| baseline.changed_in_a_step(path)) {
             self.home.user.say(&format!(
-                "warning: `{path}` also changed during the build; see that the patch has only your lines"
+                "warning: `{}` also changed during the build; see that the patch has only your lines",
+                path.display()
             ));
         }
         let subject = request.subject.clone().unwrap_or_else(|| format!("Change {}", first.display()));

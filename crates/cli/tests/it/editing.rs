@@ -83,7 +83,8 @@ fn changes_that_may_be_the_builds_are_copied_before_they_are_erased() {
                 run = 'echo // meanwhile | tee -a hello.c a.egg-info/SOURCES.txt; echo made >config.h'\n[[output]]";
     project.write("hello/src/a.egg-info/SOURCES.txt", "");
     project.replace("hello/port.toml", "[[output]]", step);
-    project.run("build ./hello").exits(0);
+    project.run("release ./hello --out out").exits(0).says("hello.c changed during the build");
+    project.run("verify out").exits(0).says("not checked: hello: hello.c changed during the build");
     let mark = project.dir.display().to_string();
     for file in ["config.h", "build/notes.d", ".git/HEAD"] {
         project.write(&format!("{TREE}/{file}"), &mark);
@@ -95,4 +96,82 @@ fn changes_that_may_be_the_builds_are_copied_before_they_are_erased() {
     assert!(read("hello.c").ends_with("// meanwhile\n") && !folder.join("hello").exists());
     assert!(!folder.join("a.egg-info").exists());
     std::fs::remove_dir_all(folder).unwrap();
+}
+
+/// Where the cache has a copy of a file with these contents.
+fn rescued(project: &Project, mark: &str) -> String {
+    let folder = loongsmith_testkit::home().dir().join("rescued");
+    project.write("mark", mark);
+    project
+        .sh(&format!("grep -rlFf mark '{}' | xargs -d '\\n' rm -v | sed 's,.*/,,' | sort", folder.display()))
+}
+
+#[test]
+fn a_file_that_appears_during_a_build_can_be_saved_and_is_not_lost() {
+    let project = Project::hello();
+    let mark = project.dir.display().to_string();
+    project.write("hello/src/mark", &mark);
+    project.replace(
+        "hello/port.toml",
+        "[[output]]",
+        "[[step]]\ndriver = 'script'\nrun = 'cp mark compat.h'\n[[output]]",
+    );
+    project.run("build ./hello").exits(0);
+    project.run("patch ./hello --file compat.h --dry-run").exits(0).says("+++ b/compat.h");
+    project.run("patch ./hello --file ../built.json").exits(2).says("not among the changed files");
+    assert!(!project.run("clean").exits(0).stderr.contains("in case"));
+    assert_eq!(rescued(&project, &mark), "compat.h'");
+}
+
+#[test]
+fn files_that_are_added_after_a_killed_build_are_not_lost() {
+    for enters in [false, true] {
+        let project = Project::hello();
+        let step = "[[step]]\ndriver = 'script'\nrun = 'touch started; sleep 600'\n[[output]]";
+        project.replace("hello/port.toml", "[[output]]", step);
+        let mut child = project.command("build ./hello").stderr(std::process::Stdio::null()).spawn().unwrap();
+        while !project.path(TREE).join("started").exists() {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        child.kill().and_then(|()| child.wait()).unwrap();
+        let mark = project.dir.display().to_string();
+        ["compat.h", "la.pc"].iter().for_each(|file| _ = project.write(&format!("{TREE}/{file}"), &mark));
+        if enters {
+            inside(&project, "true").exits(0);
+        }
+        project.run("clean").exits(0).says("compat.h").says("la.pc");
+        assert_eq!(rescued(&project, &mark), "compat.h'\nla.pc'");
+    }
+}
+
+#[test]
+fn what_rebuild_writes_is_no_edit() {
+    let project = Project::hello();
+    project.write("hello/src/version.h", "old\n");
+    let step = "[[step]]\ndriver = 'script'\nrun = 'test -e ok; echo new | tee config.h version.h >>hello.c'\n[[output]]";
+    project.replace("hello/port.toml", "[[output]]", step);
+    project.run("build ./hello").exits(1);
+    inside(&project, "echo 1 >ok; echo '// mine' >>hello.c; rebuild; rebuild").exits(0);
+    let patch = project.run("patch ./hello --dry-run --format json").exits(0).json();
+    assert_eq!(patch["files"], serde_json::json!(["hello.c", "ok"]));
+}
+
+#[test]
+fn a_mode_and_a_name_in_gbk_go_into_the_patch() {
+    let project = Project::hello();
+    project.sh(r#"cd hello/src; echo true >run.sh; echo a >"$(printf '\262\342').txt"; echo b >"$(printf '\271\244').txt""#);
+    inside(&project, r#"chmod +x run.sh; rm "$(printf '\262\342').txt""#).exits(0);
+    project.run("patch ./hello -m both").exits(0);
+    assert_eq!(project.sh("cd work/ports/hello/source; ./run.sh; cat *.txt"), "b");
+}
+
+#[test]
+fn edits_of_the_patched_sources_are_sent_to_the_build_tree() {
+    let project = Project::hello();
+    project.run("build ./hello").exits(0);
+    project.replace("work/ports/hello/source/hello.c", "hello", "other");
+    project.run("patch ./hello --dry-run").exits(2).says("copy the files that you changed to");
+    project.sh(&format!("cp work/ports/hello/source/hello.c {TREE}"));
+    project.run("patch ./hello").exits(0).says("hello.c");
 }

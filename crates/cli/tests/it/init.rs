@@ -68,7 +68,8 @@ fn an_archive_and_a_tag_are_pinned() {
     project.run(&format!("init {url}/hi.git#v9 --out no")).exits(2).says("no tag or branch `v9`");
     project.run(&format!("init {url}/gone.tar.gz --out no")).exits(2).says("cannot download");
     project.run(&format!("init {url}/page --out no")).says("give the URL of an archive");
-    project.run("init www").exits(2).says("no build system");
+    project.run("init www/page --out no").exits(2).says("`www/page` cannot be unpacked");
+    project.run("init www --out no").exits(2).says("no build system");
     project.run("init www --driver cmak").exits(2).says("cmake");
     project.run("init pypi:a/b").exits(2).says("is not a Python project");
     project.run("init nowhere").exits(2).says("there is no folder or archive");

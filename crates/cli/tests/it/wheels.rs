@@ -43,6 +43,8 @@ def test_skipped():
 @pytest.mark.parametrize("case", range(9))
 def test_sampled(case):
     pass
+def test_unwanted():
+    assert False
 def test_broken():
     assert False
 "#;
@@ -52,7 +54,7 @@ fn demo(project: &Project, exclude: &str) {
         "build-depends = ['cpython', '../half']\n[[step]]\ndriver = 'wheel'\nrequires = [{SETUPTOOLS}]\n\
          [[output]]\npath = '*.whl'\n\
          [[check]]\nname = 'suite'\npython = true\nrequires = [{PYTEST}]\nsetup = 'cp \"$SRC/test_demo.py\" .'\n\
-         run = '\"$RUNNER\" \"$PYTHON\" -m pytest -p loongsmith_pytest --assert=plain --most-cases 3 || true'\nexclude = [{exclude}]"
+         run = '\"$RUNNER\" \"$PYTHON\" -m pytest -p loongsmith_pytest --assert=plain --most-cases 3 -k \"not unwanted\" || true'\nexclude = [{exclude}]"
     );
     let pyproject =
         "[build-system]\nrequires = ['setuptools>=77', 'Cython']\nbuild-backend = 'setuptools.build_meta'\n";
@@ -82,7 +84,7 @@ fn a_wheel_is_built_checked_released_and_rebuilt() {
     assert!(project.path("out").join(WHEEL).is_file() && !project.path("out/lib").exists());
     let manifest = project.manifest("out");
     let record = &manifest["ports"][2];
-    assert_eq!((&record["checks"][0]["passed"], &record["checks"][0]["skipped"]), (&5.into(), &2.into()));
+    assert_eq!((&record["checks"][0]["passed"], &record["checks"][0]["skipped"]), (&5.into(), &3.into()));
     assert!(record["downloads"][0]["name"].as_str().unwrap().starts_with("setuptools-"));
     assert!(!manifest["requires"]["libraries"].to_string().contains("half"));
 
@@ -115,6 +117,14 @@ fn a_wheel_is_built_checked_released_and_rebuilt() {
         .exits(1)
         .says("was built for la464-lsx, not for la664-lasx");
 
+    // Nor may the driver finish it again under another profile's name.
+    let recipe = "build-depends = ['cpython']\n[[step]]\ndriver = 'wheel'\nbuilt = '*.whl'\n[[output]]\npath = '*.whl'";
+    project.port_with("copy", recipe, &[]);
+    project
+        .run("build ./copy --profile=la664-lasx --workspace other")
+        .exits(1)
+        .says("was built for la464-lsx");
+
     let recipe = "build-depends = ['cpython']\n[[step]]\ndriver = 'wheel'\n[[output]]\npath = '*.whl'";
     project.port_with(
         "unpinned",
@@ -122,6 +132,49 @@ fn a_wheel_is_built_checked_released_and_rebuilt() {
         &[("pyproject.toml", "[build-system]\nrequires = ['flit-core']\n")],
     );
     project.run("build ./unpinned").exits(1).says("flit-core");
+}
+
+const NEEDY_SETUP: &str = r#"
+import os
+from setuptools import Extension, setup
+os.makedirs("needy/lib", exist_ok=True)
+assert not os.system("echo 'int h(void) { return 7; }' | $CC -shared -xc - -o needy/lib/libh.so")
+own = [os.path.abspath("needy/lib")]
+core = Extension("needy.core", ["core.c"], libraries=["h"], library_dirs=own, runtime_library_dirs=own)
+setup(packages=["needy"], package_data={"needy": ["lib/*"]}, ext_modules=[core, Extension("needy.fast", ["fast.c"], optional=True)])
+"#;
+const NEEDY_CORE: &str = r#"
+#include <Python.h>
+int h(void);
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "core"};
+PyMODINIT_FUNC PyInit_core(void) { return h() == 7 ? PyModule_Create(&module) : NULL; }
+"#;
+
+#[test]
+fn a_new_port_ships_what_its_wheel_needs() {
+    let project = Project::new();
+    project.write(
+        "needy/pyproject.toml",
+        "[project]\nname = 'needy'\nversion = '1'\ndependencies = ['iniconfig']\n",
+    );
+    project.write("needy/setup.py", NEEDY_SETUP);
+    project.write("needy/needy/__init__.py", "import iniconfig\n");
+    project.write("needy/core.c", NEEDY_CORE);
+    project.write("needy/fast.c", "#include <immintrin.h>\n");
+    project.run("init needy").exits(0);
+    let released = project.run("release ./needy --out out").exits(0).says("lacks the extension `needy.fast`");
+    assert!(!released.stderr.contains("release-wheels"));
+    project.sh("ls out/iniconfig-*.whl");
+    project.replace("needy/port.toml", "run = 'cp ", "run = ': ");
+    project
+        .run("release ./needy --out bare --skip-checks")
+        .exits(0)
+        .says("needs iniconfig, which the release lacks");
+    project.run("verify bare").exits(0).says("warning[release-wheels]");
+
+    project.write("pure/setup.py", "from setuptools import setup\nsetup(name='pure', version='1')\n");
+    project.run("init pure").exits(0);
+    project.run("build ./pure").exits(0);
 }
 
 #[test]

@@ -100,6 +100,14 @@ fn refuse_to_replace(folder: &Path) -> Result<()> {
 
 /// `source` is a folder, an archive, `pypi:NAME`, `debian:NAME` or a URL. `driver` overrules what is detected.
 pub fn init(home: &Home, source: &Path, out: Option<&Path>, driver: Option<&str>) -> Result<NewPort> {
+    let is_new = out.is_some_and(|out| !out.exists());
+    write_port(home, source, out, driver).inspect_err(|_| {
+        // This removes only an empty folder.
+        let _ = out.filter(|_| is_new).map(std::fs::remove_dir);
+    })
+}
+
+fn write_port(home: &Home, source: &Path, out: Option<&Path>, driver: Option<&str>) -> Result<NewPort> {
     let asked = driver.map(system::named).transpose()?;
     out.or(Some(source)).map_or(Ok(()), refuse_to_replace)?;
     let scratch = home.scratch()?;

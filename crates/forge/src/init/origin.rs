@@ -44,7 +44,11 @@ impl Origin {
             _ if source.is_file() => {
                 let url =
                     format!("file://{}", shell::text(&fs_err::canonicalize(source)?)?.replace('%', "%25"));
-                Self::url(home, &url.replace('#', "%23").replace('?', "%3F"), scratch)
+                Self::url(home, &url.replace('#', "%23").replace('?', "%3F"), scratch).map_err(|problem| {
+                    Problem::new(format!("`{text}` cannot be unpacked"))
+                        .note(problem.message)
+                        .help("give a folder, or a tar or zip archive")
+                })
             }
             "pypi" => python::origin(home, rest.trim(), scratch),
             "debian" => debian::origin(home, &rest.trim().to_ascii_lowercase(), scratch),

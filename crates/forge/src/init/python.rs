@@ -15,10 +15,14 @@ use super::{
 use crate::{
     fetch::pypi::{self, Listed, normalised},
     port::{Driver, Port},
+    python::project_of,
 };
 
 /// The wheel driver puts these on the path.
 const FROM_THE_TOOLCHAIN: [&str; 3] = ["cmake", "ninja", "patchelf"];
+
+/// The folder of the tree that gets the pure wheels which the project needs to run. The dot hides it from backends.
+const NEEDED: &str = ".needed-wheels";
 
 /// Many projects fall back to plain Python, without failing, when their extension does not compile.
 const IMPORTS: &str = r#"run = '''
@@ -66,25 +70,18 @@ pub fn origin(home: &Home, wanted: &str, scratch: &Path) -> Result<Origin> {
     Ok(Origin { system: system::named("wheel").ok(), ..origin })
 }
 
-/// The project that a requirement names: normalised, and as written.
-fn project_of(requirement: &str) -> (String, &str) {
-    let end = requirement.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
-    let written = &requirement[..end.unwrap_or(requirement.len())];
-    (normalised(written), written)
-}
-
-/// The `requires` key for these requirements and all that they need. pip runs nothing of theirs: it takes only wheels.
-fn pinned(home: &Home, requirements: &[String], notes: &mut Vec<String>) -> Result<String> {
+/// The wheels of these requirements and all that they need. pip runs nothing of theirs: it takes only wheels.
+fn pinned(home: &Home, requirements: &[String], notes: &mut Vec<String>) -> Result<Vec<(String, Sha256)>> {
     if requirements.is_empty() {
-        return Ok(String::new());
+        return Ok(Vec::new());
     }
     let is_odd =
         |one: &&String| one.contains(['@', '/']) || !one.starts_with(|c: char| c.is_ascii_alphanumeric());
     if let Some(odd) = requirements.iter().find(is_odd) {
         notes.push(format!(
-            "`{odd}` does not name a project of an index, so nothing was pinned: fill in `requires`"
+            "`{odd}` does not name a project of an index, so nothing was pinned: add it to port.toml yourself"
         ));
-        return Ok(String::new());
+        return Ok(Vec::new());
     }
     home.go_online("the project's requirements")?;
     let (step, scratch) = (home.step("pin the project's requirements"), home.scratch()?);
@@ -102,17 +99,42 @@ fn pinned(home: &Home, requirements: &[String], notes: &mut Vec<String>) -> Resu
         notes.push(format!(
             "`{needed}` could not be pinned; one with native code needs a port in `depends`\n{problem}"
         ));
-        return Ok(String::new());
+        return Ok(Vec::new());
     }
     let mut rows = Vec::new();
     for entry in fs_err::read_dir(scratch.path())?.flatten() {
         let (name, sum) = (entry.file_name().to_string_lossy().into_owned(), Sha256::of_file(&entry.path())?);
         home.store().admit(&entry.path(), &sum, &name)?;
-        rows.push(format!("    {{ file = {}, sha256 = \"{sum}\" }},\n", quoted(&name)));
+        rows.push((name, sum));
     }
     rows.sort();
     step.finish();
-    Ok(if rows.is_empty() { String::new() } else { format!("requires = [\n{}]\n", rows.concat()) })
+    Ok(rows)
+}
+
+fn requires_key(wheels: &[(String, Sha256)]) -> String {
+    let row =
+        |(name, sum): &(String, Sha256)| format!("    {{ file = {}, sha256 = \"{sum}\" }},\n", quoted(name));
+    if wheels.is_empty() {
+        String::new()
+    } else {
+        format!("requires = [\n{}]\n", String::from_iter(wheels.iter().map(row)))
+    }
+}
+
+/// Tables that put these wheels beside the port's own, so that checks, `run` and the release all have them.
+fn shipped_with_it(wheels: &[(String, Sha256)]) -> String {
+    let source = |(name, sum): &(String, Sha256)| {
+        let project = quoted(&normalised(name.split('-').next().unwrap_or_default()));
+        format!(
+            "\n[[source]]\npypi = {project}\nfile = {}\nsha256 = \"{sum}\"\nunpack = false\ninto = \"{NEEDED}\"\n",
+            quoted(name)
+        )
+    };
+    let step = format!(
+        "\n[[step]]\nname = \"add the wheels that it needs to run\"\ndriver = \"script\"\nrun = 'cp {NEEDED}/*.whl \"$PREFIX\"'\n"
+    );
+    wheels.iter().map(source).chain((!wheels.is_empty()).then_some(step)).collect()
 }
 
 pub fn draft(home: &Home, project: &Project, about: &About) -> Result<Draft> {
@@ -138,18 +160,20 @@ pub fn draft(home: &Home, project: &Project, about: &About) -> Result<Draft> {
 
     let mut draft =
         Draft { top: list("depends", depends) + &list("build-depends", ["cpython"]), ..Draft::default() };
-    let mut step = pinned(home, &to_build, &mut draft.notes)?;
+    let mut step = requires_key(&pinned(home, &to_build, &mut draft.notes)?);
     if to_build.iter().any(|one| project_of(one).0 == "setuptools-scm")
         && name_and_version(&about.version).1.is_some()
     {
         step += &format!("env = {{ SETUPTOOLS_SCM_PRETEND_VERSION = {} }}\n", quoted(&about.version));
     }
-    draft.tables = format!("\n[[step]]\ndriver = \"wheel\"\n{step}\n[[output]]\npath = \"*.whl\"\n");
+    let needed = shipped_with_it(&pinned(home, &to_run, &mut draft.notes)?);
+    draft.tables = format!("\n[[step]]\ndriver = \"wheel\"\n{step}{needed}\n[[output]]\npath = \"*.whl\"\n");
     draft.has_check = project.first_file_ending(&["c", "cc", "cpp", "cxx", "pyx"]).is_some();
     if draft.has_check {
-        let requires = pinned(home, &to_run, &mut draft.notes)?;
         let run = IMPORTS.replace("NAME", &about.name);
-        draft.tables += &format!("\n[[check]]\nname = \"extensions-import\"\npython = true\n{requires}{run}");
+        draft.tables += &format!("\n[[check]]\nname = \"extensions-import\"\npython = true\n{run}");
+    } else if project.first_file_ending(&["rs", "go", "f", "f90"]).is_none() {
+        draft.tables += "kind = \"data\"\n";
     }
     Ok(draft)
 }

@@ -7,6 +7,9 @@ from typing import Any
 
 import pytest
 
+# Tests that are reported as excluded, or as beyond a sample.
+accounted_for: set[Any] = set()
+
 
 def write(verdict: str, test: str) -> None:
     with open(os.environ["RESULTS"], "a", encoding="utf-8", errors="backslashreplace") as results:
@@ -49,8 +52,16 @@ def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
         excluded |= beyond_sample([item for item in items if item not in excluded], most)
         # pytest keeps the cases that are left out, and each `gc.collect()` of a test would walk them.
         gc.freeze()
+    accounted_for.update(excluded)
     config.hook.pytest_deselected(items=list(excluded))
     items[:] = [item for item in items if item not in excluded]
+
+
+def pytest_deselected(items: list[Any]) -> None:
+    """What `-m` or `-k` leaves out was not checked either."""
+    for item in items:
+        if item not in accounted_for:
+            write("skip", item.nodeid)
 
 
 def pytest_collectreport(report: Any) -> None:

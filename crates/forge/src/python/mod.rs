@@ -2,22 +2,21 @@
 //!
 //! The interpreter is a port like any other. The engine knows it by its `bin/python3`, and expects pip among its packages.
 
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-};
+mod metadata;
 
-use loongsmith_isa::Profile;
+use std::path::{Path, PathBuf};
+
 use loongsmith_machine::Job;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Mount, Result, Sha256, Toolchain, View, files, process};
 
+use self::metadata::is_wheel;
+pub use self::metadata::{check_profile, project_of, unmet_requirements};
 use crate::{
     Forge, Plan, driver,
     environment::inside,
     fetch::{self, Download},
-    inputs,
-    outputs::Artifact,
+    inputs, log,
     port::{Driver, Name, Requirement, Step},
 };
 
@@ -27,7 +26,6 @@ pub const HOST_PACKAGE: &str = "python3.13";
 pub const STAGE: &str = "/tmp/loongsmith-python";
 /// `PYTHONUSERBASE`. Only an interpreter of the right version looks there, so the machine's own does not.
 const BASE: &str = "/loongsmith/python";
-const PROFILE_HEADER: &str = "Loongsmith-Profile: ";
 
 const SCRIPTS: [(&str, &str); 6] = [
     ("build.py", include_str!("build.py")),
@@ -53,29 +51,6 @@ pub fn no_interpreter() -> Problem {
         .help("add `build-depends = [\"cpython\"]` to port.toml")
 }
 
-fn is_wheel(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "whl")
-}
-
-/// No tag tells a wheel's profile, and the audit cannot tell one of a lower profile. So the driver stamps them.
-pub fn check_profile(dir: &Path, artifacts: &[Artifact], profile: &Profile) -> Result<()> {
-    let stamp = |path: &str| {
-        let mut wheel = zip::ZipArchive::new(fs_err::File::open(dir.join(path)).ok()?).ok()?;
-        let is_own = |name: &&str| name.ends_with(".dist-info/WHEEL") && name.matches('/').count() == 1;
-        let name = wheel.file_names().find(is_own)?.to_owned();
-        let text = std::io::read_to_string(wheel.by_name(&name).ok()?.take(1 << 20)).ok()?;
-        text.lines().find_map(|line| Some(line.strip_prefix(PROFILE_HEADER)?.trim().to_owned()))
-    };
-    let wheels = artifacts.iter().map(|artifact| &artifact.path).filter(|path| is_wheel(Path::new(path)));
-    match wheels.filter_map(|path| Some((path, stamp(path)?))).find(|(_, stamp)| stamp != profile.name) {
-        Some((path, stamp)) => {
-            Err(Problem::failed(format!("`{path}` was built for {stamp}, not for {}", profile.name))
-                .help("profiles are never mixed: build the wheel from its source for this one"))
-        }
-        None => Ok(()),
-    }
-}
-
 impl Forge {
     /// The last of these built ports that is a Python.
     pub(crate) fn interpreter<'a>(&self, ports: &'a [Name]) -> Option<&'a Name> {
@@ -95,6 +70,19 @@ impl Forge {
             machine.equip(&mut sandbox);
         }
         driver::need_binfmt(&wheel.name, &sandbox)
+    }
+
+    /// setuptools goes on without an optional extension that does not compile.
+    pub(crate) fn warn_of_dropped_extensions(&self, log: &Path) {
+        for line in log::lines(log) {
+            let rest = line.split_once("building extension \"").map_or("", |(_, rest)| rest);
+            if let Some((name, _)) = rest.split_once("\" failed") {
+                self.home.user.say(&format!(
+                    "warning: the wheel lacks the extension `{name}`, which did not compile: see {}",
+                    log.display()
+                ));
+            }
+        }
     }
 
     pub(crate) fn fetch_requirements(&self, requirements: &[Requirement]) -> Result<Vec<Download>> {
@@ -172,7 +160,9 @@ impl Forge {
         sandbox.mounts.extend(self.prefix_mounts(std::slice::from_ref(interpreter)));
         let words = [script("install.py", interpreter), vec!["/tmp/base".to_owned()]].concat();
         process::capture(&mut sandbox.command(words)?, "the wheels cannot be installed together").map_err(|problem| {
-            problem.help("add the port that builds a missing package to `depends`, or pin it in the check's `requires`")
+            problem.help(
+                "add a port that has the missing package to `depends`; if only a check needs it, pin it in the check's `requires`",
+            )
         })?;
         fs_err::rename(temporary.join("base"), base)?;
         files::remove(&temporary)?;

@@ -105,14 +105,14 @@ def installed_folder(root: Path, file: Path) -> Path:
 
 def carry_libraries(root: Path, code: list[Path], folder: Path) -> list[Dynamic]:
     """Copies what `code` needs into `folder`, under names that no other wheel's copies have."""
-    own = {file.name for file in code}
+    own = {file.name: file for file in code}
     renamed: dict[str, str] = {}
     queue, results = list(code), []
     while queue:
         file = queue.pop()
         dynamic = Dynamic.read(file)
         carried = [
-            name for name in dynamic.needed if name not in own | PROMISED and not UNPROMISED.match(name)
+            name for name in dynamic.needed if name not in own.keys() | PROMISED and not UNPROMISED.match(name)
         ]
         for name in carried:
             if name not in renamed:
@@ -124,8 +124,13 @@ def carry_libraries(root: Path, code: list[Path], folder: Path) -> list[Dynamic]
                 patchelf(queue[-1], "--set-soname", renamed[name])
             patchelf(file, "--replace-needed", name, renamed[name])
         path = [entry for entry in dynamic.search_path if entry.startswith("$") and file.parent != folder]
-        if carried:
-            path.append(f"$ORIGIN/{os.path.relpath(folder, installed_folder(root, file))}".removesuffix("/."))
+        wanted = [folder] if carried else []
+        if any(entry.startswith("/") for entry in dynamic.search_path):
+            # The entry that goes may have led to another member of the wheel.
+            wanted += [installed_folder(root, own[name]) for name in dynamic.needed if name in own]
+        for place in wanted:
+            entry = f"$ORIGIN/{os.path.relpath(place, installed_folder(root, file))}".removesuffix("/.")
+            path += [] if entry in path else [entry]
         if path != dynamic.search_path:
             patchelf(file, *(("--set-rpath", ":".join(path)) if path else ("--remove-rpath",)))
         results.append(dynamic)
@@ -139,12 +144,13 @@ def platform_tag(files: list[Dynamic]) -> str:
 
 
 def retag(description: Path, python: str, abi: str, platform: str) -> None:
+    text, profile = description.read_text("utf-8"), os.environ["PROFILE"]
+    for stamp in set(re.findall(r"^Loongsmith-Profile:\s*(\S+)", text, re.MULTILINE)) - {profile}:
+        fail(f"the wheel was built for {stamp}, not for {profile}", "build it from its source")
     dropped = ("Tag:", "Loongsmith-Profile:")
-    lines = [
-        line for line in description.read_text("utf-8").splitlines() if line and not line.startswith(dropped)
-    ]
+    lines = [line for line in text.splitlines() if line and not line.startswith(dropped)]
     lines += [f"Tag: {one}-{other}-{platform}" for one in python.split(".") for other in abi.split(".")]
-    description.write_text("\n".join([*lines, f"Loongsmith-Profile: {os.environ['PROFILE']}", ""]), "utf-8")
+    description.write_text("\n".join([*lines, f"Loongsmith-Profile: {profile}", ""]), "utf-8")
 
 
 def unpack(wheel: Path, root: Path) -> None:

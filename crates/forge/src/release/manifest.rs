@@ -70,6 +70,9 @@ pub struct PortRecord {
     /// Bazel's remote cache and executor, if any had a hand in the build.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remotes: Vec<String>,
+    /// Source files that changed while it was built, by a step's doing or a person's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_sources: Vec<String>,
     pub flags: Vec<String>,
     /// Each set of code generation flags that a compiler was given, and how often.
     pub flags_passed: BTreeMap<String, usize>,

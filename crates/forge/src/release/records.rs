@@ -105,6 +105,7 @@ impl Forge {
             packages: built.made.packages.clone(),
             launchers: built.made.launchers.clone(),
             remotes: built.made.remotes.clone(),
+            changed_sources: built.made.changed_sources.clone(),
             flags: plan.flags.iter().map(ToString::to_string).collect(),
             flags_passed: built.made.flags_passed.clone(),
             artifacts: built.made.artifacts.clone(),

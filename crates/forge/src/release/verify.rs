@@ -13,8 +13,9 @@ use serde::Serialize;
 use super::{Manifest, manifest::PortRecord, sums};
 use crate::{
     Audited, MANIFEST,
-    build::UNWRAPPED,
+    build::{UNWRAPPED, doubt_of_sources},
     outputs::{self, Body},
+    python,
 };
 
 const SUMS_LIMIT: u64 = 256 << 20;
@@ -112,6 +113,8 @@ impl Release {
                         .help(GET_AGAIN),
                 ),
             }
+            let doubt = doubt_of_sources(&port.changed_sources);
+            verification.not_checked.extend(doubt.map(|doubt| format!("{}: {doubt}", port.name)));
             if port.checks.is_empty() || !port.not_checked.is_empty() {
                 let which = if port.checks.is_empty() {
                     "no check".to_owned()
@@ -129,6 +132,7 @@ impl Release {
                 ));
             }
         }
+        verification.findings.extend(python::unmet_requirements(&self.dir, present.keys()));
         Ok(verification)
     }
 

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_report::Problem;
+use loongsmith_report::{Paint, Problem};
 use loongsmith_toolchain::{
     Result,
     files::{self, Lock},
@@ -21,6 +21,7 @@ use super::{
 use crate::{
     Built, Forge, MANIFEST, Plan, Requires,
     outputs::{self, Body},
+    python,
     tree::{self, Tree},
 };
 
@@ -75,6 +76,9 @@ impl Forge {
         if !verification.passed() {
             return Err(Problem::failed("the release does not verify, so it was not written")
                 .note(verification.to_string()));
+        }
+        for unmet in python::unmet_requirements(&dir, manifest.artifacts().map(|artifact| &artifact.path)) {
+            self.home.user.say(unmet.text(Paint::Plain).trim_end());
         }
         // This fails, and replaces nothing, if `out` has gained a file meanwhile.
         fs_err::rename(&dir, &out)
