@@ -30,9 +30,12 @@ fn a_failed_build_is_explained_and_so_is_its_log() {
             .unwrap()
             .contains("mm_malloc.h: No such")
     );
-    assert!(
-        project.sh("gzip <work/ports/hello/logs/step-1.log | $LOONGSMITH explain").contains("--> stdin:")
-    );
+    for packer in
+        ["gzip", "python3 -c 'import lzma; open(1, \"wb\").write(lzma.compress(open(0, \"rb\").read()))'"]
+    {
+        let said = project.sh(&format!("{packer} <work/ports/hello/logs/step-1.log | $LOONGSMITH explain"));
+        assert!(said.contains("--> stdin:"), "{said}");
+    }
 
     project.write("hello/src/hello.c", "int main(void) { return }\n");
     assert!(!project.run("build ./hello").exits(1).stderr.contains("cause ["));
