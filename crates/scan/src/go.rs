@@ -89,7 +89,7 @@ fn holds(constraint: &str, target: Target, depth: usize) -> bool {
 
 impl Outline {
     pub fn of(file: &File, text: &str) -> Self {
-        let ignored = file.path.split('/').any(|part| part == "testdata");
+        let ignored = file.path.split('/').any(|part| part == "testdata" || part.starts_with('_'));
         let mut outline = Self {
             built: Both::new(|target| !ignored && is_built(file.name(), text, target)),
             ..Self::default()

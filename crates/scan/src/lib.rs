@@ -14,6 +14,7 @@
 mod arch;
 mod bazel;
 mod c;
+mod cargo;
 mod compressed;
 mod explain;
 mod fix;
@@ -22,6 +23,7 @@ mod go;
 mod hit;
 mod options;
 mod pattern;
+mod perl;
 mod plain;
 mod render;
 mod report;
@@ -55,6 +57,8 @@ enum Outline {
     Bazel(bazel::Outline),
     Rust(rust::Outline),
     Go(go::Outline),
+    /// Holds if the build assembles what the file writes.
+    Writes(Hit),
     Nothing,
 }
 
@@ -68,6 +72,7 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Report, Problem
 
     let (mut hits, mut unread) = (Vec::new(), Vec::new());
     let (mut c, mut scripts, mut bazel, mut rust, mut go) = (vec![], vec![], vec![], vec![], vec![]);
+    let mut writers = Vec::new();
     for (id, result) in read.into_iter().enumerate() {
         let (outline, plain) = result.unwrap_or_else(|why: tree::Unread| {
             unread.push((id, why));
@@ -80,6 +85,7 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Report, Problem
             Outline::Bazel(outline) => bazel.push((id, outline)),
             Outline::Rust(outline) => rust.push((id, outline)),
             Outline::Go(outline) => go.push((id, outline)),
+            Outline::Writes(hit) => writers.push(hit),
             Outline::Nothing => {}
         }
     }
@@ -88,6 +94,7 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Report, Problem
     bazel::check(&tree, &bazel, &mut build, &mut hits);
     rust::check(&tree, &rust, &mut build, &mut hits);
     go::check(&tree, &go, &mut hits);
+    hits.extend(writers.into_iter().map(|hit| perl::check(&tree, &build, hit)));
     c::check(&index, &c, &build, &mut hits);
     Ok(Report::new(&tree, hits, &unread, options))
 }
@@ -102,6 +109,7 @@ fn outline(tree: &Tree, id: FileId, bytes: &[u8]) -> (Outline, Vec<Hit>) {
         Language::Script(dialect) => script::Script::of(dialect, tree.files[id].name(), bytes)
             .map_or(Outline::Nothing, Outline::Script),
         Language::Bazel => bazel::Outline::of(bytes).map_or(Outline::Nothing, Outline::Bazel),
+        Language::Perl => perl::x86_assembly(id, &text()).map_or(Outline::Nothing, Outline::Writes),
         Language::Rust => Outline::Rust(rust::Outline::of(&text())),
         Language::Go => Outline::Go(go::Outline::of(&tree.files[id], &text())),
         Language::Plain(kind) => {

@@ -2,6 +2,7 @@
 
 use crate::{
     arch::{Named, Target},
+    cargo,
     hit::Hit,
     pattern::among,
     rules::{
@@ -61,21 +62,22 @@ fn quoted<'a>(line: &'a str, key: &str) -> Option<&'a str> {
 }
 
 fn cargo_lock(tree: &Tree, file: FileId, lines: &[(u32, &str)], hits: &mut Vec<Hit>) {
-    for entry in lines.windows(3) {
-        let (Some(name), Some(version)) = (quoted(entry[0].1, "name"), quoted(entry[1].1, "version")) else {
-            continue;
-        };
-        // A crate from a folder or from git may be the mended one.
-        let reach = Truth::from(entry[2].1.contains("registry+"));
+    for locked in cargo::locked(tree, file, lines).iter().filter(|locked| locked.is_published()) {
+        let cargo::Locked { name, version, line, reach, .. } = *locked;
         let subject = format!("{name} {version}");
         if let Some(kind) = old_rust_pin::kind(name, old_rust_pin::numbers(version)) {
-            hits.push(kind.at(file, entry[1].0, subject, reach));
+            hits.push(kind.at(
+                file,
+                line + 1,
+                subject,
+                if locked.is_whole() { reach } else { reach.min(Truth::Maybe) },
+            ));
         } else if name.ends_with("jemalloc-sys") {
             let settings = (0..tree.files.len()).filter(|id| {
                 matches!(tree.files[*id].language, Language::Plain(Plain::Settings) | Language::Script(_))
             });
             if !settings.into_iter().any(|id| tree.text(id).contains("JEMALLOC_SYS_WITH_LG_PAGE")) {
-                hits.push(page_size::JEMALLOC.at(file, entry[0].0, subject, reach));
+                hits.push(page_size::JEMALLOC.at(file, line, subject, reach));
             }
         }
     }
@@ -104,11 +106,8 @@ fn cargo_manifest(file: FileId, lines: &[(u32, &str)], hits: &mut Vec<Hit>) {
             [0, minor, _] if requirement.contains('.') => [0, minor, u64::MAX],
             _ => continue,
         };
-        let reach = match Named::by(table).suits(Target::Loong) {
-            Some(false) if !table.contains("not(") => Truth::No,
-            _ if table.contains("dev-") || value.contains("optional") => Truth::Maybe,
-            _ => Truth::Yes,
-        };
+        let is_extra = table.contains("dev-") || value.contains("optional");
+        let reach = cargo::applies(table).min(if is_extra { Truth::Maybe } else { Truth::Yes });
         hits.extend(
             old_rust_pin::kind(name, newest)
                 .map(|kind| kind.at(file, number, format!("{name} {requirement}"), reach)),

@@ -294,6 +294,11 @@ impl Reader<'_> {
     }
 }
 
+/// Whether what stands in a `cfg(…)` holds for LoongArch.
+pub fn holds(condition: &str) -> Truth {
+    predicate(&Vec::from_iter(Lexer::new(condition.as_bytes(), Syntax::Rust).code()), Loong, 0)
+}
+
 fn predicate(tokens: &[Token], target: Target, depth: usize) -> Truth {
     let parts = |inner: &'_ [Token]| {
         let mut open = 0;

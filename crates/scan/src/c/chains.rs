@@ -2,10 +2,9 @@
 
 use super::{
     Checker,
-    functions::around,
     lex::{Lexer, Syntax},
     outline::{Step, What},
-    uses::Role,
+    uses::Use,
 };
 use crate::{
     arch::{
@@ -127,18 +126,27 @@ impl Checker<'_> {
                 && self.targets[X86].within(file, step).possible()
             {
                 names.push(name.clone());
+            } else if let What::Include(path) = &steps[step].what
+                && let [header] = self.index.resolve(file, path)[..]
+                && !self.targets[Loong].compiled(header).possible()
+            {
+                for (number, step) in self.index.outline(header).steps.iter().enumerate() {
+                    if let What::Define { name, body: Some(body), .. } = &step.what
+                        && !body.is_empty()
+                        && self.targets[X86].reach(header, number) >= Truth::Likely
+                    {
+                        names.push(name.clone());
+                    }
+                }
             }
         }
         let bytes = steps[branch.start].at..steps[branch.end].at;
         let own = self.uses.names(self.index, file);
-        let mut in_code: Vec<_> = (own.places.iter())
-            .filter(|(_, places)| {
-                let is_global = |at: usize| around(&own.functions, at).is_none();
-                places.iter().any(|(at, role)| *role == Role::Defines && bytes.contains(at) && is_global(*at))
-            })
-            .map(|(name, _)| name.clone())
-            .collect();
+        let globals = &own.globals[own.globals.partition_point(|(at, _)| *at < bytes.start)..];
+        let mut in_code =
+            Vec::from_iter(globals.iter().take_while(|(at, _)| *at < bytes.end).map(|it| it.1.clone()));
         in_code.sort();
+        in_code.dedup();
         // A short name is that of many other things.
         in_code.retain(|name| name.len() > 3 && !among(TYPES, name));
         names.append(&mut in_code);
@@ -159,7 +167,7 @@ impl Checker<'_> {
             {
                 continue;
             }
-            let used = match self.used(file, name, false) {
+            let used = match self.used(file, name, Use::Any) {
                 Truth::No => self.called_from_afar(file, name),
                 used => used,
             };

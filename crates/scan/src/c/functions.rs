@@ -16,11 +16,13 @@ pub struct Function {
     pub inline: bool,
     /// Other sources can call it.
     pub exported: bool,
+    /// It is written inside its class.
+    pub member: bool,
 }
 
 /// In order. `code` has no directives, so branches with unequal braces can hide the functions after them.
 pub fn functions(code: &[Token]) -> Vec<Function> {
-    let (mut found, mut start, mut at) = (Vec::new(), 0, 0);
+    let (mut found, mut start, mut at, mut class_end) = (Vec::new(), 0, 0, 0);
     while let Some(token) = code.get(at) {
         if token.is("{") {
             let head = &code[start.max(at.saturating_sub(LONGEST_HEAD))..at];
@@ -28,12 +30,18 @@ pub fn functions(code: &[Token]) -> Vec<Function> {
             if let Some(name) = name(head).filter(|_| last.is_some_and(|token| token.is(")"))) {
                 at = closing(code, at) - 1;
                 let has = |words| head[..name].iter().any(|token| among(words, token.text()));
+                let inline =
+                    head[..name].iter().any(|token| token.text().to_ascii_lowercase().contains("inline"));
+                let member = at < class_end;
                 found.push(Function {
                     bytes: head[name + 1].at..code[at].at,
                     name: head[name].text().into(),
-                    inline: has("inline __inline __inline__"),
-                    exported: !has("static inline __inline __inline__ template :"),
+                    inline: inline || member || has("template"),
+                    exported: !inline && !member && !has("static template :"),
+                    member,
                 });
+            } else if at >= class_end && head.iter().any(|token| among("class struct", token.text())) {
+                class_end = closing(code, at);
             }
         }
         at += 1;

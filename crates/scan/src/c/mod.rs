@@ -17,7 +17,11 @@ pub use self::{
     index::Index,
     outline::Outline,
 };
-use self::{outline::What, preprocessor::Preprocessor, uses::Uses};
+use self::{
+    outline::What,
+    preprocessor::Preprocessor,
+    uses::{Use, Uses},
+};
 use crate::{
     arch::{
         Both,
@@ -116,9 +120,15 @@ impl Checker<'_> {
         } else if *kind == flags_above_cpu::CPUCFG {
             return reach;
         }
+        let is_assembly = !is_header && [&x86_only::ASSEMBLY, &arch_gate::FOREIGN].contains(&kind);
         if let Some(name) = within {
-            reach = reach.min(self.used(file, name, *kind == page_size::FIXED));
-        } else if !is_header && [&x86_only::ASSEMBLY, &arch_gate::FOREIGN].contains(&kind) {
+            let how = match is_assembly {
+                true => Use::Assembled,
+                false if *kind == page_size::FIXED => Use::Mapping,
+                false => Use::Any,
+            };
+            reach = reach.min(self.used(file, name, how));
+        } else if is_assembly {
             reach = reach.min(self.assembled(file, self.index.outline(file).steps[step].at));
         }
         reach

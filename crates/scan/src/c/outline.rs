@@ -55,12 +55,19 @@ struct Reader<'a> {
     lines: Lines<'a>,
     outline: Outline,
     has_small_page: bool,
+    /// Whether the file has named the registers that `ptrace` gives.
+    has_registers: bool,
 }
 
 impl Outline {
     pub fn of(text: &[u8], assembly: bool) -> Self {
-        let mut reader =
-            Reader { text, lines: Lines::new(text), outline: Self::default(), has_small_page: false };
+        let mut reader = Reader {
+            text,
+            lines: Lines::new(text),
+            outline: Self::default(),
+            has_small_page: false,
+            has_registers: false,
+        };
         let (mut lexer, mut line_start, mut seen) = (Lexer::new(text, Syntax::C), true, false);
         while let Some(token) = lexer.next() {
             match token.class {
@@ -70,6 +77,10 @@ impl Outline {
                     reader.directive(token.at, &tokens);
                     seen = false;
                     continue;
+                }
+                Class::Sign if assembly && line_start && x86_only::is_directive(&text[token.at..]) => {
+                    let name = lexer.next().map_or("", |name| name.text());
+                    reader.spot(token.at, &x86_only::ASSEMBLY, &format!(".{name}"), None);
                 }
                 // One sign between two directives is enough.
                 Class::Word if assembly && line_start && !seen => {
@@ -184,6 +195,17 @@ impl Reader<'_> {
             [b'_', _, _, _, _, ..] | [b'S', b'Y', b'S', b'_', ..] | [b'R', b'E', b'G', b'_', ..] => {
                 self.look_closer(token, rest.clone(), within);
             }
+            b"uc_mcontext" if rest.clone().nth(1).is_some_and(|field| field.is("gregs")) => {
+                self.spot(token.at, &x86_only::NAME, "gregs", within);
+            }
+            b"user_regs_struct" => self.has_registers = true,
+            [b'r' | b'e', _, b'x' | b'p' | b'i']
+                if self.has_registers && x86_only::is_register(token.text()) =>
+            {
+                if matches!(self.text[..token.at], [.., b'.' | b'>']) {
+                    self.spot(token.at, &x86_only::NAME, token.text(), within);
+                }
+            }
             b"asm" | b"ORIG_RAX" | b"orig_rax" | b"orig_eax" | b"MAP_32BIT" | b"user_fpregs_struct" => {
                 self.look_closer(token, rest.clone(), within)
             }
@@ -228,8 +250,10 @@ impl Reader<'_> {
             "=a" | "+a" | "=&a" | "=A" => "eax",
             other => other.trim_start_matches(['=', '+', '&', '%']),
         });
-        let register = constraints.find(|it| among("b c d S D eax ebx ecx edx rax rbx rcx rdx", it));
-        let sign = x86_only::in_assembly(&template).or(register);
+        let register = constraints.find(|it| among("b c d S D Nd dN eax ebx ecx edx rax rbx rcx rdx", it));
+        let sign = x86_only::in_assembly(&template)
+            .or(register)
+            .or(x86_only::is_register(&template).then_some(&template));
         if sign == Some(".byte") && register.is_none() {
             return Some((&x86_only::BYTES, ".byte".to_owned()));
         }

@@ -15,7 +15,6 @@ use super::{
 use crate::{
     arch::{Named, Target, path_suits, switch},
     flow::Flow,
-    rules::arch_list,
     script::Build,
     tree::{FileId, Language},
     truth::{Binding, Truth},
@@ -41,6 +40,8 @@ pub struct Preprocessor<'a> {
     states: FxHashMap<FileId, State<'a>>,
     compiled: FxHashMap<FileId, Truth>,
     settled: FxHashSet<FileId>,
+    /// The file that was asked for from outside, while it is being worked out.
+    settling: Option<FileId>,
     depth: usize,
     fuel: u32,
 }
@@ -54,6 +55,7 @@ impl<'a> Preprocessor<'a> {
             states: FxHashMap::default(),
             compiled: FxHashMap::default(),
             settled: FxHashSet::default(),
+            settling: None,
             depth: 0,
             fuel: FUEL,
         }
@@ -97,6 +99,9 @@ impl<'a> Preprocessor<'a> {
         }
         // Headers that include each other are not thereby compiled.
         self.compiled.insert(file, truth);
+        if ask_again {
+            self.settling = Some(file);
+        }
         self.depth += 1;
         for &(includer, step) in includers {
             if truth < Truth::Likely {
@@ -104,6 +109,7 @@ impl<'a> Preprocessor<'a> {
             }
         }
         self.depth -= 1;
+        self.settling.take_if(|_| ask_again);
         self.compiled.insert(file, truth);
         truth
     }
@@ -113,8 +119,7 @@ impl<'a> Preprocessor<'a> {
         let What::Include(spelt) = &self.index.outline(includer).steps[step].what else { return Truth::Yes };
         let (path, from) = (&self.index.tree.files[file].path, self.index.tree.files[includer].dir());
         let unspoken = path.strip_suffix(spelt.trim_start_matches(['.', '/'])).unwrap_or_default();
-        let own = unspoken.split('/').filter(|part| !from.split('/').any(|shared| shared == *part));
-        let entered = own.map(|part| self.build.enters(part, self.target)).min().unwrap_or(Truth::Yes);
+        let entered = self.build.enters(unspoken, from, self.target);
         let is_one_of_several =
             !Named::by(unspoken).any_cpu() && self.index.resolve(includer, spelt).len() > 1;
         if is_one_of_several { entered.min(Truth::Maybe) } else { entered }
@@ -152,12 +157,14 @@ impl<'a> Preprocessor<'a> {
     /// In a list of CPUs, a reserved name that nothing here defines is one more of them.
     fn holds(&mut self, file: FileId, test: &str) -> Truth {
         let truth = self.evaluate(file, test).truth();
-        if truth != Truth::Maybe || !Named::by(test).omits_loongarch(arch_list::LEAST) {
+        if truth != Truth::Maybe || !Named::by(test).omits_loongarch(1) {
             return truth;
         }
         let target = self.target;
         let look_up = &mut |name: &str| match self.look_up(file, name) {
-            found if found.defined != Truth::Maybe || !name.starts_with('_') => found,
+            found if found.defined != Truth::Maybe || !name.starts_with('_') || name.ends_with("_SOURCE") => {
+                found
+            }
             found if !self.index.definers(name, file).is_empty() => found,
             _ => Truth::Unlikely.into(),
         };
@@ -251,7 +258,8 @@ impl<'a> Preprocessor<'a> {
 
     /// Whether a header's definitions count. That it is not known to be included is no reason to doubt them.
     fn seen(&mut self, definer: FileId) -> Truth {
-        let asked = self.compiled.contains_key(&definer) && self.depth > 0;
+        let is_settled = self.settled.contains(&definer) && self.settling != Some(definer);
+        let asked = self.compiled.contains_key(&definer) && self.depth > 0 && !is_settled;
         match self.index.includers[definer].len() {
             0 if !path_suits(&self.index.tree.files[definer].path, self.target) => Truth::No,
             // Asking after a header that all include would take long, and end with yes.

@@ -31,22 +31,36 @@ const KEYWORDS: &str = "if else while for switch return do case sizeof catch def
 pub enum Role {
     /// As a function, a type, a constant or a variable.
     Defines,
+    /// As a function without its body.
+    Declares,
     Uses,
     /// In the body of this macro.
     InMacro(Rc<str>),
+}
+
+/// Which uses of a name count.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Use {
+    Any,
+    /// Those in a file that maps memory.
+    Mapping,
+    /// Those for which code is made.
+    Assembled,
 }
 
 #[derive(Default)]
 pub struct Names {
     pub places: FxHashMap<Box<str>, Vec<(usize, Role)>>,
     pub functions: Vec<Function>,
+    /// What is defined outside functions, in order, but for methods, whose names other classes have too.
+    pub globals: Vec<(usize, Box<str>)>,
 }
 
 #[derive(Default)]
 pub struct Uses {
     texts: FxHashMap<FileId, Vec<u8>>,
     files: FxHashMap<FileId, Rc<Names>>,
-    used: FxHashMap<(FileId, Box<str>), Truth>,
+    used: FxHashMap<(FileId, Box<str>, Use), Truth>,
     defined: FxHashMap<(FileId, Box<str>), bool>,
     simde: Option<bool>,
 }
@@ -98,15 +112,31 @@ fn names(text: &[u8]) -> Names {
         line_start = token.class == Class::LineEnd;
         code.extend((!line_start).then_some(token));
     }
+    names.functions = functions(&code);
     let mut in_typedef = false;
     for (at, token) in code.iter().enumerate() {
         in_typedef = token.is("typedef") || (in_typedef && !token.is(";"));
         if token.class == Class::Word && !among(KEYWORDS, token.text()) {
-            add(token, if is_definition(&code, at, in_typedef) { Role::Defines } else { Role::Uses });
+            let role = if is_definition(&code, at, in_typedef) {
+                let next = code[at + 1].at;
+                if around(&names.functions, next).is_none_or(|it| it.bytes.start == next && !it.member) {
+                    names.globals.push((token.at, token.text().into()));
+                }
+                Role::Defines
+            } else if is_prototype(&code, at) && around(&names.functions, token.at).is_none() {
+                Role::Declares
+            } else {
+                Role::Uses
+            };
+            add(token, role);
         }
     }
-    names.functions = functions(&code);
     names
+}
+
+fn is_prototype(code: &[Token], at: usize) -> bool {
+    let typed = at > 0 && code[at - 1].word().is_some_and(|word| !among(KEYWORDS, word));
+    typed && code.get(at + 1).is_some_and(|next| next.is("("))
 }
 
 fn is_definition(code: &[Token], at: usize, in_typedef: bool) -> bool {
@@ -114,10 +144,12 @@ fn is_definition(code: &[Token], at: usize, in_typedef: bool) -> bool {
     let (Some(before), Some(after)) = (at.checked_sub(1).map(|at| code[at]), code.get(at + 1)) else {
         return false;
     };
+    let ends_template = before.is(">") && !(at > 1 && code[at - 2].is("-"));
     let typed =
-        (before.class == Class::Word && !among(KEYWORDS, before.text())) || before.is("*") || before.is(">");
+        (before.class == Class::Word && !among(KEYWORDS, before.text())) || before.is("*") || ends_template;
     match after.text() {
         "(" => {
+            let typed = typed || (before.is(":") && at > 1 && code[at - 2].is(":"));
             let head = &code[at + 1..code.len().min(at + LONGEST_HEAD)];
             let next = head[closing(head, 0)..].iter().find(|token| !among("const noexcept", token.text()));
             typed && next.is_some_and(|token| token.is("{"))
@@ -135,17 +167,21 @@ fn is_definition(code: &[Token], at: usize, in_typedef: bool) -> bool {
 
 impl Checker<'_> {
     /// Whether code that LoongArch compiles uses a name that the file defines.
-    pub(super) fn used(&mut self, file: FileId, name: &str, maps_memory: bool) -> Truth {
-        self.used_within(file, name, maps_memory, 0)
+    pub(super) fn used(&mut self, file: FileId, name: &str, how: Use) -> Truth {
+        self.used_within(file, name, how, 0)
     }
 
     /// Whether the assembler gets what stands at this byte. It does not see an inline function that nothing calls.
     pub(super) fn assembled(&mut self, file: FileId, at: usize) -> Truth {
+        self.assembled_within(file, at, 0)
+    }
+
+    fn assembled_within(&mut self, file: FileId, at: usize, depth: usize) -> Truth {
         let names = self.uses.names(self.index, file);
-        match around(&names.functions, at).filter(|function| function.inline) {
+        match around(&names.functions, at).filter(|function| function.inline && depth < MOST_DEPTH) {
             // Not all users are searched, and the tree's own users are unknown.
             Some(function) if !self.index.includers[file].is_empty() || self.is_source(file) => {
-                self.used(file, &function.name, false).max(Truth::Maybe)
+                self.used_within(file, &function.name, Use::Assembled, depth + 1).max(Truth::Maybe)
             }
             _ => Truth::Yes,
         }
@@ -181,28 +217,31 @@ impl Checker<'_> {
         self.index.tree.files[file].language == Language::Source
     }
 
-    fn used_within(&mut self, file: FileId, name: &str, maps_memory: bool, depth: usize) -> Truth {
-        if let Some(known) = self.uses.used.get(&(file, name.into())) {
+    fn used_within(&mut self, file: FileId, name: &str, how: Use, depth: usize) -> Truth {
+        if let Some(known) = self.uses.used.get(&(file, name.into(), how)) {
             return *known;
         }
         let mut best = Truth::No;
-        self.uses.used.insert((file, name.into()), best);
+        self.uses.used.insert((file, name.into(), how), best);
         for user in self.index.users(file, MOST_USERS) {
-            if best >= Truth::Likely || (maps_memory && !self.index.outline(user).maps_memory) {
+            if best >= Truth::Likely || (how == Use::Mapping && !self.index.outline(user).maps_memory) {
                 continue;
             }
             for (at, role) in &self.uses.places(self.index, user, name) {
                 let reach = self.targets[Loong].reach_at(user, *at);
                 best = best.max(match role {
+                    Role::Uses if how == Use::Assembled && reach > best => {
+                        reach.min(self.assembled_within(user, *at, depth))
+                    }
                     Role::Uses => reach,
                     Role::InMacro(outer) if depth < MOST_DEPTH && reach > best => {
-                        reach.min(self.used_within(user, outer, maps_memory, depth + 1))
+                        reach.min(self.used_within(user, outer, how, depth + 1))
                     }
                     _ => Truth::No,
                 });
             }
         }
-        self.uses.used.insert((file, name.into()), best);
+        self.uses.used.insert((file, name.into(), how), best);
         best
     }
 

@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     docs: "
 An `#if` chain, a `cfg`, a Go build constraint, a Bazel `select`, or a list of CPUs in a build file knows some
 architectures and not this one. It is an error if the build then stops, if a name that only the other branches define is
-used, if a makefile wants a file that is named after the CPU, or if all that is not x86 is taken for Arm or PowerPC.
+used, if the build wants a file or folder that is named after the CPU, or if all that is not x86 is taken for another CPU.
 It is a warning if a feature or a memory fence is dropped, since the build then succeeds without it.
 
 ```c
@@ -27,7 +27,7 @@ super::kinds! {
     STOPS: Error, "LoongArch runs into {}", "the build stops", BRANCH;
     SCRIPT_STOPS: Warning, "LoongArch runs into {}", "this script stops", BRANCH;
     UNDEFINED: Error, "only other architectures define {}", "the code that uses it does not compile or link", BRANCH;
-    NO_FILE: Error, "only other architectures have a file such as {}", "make stops",
+    NO_FILE: Error, "only other architectures have a file such as {}", "the build stops",
         "write that file, or give other CPUs a portable one";
     FOREIGN: Error, "LoongArch is taken for another CPU, and gets {}", "the file does not compile", BRANCH;
     NO_MATCH: Error, "a `select` over {} has no default", "Bazel stops wherever this target is needed",
@@ -47,10 +47,10 @@ pub fn is_foreign_flag(word: &str) -> bool {
         .any(|start| word.starts_with(start))
 }
 
-/// The first instruction that is Arm's or PowerPC's.
+/// The first instruction that is Arm's, PowerPC's or s390's.
 pub fn foreign_assembly(text: &str) -> Option<&str> {
-    let mnemonics =
-        "yield wfe dmb dsb isb mrs mrc ldrex strex ldxr stxr mfspr mtspr mftb lwsync isync eieio lwarx ldarx";
+    let mnemonics = "yield wfe dmb dsb isb mrs mrc ldrex strex ldxr stxr mfspr mtspr mftb lwsync isync eieio lwarx ldarx \
+        stwcx. lwbrx stwbrx dcbf dcbz mulhdu brc bcr ipm lg lgr lghi lhi stg csg stck stckf stfle lpswe .insn";
     let mut firsts = text
         .split(['\n', ';'])
         .filter_map(|statement| statement.split_whitespace().find(|word| !word.ends_with(':')));

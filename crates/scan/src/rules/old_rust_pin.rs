@@ -15,7 +15,8 @@ pub const RULE: Rule = Rule {
 | `target-lexicon` | 0.12.7 |
 
 Versions are read from `Cargo.lock`. Without one, a requirement in `Cargo.toml` counts if no version that it allows is new
-enough. Crates that the tree vendors are judged by the tree's own lock file.
+enough. Crates that the tree vendors are judged by the tree's own lock file. It is a warning if only tests or a feature
+that is off need the crate, and for a `nix` from 0.24 on that is used without its default features.
 ",
 };
 

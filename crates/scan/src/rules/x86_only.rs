@@ -45,12 +45,19 @@ const NAMES: &str = "__rdtsc __rdtscp _rdtsc __cpuid __cpuid_count __cpuidex __g
     _pext_u64 _pdep_u32 _pdep_u64 _tzcnt_u32 _tzcnt_u64 _lzcnt_u32 _lzcnt_u64 _popcnt32 _popcnt64 _addcarry_u64 _mulx_u64 \
     _bzhi_u64 __float80 _FPU_EXTENDED _FPU_DOUBLE _FPU_SINGLE _MM_SET_FLUSH_ZERO_MODE _MM_SET_DENORMALS_ZERO_MODE \
     REG_RIP REG_RSP REG_RBP REG_RAX REG_RBX REG_RCX REG_RDX REG_RSI REG_RDI REG_EFL REG_EIP REG_ESP REG_EBP REG_EAX \
+    _MM_SHUFFLE _MM_TRANSPOSE4_PS _bit_scan_forward _bit_scan_reverse _blsr_u64 _blsi_u64 _bextr_u64 _subborrow_u64 \
     ORIG_RAX orig_rax orig_eax MAP_32BIT user_fpregs_struct";
 const FLAGS: &str = "m32 m64 mx32 mmmx m3dnow maes mpclmul mpopcnt mlzcnt mbmi mbmi2 mfma mfma4 mf16c msha madx mrdrnd \
     mrdseed mcx16 mxop mxsave mrtm mmovbe mcrc32 mgfni mvaes mvpclmulqdq mmwaitx mprfchw mclflushopt mclwb mred-zone \
     mstackrealign malign-double mieee-fp m80387 maccumulate-outgoing-args minline-all-stringops momit-leaf-frame-pointer \
-    mgeneral-regs-only mms-bitfields mshstk mcmodel=small mcmodel=kernel mcmodel=large fcf-protection fcf-protection=full";
-const FLAG_STARTS: [&str; 9] = [
+    mgeneral-regs-only mms-bitfields mshstk mcmodel=small mcmodel=kernel mcmodel=large fcf-protection fcf-protection=full \
+    m16 mabm mfsgsbase mfxsr msahf mhle mtbm mlwp mpku msgx mrdpid mwaitpkg mmovdiri mmovdir64b menqcmd mserialize mfentry \
+    mrecord-mcount mnop-mcount mvzeroupper mfancy-math-387 mfp-ret-in-387 mpc32 mpc64 mpc80 melf_i386 melf_x86_64";
+const FLAG_STARTS: [&str; 13] = [
+    "mxsave",
+    "mindirect-branch",
+    "mfunction-return=",
+    "mincoming-stack-boundary=",
     "msse",
     "mssse",
     "mavx",
@@ -80,16 +87,30 @@ pub fn is_header_macro(name: &str) -> bool {
 
 pub fn is_name(name: &str) -> bool {
     let vector = |rest: &str| among("64 128 128i 128d 256 256i 256d 512 512i 512d", rest);
-    ["_mm_", "_mm256_", "_mm512_", "__builtin_ia32_"].iter().any(|start| name.starts_with(start))
+    ["_mm256_", "_mm512_", "__builtin_ia32_"].iter().any(|start| name.starts_with(start))
+        || name.strip_prefix("_mm_").is_some_and(is_intrinsic)
         || name.strip_prefix("__m").is_some_and(vector)
         || among(NAMES, name)
+}
+
+/// What follows `_mm_`, which is also how the members of some classes begin.
+fn is_intrinsic(rest: &str) -> bool {
+    let untyped = "pause sfence lfence mfence clflush clflushopt clwb cldemote prefetch malloc free empty getcsr setcsr \
+        monitor mwait monitorx mwaitx test_all_zeros test_all_ones test_mix_ones_zeros";
+    let lanes = "ps pd ph ss sd sh si epi epu pi pu su u mask pch pbh";
+    let last = rest.rsplit('_').next().unwrap_or(rest);
+    among(untyped, rest)
+        || ["cmpistr", "cmpestr", "cvt", "ps1", "pd1"].iter().any(|start| last.starts_with(start))
+        || among(lanes, last.split(|c: char| c.is_ascii_digit()).next().unwrap_or(last))
+        || rest.starts_with("cvt")
 }
 
 pub fn is_flag(word: &str) -> bool {
     let Some(flag) = word.strip_prefix('-') else { return false };
     if let Some(cpu) = flag.strip_prefix("march=").or_else(|| flag.strip_prefix("mtune=")) {
         let starts = "x86-64 core nocona pentium prescott i386 i486 i586 i686 athlon k8 opteron amdfam bdver btver znver nehalem \
-            westmere sandybridge ivybridge haswell broadwell skylake icelake cascadelake atom intel";
+            westmere sandybridge ivybridge haswell broadwell skylake icelake cascadelake atom intel cannonlake tigerlake \
+            alderlake sapphirerapids silvermont goldmont knl barcelona";
         return starts.split(' ').any(|start| cpu.starts_with(start));
     }
     let positive = flag.strip_prefix("mno-").map(|feature| format!("m{feature}"));
@@ -104,18 +125,34 @@ const MNEMONICS: &str = "mov movz movs movzb movzw movsb lea push pop pushf popf
     popcnt lzcnt tzcnt crc32 cpuid rdtsc rdtscp rdpmc rdmsr wrmsr rdrand rdseed xgetbv pause mfence sfence lfence clflush \
     prefetcht0 prefetchnta prefetchw int int3 ud2 hlt cli sti cld in out emms fld fldcw fnstcw fstcw fistp fninit finit fsqrt \
     frndint fsincos fnstsw fnclex ldmxcsr stmxcsr movd movdqa movdqu movaps movups pxor cvtsd2si cvtss2si sqrtsd vzeroupper jmp \
-    prefetcht1 prefetcht2 clflushopt clwb movnti movntdq wbinvd fxsave fxrstor xsave mulx pext pdep";
+    prefetcht1 prefetcht2 clflushopt clwb movnti movntdq wbinvd fxsave fxrstor xsave mulx pext pdep \
+    xorl xorq andl andq orl orq notl notq jz jnz je jne jc jnc setc sete setz setne lfs lgdt lidt sgdt sidt invlpg \
+    ins outs stos lods fstp fist fsin fcos fpatan fprem fyl2x fstsw fwait movss movsd movntps sqrtss rsqrtss vmcall";
+
+pub fn is_register(word: &str) -> bool {
+    among(REGISTERS, word)
+}
+
+/// Whether assembly starts with a directive that only x86's assembler knows.
+pub fn is_directive(text: &[u8]) -> bool {
+    [".intel_syntax", ".att_syntax", ".code16", ".code32", ".code64"]
+        .iter()
+        .any(|it| text.starts_with(it.as_bytes()))
+}
 
 pub fn has_register(statement: &str) -> bool {
     statement.split(|c| !is_in_name(c)).skip(1).any(|word| {
         let numbered = |set: &&str| word.strip_prefix(set).is_some_and(|number| number.parse::<u8>().is_ok());
-        among(REGISTERS, word) || ["xmm", "ymm", "zmm"].iter().any(numbered)
+        is_register(word) || ["xmm", "ymm", "zmm"].iter().any(numbered)
     })
 }
 
 /// Arm and others share many mnemonics with x86, but write `r0` and `#1`.
 fn is_of_another_cpu(text: &str) -> bool {
-    let is_register = |word: &str| among("r0 r1 r2 r3 r4 r5 r6 r7 x0 x1 w0 w1 a0 a1 a2 lr pc", word);
+    let is_register = |word: &str| {
+        let is_vector = word.strip_prefix(['v', 'z']).is_some_and(|number| number.parse::<u8>().is_ok());
+        is_vector || among("r0 r1 r2 r3 r4 r5 r6 r7 x0 x1 w0 w1 a0 a1 a2 lr pc", word)
+    };
     let has_immediate =
         text.as_bytes().windows(3).any(|three| matches!(three, [b' ' | b',', b'#', b'0'..=b'9']));
     (has_immediate || text.split(|c| !is_in_name(c)).any(is_register)) && !has_register(text)

@@ -2,7 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Cond, Script, What, expand::Text, is_primary, run::Run, words};
+use super::{
+    Cond, Script, What, expand::Text, is_conditional, is_primary, run::Run, spread::is_aside, words,
+};
 use crate::{
     arch::{Both, Named, Target, path_suits},
     c::{Macro, Value},
@@ -20,6 +22,7 @@ struct Mention {
     dir: String,
     /// Whether a variable, or the like, stands before them.
     anywhere: bool,
+    recursive: bool,
     reach: Both<Truth>,
     removes: bool,
 }
@@ -47,6 +50,8 @@ pub struct Build {
     globs: Vec<(String, Mention)>,
     /// Words that name a CPU or a system.
     folders: FxHashMap<String, Both<Truth>>,
+    /// For each folder, the CPUs that the folders in it are named for.
+    ports: FxHashMap<String, Named>,
     macros: FxHashMap<String, Vec<Definition>>,
     /// Whether a source that nothing names is probably not built.
     lists_sources: bool,
@@ -56,6 +61,11 @@ pub struct Build {
 pub fn stem_of_source(name: &str) -> Option<&str> {
     let (stem, extension) = name.rsplit_once('.')?;
     among("c cc cpp cxx C s S sx asm nasm cu hip o lo obj c*", extension).then_some(stem)
+}
+
+/// Each folder of a path that ends in `/`, after the path of its parent.
+fn folders(dir: &str) -> impl Iterator<Item = (&str, &str)> {
+    dir.match_indices('/').map(|(end, _)| (tree::dir(&dir[..end]), tree::name(&dir[..end])))
 }
 
 impl Build {
@@ -73,6 +83,12 @@ impl Build {
             tree.files.iter().filter(|file| is_primary(file.name())).map(|file| file.dir()).collect();
         let sources = tree.files.iter().filter(|file| file.language == Language::Source);
         build.present = sources.filter_map(|file| stem_of_source(&file.path)).map(str::to_owned).collect();
+        let mut dirs = Vec::from_iter(tree.files.iter().map(|file| file.dir()));
+        dirs.dedup();
+        for (parent, folder) in dirs.into_iter().flat_map(folders).filter(|(_, it)| Named::by(it).any_cpu()) {
+            let ports = build.ports.entry(parent.to_owned()).or_default();
+            *ports = *ports | Named::by(folder);
+        }
         starts.sort_unstable();
         starts.dedup_by(|inner, outer| inner.starts_with(*outer));
         build.projects = starts.into_iter().map(str::to_owned).collect();
@@ -130,7 +146,10 @@ impl Build {
 
     pub fn add_words(&mut self, from: &str, text: &str, reach: Both<Truth>, removes: bool) {
         let recursive = ["GLOB_RECURSE", "find ", "**"].iter().any(|sign| text.contains(sign));
+        let has_calls = text.contains("$(");
         for (at, word) in words(text) {
+            let most = if has_calls && is_conditional(text, at) { Truth::Maybe } else { Truth::Yes };
+            let reach = Both::new(|target| reach[target].min(most));
             if let Some((_, definition)) =
                 word.split_once("-D").filter(|(before, _)| before.is_empty() || before.ends_with('='))
             {
@@ -148,6 +167,12 @@ impl Build {
                     if is_path || text.to_lowercase().contains("subdir") { Truth::Yes } else { Truth::Maybe };
                 *known = Both::new(|target| known[target].max(reach[target].min(most)));
             }
+            let before = &text[..at + word.len() - path.len()];
+            let after_variable =
+                before.ends_with([')', '}']) || (name.contains('*') && before.contains("join("));
+            let is_here = ["CURRENT_SOURCE_DIR}", "CURRENT_LIST_DIR}", "$(CURDIR)"]
+                .iter()
+                .any(|it| before.ends_with(it));
             let mention = || Mention {
                 from: from.to_owned(),
                 dir: dir
@@ -157,10 +182,8 @@ impl Build {
                     .trim_start_matches('/')
                     .trim_end_matches("**/")
                     .to_owned(),
-                anywhere: recursive
-                    || path.len() < word.len()
-                    || dir.contains("..")
-                    || text[..at].ends_with(')'),
+                anywhere: recursive || dir.contains("..") || (after_variable && !is_here),
+                recursive,
                 reach,
                 removes,
             };
@@ -168,6 +191,7 @@ impl Build {
                 Some(_) if name.contains('*') => self.globs.push((name.to_owned(), mention())),
                 Some(stem) => self.sources.entry(stem.to_owned()).or_default().push(mention()),
                 None if name.len() > 2
+                    && name != "test"
                     && name.chars().all(|c| is_name(c) || c == '-')
                     && name.contains(char::is_lowercase) =>
                 {
@@ -207,12 +231,19 @@ impl Build {
         Some(Macro { defined: defined.min(Truth::Likely), value })
     }
 
-    /// Whether a folder of this name is in use. Only one named for another CPU or system may not be.
-    pub fn enters(&self, folder: &str, target: Target) -> Truth {
-        match Named::by(folder).suits(target) {
-            Some(false) => self.folders.get(folder).map_or(Truth::No, |reach| reach[target]),
-            _ => Truth::Yes,
-        }
+    /// Whether a path's folders are in use, but for those that `beside` has too. Only one named for another CPU or system
+    /// may not be.
+    pub fn enters(&self, dir: &str, beside: &str, target: Target) -> Truth {
+        let own = folders(dir).filter(|(_, folder)| !beside.split('/').any(|shared| shared == *folder));
+        let foreign = own.filter(|(_, folder)| Named::by(folder).suits(target) == Some(false));
+        let entered = foreign.map(|(parent, folder)| {
+            // Among folders for so many CPUs, the build surely chooses by the CPU.
+            let ports = self.ports.get(parent).copied().unwrap_or_default();
+            let is_chosen = ports.has(target) || ports.families().count() >= 3;
+            let named = self.folders.get(folder).map_or(Truth::No, |reach| reach[target]);
+            if is_chosen { named.min(Truth::Maybe) } else { named }
+        });
+        entered.min().unwrap_or(Truth::Yes)
     }
 
     /// Whether a `config.sub` in this folder is run. It belongs to the nearest `configure` above it.
@@ -258,17 +289,23 @@ impl Build {
                 .iter()
                 .filter(|(pattern, _)| glob_matches(pattern, name))
                 .map(|(_, mention)| mention);
-            globs
-                .filter(below)
-                .filter(|it| if it.anywhere { dir.contains(&it.dir) } else { dir[it.from.len()..] == it.dir })
+            globs.filter(below).filter(|it| match (it.recursive, it.anywhere) {
+                (true, _) => dir.contains(&it.dir),
+                (false, true) => dir.ends_with(&it.dir),
+                (false, false) => dir[it.from.len()..] == it.dir,
+            })
         };
         let most = |mentions: &mut dyn Iterator<Item = &Mention>, removes| {
             mentions.filter(|mention| mention.removes == removes).map(|mention| mention.reach[target]).max()
         };
         let suits = path_suits(path, target);
         // A name that is for another CPU is usually filtered out of a glob in some way.
-        let by_glob =
-            most(&mut globbed(), false).map(|truth| if suits { truth } else { truth.min(Truth::Maybe) });
+        let by_glob = globbed().filter(|it| !it.removes).map(|it| {
+            // A folder that only a variable names is not that of the tests.
+            let is_guess = it.dir.is_empty() && is_aside(&dir[it.from.len()..]);
+            it.reach[target].min(if suits && !is_guess { Truth::Yes } else { Truth::Maybe })
+        });
+        let by_glob = by_glob.max();
         let wanted = (most(&mut named().filter(below), false)
             .or_else(|| most(&mut named(), false))
             .max(by_glob))
@@ -280,9 +317,11 @@ impl Build {
             (false, true) => Truth::Maybe,
             (false, false) => Truth::Likely,
         };
+        // Where one of a tree's builds keeps such a file for its own CPU, the others most likely do too.
+        let is_kept = !suits
+            && named().any(|it| !it.removes && it.reach[target] < it.reach[Target::X86].min(Truth::Maybe));
+        let wanted = wanted.map(|truth| if is_kept { truth.min(Truth::Maybe) } else { truth });
         let removed = most(&mut named().chain(globbed()), true).unwrap_or(Truth::No);
-        dir.split('/').fold(wanted.unwrap_or(unnamed).min(!removed), |least, folder| {
-            least.min(self.enters(folder, target))
-        })
+        wanted.unwrap_or(unnamed).min(!removed).min(self.enters(dir, "", target))
     }
 }

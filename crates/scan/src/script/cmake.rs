@@ -1,7 +1,11 @@
 //! CMake.
 
 use super::{CPU, Cond, How, MOST_DEPTH, Mode, Steps, UNKNOWN, What, line_ends};
-use crate::{flow::Control, pattern::is_name, truth::Truth};
+use crate::{
+    flow::Control,
+    pattern::{among, is_name},
+    truth::Truth,
+};
 
 struct Argument<'a> {
     text: &'a str,
@@ -120,6 +124,14 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
             steps.set(line, "", variable, UNKNOWN, Mode::Assign);
             What::Run
         }
+        ("find_package", [package, ..])
+            if words.contains(&"REQUIRED") || among("OpenMP Threads", package) =>
+        {
+            for name in [(*package).to_owned(), package.to_ascii_uppercase()] {
+                steps.set(line, "", &format!("{name}_FOUND"), "1", Mode::Default);
+            }
+            What::Run
+        }
         ("aux_source_directory", [dir, ..]) => return steps.push(line, &format!("{dir}/*.c*"), What::Run),
         ("execute_process" | "exec_program" | "cmake_host_system_information", _) => {
             let output = words.windows(2).find(|pair| ["OUTPUT_VARIABLE", "RESULT"].contains(&pair[0]));
@@ -150,6 +162,10 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
             What::Decide { name: (*variable).to_owned(), test: Cond::Probe(text.to_owned()) }
         }
         ("add_executable" | "add_library", _) if words.contains(&"EXCLUDE_FROM_ALL") => What::Say,
+        (_, [_]) if !["add_", "include", "project", "unset"].iter().any(|start| name.starts_with(start)) => {
+            steps.may_set(line, words.iter().copied());
+            What::Run
+        }
         _ => What::Run,
     };
     steps.push(line, text, what);
@@ -186,6 +202,13 @@ fn condition(arguments: &[Argument], depth: usize) -> Cond {
         [left, how, right] => match how.text {
             "MATCHES" => Cond::test(value(left), How::Regex, right.text),
             "STREQUAL" | "EQUAL" => Cond::test(value(left), How::Equals, right.text),
+            // The tools are recent.
+            "VERSION_LESS" | "VERSION_LESS_EQUAL" if left.text.contains("CMAKE_") => {
+                Cond::Known(Truth::Unlikely)
+            }
+            "VERSION_GREATER" | "VERSION_GREATER_EQUAL" if left.text.contains("CMAKE_") => {
+                Cond::Known(Truth::Likely)
+            }
             "IN_LIST" => Cond::test(value(left), How::Among, value(right)),
             _ => Cond::UNKNOWN,
         },

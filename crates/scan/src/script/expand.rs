@@ -81,7 +81,7 @@ impl Runner<'_> {
             let is_command = sign == b'`'
                 || (after.starts_with('(')
                     && matches!(self.dialect, Dialect::Shell | Dialect::Autoconf | Dialect::CMake));
-            let value = if is_command { self.command(inside) } else { self.substitute(inside, depth) };
+            let value = if is_command { self.command(inside, depth) } else { self.substitute(inside, depth) };
             whole.text.extend([&rest[..at], &value.text]);
             whole.sure = whole.sure.min(value.sure);
             rest = after.get(length + usize::from(sign != b'$' || inner == 1)..).unwrap_or_default();
@@ -96,7 +96,7 @@ impl Runner<'_> {
             inside.split_at(inside.find(|c| !is_name(c) && !"@-.".contains(c)).unwrap_or(inside.len()));
         match name {
             _ if rest.is_empty() => self.variable(name),
-            "shell" => self.command(rest),
+            "shell" => self.command(rest, depth),
             // What they do to a CPU's name does not change the family that it names.
             "strip" | "firstword" | "word" | "subst" | "patsubst" => {
                 match again(super::arguments(rest).last().unwrap_or(&"")) {
@@ -112,13 +112,21 @@ impl Runner<'_> {
         }
     }
 
-    fn command(&self, command: &str) -> Text {
+    fn command(&self, command: &str, depth: usize) -> Text {
         let has = |word: &str| command.contains(word);
         let searches = has("grep") || has("cpuinfo");
-        if searches && Named::by(command).suits(self.target) == Some(false) && !has("-v") {
+        let is_foreign = Named::by(command).suits(self.target) == Some(false) || has("clang");
+        if searches && is_foreign && !command.split(' ').any(|word| word == "-v") {
             Text::new(if has(" -c") || has("wc ") { "0" } else { "" }, Truth::Likely)
         } else if searches {
             Text::unknown()
+        } else if let Some((echoed, _)) =
+            command.trim().strip_prefix("echo ").and_then(|rest| rest.split_once('|'))
+            && !echoed.contains("uname -")
+        {
+            // `sed` and `cut` do not change the family that a CPU's name names.
+            let value = self.expand_within(echoed.trim().trim_matches('"'), depth + 1);
+            if Named::by(&value.text).any_cpu() { value } else { Text::unknown() }
         } else if has("uname -m") || has("uname -p") || command.trim() == "arch" {
             self.variable("@cpu")
         } else if has("--print-architecture") || has("GOARCH") || has("DEB_HOST_ARCH") {
@@ -169,6 +177,8 @@ impl Runner<'_> {
             || matches!(self.dialect, Dialect::Python | Dialect::Meson);
         match switch(name, self.target) {
             Some(truth) => truth.into(),
+            None if name == "CC" => Text::new("gcc", Truth::Likely),
+            None if name == "CXX" => Text::new("g++", Truth::Likely),
             None if found_out => Text::unknown(),
             None => Text::new("", Truth::Likely),
         }

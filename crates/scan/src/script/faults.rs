@@ -1,7 +1,8 @@
 //! The faults of one build file.
 
 use super::{
-    Build, Cond, Script, Step, What, build::stem_of_source, is_primary, line_ends, spread::is_global, words,
+    Build, Cond, Script, Step, What, build::stem_of_source, is_conditional, is_primary, line_ends,
+    spread::is_global, words,
 };
 use crate::{
     arch::{
@@ -19,9 +20,9 @@ use crate::{
 
 /// A flag that is set so few steps before a test of the compiler is there for the test.
 const PROBE_WINDOW: usize = 5;
-/// In a command before a flag, these show that the flag is tried, taken out, or under a condition.
-const HEDGES: [&str; 13] = [
-    "check_",
+/// In the name of a command or a list before a flag, these show that the flag is tried or taken out.
+const HEDGES: [&str; 12] = [
+    "check",
     "support",
     "try",
     "test_",
@@ -31,9 +32,8 @@ const HEDGES: [&str; 13] = [
     "append_flag",
     "has_",
     "subst",
-    "sed ",
-    "$(if",
-    "$<",
+    "filter",
+    "_ok",
 ];
 const DROPPING: [&str; 7] =
     ["not building", "not support", "unsupported", "disabl", "skipping", "only support", "unknown"];
@@ -81,7 +81,11 @@ impl Judge<'_> {
                     .unwrap_or_default()
                     .trim_start_matches('/')
                     .replace("loongarch64", cpu);
-                self.tree.files.iter().any(|file| bare(&file.path).ends_with(&tail))
+                let folder = format!("{}/", tail.trim_end_matches('/'));
+                self.tree
+                    .files
+                    .iter()
+                    .any(|file| bare(&file.path).ends_with(&tail) || file.path.contains(&folder))
             };
             if !has("loongarch64") && !has("loongarch") && ["x86_64", "amd64", "x86"].into_iter().any(has) {
                 let line = self.script.steps[*index].line;
@@ -191,14 +195,27 @@ impl Judge<'_> {
             && steps[index.saturating_sub(PROBE_WINDOW)..index].iter().any(|step| {
                 matches!(&step.what, What::Set { name, value, .. } if !is_global(name) && value.contains("FLAGS"))
             });
-        let inline_choice = matches!(self.script.dialect, Dialect::Python | Dialect::Meson)
-            && [" if ", " ? ", "{"].iter().any(|sign| text.contains(sign));
-        let hedged = HEDGES.iter().any(|hedge| {
-            before
-                .match_indices(hedge)
-                .any(|(at, _)| *hedge != "try" || !before[..at].ends_with(char::is_alphabetic))
+        let inline_choice =
+            matches!(self.script.dialect, Dialect::Python | Dialect::Meson) && is_chosen(text, at);
+        let candidate = ["for ", "foreach"].iter().any(|start| before.trim_start().starts_with(start));
+        let is_hedge = |name: &str| {
+            let mut places = HEDGES.iter().flat_map(|hedge| name.match_indices(hedge));
+            places.any(|(at, hedge)| hedge != "try" || !name[..at].ends_with(char::is_alphabetic))
+        };
+        let mut commands = words(&before).enumerate().filter(|(number, (start, word))| {
+            *number < 2 || before[start + word.len()..].starts_with('(') || before[..*start].ends_with("$(")
         });
-        hedged || set_for_a_test || inline_choice
+        // A generator expression, unless it only asks for the language, the compiler or the kind of build.
+        let generated = self.script.dialect == Dialect::CMake
+            && before.contains("$<")
+            && ["bool:", "equal:", "if:", "not:", "debug", "clang", "intel"]
+                .iter()
+                .any(|it| before.contains(it));
+        let hedged = commands.any(|(_, (_, name))| is_hedge(name) || name == "call")
+            || before.contains("sed ")
+            || generated
+            || is_conditional(text, at);
+        hedged || set_for_a_test || inline_choice || candidate
     }
 
     fn chain(&mut self, chain: &Chain) {
@@ -233,4 +250,38 @@ impl Judge<'_> {
             );
         }
     }
+}
+
+/// Whether an expression of Python or Meson has this place in a conditional, or in a table's entry that is not Linux's.
+fn is_chosen(text: &str, at: usize) -> bool {
+    // For each open bracket: whether it is a table, and where its present element starts.
+    let mut open = vec![(false, 0)];
+    let mut quote = None;
+    for (end, c) in text.char_indices().chain([(text.len(), ',')]) {
+        match c {
+            _ if quote == Some(c) => quote = None,
+            _ if quote.is_some() => {}
+            '"' | '\'' => quote = Some(c),
+            '(' | '[' | '{' => open.push((c == '{', end + 1)),
+            ',' | ')' | ']' | '}' => {
+                let Some((is_table, start)) = open.pop() else { break };
+                open.extend((c == ',').then_some((is_table, end + 1)));
+                if !(start..end).contains(&at) {
+                    continue;
+                }
+                let key =
+                    text[start..at].split(':').next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+                let is_default = Named::by(key).is_linux() || key == "gcc" || key.ends_with("_args");
+                let tokens = super::statements(&text[start..end]);
+                let tokens = Vec::from_iter(tokens.iter().flat_map(|it| it.tokens.iter().copied()));
+                if (is_table && !is_default)
+                    || ["if", "?"].iter().any(|sign| super::split(&tokens, sign).len() > 1)
+                {
+                    return true;
+                }
+            }
+            _ => {}
+        }
+    }
+    false
 }

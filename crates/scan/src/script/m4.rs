@@ -117,7 +117,12 @@ pub fn call(text: &str, line: u32, depth: usize, steps: &mut Steps) {
                 let tested: Vec<_> = (0..success).map(word).collect();
                 chain(vec![(Cond::Probe(tested.join("\n")), success)], steps);
             }
-            None => steps.push(line, text, What::Run),
+            None => {
+                if !["AC_", "AM_", "AS_", "m4_"].iter().any(|start| name.starts_with(start)) {
+                    steps.may_set(line, (0..all.len()).map(word));
+                }
+                steps.push(line, text, What::Run);
+            }
         },
     }
 }

@@ -7,8 +7,15 @@ use crate::{flow::Control, pattern::among};
 const CHORES: &str = "clean distclean realclean mostlyclean maintainer-clean clobber dist tar tags TAGS depend indent lint \
     uninstall help format";
 
-pub fn read(text: &str, steps: &mut Steps) {
-    let mut reader = Reader { steps, targets: Vec::new(), has_rule: false, has_goal: false, defining: false };
+/// Automake writes the default goal itself.
+pub fn read(text: &str, automake: bool, steps: &mut Steps) {
+    let mut reader = Reader {
+        steps,
+        targets: Vec::new(),
+        has_rule: false,
+        has_goal: automake || text.contains("\n.DEFAULT_GOAL"),
+        defining: false,
+    };
     let mut lines = text.split('\n').zip(1..);
     while let Some((first, line)) = lines.next() {
         let mut whole = first.to_owned();
@@ -83,6 +90,10 @@ impl Reader<'_> {
             .into_iter()
             .flatten()
             .fold(text.to_owned(), |text, call| text.replace(call, ""));
+        if name == ".DEFAULT_GOAL" {
+            self.has_goal = true;
+            return self.steps.push(line, value, What::Run);
+        }
         self.steps.set(line, &wanted, name, value, mode);
         removal.into_iter().for_each(|removal| self.steps.push(line, removal, What::Remove));
         // After `PROGRAM = demo`, whoever wants `demo` wants the rule for `$(PROGRAM)`.
@@ -106,8 +117,11 @@ impl Reader<'_> {
         }
         let goal = !implicit && !std::mem::replace(&mut self.has_goal, true);
         self.has_rule = true;
-        self.targets =
-            if implicit || goal || names.iter().any(|name| name == "all") { Vec::new() } else { names };
+        self.targets = if implicit || goal || names.iter().any(|name| among("all all-local", name)) {
+            Vec::new()
+        } else {
+            names
+        };
         self.within_rule(line, rest);
     }
 

@@ -20,6 +20,7 @@ use crate::{
     arch::{Both, Named},
     flow::Control,
     hit::Hit,
+    pattern::{among, is_name},
     rules::old_autotools,
     tree::{Dialect, FileId, Tree},
     truth::Truth,
@@ -155,6 +156,12 @@ impl Steps {
         self.push(line, "", What::Control(control));
     }
 
+    /// A project's own macro may leave the CPU's name in a variable that it is given.
+    fn may_set<'a>(&mut self, line: u32, arguments: impl Iterator<Item = &'a str>) {
+        let is_for_cpu = |name: &&str| name.chars().all(is_name) && stands_for_cpu(name);
+        arguments.filter(is_for_cpu).for_each(|name| self.set(line, "", name, CPU, Mode::Default));
+    }
+
     fn set(&mut self, line: u32, text: &str, name: &str, value: &str, mode: Mode) {
         self.push(line, text, What::Set { name: name.to_owned(), value: value.to_owned(), mode });
     }
@@ -175,7 +182,7 @@ impl Script {
         let (text, mut steps) = (String::from_utf8_lossy(bytes).replace('\r', ""), Steps::default());
         match dialect {
             Dialect::CMake => cmake::read(&text, &mut steps),
-            Dialect::Make => make::read(&text, &mut steps),
+            Dialect::Make => make::read(&text, name.ends_with(".am"), &mut steps),
             Dialect::Meson | Dialect::Python => python::read(&text, dialect == Dialect::Meson, &mut steps),
             Dialect::Shell | Dialect::Autoconf => {
                 shell::read(&text, 1, dialect == Dialect::Autoconf, 0, &mut steps)
@@ -204,11 +211,18 @@ pub fn check(tree: &Tree, scripts: &[(FileId, Script)], hits: &mut Vec<Hit>) -> 
     build
 }
 
+fn stands_for_cpu(variable: &str) -> bool {
+    let lower = variable.to_ascii_lowercase();
+    lower
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .any(|word| among("arch architecture cpu machine processor", word))
+}
+
 /// The file that a build of its folder starts from.
 fn is_primary(name: &str) -> bool {
     let names = "CMakeLists.txt Makefile makefile GNUmakefile Makefile.am Makefile.in configure configure.ac configure.in \
                  meson.build setup.py SConstruct wscript";
-    crate::pattern::among(names, name)
+    among(names, name)
 }
 
 /// Names, flags and paths, each with its offset.
@@ -217,6 +231,24 @@ fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
     pieces
         .filter(|word| !word.is_empty())
         .map(move |word| (word.as_ptr().addr() - text.as_ptr().addr(), word))
+}
+
+/// Whether this place is in a call of make's whose result need not have it.
+fn is_conditional(text: &str, at: usize) -> bool {
+    const NEAR: usize = 400;
+    let (before, mut open) = (&text.as_bytes()[at.saturating_sub(NEAR)..at], Vec::new());
+    for (index, byte) in before.iter().enumerate() {
+        match byte {
+            b'(' => open.push(&before[index.saturating_sub(1)..]),
+            b')' => drop(open.pop()),
+            _ => {}
+        }
+    }
+    let starts = |call: &[u8], words: &str| call.starts_with(words.as_bytes());
+    let lists = |call: &[u8]| starts(call, "$(shell find") || starts(call, "$(shell ls");
+    open.iter().any(|call| {
+        ["$(if ", "$(and ", "$(or ", "$(shell "].iter().any(|it| starts(call, it)) && !lists(call)
+    })
 }
 
 /// The index of the bracket that closes the one at the start of `text`, or its length.

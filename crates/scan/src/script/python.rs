@@ -231,6 +231,11 @@ fn condition(tokens: &[&str], depth: usize) -> Cond {
         let is_text = |side: &[&str]| matches!(side, [one] | ["(", one, ")"] if literal(one).is_some());
         return match sign {
             "==" if left == ["__name__"] => Cond::Known(Truth::Yes),
+            "in" if matches!(right, ["sys", ".", "argv"] | ["os", ".", "environ"])
+                && !operand(left).contains("build") =>
+            {
+                Cond::Known(Truth::Unlikely)
+            }
             "in" if is_text(left) => glob(right, left, "*_*"),
             "in" => Cond::test(operand(left), How::Among, operand(right)),
             "contains" if is_text(right) => glob(left, right, "*_*"),

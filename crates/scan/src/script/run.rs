@@ -76,8 +76,9 @@ impl Runner<'_> {
                 flow.step(control, |test| self.holds(test));
             }
             let reach = flow.reach().min(in_file).min(in_function);
+            let reach = reach.min(self.is_switched_on(&step.what));
             self.run.reach.push(reach);
-            if self.dialect == Dialect::Make
+            if matches!(self.dialect, Dialect::Make | Dialect::CMake)
                 && matches!(step.what, What::Set { .. } | What::Run)
                 && reach.possible()
             {
@@ -86,11 +87,9 @@ impl Runner<'_> {
             match &step.what {
                 What::Set { name, value, mode } => self.set(name, value, *mode, reach),
                 What::Decide { name, test } => {
-                    let truth = match (self.holds(test), test) {
-                        (Truth::Maybe, Cond::Probe(_)) => {
-                            crate::arch::switch(name, self.target).unwrap_or(Truth::Maybe)
-                        }
-                        (truth, _) => truth,
+                    let truth = match self.holds(test) {
+                        Truth::Maybe => crate::arch::switch(name, self.target).unwrap_or(Truth::Maybe),
+                        truth => truth,
                     };
                     self.run.variables.entry(name.clone()).or_default().assign(reach, truth.into());
                 }
@@ -103,15 +102,29 @@ impl Runner<'_> {
         self.run
     }
 
+    /// `obj-$(CONFIG_FAST) += fast.o` adds to a list that counts only if the switch is `y`.
+    fn is_switched_on(&self, what: &What) -> Truth {
+        let What::Set { name, .. } = what else { return Truth::Yes };
+        let switch =
+            name.split_once('-').filter(|(_, switch)| switch.starts_with("$(") && switch.ends_with(')'));
+        switch.map_or(Truth::Yes, |(_, switch)| self.expand(switch).truth().max(Truth::Maybe))
+    }
+
     fn note_own_paths(&mut self, index: usize, text: &str) {
         let may_lack =
             ["-include", "sinclude"].iter().any(|word| text.starts_with(word)) || text.contains("wildcard");
         if self.target != Target::Loong || may_lack {
             return;
         }
-        let is_file = |word: &&str| text.starts_with("include") || stem_of_source(word).is_some();
-        for word in text.split_whitespace().filter(|word| word.contains('$')).filter(is_file) {
-            let path = self.expand(word);
+        let names_paths =
+            ["include ", "add_subdirectory", "SUBDIRS"].iter().any(|start| text.starts_with(start));
+        for (before, word) in [""].into_iter().chain(text.split_whitespace()).zip(text.split_whitespace()) {
+            if !word.contains('$') || !(names_paths || before == "-C" || stem_of_source(word).is_some()) {
+                continue;
+            }
+            // Where the tree is does not matter.
+            let is_root = |part: &&str| part.starts_with('$') && part.to_ascii_lowercase().contains("dir");
+            let path = self.expand(&Vec::from_iter(word.split('/').skip_while(is_root)).join("/"));
             if path.sure >= Truth::Likely && path.text.contains("loongarch64") && !path.text.contains(' ') {
                 // Makefiles cut the CPU out of the triple in ways that are not followed.
                 self.run.own_paths.push((index, path.text.replace("-unknown-linux-gnu", "")));
@@ -236,6 +249,9 @@ impl Runner<'_> {
             (true, false) => Truth::from(self.target == Target::X86).min(Truth::Likely),
             (false, true) => Truth::from(self.target == Target::Loong).min(Truth::Likely),
             _ if text.contains("cpuinfo") && Named::by(text).suits(self.target) == Some(false) => Truth::No,
+            _ if words(text).any(|(_, word)| word.starts_with("-std=")) && !text.contains("-m") => {
+                Truth::Likely
+            }
             _ => Truth::Maybe,
         }
     }

@@ -13,6 +13,9 @@ use crate::{
 
 const MOST_ROUNDS: usize = 30;
 
+/// Targets that are wanted only by their whole name, and not by each path through a folder of that name.
+const EXTRA_GOALS: &str = "test tests check bench benchmark benchmarks example examples samples";
+
 type Key = u32;
 
 /// Holds as far as any of its names is wanted.
@@ -70,7 +73,7 @@ fn owner_names(owner: &str) -> Vec<String> {
     if plain.is_empty() { variables } else { plain }
 }
 
-fn named_by(step: &Step, dialect: Dialect) -> Vec<String> {
+fn named_by(step: &Step, dialect: Dialect, automake: bool) -> Vec<String> {
     let own = match &step.what {
         What::Set { name, .. } => name.as_str(),
         What::Run | What::Alias => "",
@@ -88,15 +91,23 @@ fn named_by(step: &Step, dialect: Dialect) -> Vec<String> {
         all.extend(fields);
     }
     if own.ends_with("_PROGRAMS") || own.ends_with("LIBRARIES") {
-        let canonical: Vec<_> = all.iter().map(|name| name.replace(|c| !is_name(c), "_")).collect();
-        all.extend(canonical);
+        all.extend(words(&step.text).map(|(_, path)| path.replace(|c| !is_name(c), "_")));
     }
-    let enters = dialect == Dialect::Make
+    let enters = (dialect == Dialect::Make
+        && (!automake
+            || step.text.contains("MAKE")
+            || !own.contains('_')
+            || own.to_ascii_lowercase().contains("dir")))
         || ["subdir", "SUBDIR"].iter().any(|word| step.text.contains(word))
         || step.text.starts_with("foreach");
-    let folders: Vec<_> = all.iter().filter(|_| enters).map(|name| format!("{dialect:?}/{name}")).collect();
-    all.extend(folders);
-    for (_, path) in words(&step.text) {
+    for (at, path) in words(&step.text) {
+        // To take a source or a header from a folder is not to run its makefile.
+        let borrows = path.starts_with("-I")
+            || path.rsplit_once('.').is_some_and(|(_, end)| among("c cc cpp cxx h hh hpp sh py", end));
+        if enters && !borrows && !step.text[..at].ends_with("grep -v ") {
+            all.extend(names(path).filter(|name| name != own).map(|name| format!("{dialect:?}/{name}")));
+        }
+        all.extend((among(EXTRA_GOALS, path) && path != own).then(|| format!("{path}:")));
         let mut parts = path.rsplit('/');
         let pair = parts.next().zip(parts.next()).filter(|(_, folder)| Named::by(folder).any_cpu());
         all.extend(pair.map(|(name, folder)| format!("{folder}/{name}")));
@@ -112,25 +123,28 @@ impl<'a> Graph<'a> {
             *graph.keys.entry(name).or_insert(next)
         };
         let named: Vec<Vec<Vec<_>>> = (scripts.iter())
-            .map(|(_, script)| {
+            .map(|(file, script)| {
+                let automake = tree.files[*file].name().ends_with(".am");
                 script
                     .steps
                     .iter()
-                    .map(|step| named_by(step, script.dialect).into_iter().map(&mut key).collect())
+                    .map(|step| named_by(step, script.dialect, automake).into_iter().map(&mut key).collect())
                     .collect()
             })
             .collect();
         let files = || scripts.iter().map(|(file, _)| &tree.files[*file]);
-        let top = files().filter(|file| is_primary(file.name())).map(depth).min();
-        let tops: FxHashSet<_> = files()
-            .filter(|file| is_primary(file.name()) && Some(depth(file)) == top)
-            .map(File::dir)
-            .collect();
+        let starts = || files().filter(|file| is_primary(file.name()));
+        let rank = |file: &File| (is_aside(file.dir()), depth(file));
+        let top = starts().map(rank).min();
+        let tops: FxHashSet<_> = starts().filter(|file| Some(rank(file)) == top).map(File::dir).collect();
         for ((file, script), named) in scripts.iter().zip(named) {
             let file = &tree.files[*file];
             let node = |(step, names): (&'a Step, _)| {
+                let goal = |it: &String| {
+                    if among(EXTRA_GOALS, it) { vec![format!("{it}:")] } else { owner_names(it) }
+                };
                 let owners = (!step.owners.is_empty())
-                    .then(|| graph.need(step.owners.iter().flat_map(|it| owner_names(it)), &step.owners[0]));
+                    .then(|| graph.need(step.owners.iter().flat_map(goal), &step.owners[0]));
                 let variable = if let What::Set { name, .. } = &step.what {
                     Some(graph.variable(name, file))
                 } else {
@@ -203,7 +217,11 @@ impl<'a> Graph<'a> {
         } else {
             let target =
                 of_target.map(|(target, _)| target.trim_start_matches("nodist_").trim_start_matches("dist_"));
-            self.need(owner_names(name).into_iter().take(1).chain(target.map(str::to_owned)), name)
+            let switched = name.split_once("-$(").map(|(list, _)| format!("{list}-y"));
+            self.need(
+                owner_names(name).into_iter().take(1).chain(target.map(str::to_owned)).chain(switched),
+                name,
+            )
         }
     }
 
@@ -234,6 +252,12 @@ impl<'a> Graph<'a> {
         }
         reach
     }
+}
+
+/// Whether a folder is for something other than the product.
+pub fn is_aside(dir: &str) -> bool {
+    dir.split('/')
+        .any(|part| among("test tests example examples samples bench benchmarks doc docs contrib", part))
 }
 
 fn depth(file: &File) -> usize {

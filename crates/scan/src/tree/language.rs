@@ -8,6 +8,8 @@ pub enum Language {
     Source,
     Header,
     Assembly,
+    /// It may write assembly.
+    Perl,
     Script(Dialect),
     Bazel,
     Rust,
@@ -60,6 +62,7 @@ impl Language {
             (_, "c" | "cc" | "cpp" | "cxx" | "c++" | "cu" | "hip") => Self::Source,
             (_, "h" | "hh" | "hpp" | "hxx" | "h++" | "inl" | "ipp" | "tcc" | "cuh") => Self::Header,
             (_, "s" | "sx" | "asm" | "nasm") => Self::Assembly,
+            (_, "pl") => Self::Perl,
             (_, "rs") => Self::Rust,
             (_, "go") => Self::Go,
             (_, "py" | "pyx") | ("sconstruct" | "sconscript" | "wscript", "") => {

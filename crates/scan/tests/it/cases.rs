@@ -9,9 +9,10 @@ use std::{collections::BTreeSet, fs, path::Path};
 use loongsmith_scan::{Options, scan};
 use loongsmith_testkit::Lab;
 
-const ALL: [&str; 4] = [
+const ALL: [&str; 5] = [
     include_str!("cases/c.txt"),
     include_str!("cases/build-files.txt"),
+    include_str!("cases/reach.txt"),
     include_str!("cases/rust-go.txt"),
     include_str!("cases/packaging.txt"),
 ];
