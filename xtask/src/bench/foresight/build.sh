@@ -5,6 +5,8 @@ work=/tmp/$1 bin=/tmp/$1-bin triple=${2-}
 mkdir "$bin" && cp -a "$SRC/tree" "$work" && cd "$work" || exit
 log=$SRC/$1.log
 exec >>"$log" 2>&1
+# Build files take these for their own.
+unset JOBS PREFIX PROFILE SRC WORLD
 
 # Old sources name the compiler themselves, and do not meet GCC 15's defaults on any CPU. -Og saves time.
 compiler() {
@@ -20,7 +22,8 @@ if [ -n "$triple" ]; then
     export PKG_CONFIG_LIBDIR="/usr/lib/$triple/pkgconfig:/usr/share/pkgconfig"
     # shellcheck disable=SC2016 # the script expands it
     printf '#!/bin/sh\n/usr/bin/uname "$@" | sed s/%s/loongarch64/g\n' "$(uname -m)" >"$bin/uname"
-    chmod +x "$bin/uname"
+    printf '#!/bin/sh\necho loongarch64\n' >"$bin/arch"
+    chmod +x "$bin/uname" "$bin/arch"
 fi
 export PATH="$bin:$PATH" CC=gcc CXX=g++ LC_ALL=C
 configured() {
@@ -28,11 +31,21 @@ configured() {
     STUBS=$bin/stubs "$@"
 }
 
-for name in configure* [Mm]akefile GNUmakefile CMakeLists.txt meson.build; do [ ! -f "$name" ] || top=.; done
-[ -n "${top-}" ] || [ ! -d src ] || cd src || exit
+has_build() {
+    for name in configure configure.ac configure.in Makefile makefile GNUmakefile CMakeLists.txt meson.build setup.py; do
+        [ ! -f "$1/$name" ] || return 0
+    done
+    return 1
+}
+for top in . src source; do
+    if has_build $top; then
+        cd $top || exit
+        break
+    fi
+done
 if [ -f configure.ac ] || [ -f configure.in ] || [ -f configure ]; then
     find . -exec touch -d @1000000000 {} +
-    [ -f configure ] || autoreconf --install
+    [ -f configure ] || autoreconf --install || NOCONFIGURE=1 sh autogen.sh || autoreconf --install --force
     find . -name config.sub -o -name config.guess | while read -r script; do
         case $script in
         *.sub) sh "$script" "${triple:-x86_64-linux-gnu}" ;;
@@ -51,6 +64,8 @@ elif [ -f CMakeLists.txt ]; then
     cmake -B _build -DCMAKE_BUILD_TYPE=Release -DCMAKE_POLICY_VERSION_MINIMUM=3.5 && configured make -k -C _build
 elif [ -f meson.build ]; then
     meson setup _build && configured ninja -j1 -k0 -C _build
+elif [ -f setup.py ]; then
+    configured python3 "$PORT_DIR/extensions.py" "$triple"
 else
     configured make -k
 fi

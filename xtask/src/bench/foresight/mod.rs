@@ -3,7 +3,13 @@
 
 mod score;
 
-use std::{collections::BTreeSet, fs, path::Path, process::Command};
+use std::{
+    collections::BTreeSet,
+    env, fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use serde_json::Value;
 
@@ -13,12 +19,16 @@ use crate::{
     repository::{run as run_command, target},
 };
 
-/// A Debian source package on each line, with its file, that file's SHA-256, and the libraries that it needs.
+/// A Debian source package or a crate on each line, with its file, that file's SHA-256, and the packages that it needs.
 /// The packages of one paragraph share a toolchain, so a new paragraph does not build the others again.
 const PACKAGES: &str = include_str!("packages.txt");
 const LABELS: &str = include_str!("labels.txt");
-const SCRIPTS: [(&str, &str); 2] =
-    [("build.sh", include_str!("build.sh")), ("compiler.sh", include_str!("compiler.sh"))];
+const SCRIPTS: [(&str, &str); 4] = [
+    ("build.sh", include_str!("build.sh")),
+    ("compiler.sh", include_str!("compiler.sh")),
+    ("extensions.py", include_str!("extensions.py")),
+    ("cargo", include_str!("cargo.sh")),
+];
 const STEPS: &str = r#"
 [[step]]
 driver = "script"
@@ -28,14 +38,28 @@ run = 'sh "$PORT_DIR/build.sh" cross loongarch64-linux-gnu'
 driver = "script"
 host = true
 run = 'grep -qx "status 0" cross.log || sh "$PORT_DIR/build.sh" native'
+"#;
+const CRATE_STEPS: &str = r#"
+[[step]]
+driver = "cargo"
+dir = "tree"
+env = { PATH = "${PORT_DIR}:${PATH}" }
 
+[[step]]
+driver = "cargo"
+dir = "tree"
+host = true
+env = { PATH = "${PORT_DIR}:${PATH}" }
+"#;
+const OUTPUT: &str = r#"
 [[output]]
 path = "cross.log"
 from = "cross.log"
 kind = "data"
 "#;
-const TOOLS: &str =
-    "autoconf automake autopoint autotools-dev bison cmake flex gettext libtool meson pkgconf";
+const TOOLS: &str = "autoconf automake autopoint autotools-dev bison cmake flex gettext libsimde-dev libtool meson nasm \
+    pkgconf zlib1g-dev libncurses-dev";
+const FOR_ANY_CPU: [&str; 3] = ["autotools-dev", "libnginx-mod-http-ndk-dev", "libsimde-dev"];
 
 struct Package<'a> {
     name: &'a str,
@@ -98,17 +122,45 @@ fn packages(text: &'static str) -> Result<Vec<Package<'static>>> {
 }
 
 fn write_port(dir: &Path, Package { name, file, sha256, .. }: &Package, all: &[Package]) -> Result {
-    let libraries =
-        all.iter().flat_map(|package| &package.libraries).chain(&["zlib1g-dev", "libncurses-dev"]);
-    let both = libraries.flat_map(|library| [(*library).to_owned(), format!("{library}:loong64")]);
-    let wanted = Vec::from_iter(both.chain(TOOLS.split(' ').map(str::to_owned)).collect::<BTreeSet<_>>());
+    let (origin, steps, tools) = match file.strip_suffix(".crate") {
+        Some(release) => {
+            let path = fetch_crate(name, &release[name.len() + 1..])?;
+            (format!("url = 'file://{}'", path.display()), CRATE_STEPS, "pkgconf")
+        }
+        None => (format!("debian = '{name}'"), STEPS, TOOLS),
+    };
+    let mut wanted = BTreeSet::new();
+    for needed in
+        all.iter().flat_map(|package| package.libraries.iter().copied()).chain(tools.split_whitespace())
+    {
+        wanted.insert(needed.to_owned());
+        if needed.ends_with("-dev") && !FOR_ANY_CPU.contains(&needed) {
+            wanted.insert(format!("{needed}:loong64"));
+        }
+    }
     let port = format!(
-        "format = 1\nname = '{name}'\nversion = '1'\nlicence = 'LicenseRef-unknown'\npackages = {wanted:?}\n\
-         [[source]]\ndebian = '{name}'\nfile = '{file}'\nsha256 = '{sha256}'\ninto = 'tree'\n{STEPS}"
+        "format = 1\nname = '{name}'\nversion = '1'\nlicence = 'LicenseRef-unknown'\npackages = {:?}\n\
+         [[source]]\n{origin}\nfile = '{file}'\nsha256 = '{sha256}'\ninto = 'tree'\n{steps}{OUTPUT}",
+        Vec::from_iter(wanted)
     );
     fs::create_dir_all(dir)?;
     for (name, text) in SCRIPTS.into_iter().chain([("port.toml", &*port)]) {
         fs::write(dir.join(name), text)?;
     }
-    Ok(())
+    Ok(fs::set_permissions(dir.join("cargo"), fs::Permissions::from_mode(0o755))?)
+}
+
+/// Has cargo download a crate, and finds it in cargo's cache.
+fn fetch_crate(name: &str, version: &str) -> Result<PathBuf> {
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let cache = home.ok_or("cargo has no home")?.join("registry/cache");
+    let find = || {
+        let mut paths =
+            fs::read_dir(&cache).ok()?.flatten().map(|it| it.path().join(format!("{name}-{version}.crate")));
+        paths.find(|path| path.is_file())
+    };
+    if find().is_none() {
+        run_command(Command::new("cargo").args(["info", &format!("{name}@{version}")]).current_dir("/"))?;
+    }
+    Ok(find().ok_or_else(|| format!("cargo did not keep {name} {version} in {}", cache.display()))?)
 }
