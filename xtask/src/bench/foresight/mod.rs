@@ -20,6 +20,7 @@ use crate::{
 };
 
 /// A Debian source package or a crate on each line, with its file, that file's SHA-256, and the packages that it needs.
+/// A library that cannot be installed for both CPUs at once has `:loong64`.
 /// The packages of one paragraph share a toolchain, so a new paragraph does not build the others again.
 const PACKAGES: &str = include_str!("packages.txt");
 const LABELS: &str = include_str!("labels.txt");
