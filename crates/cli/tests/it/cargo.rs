@@ -20,6 +20,8 @@ fn a_crate_with_a_dependency_and_a_build_script_is_built_for_the_profile_and_rel
     project.port("p", &[LOCAL_SOURCE, rest].concat());
     project.run("build ./p").exits(1).says("has no Cargo.lock");
     project.sh("cd p/src; cargo generate-lockfile");
+    // A Rust project that holds the port and the workspace is not the crate's.
+    project.write("Cargo.toml", "[workspace]\n");
     let host = std::env::consts::ARCH;
     assert_eq!(project.run("run --with ./p -- p").exits(0).stdout, format!("7 false {host}\n"));
     assert_eq!(

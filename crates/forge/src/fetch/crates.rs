@@ -1,6 +1,11 @@
 //! The crates that a `Cargo.lock` pins, fetched by the user's own cargo and kept as one archive.
 
-use std::{path::Path, process::Command};
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Home, Result, Sha256, files, host, process};
@@ -39,7 +44,8 @@ pub fn fetch(home: &Home, given: &[Download], tree: &Path, package: &Path) -> Re
             "--respect-source-config",
             "vendor",
         ]);
-        command.arg("--manifest-path").arg(package.join("Cargo.toml"));
+        let fence = home.scratch()?;
+        command.arg("--manifest-path").arg(fenced(fence.path(), tree, package)?.join("Cargo.toml"));
         let settings = process::capture(&mut command, "cargo cannot fetch the crates of Cargo.lock")?;
         files::write(&scratch.path().join("config.toml"), settings)?;
         archive::pack(&Tree::read(scratch.path(), |_| false)?, file)?;
@@ -47,4 +53,13 @@ pub fn fetch(home: &Home, given: &[Download], tree: &Path, package: &Path) -> Re
         Ok(())
     });
     made.map(Some)
+}
+
+/// Another path to `package`, from which cargo finds no workspace above `tree`. It would otherwise take any Rust
+/// project that holds our folders for the package's own. Its search ends at a folder `target/package`.
+fn fenced(scratch: &Path, tree: &Path, package: &Path) -> Result<PathBuf> {
+    let (fence, inside) = (scratch.join("target/package"), package.strip_prefix(tree).unwrap_or(package));
+    fs::create_dir_all(&fence)?;
+    symlink(std::path::absolute(tree)?, fence.join("source"))?;
+    Ok(fence.join("source").join(inside))
 }
