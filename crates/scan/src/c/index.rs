@@ -10,6 +10,8 @@ use crate::{
 
 /// Of the files that define a macro, only so many of the nearest are asked.
 const MOST_DEFINERS: usize = 24;
+/// With it, SIMDe defines x86's own names. Its headers need not have `simde` in their paths.
+const SIMDE_ALIASES: &str = "SIMDE_ENABLE_NATIVE_ALIASES";
 
 pub struct Index<'a> {
     pub tree: &'a Tree,
@@ -17,7 +19,7 @@ pub struct Index<'a> {
     definers: FxHashMap<&'a str, Vec<FileId>>,
     /// For each file, the files and steps that include it.
     pub includers: Vec<Vec<(FileId, usize)>>,
-    /// The files and steps that include SIMDe.
+    /// The files and steps that bring in SIMDe.
     pub simde: Vec<(FileId, usize)>,
     by_name: FxHashMap<&'a str, Vec<FileId>>,
 }
@@ -40,6 +42,7 @@ impl<'a> Index<'a> {
             for (number, step) in outline.steps.iter().enumerate() {
                 match &step.what {
                     What::Define { name, body: Some(_), .. } => {
+                        index.simde.extend((**name == *SIMDE_ALIASES).then_some((*id, number)));
                         let definers = index.definers.entry(name).or_default();
                         if definers.last() != Some(id) {
                             definers.push(*id);

@@ -80,6 +80,12 @@ fn arguments(text: &str) -> (Vec<Argument<'_>>, String, usize) {
 
 fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mut Steps) {
     let words: Vec<_> = arguments.iter().map(|argument| argument.text).collect();
+    // Such a list is later given to a target, which needs no `-D`.
+    if let ("set", [list, macros @ ..]) | ("list", ["APPEND", list, macros @ ..]) = (name, &words[..])
+        && ["DEFINITIONS", "DEFINES", "DEFS"].iter().any(|end| list.to_ascii_uppercase().ends_with(end))
+    {
+        define(macros.iter().take_while(|word| !among("CACHE PARENT_SCOPE", word)), line, steps);
+    }
     let what = match (name, &words[..]) {
         ("if", _) => What::Control(Control::If(condition(arguments, 0))),
         ("elseif", _) => What::Control(Control::ElseIf(condition(arguments, 0))),
@@ -145,15 +151,7 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
         }
         ("set_source_files_properties", _) | ("set_property", ["SOURCE", ..]) => What::Decorate,
         ("add_compile_definitions" | "target_compile_definitions", _) => {
-            for word in words.iter().skip(usize::from(name.starts_with("target"))) {
-                let (name, value) = word.split_once('=').unwrap_or((word, "1"));
-                steps.push(
-                    line,
-                    "",
-                    What::Define { name: name.trim_start_matches("-D").to_owned(), value: value.to_owned() },
-                );
-            }
-            return;
+            return define(words.iter().skip(usize::from(name.starts_with("target"))), line, steps);
         }
         ("try_compile" | "try_run", [variable, ..]) => {
             What::Decide { name: (*variable).to_owned(), test: Cond::Probe(text.to_owned()) }
@@ -169,6 +167,14 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
         _ => What::Run,
     };
     steps.push(line, text, what);
+}
+
+fn define<'a>(words: impl Iterator<Item = &'a &'a str>, line: u32, steps: &mut Steps) {
+    for word in words {
+        let (name, value) = word.split_once('=').unwrap_or((word, "1"));
+        let name = name.trim_start_matches("-D").to_owned();
+        steps.push(line, "", What::Define { name, value: value.to_owned() });
+    }
 }
 
 fn condition(arguments: &[Argument], depth: usize) -> Cond {

@@ -172,8 +172,12 @@ impl Runner<'_> {
     /// A variable that no file sets.
     pub fn unset(&self, name: &str) -> Text {
         let lower = name.to_ascii_lowercase();
+        // To make, `$(64bit)` is a variable like any other.
+        let is_argument = name.starts_with(|c: char| c.is_ascii_digit())
+            && (self.dialect != Dialect::Make || name.parse::<u8>().is_ok());
         let found_out = lower.split('_').any(|word| among("have has found cv cmake argn argv cc cxx", word))
-            || name.starts_with(|c: char| c == '@' || c.is_ascii_digit())
+            || name.starts_with('@')
+            || is_argument
             || matches!(self.dialect, Dialect::Python | Dialect::Meson);
         match switch(name, self.target) {
             Some(truth) => truth.into(),

@@ -71,9 +71,9 @@ impl Judge<'_> {
     }
 
     /// Paths with LoongArch's name in them, which the tree has only with x86's.
-    pub fn missing_files(&mut self, paths: &[(usize, String)]) {
+    pub fn missing_files(&mut self, paths: &[(usize, String, Truth)]) {
         let bare = |path| stem_of_source(path).unwrap_or(path);
-        for (index, path) in paths {
+        for (index, path, needed) in paths {
             let has = |cpu: &str| {
                 let tail = bare(path)
                     .rsplit("./")
@@ -89,7 +89,7 @@ impl Judge<'_> {
             };
             if !has("loongarch64") && !has("loongarch") && ["x86_64", "amd64", "x86"].into_iter().any(has) {
                 let line = self.script.steps[*index].line;
-                self.hits.push(arch_gate::NO_FILE.at(self.file, line, path, self.reach[*index]));
+                self.hits.push(arch_gate::NO_FILE.at(self.file, line, path, self.reach[*index].min(*needed)));
             }
         }
     }

@@ -19,8 +19,8 @@ pub struct Run {
     pub reach: Vec<Truth>,
     /// The value of each [`What::Define`].
     pub defined: FxHashMap<usize, Text>,
-    /// The paths in a step of a makefile that a variable completes with LoongArch's name.
-    pub own_paths: Vec<(usize, String)>,
+    /// The paths in a step of a makefile that a variable completes with LoongArch's name, and whether they must exist.
+    pub own_paths: Vec<(usize, String, Truth)>,
     pub variables: FxHashMap<String, Binding<Text>>,
 }
 
@@ -119,7 +119,9 @@ impl Runner<'_> {
         let names_paths =
             ["include ", "add_subdirectory", "SUBDIRS"].iter().any(|start| text.starts_with(start));
         for (before, word) in [""].into_iter().chain(text.split_whitespace()).zip(text.split_whitespace()) {
-            if !word.contains('$') || !(names_paths || before == "-C" || stem_of_source(word).is_some()) {
+            let (word, searched) = word.strip_prefix("-I").map_or((word, false), |folder| (folder, true));
+            let needed = !searched && (names_paths || before == "-C" || stem_of_source(word).is_some());
+            if !word.contains('$') || !(needed || searched) {
                 continue;
             }
             // Where the tree is does not matter.
@@ -127,7 +129,8 @@ impl Runner<'_> {
             let path = self.expand(&Vec::from_iter(word.split('/').skip_while(is_root)).join("/"));
             if path.sure >= Truth::Likely && path.text.contains("loongarch64") && !path.text.contains(' ') {
                 // Makefiles cut the CPU out of the triple in ways that are not followed.
-                self.run.own_paths.push((index, path.text.replace("-unknown-linux-gnu", "")));
+                let path = path.text.replace("-unknown-linux-gnu", "");
+                self.run.own_paths.push((index, path, if needed { Truth::Yes } else { Truth::Maybe }));
             }
         }
     }
