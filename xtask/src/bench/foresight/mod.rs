@@ -60,7 +60,7 @@ kind = "data"
 "#;
 const TOOLS: &str = "autoconf automake autopoint autotools-dev bison cmake flex gettext libsimde-dev libtool meson nasm \
     pkgconf zlib1g-dev libncurses-dev";
-const FOR_ANY_CPU: [&str; 3] = ["autotools-dev", "libnginx-mod-http-ndk-dev", "libsimde-dev"];
+const FOR_ANY_CPU: [&str; 3] = ["autotools-dev", "libeigen3-dev", "libsimde-dev"];
 
 struct Package<'a> {
     name: &'a str,
