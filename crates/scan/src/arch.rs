@@ -85,11 +85,13 @@ impl BitOr for Named {
 
 /// Whether a word in lower case is in a list such as those above.
 fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|entry| match entry.as_bytes().last() {
-        Some(b'*') => word.starts_with(&entry[..entry.len() - 1]),
-        Some(b'#') => word
-            .strip_prefix(&entry[..entry.len() - 1])
-            .is_some_and(|rest| rest.bytes().next().is_none_or(|byte| byte.is_ascii_digit())),
+    let word = word.as_bytes();
+    let entries = list.as_bytes().split(|byte| *byte == b' ');
+    entries.filter(|entry| entry.first() == word.first()).any(|entry| match entry {
+        [start @ .., b'*'] => word.starts_with(start),
+        [start @ .., b'#'] => {
+            word.strip_prefix(start).is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_digit))
+        }
         _ => word == entry,
     })
 }
@@ -98,7 +100,7 @@ impl Named {
     pub fn by(text: &str) -> Self {
         let mut named = Self::default();
         // Patterns for the 32-bit CPUs: `i?86`, `i.86`, `i[3-6]86`.
-        if ["?86", "]86", "i.86", "*86"].iter().any(|pattern| text.contains(pattern)) {
+        if text.contains('8') && ["?86", "]86", "i.86", "*86"].iter().any(|pattern| text.contains(pattern)) {
             named.families = 1 << Target::X86 as u16;
         }
         let words =

@@ -51,7 +51,13 @@ pub fn matches_path(pattern: &str, path: &str) -> bool {
 
 /// Whether `word` is one of the words of `list`.
 pub fn among(list: &str, word: &str) -> bool {
-    !word.is_empty() && list.as_bytes().split(|byte| *byte == b' ').any(|entry| entry == word.as_bytes())
+    let (list, word) = (list.as_bytes(), word.as_bytes());
+    let is_entry = |at: usize| {
+        (at == 0 || list[at - 1] == b' ')
+            && list.get(at + word.len()).is_none_or(|after| *after == b' ')
+            && list[at..].starts_with(word)
+    };
+    word.first().is_some_and(|first| memchr::memchr_iter(*first, list).any(is_entry)) && !word.contains(&b' ')
 }
 
 pub fn is_name(c: char) -> bool {

@@ -37,6 +37,8 @@ pub fn tree(binary: &Path) -> Result {
     };
     std::fs::copy(debian_package("ripgrep").join("usr/bin/rg"), lab.path("rg"))?;
     lab.sh(&format!("mkdir tree; python3 -m tarfile --filter tar -e '{}' tree", archive.display()));
+    // Otherwise the kernel writes the tree out during the runs, on one of their cores.
+    lab.sh("sync --file-system tree");
     // They take turns, so that a change in the machine's load meets both.
     let (mut scan, mut peer) = (f64::MAX, f64::MAX);
     for _ in 0..7 {

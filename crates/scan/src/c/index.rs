@@ -1,5 +1,6 @@
 //! Who defines each macro, and who includes each file.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::outline::{Outline, What};
@@ -48,18 +49,25 @@ impl<'a> Index<'a> {
                             definers.push(*id);
                         }
                     }
-                    What::Include(path) => {
-                        index.simde.extend(path.contains("simde").then_some((*id, number)));
-                        index
-                            .resolve(*id, path)
-                            .into_iter()
-                            .for_each(|to| index.includers[to].push((*id, number)));
-                    }
+                    What::Include(path) if path.contains("simde") => index.simde.push((*id, number)),
                     _ => {}
                 }
             }
         }
+        let includes: Vec<_> = all.par_iter().flat_map_iter(|(id, _)| index.includes(*id)).collect();
+        for (included, place) in includes {
+            index.includers[included].push(place);
+        }
         index
+    }
+
+    /// Each file that this one includes, with the place.
+    fn includes(&self, id: FileId) -> impl Iterator<Item = (FileId, (FileId, usize))> {
+        self.outline(id).steps.iter().enumerate().flat_map(move |(number, step)| {
+            let files =
+                if let What::Include(path) = &step.what { self.resolve(id, path) } else { Vec::new() };
+            files.into_iter().map(move |file| (file, (id, number)))
+        })
     }
 
     pub fn outline(&self, id: FileId) -> &'a Outline {

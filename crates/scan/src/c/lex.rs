@@ -81,6 +81,16 @@ static IN_WORD: [bool; 256] = {
     table
 };
 
+/// Blanks, and the signs of C that begin no comment, string or joined line.
+static IS_FILLER: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        table[byte] = !IN_WORD[byte] && !matches!(byte as u8, b'\n' | b'/' | b'\\' | b'"' | b'\'');
+        byte += 1;
+    }
+    table
+};
+
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8], syntax: Syntax) -> Self {
         Self { text, at: 0, syntax }
@@ -89,6 +99,11 @@ impl<'a> Lexer<'a> {
     /// The same without line ends.
     pub fn code(self) -> impl Iterator<Item = Token<'a>> + Clone {
         self.filter(|token| token.class != Class::LineEnd)
+    }
+
+    /// A short cut for a reader of C that wants only the words of the rest of this line.
+    pub fn skip_signs(&mut self) {
+        self.at += self.text[self.at..].iter().take_while(|byte| IS_FILLER[**byte as usize]).count();
     }
 
     /// The offset after the next `end`, or that of the text's end.
@@ -157,7 +172,7 @@ impl<'a> Lexer<'a> {
 impl<'a> Iterator for Lexer<'a> {
     type Item = Token<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Token<'a>> {
         let (text, mut start) = (self.text, self.at);
         let (class, end) = loop {

@@ -101,6 +101,9 @@ impl Outline {
                 _ => {}
             }
             line_start = token.class == Class::LineEnd;
+            if !line_start {
+                lexer.skip_signs();
+            }
         }
         if reader.has_small_page {
             for (kind, at, subject, within) in pages::spots(text, reader.outline.maps_memory) {

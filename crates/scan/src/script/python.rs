@@ -52,7 +52,7 @@ fn string(text: &str) -> usize {
     let mark = if text.starts_with("'''") || text.starts_with("\"\"\"") { &text[..3] } else { &text[..1] };
     let (bytes, mut at) = (text.as_bytes(), mark.len());
     while at < bytes.len() && !(mark.len() == 1 && bytes[at] == b'\n') {
-        if bytes[at..].starts_with(mark.as_bytes()) {
+        if bytes[at] == bytes[0] && bytes[at..].starts_with(mark.as_bytes()) {
             return at + mark.len();
         }
         at += if bytes[at] == b'\\' { 2 } else { 1 };
