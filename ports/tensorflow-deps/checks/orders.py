@@ -55,7 +55,9 @@ def go_on(order: list[str]) -> None:
             traceback.print_exc()
             os._exit(1)
         # The last process of an order ends as a program does, through each library's destructors.
-        (sys.exit if len(rest) == 1 else os._exit)(0)
+        if len(rest) == 1:
+            sys.exit(0)
+        os._exit(0)
 
 
 go_on([])

@@ -112,7 +112,9 @@ def carry_libraries(root: Path, code: list[Path], folder: Path) -> list[Dynamic]
         file = queue.pop()
         dynamic = Dynamic.read(file)
         carried = [
-            name for name in dynamic.needed if name not in own.keys() | PROMISED and not UNPROMISED.match(name)
+            name
+            for name in dynamic.needed
+            if name not in own.keys() | PROMISED and not UNPROMISED.match(name)
         ]
         for name in carried:
             if name not in renamed:
