@@ -4,6 +4,7 @@ import os
 import platform
 import runpy
 import sys
+from typing import Any
 
 import setuptools  # noqa: F401 (it supplies distutils)
 from distutils.command.build_ext import build_ext
@@ -16,19 +17,21 @@ if triple:
     platform.machine = lambda: cpu
 
 
-def going_on(method):
-    def call(*arguments, **named):
+def go_on_after(owner: type, name: str) -> None:
+    method = getattr(owner, name)
+
+    def call(*arguments: Any, **named: Any) -> Any:
         try:
             return method(*arguments, **named)
         except Exception as error:
             failures.append(error)
             print(error, flush=True)
 
-    return call
+    setattr(owner, name, call)
 
 
-UnixCCompiler._compile = going_on(UnixCCompiler._compile)
-build_ext.build_extension = going_on(build_ext.build_extension)
+go_on_after(UnixCCompiler, "_compile")
+go_on_after(build_ext, "build_extension")
 # This Python's own flags are x86's.
 os.environ.update(CFLAGS="-DNDEBUG", CXXFLAGS="-DNDEBUG", LDSHARED="gcc -shared", LDCXXSHARED="g++ -shared")
 sys.argv, sys.path[0] = ["setup.py", "build_ext"], os.getcwd()
