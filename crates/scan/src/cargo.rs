@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     arch::{Named, Target::Loong},
-    pattern::among,
+    pattern::{among, strings},
     rules::old_rust_pin,
     rust,
     tree::{FileId, Language, Plain, Tree},
@@ -28,10 +28,6 @@ pub struct Locked<'a> {
     /// Each is a name, with a version if there are several.
     dependencies: Vec<&'a str>,
     pub reach: Truth,
-}
-
-fn strings(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['"', '\'']).skip(1).step_by(2)
 }
 
 impl Locked<'_> {

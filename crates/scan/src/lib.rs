@@ -65,9 +65,8 @@ enum Outline {
 /// Scans a folder, a source archive or one file. It is an error if nothing in it can be scanned.
 pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Report, Problem> {
     let tree = Tree::open(path.as_ref(), options)?;
-    let (c_files, others): (Vec<_>, Vec<_>) = (0..tree.files.len()).partition(|id| {
-        matches!(tree.files[*id].language, Language::Source | Language::Header | Language::Assembly)
-    });
+    let (c_files, others): (Vec<_>, Vec<_>) =
+        (0..tree.files.len()).partition(|id| tree.files[*id].language.is_c());
     let (mut hits, mut unread) = (Vec::new(), Vec::new());
     let others = read(&tree, &others, &mut unread, |id, bytes| outline(&tree, id, bytes));
     // The build files are followed by one thread, while the others read the C.

@@ -60,6 +60,11 @@ pub fn among(list: &str, word: &str) -> bool {
     word.first().is_some_and(|first| memchr::memchr_iter(*first, list).any(is_entry)) && !word.contains(&b' ')
 }
 
+/// What stands between quotation marks of either kind.
+pub fn strings(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['"', '\'']).skip(1).step_by(2)
+}
+
 pub fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }

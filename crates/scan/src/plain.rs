@@ -4,7 +4,7 @@ use crate::{
     arch::{Named, Target},
     cargo,
     hit::Hit,
-    pattern::among,
+    pattern::{among, strings},
     rules::{
         flags_above_cpu, mixed_worlds, old_autotools, old_emulator, old_go_pin, old_rust_pin, page_size,
         wheel_tag,
@@ -58,7 +58,7 @@ fn is_locked(tree: &Tree, dir: &str) -> bool {
 }
 
 fn quoted<'a>(line: &'a str, key: &str) -> Option<&'a str> {
-    line.split_once(key)?.1.trim_start().strip_prefix('=')?.split(['"', '\'']).nth(1)
+    strings(line.split_once(key)?.1.trim_start().strip_prefix('=')?).next()
 }
 
 fn cargo_lock(tree: &Tree, file: FileId, lines: &[(u32, &str)], hits: &mut Vec<Hit>) {
@@ -93,11 +93,11 @@ fn cargo_manifest(file: FileId, lines: &[(u32, &str)], hits: &mut Vec<Hit>) {
             continue;
         };
         let (name, requirement) = match table.rsplit_once("dependencies.") {
-            Some((_, name)) if key == "version" => (name, value.split(['"', '\'']).nth(1)),
+            Some((_, name)) if key == "version" => (name, strings(value).next()),
             None if table.ends_with("dependencies") && value.starts_with('{') => {
                 (key, quoted(value, "version"))
             }
-            None if table.ends_with("dependencies") => (key, value.split(['"', '\'']).nth(1)),
+            None if table.ends_with("dependencies") => (key, strings(value).next()),
             _ => continue,
         };
         let Some(requirement) = requirement.filter(|text| !text.contains(['>', '*'])) else { continue };

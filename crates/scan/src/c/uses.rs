@@ -196,7 +196,7 @@ impl Checker<'_> {
         }
         let mut called = Truth::No;
         for (other, entry) in files.iter().enumerate() {
-            if !matches!(entry.language, Language::Source | Language::Header | Language::Assembly) {
+            if !entry.language.is_c() {
                 continue;
             }
             for (at, role) in self.uses.places(self.index, other, name) {

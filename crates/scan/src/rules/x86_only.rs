@@ -149,13 +149,13 @@ pub fn has_register(statement: &str) -> bool {
 
 /// Arm and others share many mnemonics with x86, but write `r0` and `#1`.
 fn is_of_another_cpu(text: &str) -> bool {
-    let is_register = |word: &str| {
+    let is_foreign = |word: &str| {
         let is_vector = word.strip_prefix(['v', 'z']).is_some_and(|number| number.parse::<u8>().is_ok());
         is_vector || among("r0 r1 r2 r3 r4 r5 r6 r7 x0 x1 w0 w1 a0 a1 a2 lr pc", word)
     };
     let has_immediate =
         text.as_bytes().windows(3).any(|three| matches!(three, [b' ' | b',', b'#', b'0'..=b'9']));
-    (has_immediate || text.split(|c| !is_in_name(c)).any(is_register)) && !has_register(text)
+    (has_immediate || text.split(|c| !is_in_name(c)).any(is_foreign)) && !has_register(text)
 }
 
 /// The first sign that assembly is x86's.

@@ -1,7 +1,10 @@
 //! GNU make and Automake.
 
 use super::{Cond, How, Mode, Steps, What, arguments, closing, shell};
-use crate::{flow::Control, pattern::among};
+use crate::{
+    flow::Control,
+    pattern::{among, strings},
+};
 
 /// Targets that name files without building them.
 const CHORES: &str = "clean distclean realclean mostlyclean maintainer-clean clobber dist tar tags TAGS depend indent lint \
@@ -183,7 +186,7 @@ fn condition(text: &str) -> Option<Cond> {
         "ifeq" | "ifneq" => {
             let sides = match rest.strip_prefix('(') {
                 Some(_) => arguments(&rest[1..closing(rest, *b"()")]),
-                None => rest.split(['"', '\'']).skip(1).step_by(2).collect(),
+                None => strings(rest).collect(),
             };
             let sides: Vec<_> = sides.iter().map(|side| side.trim().trim_matches('"')).collect();
             match sides[..] {

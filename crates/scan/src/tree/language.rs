@@ -43,6 +43,11 @@ const BOILERPLATE: &str = "aclocal.m4 libtool.m4 ltmain.sh ltconfig libtool inst
     config.status test-driver ylwrap ar-lib host-cpu-c-abi.m4";
 
 impl Language {
+    /// Whether the reader of C takes it.
+    pub fn is_c(self) -> bool {
+        matches!(self, Self::Source | Self::Header | Self::Assembly)
+    }
+
     /// `head` gives the first bytes, for a script whose name does not tell.
     pub fn of(path: &str, head: impl FnOnce() -> Vec<u8>) -> Option<Self> {
         let name = super::name(path);
