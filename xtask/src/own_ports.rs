@@ -1,11 +1,8 @@
 //! One real package for each build system, ported by `init` alone.
 
-use std::{
-    path::Path,
-    process::{Command, Stdio},
-};
+use std::{path::Path, process::Stdio};
 
-use crate::{Result, scratch::Scratch};
+use crate::{Result, repository::fetch_crate, scratch::Scratch};
 
 const CRATE: &str = "pulldown-cmark-0.9.6.crate";
 
@@ -26,11 +23,7 @@ pub fn run(binary: &Path) -> Result {
         scratch.dir().join("escape.py"),
         "import markupsafe._speedups as c\nprint(c._escape_inner('<'))\n",
     )?;
-    // cargo fetches the crate through the user's own settings.
-    let fetch = format!(
-        r#"cargo info pulldown-cmark@0.9.6 && cp "${{CARGO_HOME:-$HOME/.cargo}}"/registry/cache/*/{CRATE} ."#
-    );
-    scratch.run(Command::new("sh").args(["-c", &fetch]).current_dir(scratch.dir()))?;
+    std::fs::copy(fetch_crate("pulldown-cmark", "0.9.6")?, scratch.dir().join(CRATE))?;
     for (source, driver, command, expected) in PACKAGES {
         let steps = [
             (format!("init {source} --out {driver}"), format!("with the {driver} driver")),

@@ -3,20 +3,14 @@
 
 mod score;
 
-use std::{
-    collections::BTreeSet,
-    env, fs,
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
 use serde_json::Value;
 
 use self::score::{Label, Score};
 use crate::{
     Result,
-    repository::{run as run_command, target},
+    repository::{fetch_crate, run as run_command, target},
 };
 
 /// A Debian source package or a crate on each line, with its file, that file's SHA-256, and the packages that it needs.
@@ -149,19 +143,4 @@ fn write_port(dir: &Path, Package { name, file, sha256, .. }: &Package, all: &[P
         fs::write(dir.join(name), text)?;
     }
     Ok(fs::set_permissions(dir.join("cargo"), fs::Permissions::from_mode(0o755))?)
-}
-
-/// Has cargo download a crate, and finds it in cargo's cache.
-fn fetch_crate(name: &str, version: &str) -> Result<PathBuf> {
-    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let cache = home.ok_or("cargo has no home")?.join("registry/cache");
-    let find = || {
-        let mut paths =
-            fs::read_dir(&cache).ok()?.flatten().map(|it| it.path().join(format!("{name}-{version}.crate")));
-        paths.find(|path| path.is_file())
-    };
-    if find().is_none() {
-        run_command(Command::new("cargo").args(["info", &format!("{name}@{version}")]).current_dir("/"))?;
-    }
-    Ok(find().ok_or_else(|| format!("cargo did not keep {name} {version} in {}", cache.display()))?)
 }
