@@ -8,7 +8,7 @@ use std::{
 };
 
 use loongsmith_audit::{Limits, Options, Verdict, audit};
-use loongsmith_isa::Profile;
+use loongsmith_target::Profile;
 use tempfile::TempDir;
 use zip::{ZipWriter, write::SimpleFileOptions};
 

@@ -13,10 +13,8 @@ const PYTHON_TOOLS: [&str; 2] = ["ruff==0.14.0", "mypy==1.18.2"];
 fn files(patterns: &[&str]) -> Result<Vec<String>> {
     let mut git = Command::new("git");
     git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]).args(patterns);
-    let listed = loongsmith_toolchain::process::capture(
-        git.current_dir(root()),
-        "cannot list the repository's files",
-    )?;
+    let listed =
+        loongsmith_base::process::capture(git.current_dir(root()), "cannot list the repository's files")?;
     Ok(listed.split_terminator('\0').filter(|file| root().join(file).is_file()).map(str::to_owned).collect())
 }
 

@@ -60,8 +60,8 @@ pub fn profiles(binary: &Path) -> Result {
 
 /// The wrappers as a user meets them: in a workspace, and in a release with Debian's LoongArch clang.
 pub fn wrappers(binary: &Path) -> Result {
-    let (scratch, home) = (Scratch::new(binary)?, loongsmith_testkit::home());
-    let clang = unpack(home, || Package::named(home, &NATIVE_CLANG))?.join("usr/lib/llvm-22/bin/clang");
+    let (scratch, cache) = (Scratch::new(binary)?, loongsmith_testkit::cache());
+    let clang = unpack(cache, || Package::named(cache, &NATIVE_CLANG))?.join("usr/lib/llvm-22/bin/clang");
     let mut script = Command::new("bash");
     script.arg(root().join("xtask/src/offload-wrappers.sh")).args([binary, &clang]);
     scratch.run(script.env("OMP_AMDGPU_WORKSPACE", workspace(&scratch)?).current_dir(scratch.dir()))

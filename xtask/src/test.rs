@@ -2,10 +2,8 @@
 
 use std::{process::Command, sync::Arc, time::Instant};
 
-use loongsmith_toolchain::{
-    Home, User,
-    host::{self, Program},
-};
+use loongsmith_base::{Cache, Reporter};
+use loongsmith_toolchain::host::{self, Program};
 
 use crate::{
     Result, lint,
@@ -27,7 +25,7 @@ const PROGRAMS: [Program; 7] = [
 /// Whoever runs the tests has asked for what they need.
 struct Developer;
 
-impl User for Developer {
+impl Reporter for Developer {
     fn agrees(&self, question: &str) -> bool {
         eprintln!("{question} yes");
         true
@@ -35,7 +33,7 @@ impl User for Developer {
 }
 
 pub fn install() -> Result {
-    host::need(&Home::locate(false, Arc::new(Developer))?, &PROGRAMS)?;
+    host::need(&Cache::locate(false, Arc::new(Developer))?, &PROGRAMS)?;
     for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
         if !Command::new(env!("CARGO")).args([command, "--version"]).output()?.status.success() {
             run(Command::new("rustup").args(["component", "add", component]))?;

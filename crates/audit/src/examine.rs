@@ -60,7 +60,7 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
         rules::nothing_to_audit::report_debug_file(file);
         return Ok(examined);
     }
-    let code = loongsmith_code::examine(bytes)?;
+    let code = loongsmith_reach::examine(bytes)?;
     (file.architecture, file.kind) = (Some(architecture), elf.kind);
     file.instructions = code.counts().iter().collect();
     file.soname.clone_from(&elf.dynamic.soname);
@@ -94,10 +94,10 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
     Ok(examined)
 }
 
-impl From<loongsmith_code::Error> for ReadError {
-    fn from(error: loongsmith_code::Error) -> Self {
+impl From<loongsmith_reach::Error> for ReadError {
+    fn from(error: loongsmith_reach::Error) -> Self {
         match error {
-            loongsmith_code::Error::Damaged(what) => Self::Damaged(what),
+            loongsmith_reach::Error::Damaged(what) => Self::Damaged(what),
             other => Self::damaged(other),
         }
     }

@@ -3,7 +3,7 @@
 //! ```no_run
 //! use loongsmith_audit::{Options, Verdict, audit};
 //!
-//! let mut options = Options::new(loongsmith_isa::Profile::DEFAULT);
+//! let mut options = Options::new(loongsmith_target::Profile::DEFAULT);
 //! options.glibc = Some("2.38".parse()?);
 //! let report = audit(["dist"], &options);
 //! if report.verdict != Verdict::Fits {

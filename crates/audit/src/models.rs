@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loongsmith_isa::{Feature, Features, MODELS, Model};
+use loongsmith_target::{Feature, Features, MODELS, Model};
 
 use crate::{
     FileReport, Models, Verdict,

@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf, str::FromStr};
 
-use loongsmith_isa::{Features, Model, Profile, World};
+use loongsmith_target::{Features, Model, Profile, World};
 use serde::{Deserialize, Serialize};
 
 /// The CPU and system that the files must run on, and how strictly to judge them.

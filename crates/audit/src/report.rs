@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use loongsmith_isa::{Feature, Features, World};
 use loongsmith_report::{Finding, Tone};
+use loongsmith_target::{Feature, Features, World};
 use serde::{Deserialize, Serialize};
 
 use crate::{GlibcVersion, GpuImage, Target, rules};
@@ -239,7 +239,7 @@ pub struct FunctionUse {
 }
 
 mod world_or_unknown {
-    use loongsmith_isa::World;
+    use loongsmith_target::World;
     use serde::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(world: &Option<World>, serializer: S) -> Result<S::Ok, S::Error> {

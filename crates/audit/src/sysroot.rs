@@ -20,8 +20,8 @@ const DEFAULT_FOLDERS: [&str; 7] = [
     "/usr/lib",
 ];
 /// Linux's own limit.
-const MOST_LINKS: usize = 40;
-const MOST_CONFIG_FILES: usize = 256;
+const MAX_LINKS: usize = 40;
+const MAX_CONFIG_FILES: usize = 256;
 
 pub struct Sysroot {
     root: PathBuf,
@@ -32,7 +32,7 @@ impl Sysroot {
     pub fn new(root: &Path) -> Self {
         let mut sysroot =
             Self { root: root.canonicalize().unwrap_or_else(|_| root.to_owned()), folders: Vec::new() };
-        sysroot.read_config(Path::new("/etc/ld.so.conf"), &mut { MOST_CONFIG_FILES });
+        sysroot.read_config(Path::new("/etc/ld.so.conf"), &mut { MAX_CONFIG_FILES });
         sysroot.folders.extend(DEFAULT_FOLDERS.map(PathBuf::from));
         sysroot
     }
@@ -59,7 +59,7 @@ impl Sysroot {
                 let real = self.root.join(&inner).join(&part);
                 if real.symlink_metadata().ok()?.is_symlink() {
                     links += 1;
-                    ahead.extend(reversed(&real.read_link().ok().filter(|_| links <= MOST_LINKS)?));
+                    ahead.extend(reversed(&real.read_link().ok().filter(|_| links <= MAX_LINKS)?));
                 } else {
                     inner.push(part);
                 }

@@ -36,7 +36,7 @@ pub enum Libc {
 }
 
 impl Wheel {
-    pub const MOST_METADATA: u64 = 256 << 20;
+    pub const MAX_METADATA: u64 = 256 << 20;
 
     /// `None` for a zip that is no wheel. `text_of` reads a member.
     pub fn read(file_name: &str, names: &[&str], text_of: impl Fn(&str) -> Option<String>) -> Option<Self> {
@@ -65,7 +65,7 @@ impl Wheel {
                     .then(|| expand(&parts[parts.len() - 3..].join("-")).into_iter().collect())
             }),
             is_named_whl: stem.is_some(),
-            stated_tags: values("tag").take(MOST_TAGS).flat_map(expand).collect(),
+            stated_tags: values("tag").take(MAX_TAGS).flat_map(expand).collect(),
             is_pure: values("root-is-purelib").any(|value| value == "true"),
             record: metadata("RECORD").map(|text| parse_record(&text)),
             dist_info,
@@ -109,7 +109,7 @@ fn libc_of(platform: &str) -> Option<Libc> {
 }
 
 /// Real wheels have a handful.
-const MOST_TAGS: usize = 256;
+const MAX_TAGS: usize = 256;
 
 /// `py2.py3-none-any` stands for two tags.
 fn expand(tag: &str) -> Vec<String> {
@@ -119,7 +119,7 @@ fn expand(tag: &str) -> Vec<String> {
         let dash = if index == 0 { "" } else { "-" };
         let longer =
             tags.iter().flat_map(|start| choices.split('.').map(move |part| format!("{start}{dash}{part}")));
-        tags = longer.take(MOST_TAGS).collect();
+        tags = longer.take(MAX_TAGS).collect();
     }
     tags
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use loongsmith_isa::{Feature, Features};
 use loongsmith_report::{Severity, counted, listed};
+use loongsmith_target::{Feature, Features};
 
 use crate::{Options, Report, Verdict, examine::Examined, input::Found, libraries, models, rules};
 

@@ -1,6 +1,7 @@
 //! Options that several commands share.
 
-use loongsmith_isa::{Model, Profile, UnknownName, World};
+use loongsmith_report::UnknownName;
+use loongsmith_target::{Model, Profile, World};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

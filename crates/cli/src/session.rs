@@ -3,12 +3,13 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use loongsmith_base::{Cache, Result};
 use loongsmith_forge::{Forge, Launcher, Means, Plan, Request, Trial, Workspace, plan};
 use loongsmith_gpu_model::{Fault, Gpu, Simulation};
-use loongsmith_isa::{Model, Profile, World};
-use loongsmith_machine::{On, Target};
+use loongsmith_machine::{MachineKind, Target};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Choice, Home, Result};
+use loongsmith_target::{Model, Profile, World};
+use loongsmith_toolchain::ToolchainSpec;
 
 use crate::{options, terminal::Terminal};
 
@@ -65,10 +66,10 @@ pub struct Building {
 
 /// Where to run.
 #[derive(clap::Args)]
-pub struct Placing {
+pub struct MachineArgs {
     /// emulator, vm, native or ssh:HOST [default: native on LoongArch, else emulator]
-    #[arg(long, value_name = "MACHINE", value_parser = |name: &str| options::explained(name.parse::<On>()))]
-    pub on: Option<On>,
+    #[arg(long, value_name = "MACHINE", value_parser = |name: &str| options::explained(name.parse::<MachineKind>()))]
+    pub on: Option<MachineKind>,
     /// Give programs a software model of this GPU: gfx803
     #[arg(long, value_name = "GPU", value_parser = |name: &str| options::explained(name.parse::<Gpu>()))]
     simulate: Option<Gpu>,
@@ -82,7 +83,7 @@ fn faults() -> impl TypedValueParser<Value = Fault> {
     PossibleValuesParser::new(values).try_map(|name| name.parse::<Fault>())
 }
 
-impl Placing {
+impl MachineArgs {
     pub fn is_given(&self) -> bool {
         self.on.is_some() || self.simulate.is_some()
     }
@@ -130,10 +131,10 @@ impl Selection {
         self.workspace.clone().or_else(|| loongsmith_forge::workspace_from_variable(ports))
     }
 
-    pub fn workspaces(&self, home: &Home, ports: &[PathBuf]) -> Result<Vec<Workspace>> {
+    pub fn workspaces(&self, cache: &Cache, ports: &[PathBuf]) -> Result<Vec<Workspace>> {
         let (profiles, chosen) = (self.profiles(), self.chosen(ports));
         let locate =
-            |profile| Workspace::locate(home, chosen.as_deref(), profiles.len() > 1, profile, self.world);
+            |profile| Workspace::locate(cache, chosen.as_deref(), profiles.len() > 1, profile, self.world);
         profiles.iter().copied().map(locate).collect()
     }
 }
@@ -144,13 +145,13 @@ impl Tools {
         self.means_with(self.choice(world)?)
     }
 
-    fn choice(&self, world: World) -> Result<Choice> {
-        Choice::new(self.toolchain.as_deref(), self.sysroot.as_deref(), world)
+    fn choice(&self, world: World) -> Result<ToolchainSpec> {
+        ToolchainSpec::new(self.toolchain.as_deref(), self.sysroot.as_deref(), world)
     }
 
-    fn means_with(&self, toolchain: Choice) -> Result<Means> {
+    fn means_with(&self, toolchain: ToolchainSpec) -> Result<Means> {
         Ok(Means {
-            home: Home::locate(self.offline, Terminal::new(self.yes))?,
+            cache: Cache::locate(self.offline, Terminal::new(self.yes))?,
             toolchain,
             jobs: self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
             launchers: self.launcher.clone(),
@@ -184,7 +185,7 @@ impl Building {
             workspace.check_apart(&plans, None)?;
             Ok(Session { plans, means: means.clone(), workspace, cpu: self.selection.cpu })
         };
-        self.selection.workspaces(&means.home, ports)?.into_iter().map(session).collect()
+        self.selection.workspaces(&means.cache, ports)?.into_iter().map(session).collect()
     }
 
     /// Unless it `compiles`, a command needs no compiler for the old world.
@@ -210,7 +211,7 @@ impl Building {
 
 impl Session {
     pub fn opened_means(&self) -> Result<Means> {
-        Ok(Means { home: self.means.home.clone().open()?, ..self.means.clone() })
+        Ok(Means { cache: self.means.cache.clone().open()?, ..self.means.clone() })
     }
 
     /// Takes the workspace.
@@ -218,7 +219,7 @@ impl Session {
         Forge::open(&self.opened_means()?, self.workspace.clone())
     }
 
-    pub fn trial(&self, placing: &Placing, only: &[String]) -> Trial {
+    pub fn trial(&self, placing: &MachineArgs, only: &[String]) -> Trial {
         let Workspace { profile, world, .. } = self.workspace;
         let (name, features) =
             self.cpu.map_or((profile.name, profile.features), |model| (model.name, model.features));

@@ -7,8 +7,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use loongsmith_base::{Ending, Reporter};
 use loongsmith_report::one_line;
-use loongsmith_toolchain::{Ending, User};
 
 use crate::output;
 
@@ -88,7 +88,7 @@ impl Terminal {
     }
 }
 
-impl User for Terminal {
+impl Reporter for Terminal {
     fn say(&self, message: &str) {
         let _screen = self.screen();
         output::message(message);

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use loongsmith_base::{Result, files};
 use loongsmith_forge::Plan;
 use loongsmith_report::{Paint, Problem};
-use loongsmith_toolchain::{Result, files};
 
 use crate::{
     Installation, Report, System, amdgpu, host, library,

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use loongsmith_toolchain::Result;
+use loongsmith_base::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::System;

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use loongsmith_base::{Cache, Result, files, process};
 use loongsmith_forge::{Means, describe_status};
-use loongsmith_isa::{Cpu, Profile, World};
-use loongsmith_machine::{Job, On, Outcome, Setting, Target, Task, worlds};
+use loongsmith_machine::{Job, MachineConfig, MachineKind, Outcome, Target, Task, worlds};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Mount, Result, Toolchain, View, check_namespaces, files, host, process};
+use loongsmith_target::{Cpu, Profile, World};
+use loongsmith_toolchain::{Mount, Toolchain, View, check_namespaces, host};
 use tempfile::TempDir;
 
 use crate::{
@@ -38,7 +39,7 @@ pub struct Host<'a> {
 
 /// A program for the target, and what made it.
 struct Compiled {
-    home: Home,
+    cache: Cache,
     toolchain: Toolchain,
     dir: TempDir,
 }
@@ -169,8 +170,8 @@ fn lacking(programs: &[host::Program]) -> Option<Problem> {
 }
 
 fn toolchain(host: &Host, compiled: &mut Option<Compiled>) -> Result<Rung> {
-    let Means { home, toolchain: choice, .. } = host.means;
-    let is_ready = choice.is_ready(home);
+    let Means { cache, toolchain: choice, .. } = host.means;
+    let is_ready = choice.is_ready(cache);
     let tools = if is_ready { &[host::GIT][..] } else { &[host::GIT, host::MMDEBSTRAP] };
     if let Some(problem) = host.no_toolchain.clone().or_else(|| lacking(tools)) {
         return Ok(Rung::failed(from_problem("no-toolchain", problem)));
@@ -180,16 +181,16 @@ fn toolchain(host: &Host, compiled: &mut Option<Compiled>) -> Result<Rung> {
             "the managed toolchain is not made yet; `loongsmith env` or the first build makes it",
         ));
     }
-    let home = home.clone().open()?;
-    let dir = home.scratch()?;
+    let cache = cache.clone().open()?;
+    let dir = cache.scratch()?;
     let attempt = || {
-        let toolchain = Toolchain::open(&home, choice, &[])?;
+        let toolchain = Toolchain::open(&cache, choice, &[])?;
         compile(&toolchain, host.profile, &dir)?;
         Ok((toolchain.describe()?, toolchain))
     };
     Ok(match attempt() {
         Ok((name, toolchain)) => {
-            *compiled = Some(Compiled { home, toolchain, dir });
+            *compiled = Some(Compiled { cache, toolchain, dir });
             Rung::passed(format!("{name} links a program for {}", host.profile.name))
         }
         Err(problem) => Rung::failed(from_problem("toolchain-broken", problem)),
@@ -220,7 +221,7 @@ fn compile(toolchain: &Toolchain, profile: &Profile, dir: &TempDir) -> Result<()
 }
 
 fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
-    let Some(Compiled { home, toolchain, dir }) = &compiled else {
+    let Some(Compiled { cache, toolchain, dir }) = &compiled else {
         return Ok(Rung::skipped("it comes with the toolchain"));
     };
     let log = dir.path().join("ran");
@@ -236,11 +237,16 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
         library_path: Vec::new(),
         timeout: Some(RUN_LIMIT),
     };
-    let machine = match On::default().open(&Setting { home, toolchain, target: host.target, packages: &[] }) {
+    let machine = match MachineKind::default().open(&MachineConfig {
+        cache,
+        toolchain,
+        target: host.target,
+        packages: &[],
+    }) {
         Ok(machine) => machine,
         Err(problem) => return Ok(Rung::failed(from_problem("no-emulator", problem))),
     };
-    let (outcome, facts) = (machine.run(&job)?, machine.facts());
+    let (outcome, facts) = (machine.run(&job)?, machine.info());
     let output = process::last_lines(&files::read_text(&log, 1 << 20)?, 12);
     let failure = match outcome {
         Outcome::Exited(0) if output.lines().any(|line| line == "42") => {

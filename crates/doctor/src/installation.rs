@@ -5,9 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::{Result, shell};
 use loongsmith_forge::{MANIFEST, Plan, PortRung, Workspace};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, shell};
 use serde::{Deserialize, Serialize};
 
 use crate::{System, loader};

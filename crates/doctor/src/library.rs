@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use loongsmith_base::Result;
 use loongsmith_forge::{Plan, PortRung};
-use loongsmith_isa::UnknownName;
-use loongsmith_report::{Finding, Problem};
-use loongsmith_toolchain::Result;
+use loongsmith_report::{Finding, Problem, UnknownName};
 
 use crate::{
     Installation, Rung, System,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_toolchain::Result;
+use loongsmith_base::Result;
 
 use crate::System;
 
@@ -103,7 +103,7 @@ fn search(system: &System, name: &str) -> Result<Vec<Candidate>> {
 
 /// The paths that the cache has for a name. The loader ignores a cache that it cannot read.
 fn cached(cache: &[u8], name: &str) -> Vec<PathBuf> {
-    const MOST_PATHS: usize = 64;
+    const MAX_PATHS: usize = 64;
     // Older systems put a table of another format first.
     let start = cache.windows(CACHE_MAGIC.len()).position(|window| window == CACHE_MAGIC);
     let cache = start.map_or(&[][..], |start| &cache[start..]);
@@ -115,7 +115,7 @@ fn cached(cache: &[u8], name: &str) -> Vec<PathBuf> {
     let entries = cache.get(CACHE_HEADER..).unwrap_or_default().chunks_exact(CACHE_ENTRY);
     let entries = entries.take(word(cache, CACHE_MAGIC.len()).unwrap_or(0));
     let named = entries.filter(|entry| word(entry, 4).and_then(|at| string(at, name.len())) == Some(name));
-    named.take(MOST_PATHS).filter_map(|entry| string(word(entry, 8)?, 4096)).map(PathBuf::from).collect()
+    named.take(MAX_PATHS).filter_map(|entry| string(word(entry, 8)?, 4096)).map(PathBuf::from).collect()
 }
 
 fn configured(system: &System) -> Result<Vec<PathBuf>> {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use loongsmith_base::Result;
 use loongsmith_forge::{Ladder, Means, Plan, PortRung, Workspace};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::Result;
 use tempfile::TempDir;
 
 use crate::{
@@ -116,7 +116,7 @@ impl Climber<'_> {
                 empty.insert((Bench::open(&self.subject, scratch.path())?, scratch))
             }
         };
-        let step = means.home.step(format!("{}: rung {}", plan.name, rung.name));
+        let step = means.cache.step(format!("{}: rung {}", plan.name, rung.name));
         let cure = installation.cure(plan, rung).unwrap_or_default();
         let result = Trial { bench, rung, scratch: scratch.path(), env: &env, cure }.examine()?;
         step.quietly();

@@ -7,10 +7,10 @@ use std::{
     time::Duration,
 };
 
+use loongsmith_base::{Result, files, process};
 use loongsmith_forge::{PortRung, Probe, describe_status};
 use loongsmith_machine::Outcome;
 use loongsmith_report::{Finding, Severity};
-use loongsmith_toolchain::{Result, files, process};
 
 use crate::{
     Rung, Status,
@@ -22,7 +22,7 @@ const DEFAULT_TIMEOUT: u64 = 60;
 const SETUP_TIMEOUT: u64 = 600;
 /// How much of the end of a probe's output, and of its findings, is read.
 const TEXT_LIMIT: u64 = 1 << 20;
-const MOST_LINES: usize = 200;
+const MAX_LINES: usize = 200;
 const SHOWN_LINES: usize = 12;
 const LONGEST_LINE: usize = 400;
 
@@ -124,7 +124,7 @@ impl Trial<'_> {
     fn read(&self, text: &str) -> (Vec<String>, Vec<Finding>, Option<String>) {
         let (mut evidence, mut findings, mut skip) = (Vec::new(), Vec::<Finding>::new(), None);
         let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty()).map(cut);
-        for line in lines.by_ref().take(MOST_LINES) {
+        for line in lines.by_ref().take(MAX_LINES) {
             match (line.split_once(' ').unwrap_or((&line, "")), findings.last_mut()) {
                 (("note", text), _) => evidence.push(text.to_owned()),
                 (("skip", text), _) => skip = Some(text.to_owned()),
@@ -136,7 +136,7 @@ impl Trial<'_> {
             }
         }
         findings.extend(
-            lines.next().map(|_| unreadable(format!("the probe wrote more than {MOST_LINES} findings"))),
+            lines.next().map(|_| unreadable(format!("the probe wrote more than {MAX_LINES} findings"))),
         );
         (evidence, findings, skip)
     }

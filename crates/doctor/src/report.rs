@@ -1,8 +1,8 @@
 //! Rungs, the climb over them, and its result.
 
-use loongsmith_machine::Facts;
+use loongsmith_base::Result;
+use loongsmith_machine::MachineInfo;
 use loongsmith_report::{Finding, Paint, Problem, Severity, Tone, counted, one_line};
-use loongsmith_toolchain::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::System;
@@ -72,7 +72,7 @@ impl Climb {
         Ok(())
     }
 
-    pub fn finish(self, port: Option<String>, system: &System, machine: Option<Facts>) -> Report {
+    pub fn finish(self, port: Option<String>, system: &System, machine: Option<MachineInfo>) -> Report {
         let first = |status| self.0.iter().find(|rung| rung.status == status).map(|rung| rung.name.clone());
         let status = match (first(Status::Fail), first(Status::Skipped)) {
             (Some(_), _) => Verdict::Fail,
@@ -103,7 +103,7 @@ pub struct Report {
     /// The model that stood in for the GPU, with its faults.
     pub simulated: Option<String>,
     /// What stood in for a LoongArch machine when the probes ran.
-    pub machine: Option<Facts>,
+    pub machine: Option<MachineInfo>,
     pub rungs: Vec<Rung>,
 }
 
@@ -155,7 +155,7 @@ impl Report {
         }
         let saved = if self.saved { " (a saved machine)" } else { "" };
         text += &format!("\n{}: {summary}{saved}\n", paint.apply(tone, word));
-        if let Some(Facts { name, cpu, limits, .. }) = &self.machine {
+        if let Some(MachineInfo { name, cpu, limits, .. }) = &self.machine {
             text += &format!("the probes ran on: {}\n", one_line(&format!("{name} ({cpu})")));
             limits.iter().for_each(|limit| text += &format!("note: {}\n", one_line(limit)));
         }

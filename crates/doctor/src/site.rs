@@ -7,10 +7,10 @@ use std::{
     process::{Command, Stdio},
 };
 
+use loongsmith_base::{Result, files, process};
 use loongsmith_forge::{Forge, Means, Probe, Prober, Trial, preview};
-use loongsmith_machine::{Facts, Outcome};
+use loongsmith_machine::{MachineInfo, Outcome};
 use loongsmith_report::Finding;
-use loongsmith_toolchain::{Result, files, process};
 
 use crate::{Subject, report::error};
 
@@ -54,7 +54,7 @@ impl<'a> Bench<'a> {
     pub fn open(subject: &Subject<'a>, scratch: &Path) -> Result<Self> {
         let Subject { plan, installation, means, .. } = *subject;
         let prober = |trial| {
-            let means = Means { home: means.home.clone().open()?, ..means.clone() };
+            let means = Means { cache: means.cache.clone().open()?, ..means.clone() };
             Prober::open(Forge::open(&means, subject.workspace.clone())?, plan, trial)
         };
         let compiler = match subject.site {
@@ -95,7 +95,7 @@ impl<'a> Bench<'a> {
         Ok(status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status))))
     }
 
-    pub fn machine(&self) -> Option<Facts> {
+    pub fn machine(&self) -> Option<MachineInfo> {
         match self {
             Self::Sandboxed(prober) => Some(prober.machine().clone()),
             Self::Direct { .. } => None,

@@ -8,9 +8,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_machine::Facts;
+use loongsmith_base::{Result, files};
+use loongsmith_machine::MachineInfo;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, files, host};
+use loongsmith_toolchain::host;
 use serde::{Deserialize, Serialize};
 
 use crate::{Installation, Rung, device::Device};
@@ -20,9 +21,9 @@ pub const RECORD: &str = "loongsmith-machine.json";
 const FORMAT: u32 = 1;
 /// `/proc/cpuinfo` of many cores, and the loader's cache, are the largest files that are read.
 const FILE_LIMIT: u64 = 16 << 20;
-const MOST_ENTRIES: usize = 65_536;
+const MAX_ENTRIES: usize = 65_536;
 /// Linux's own limit.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,7 +38,7 @@ pub struct Record {
     /// The results of the rungs that run programs.
     pub trials: BTreeMap<String, Rung>,
     /// Where they ran, if not on the machine itself.
-    pub machine: Option<Facts>,
+    pub machine: Option<MachineInfo>,
     /// The model that stood in for the GPU.
     pub simulated: Option<String>,
 }
@@ -124,7 +125,7 @@ impl System {
     pub(crate) fn architecture(&self) -> Result<Option<String>> {
         let recorded = self.record.borrow().architecture.clone();
         let from_cpuinfo = || {
-            let cpu = self.text("/proc/cpuinfo")?.and_then(|text| loongsmith_isa::Cpu::from_text(&text));
+            let cpu = self.text("/proc/cpuinfo")?.and_then(|text| loongsmith_target::Cpu::from_text(&text));
             Ok(cpu.map(|_| "loongarch64".to_owned()))
         };
         recorded.or(self.text("/proc/sys/kernel/arch")?).map_or_else(from_cpuinfo, |name| Ok(Some(name)))
@@ -172,7 +173,7 @@ impl System {
             let kind = self.on_disk(&next).symlink_metadata().ok()?.file_type();
             if kind.is_symlink() {
                 links += 1;
-                let target = self.on_disk(&next).read_link().ok().filter(|_| links <= MOST_LINKS)?;
+                let target = self.on_disk(&next).read_link().ok().filter(|_| links <= MAX_LINKS)?;
                 ahead.extend(target.iter().rev().map(OsString::from));
                 passed.push((next, Entry::Link(target)));
             } else {
@@ -204,9 +205,9 @@ impl System {
         let Some(real) = self.resolve(dir).map(|real| self.on_disk(&real)) else { return Ok(Vec::new()) };
         let mut names = Vec::new();
         for entry in fs_err::read_dir(&real)? {
-            if names.len() == MOST_ENTRIES {
+            if names.len() == MAX_ENTRIES {
                 return Err(Problem::new(format!(
-                    "`{}` has more than {MOST_ENTRIES} entries",
+                    "`{}` has more than {MAX_ENTRIES} entries",
                     real.display()
                 )));
             }

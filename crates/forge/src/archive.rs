@@ -8,8 +8,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use loongsmith_base::{Result, files};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, files};
 
 use crate::tree::{Content, Data, Tree};
 

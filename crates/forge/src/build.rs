@@ -2,11 +2,10 @@
 
 use std::{collections::BTreeMap, path::Path, time::Instant};
 
-use loongsmith_machine::{Local, Machine, Setting};
+use loongsmith_base::{Result, Sha256, files, process, shell};
+use loongsmith_machine::{Local, Machine, MachineConfig};
 use loongsmith_report::{Problem, listed};
-use loongsmith_toolchain::{
-    PackageSet, Result, Sandbox, Sha256, TRIPLE, Toolchain, files, host, process, shell, wrappers,
-};
+use loongsmith_toolchain::{PackageSet, Sandbox, TRIPLE, Toolchain, host, wrappers};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -138,7 +137,7 @@ pub(crate) fn reusable(dirs: &PortDirs, inputs: &Inputs) -> std::result::Result<
 impl Forge {
     /// Builds and audits each plan that is out of date, in order.
     pub fn build(&self, plans: &[Plan]) -> Result<Vec<Built>> {
-        launcher::check(&self.launchers, &self.home)?;
+        launcher::check(&self.launchers, &self.cache)?;
         self.preflight(plans)?;
         let (mut keys, mut all) = (BTreeMap::new(), Vec::<Built>::new());
         for plan in plans {
@@ -191,7 +190,7 @@ impl Forge {
         {
             Ok(made) => {
                 if prepare::is_edited(&dirs) {
-                    self.home.user.say(&format!(
+                    self.cache.reporter.say(&format!(
                             "warning: the edits in `{}` are not built or tested: copy them to `{}`, and make them a patch with `loongsmith patch`",
                             dirs.source().display(),
                             dirs.tree().display()
@@ -201,9 +200,9 @@ impl Forge {
             }
             Err(reason) => {
                 self.foresee_wheels(plan, plans, &toolchain)?;
-                self.home.user.say(&format!("{}: building, because {reason}", self.title(plan)));
+                self.cache.reporter.say(&format!("{}: building, because {reason}", self.title(plan)));
                 if let Some(why) = &plan.unbuilt {
-                    self.home.user.say(&format!("warning: this port has never been built: {why}"));
+                    self.cache.reporter.say(&format!("warning: this port has never been built: {why}"));
                 }
                 let made = self.make(plan, &toolchain, &stages, inputs, against)?;
                 files::write_json(&dirs.built(), &made)?;
@@ -211,7 +210,7 @@ impl Forge {
             }
         };
         if let Some(doubt) = doubt_of_sources(&made.changed_sources) {
-            self.home.user.say(&format!("warning: {}: {doubt}", self.title(plan)));
+            self.cache.reporter.say(&format!("warning: {}: {doubt}", self.title(plan)));
         }
         let key = gate::key(plan);
         let audit = match files::read_json::<(Sha256, Audited)>(&dirs.audited()) {
@@ -236,7 +235,7 @@ impl Forge {
         built_against: Inputs,
     ) -> Result<Made> {
         let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
-        Changes::of(&dirs).rescue(&self.home, &dirs)?;
+        Changes::of(&dirs).rescue(&self.cache, &dirs)?;
         files::remove(&dirs.exported())?;
         files::remove(&dirs.audited())?;
         files::remove(&dirs.built())?;
@@ -253,13 +252,13 @@ impl Forge {
         let machine = self.build_machine(&working)?;
         for limit in machine
             .iter()
-            .flat_map(|machine| &machine.facts().limits)
+            .flat_map(|machine| &machine.info().limits)
             .filter(|limit| limit.contains("C library"))
         {
-            self.home.user.say(&format!("warning: {limit}"));
+            self.cache.reporter.say(&format!("warning: {limit}"));
         }
         if toolchain.packages().is_none() && !plan.packages.is_empty() {
-            self.home.user.say(&format!(
+            self.cache.reporter.say(&format!(
                 "note: your toolchain must supply what these Debian packages would: {}",
                 plan.packages.join(", ")
             ));
@@ -278,13 +277,13 @@ impl Forge {
             let title = format!("{}: {} ({}/{})", self.title(plan), step.title(), at + 1, plan.steps.len());
             last = at;
             if at < done {
-                self.home.user.say(&format!("{title} is reused"));
+                self.cache.reporter.say(&format!("{title} is reused"));
                 return Ok(());
             }
-            let progress = self.home.step(title);
+            let progress = self.cache.step(title);
             let side = if step.host { Side::Host } else { Side::Target };
             let mut sandbox = self.sandbox(plan, &working, machine.as_ref(), side, false)?;
-            launcher::open(&self.launchers, &mut sandbox, &self.home, &toolchain.id()?)?;
+            launcher::open(&self.launchers, &mut sandbox, &self.cache, &toolchain.id()?)?;
             if step.driver == Driver::Bazel {
                 self.analyse(plan, at, &stages[at], &mut sandbox)?;
             }
@@ -326,7 +325,7 @@ impl Forge {
                 .into_iter()
                 .chain(locked.into_iter().flatten())
                 .chain(wheels.concat())
-                .chain(driver::bazel::downloads(&self.home, &dirs)?)
+                .chain(driver::bazel::downloads(&self.cache, &dirs)?)
                 .collect(),
             remotes: plan.bazel_remotes()?,
             changed_sources: edits::changed_sources(&dirs),
@@ -346,7 +345,7 @@ impl Forge {
         let packages = programs.iter().map(|program| program.package).chain(more.iter().copied());
         let packages: Vec<_> = packages.map(str::to_owned).collect();
         if packages.is_empty() || toolchain.packages().is_none() {
-            return host::need(&self.home, &programs).map(|()| toolchain.clone());
+            return host::need(&self.cache, &programs).map(|()| toolchain.clone());
         }
         self.toolchain(plan, &packages)
     }
@@ -355,10 +354,15 @@ impl Forge {
     /// the old world, and most builds do not need it.
     pub(crate) fn build_machine(&self, toolchain: &Toolchain) -> Result<Option<Local>> {
         let target = self.profile_target();
-        match Local::for_builds(&Setting { home: &self.home, toolchain, target: &target, packages: &[] }) {
+        match Local::for_builds(&MachineConfig {
+            cache: &self.cache,
+            toolchain,
+            target: &target,
+            packages: &[],
+        }) {
             Err(problem) if toolchain.packages().is_none() => {
-                self.home
-                    .user
+                self.cache
+                    .reporter
                     .say(&format!("note: the build cannot run target programs: {}", problem.message));
                 Ok(None)
             }
@@ -412,7 +416,7 @@ impl Forge {
         if let Some(locked) = locked {
             let place = if step.driver == Driver::Go { driver::MODULES } else { driver::CRATES };
             let dir = dirs.temporary().join(place.trim_start_matches("/tmp/"));
-            archive::unpack(&self.home.store().path(&locked.sha256), &locked.name, &dir, 0)?;
+            archive::unpack(&self.cache.store().path(&locked.sha256), &locked.name, &dir, 0)?;
             if step.driver == Driver::Cargo {
                 files::write(&dir.join("home/config.toml"), fs_err::read(dir.join("config.toml"))?)?;
             }

@@ -6,11 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use loongsmith_base::{Result, Sha256, files, process};
 use loongsmith_gpu_model::Simulation;
-use loongsmith_isa::UnknownName;
-use loongsmith_machine::{Job, Machine, On, Outcome, Setting, Target, Task};
-use loongsmith_report::Problem;
-use loongsmith_toolchain::{Mount, Result, Sandbox, Sha256, Toolchain, files, process};
+use loongsmith_machine::{Job, Machine, MachineConfig, MachineKind, Outcome, Target, Task};
+use loongsmith_report::{Problem, UnknownName};
+use loongsmith_toolchain::{Mount, Sandbox, Toolchain};
 
 use crate::{
     Built, Forge, Plan,
@@ -31,7 +31,7 @@ const RESULTS_DIR: &str = "/loongsmith/results";
 /// Where and what to check.
 #[derive(Debug, Clone)]
 pub struct Trial {
-    pub on: On,
+    pub on: MachineKind,
     pub target: Target,
     /// The names of the checks to run; all if empty.
     pub only: Vec<String>,
@@ -40,7 +40,7 @@ pub struct Trial {
 
 impl Trial {
     /// The machine, with the GPU model if one was asked for.
-    pub fn open(&self, setting: &Setting) -> Result<Box<dyn Machine>> {
+    pub fn open(&self, setting: &MachineConfig) -> Result<Box<dyn Machine>> {
         match &self.simulation {
             Some(simulation) => simulation.open(&self.on, setting),
             None => self.on.open(setting),
@@ -140,13 +140,13 @@ impl Forge {
             let kind = (packages.clone(), check.python);
             // A wheel must work without the packages that it was built with.
             let toolchain_with = |more: &[String]| match check.python {
-                true => Toolchain::open(&self.home, &self.choice, more),
+                true => Toolchain::open(&self.cache, &self.choice, more),
                 false => self.toolchain(plan, more),
             };
             if !machines.contains_key(&kind) {
                 let toolchain = toolchain_with(if trial.on.is_local() { &packages } else { &[] })?;
-                let setting = Setting {
-                    home: &self.home,
+                let setting = MachineConfig {
+                    cache: &self.cache,
                     toolchain: &toolchain,
                     target: &trial.target,
                     packages: &packages,
@@ -154,7 +154,7 @@ impl Forge {
                 machines.insert(kind.clone(), trial.open(&setting)?);
             }
             let progress =
-                self.home.step(format!("{}: check {} on {}", self.title(plan), check.name, trial.place()));
+                self.cache.step(format!("{}: check {} on {}", self.title(plan), check.name, trial.place()));
             let place = Sha256::of(format!("{} {}", trial.place(), trial.target.name));
             let record = dirs.results().join(format!("{}-{}.json", check.name, place.short()));
             // A check that panics the kernel, or hangs until it is stopped, leaves no result. An earlier pass must not
@@ -174,7 +174,7 @@ impl Forge {
             progress.quietly();
             if sigill::ended(&result) {
                 let (again, took) = (
-                    Trial { on: On::Emulator, simulation: None, ..trial.clone() },
+                    Trial { on: MachineKind::Emulator, simulation: None, ..trial.clone() },
                     Duration::from_secs_f64(result.seconds),
                 );
                 result.findings =
@@ -237,23 +237,23 @@ impl Forge {
         label: &str,
     ) -> Result<CheckResult> {
         let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
-        let home = dirs.checks().join(label);
-        files::remove(&home)?;
-        fs_err::create_dir_all(home.join("work"))?;
-        files::write(&home.join("results/results"), "")?;
+        let cache = dirs.checks().join(label);
+        files::remove(&cache)?;
+        fs_err::create_dir_all(cache.join("work"))?;
+        files::write(&cache.join("results/results"), "")?;
         for pinned in check.files.iter().filter_map(|file| file.download().ok()) {
-            let download = crate::fetch::pinned(&self.home, &pinned)?;
-            fs_err::copy(self.home.store().path(&download.sha256), home.join("work").join(download.name))?;
+            let download = crate::fetch::pinned(&self.cache, &pinned)?;
+            fs_err::copy(self.cache.store().path(&download.sha256), cache.join("work").join(download.name))?;
         }
         let log = dirs.logs().join(format!("check-{label}-{}.log", trial.on.kind()));
         files::write(
             &log,
-            log::header(&format!("{} on {} ({})", check.name, trial.place(), machine.facts().cpu)),
+            log::header(&format!("{} on {} ({})", check.name, trial.place(), machine.info().cpu)),
         )?;
 
         let mounts = [
-            Mount::writable(home.join("work"), CHECK_DIR),
-            Mount::writable(home.join("results"), RESULTS_DIR),
+            Mount::writable(cache.join("work"), CHECK_DIR),
+            Mount::writable(cache.join("results"), RESULTS_DIR),
         ];
         let excluded: Vec<_> = check.exclude.iter().map(|exclusion| &*exclusion.test).collect();
         let own = [
@@ -281,10 +281,10 @@ impl Forge {
                 Outcome::TimedOut => Some(format!("it did not end within {seconds} s")),
             };
         }
-        if failure.is_some() && files::is_full(&home) {
+        if failure.is_some() && files::is_full(&cache) {
             return Err(Problem::new("the disk is full").help("free some space and run the command again"));
         }
-        let (tests, unreadable) = match Tally::read(&home.join("results"), "results") {
+        let (tests, unreadable) = match Tally::read(&cache.join("results"), "results") {
             Ok(tests) => (tests, None),
             Err(why) => (Tally::default(), Some(why)),
         };
@@ -299,7 +299,7 @@ impl Forge {
             } else {
                 Status::Pass
             },
-            machine: machine.facts().clone(),
+            machine: machine.info().clone(),
             target: trial.target.name.clone(),
             seconds: began.elapsed().as_secs_f64(),
             output: if failure.is_some() {

@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use loongsmith_toolchain::{Result, files};
+use loongsmith_base::{Result, files};
 
 use crate::{inputs::Inputs, tree, workspace::PortDirs};
 

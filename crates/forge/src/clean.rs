@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_report::Problem;
-use loongsmith_toolchain::{
-    Home, Result,
+use loongsmith_base::{
+    Cache, Result,
     files::{self, Lock},
 };
+use loongsmith_report::Problem;
 
 use crate::{
     edits::Changes,
@@ -40,7 +40,13 @@ fn is_partial(path: &Path) -> bool {
 }
 
 /// Cleans the workspace in `dir`, or each one of a group. With `ports`, only theirs go.
-pub fn clean(home: &Home, dir: &Path, ports: &[String], dry_run: bool, cleaned: &mut Cleaned) -> Result<()> {
+pub fn clean(
+    cache: &Cache,
+    dir: &Path,
+    ports: &[String],
+    dry_run: bool,
+    cleaned: &mut Cleaned,
+) -> Result<()> {
     if !dir.exists() {
         return Ok(());
     }
@@ -51,12 +57,12 @@ pub fn clean(home: &Home, dir: &Path, ports: &[String], dry_run: bool, cleaned: 
         ));
         return if files::is_unused(dir)? { Ok(()) } else { Err(refusal.help("check `--workspace`")) };
     };
-    let _lock = Lock::exclusive(dir, &format!("`{}`", dir.display()), &*home.user)?;
+    let _lock = Lock::exclusive(dir, &format!("`{}`", dir.display()), &*cache.reporter)?;
     let mut sweep = Sweep { dry_run, cleaned };
     if mark.profile.is_none() {
         for member in entries(dir).iter().filter(|member| !member.is_symlink() && member.join(MARK).exists())
         {
-            clean(home, member, ports, dry_run, sweep.cleaned)?;
+            clean(cache, member, ports, dry_run, sweep.cleaned)?;
         }
     } else {
         let wanted = |port: &PathBuf| {
@@ -74,7 +80,7 @@ pub fn clean(home: &Home, dir: &Path, ports: &[String], dry_run: bool, cleaned: 
             let changes = Changes::of(&dirs);
             changes.refuse_unsaved(&dirs)?;
             if !dry_run {
-                changes.rescue(home, &dirs)?;
+                changes.rescue(cache, &dirs)?;
             }
             let is_edited = prepare::is_edited(&dirs);
             if is_edited && !dry_run {

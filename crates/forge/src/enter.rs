@@ -2,8 +2,8 @@
 
 use std::{ffi::OsString, io::IsTerminal};
 
+use loongsmith_base::{Result, files, process, shell};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, files, process, shell};
 
 use crate::{
     Forge, Plan, checkpoint,
@@ -80,7 +80,7 @@ impl Forge {
         let side = if plan.steps[at].host { Side::Host } else { Side::Target };
         let mut sandbox =
             self.sandbox(plan, &working, self.build_machine(&working)?.as_ref(), side, false)?;
-        launcher::open(&self.launchers, &mut sandbox, &self.home, &toolchain.id()?)?;
+        launcher::open(&self.launchers, &mut sandbox, &self.cache, &toolchain.id()?)?;
         let (locked, wheels) =
             (self.fetch_locked(plan, &toolchain)?, self.fetch_requirements(&plan.steps[at].requires)?);
         let words = self.stage_step(plan, at, &working, &mut sandbox, locked[at].as_ref(), &wheels)?;
@@ -95,7 +95,7 @@ impl Forge {
             sandbox.set("SHELL", "/bin/bash");
             sandbox.env.extend(std::env::var_os("TERM").map(|name| ("TERM".to_owned(), name)));
             command = ["bash", "-c", OWN_TERMINAL].map(OsString::from).into();
-            self.home.user.say(&format!(
+            self.cache.reporter.say(&format!(
                 "This is step {} of {}, `{}`; `rebuild` runs it.\nEdit here, or from outside in `{}`.\n\
                  Then `exit`, and keep the edits with `loongsmith patch`.",
                 at + 1,
@@ -117,7 +117,7 @@ impl Forge {
         let kept = Baseline::read(&dirs)
             .filter(|old| old.sources == sources || !old.changes(&dirs).edits.is_empty());
         if kept.is_none() {
-            Changes::of(&dirs).rescue(&self.home, &dirs)?;
+            Changes::of(&dirs).rescue(&self.cache, &dirs)?;
         }
         self.prepare(plan)?;
         if let Some(kept) = kept {

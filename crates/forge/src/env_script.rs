@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_toolchain::{Mount, Result, TRIPLE, Toolchain, View, files, shell, wrappers};
+use loongsmith_base::{Result, files, shell};
+use loongsmith_toolchain::{Mount, TRIPLE, Toolchain, View, wrappers};
 
 use crate::{
     Forge, Plan, clean,

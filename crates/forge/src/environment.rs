@@ -5,9 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_isa::Profile;
+use loongsmith_base::{Result, files};
 use loongsmith_machine::{Job, Local, MOUNT_ROOT, Task};
-use loongsmith_toolchain::{Mount, Result, Sandbox, TRIPLE, Toolchain, View, files, host, wrappers};
+use loongsmith_target::Profile;
+use loongsmith_toolchain::{Mount, Sandbox, TRIPLE, Toolchain, View, host, wrappers};
 
 use crate::{Forge, Plan, port::Name, tree::Tree};
 

@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::{Result, files, shell};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, files, shell};
 use serde::{Deserialize, Serialize};
 
 use crate::{

@@ -6,9 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use loongsmith_machine::{Facts, On, Outcome, Setting, Target, Task};
+use loongsmith_base::{Cache, Result, files::Lock};
+use loongsmith_machine::{MachineConfig, MachineInfo, MachineKind, Outcome, Target, Task};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Choice, Home, PackageSet, Result, Toolchain, files::Lock};
+use loongsmith_toolchain::{PackageSet, Toolchain, ToolchainSpec};
 
 use crate::{Launcher, Plan, Trial, Workspace, fetch::Download, sigill};
 
@@ -16,16 +17,16 @@ use crate::{Launcher, Plan, Trial, Workspace, fetch::Download, sigill};
 #[derive(Clone)]
 pub struct Means {
     /// It must have been opened.
-    pub home: Home,
-    pub toolchain: Choice,
+    pub cache: Cache,
+    pub toolchain: ToolchainSpec,
     pub jobs: usize,
     pub launchers: Vec<Launcher>,
 }
 
 /// Prepares, builds and tests in a workspace, which no other run can change meanwhile.
 pub struct Forge {
-    pub(crate) home: Home,
-    pub(crate) choice: Choice,
+    pub(crate) cache: Cache,
+    pub(crate) choice: ToolchainSpec,
     pub(crate) jobs: usize,
     pub(crate) launchers: Vec<Launcher>,
     pub(crate) workspace: Workspace,
@@ -38,14 +39,14 @@ pub struct Forge {
 
 impl Forge {
     pub fn open(means: &Means, workspace: Workspace) -> Result<Self> {
-        Ok(Self { lock: Some(workspace.claim(&means.home)?), ..Self::without_workspace(means, workspace) })
+        Ok(Self { lock: Some(workspace.claim(&means.cache)?), ..Self::without_workspace(means, workspace) })
     }
 
     /// A forge that only runs programs of the user's, and so neither makes the workspace nor waits for it.
     pub fn without_workspace(means: &Means, workspace: Workspace) -> Self {
-        let Means { home, toolchain, jobs, launchers } = means.clone();
+        let Means { cache, toolchain, jobs, launchers } = means.clone();
         Self {
-            home,
+            cache,
             choice: toolchain,
             jobs,
             launchers,
@@ -73,15 +74,15 @@ impl Forge {
     /// The port's toolchain, with `more` packages.
     pub(crate) fn toolchain(&self, plan: &Plan, more: &[String]) -> Result<Toolchain> {
         match self.pinned.get(&*plan.name) {
-            Some(packages) => Toolchain::pinned(&self.home, packages.clone()),
-            None => Toolchain::open(&self.home, &self.choice, &[&plan.packages, more].concat()),
+            Some(packages) => Toolchain::pinned(&self.cache, packages.clone()),
+            None => Toolchain::open(&self.cache, &self.choice, &[&plan.packages, more].concat()),
         }
     }
 
     /// One toolchain that has the packages of all the plans.
     pub(crate) fn toolchain_for_all(&self, plans: &[Plan]) -> Result<Toolchain> {
         let packages: BTreeSet<_> = plans.iter().flat_map(|plan| plan.packages.clone()).collect();
-        Toolchain::open(&self.home, &self.choice, &Vec::from_iter(packages))
+        Toolchain::open(&self.cache, &self.choice, &Vec::from_iter(packages))
     }
 
     /// Runs a program of the user's with these built ports on its paths. `opened` hears of the machine first.
@@ -91,17 +92,20 @@ impl Forge {
         trial: &Trial,
         (program, arguments): (OsString, Vec<OsString>),
         timeout: Option<Duration>,
-        opened: impl FnOnce(&Facts),
+        opened: impl FnOnce(&MachineInfo),
     ) -> Result<Outcome> {
-        let toolchain =
-            if matches!(trial.on, On::Ssh(_)) { Toolchain::unused() } else { self.toolchain_for_all(plans)? };
-        let machine = trial.open(&Setting {
-            home: &self.home,
+        let toolchain = if matches!(trial.on, MachineKind::Ssh(_)) {
+            Toolchain::unused()
+        } else {
+            self.toolchain_for_all(plans)?
+        };
+        let machine = trial.open(&MachineConfig {
+            cache: &self.cache,
             toolchain: &toolchain,
             target: &trial.target,
             packages: &[],
         })?;
-        opened(machine.facts());
+        opened(machine.info());
         let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
         let linked: Vec<_> =
             plans.iter().filter(|plan| !plan.build_only).map(|plan| plan.name.clone()).collect();
@@ -116,15 +120,15 @@ impl Forge {
         let (began, outcome) = (Instant::now(), machine.run(&job)?);
         if outcome == Outcome::Exited(sigill::STATUS) {
             let toolchain = match trial.on {
-                On::Ssh(_) | On::Native => {
+                MachineKind::Ssh(_) | MachineKind::Native => {
                     Err(Problem::new("it is looked for only with `--on emulator` or `--on vm`"))
                 }
-                On::Emulator | On::Vm => Ok(toolchain),
+                MachineKind::Emulator | MachineKind::Vm => Ok(toolchain),
             };
             for finding in self
                 .name_sigill(toolchain, &trial.target, began.elapsed(), |replay| replay.run(&job).map(drop))
             {
-                self.home.user.say(&finding.to_string());
+                self.cache.reporter.say(&finding.to_string());
             }
         }
         Ok(outcome)

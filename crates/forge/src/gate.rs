@@ -6,10 +6,11 @@ use std::{
 };
 
 use loongsmith_audit::{Allowance, FileReport, GlibcVersion, Options, Report, Verdict, audit};
-use loongsmith_isa::{Features, Model, Profile, World};
+use loongsmith_base::{Result, Sha256};
 use loongsmith_machine::MOUNT_ROOT;
 use loongsmith_report::{Finding, Paint, Problem, Severity, listed};
-use loongsmith_toolchain::{Result, Sha256, host};
+use loongsmith_target::{Features, Model, Profile, World};
+use loongsmith_toolchain::host;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -197,7 +198,7 @@ impl Forge {
     pub(crate) fn gate(&self, plan: &Plan, artifacts: &[Artifact]) -> Result<Audited> {
         let (dir, step) = (
             self.workspace.port(&plan.name).prefix(),
-            self.home.step(format!("{}: audit", self.title(plan))),
+            self.cache.step(format!("{}: audit", self.title(plan))),
         );
         let (profile, world, built_natively) = (plan.profile, plan.world, host::IS_LOONGARCH);
         let audited =

@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::{Result, Sha256, files, process};
 use loongsmith_report::listed;
-use loongsmith_toolchain::{Result, Sha256, files, process};
 
 use crate::{
     Plan, fetch,

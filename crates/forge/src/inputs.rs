@@ -1,6 +1,6 @@
 //! Cache keys that can say why they differ.
 
-use loongsmith_toolchain::Sha256;
+use loongsmith_base::Sha256;
 use serde::{Deserialize, Serialize};
 
 /// All that a piece of work depends on, in order, each part under a name that a user would know.

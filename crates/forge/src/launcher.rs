@@ -2,9 +2,9 @@
 
 use std::{fmt, path::PathBuf, str::FromStr};
 
-use loongsmith_isa::UnknownName;
-use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Mount, Result, Sandbox, Sha256, host::Program, wrappers};
+use loongsmith_base::{Cache, Result, Sha256};
+use loongsmith_report::{Problem, UnknownName};
+use loongsmith_toolchain::{Mount, Sandbox, host::Program, wrappers};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -46,8 +46,8 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// Fails before any work if a launcher could not do its job.
-pub(crate) fn check(launchers: &[Launcher], home: &Home) -> Result<()> {
-    if launchers.contains(&Launcher::Distcc) && home.offline {
+pub(crate) fn check(launchers: &[Launcher], cache: &Cache) -> Result<()> {
+    if launchers.contains(&Launcher::Distcc) && cache.offline {
         return Err(
             Problem::new("distcc needs the network, and `--offline` is set").help("drop one of the two")
         );
@@ -62,7 +62,7 @@ pub(crate) fn check(launchers: &[Launcher], home: &Home) -> Result<()> {
 pub(crate) fn open(
     launchers: &[Launcher],
     sandbox: &mut Sandbox,
-    home: &Home,
+    cache: &Cache,
     toolchain: &Sha256,
 ) -> Result<()> {
     let Some(first) = launchers.iter().min() else { return Ok(()) };
@@ -73,7 +73,7 @@ pub(crate) fn open(
     }
     sandbox.set(wrappers::LAUNCHER_VARIABLE, first.to_string());
     if launchers.contains(&Launcher::Ccache) {
-        let dir = variable("CCACHE_DIR").map_or_else(|| home.dir().join("ccache"), PathBuf::from);
+        let dir = variable("CCACHE_DIR").map_or_else(|| cache.dir().join("ccache"), PathBuf::from);
         fs_err::create_dir_all(&dir)?;
         sandbox.mounts.push(Mount::writable(fs_err::canonicalize(dir)?, "/loongsmith/ccache"));
         sandbox.set("CCACHE_DIR", "/loongsmith/ccache");

@@ -5,8 +5,9 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use loongsmith_base::{Result, files, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, files, host, process};
+use loongsmith_toolchain::host;
 use serde::Serialize;
 
 use crate::{
@@ -115,7 +116,7 @@ impl Forge {
         }
         self.prepare(plan)?;
         if baseline.sources != plan.source_inputs().key() {
-            self.home.user.say("warning: the sources changed after the tree was made; see that the patch undoes none of that");
+            self.cache.reporter.say("warning: the sources changed after the tree was made; see that the patch undoes none of that");
         }
         let changes = baseline.changes(&dirs);
         let named = request.files.iter().map(|given| {
@@ -134,7 +135,7 @@ impl Forge {
                 .help("edit the sources there; a change that may be the build's own needs `--file`"));
         };
         for path in chosen.iter().filter(|path| baseline.changed_in_a_step(path)) {
-            self.home.user.say(&format!(
+            self.cache.reporter.say(&format!(
                 "warning: `{}` also changed during the build; see that the patch has only your lines",
                 path.display()
             ));
@@ -175,8 +176,8 @@ impl Forge {
 
     /// The patch's entry and text, once it has been applied to a copy of the files as a build would apply it.
     fn prove_diff(&self, plan: &Plan, subject: &str, chosen: &BTreeSet<PathBuf>) -> Result<(Patch, Vec<u8>)> {
-        host::need(&self.home, &[host::GIT])?;
-        let (dirs, scratch) = (self.workspace.port(&plan.name), self.home.scratch()?);
+        host::need(&self.cache, &[host::GIT])?;
+        let (dirs, scratch) = (self.workspace.port(&plan.name), self.cache.scratch()?);
         for (side, top) in [("a", dirs.source()), ("b", dirs.tree())] {
             fs_err::create_dir(scratch.path().join(side))?;
             for path in chosen.iter().filter(|path| top.join(path).symlink_metadata().is_ok()) {

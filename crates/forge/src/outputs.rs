@@ -2,8 +2,8 @@
 
 use std::path::{Component, Path};
 
+use loongsmith_base::{Result, Sha256, files, shell};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sha256, files, shell};
 use serde::{Deserialize, Serialize};
 
 use crate::{

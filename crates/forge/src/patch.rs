@@ -2,8 +2,8 @@
 
 use std::{io::Read, path::Path};
 
+use loongsmith_base::{Cache, Result, Sha256, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, Sha256, process};
 
 use crate::{
     Plan, archive,
@@ -15,7 +15,7 @@ use crate::{
 const SIZE_LIMIT: u64 = 256 << 20;
 
 /// The patch's text, and its download if it is one. `source` is the unpacked tree.
-pub fn load(home: &Home, plan: &Plan, patch: &Patch, source: &Path) -> Result<(Vec<u8>, Option<Download>)> {
+pub fn load(cache: &Cache, plan: &Plan, patch: &Patch, source: &Path) -> Result<(Vec<u8>, Option<Download>)> {
     if let Some(path) = &patch.in_source {
         return Ok((fs_err::read(tree::inside(source, path)?)?, None));
     }
@@ -23,8 +23,8 @@ pub fn load(home: &Home, plan: &Plan, patch: &Patch, source: &Path) -> Result<(V
         let local = plan.files.file(patch.file.clone().unwrap_or_default().as_ref())?;
         return Ok((local.map(|(bytes, _)| bytes).unwrap_or_default(), None));
     };
-    let (download, name) = (fetch::pinned(home, &pinned)?, &pinned.file);
-    let (reader, compressed) = archive::decompress(&home.store().path(&download.sha256))?;
+    let (download, name) = (fetch::pinned(cache, &pinned)?, &pinned.file);
+    let (reader, compressed) = archive::decompress(&cache.store().path(&download.sha256))?;
     let mut text = Vec::new();
     reader
         .take(SIZE_LIMIT + 1)

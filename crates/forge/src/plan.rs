@@ -5,9 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_isa::{Profile, RELEASE_FLAGS, UnknownName, World};
-use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sha256};
+use loongsmith_base::{Result, Sha256};
+use loongsmith_report::{Problem, UnknownName};
+use loongsmith_target::{Profile, RELEASE_FLAGS, World};
 use serde::Serialize;
 
 use crate::{
@@ -309,7 +309,8 @@ impl Plan {
             .find(|file| plan.sum_of(file).is_none())
         {
             let present: Vec<_> = plan.files.0.keys().filter_map(|path| path.to_str()).collect();
-            let help = loongsmith_isa::closest(file, present).map(|near| format!("did you mean `{near}`?"));
+            let help =
+                loongsmith_report::closest(file, present).map(|near| format!("did you mean `{near}`?"));
             return Err(Problem::new(format!("the patch `{file}` is not a file in {}", port.place))
                 .help(help.unwrap_or_else(|| format!("mend `file` in {RECIPE}"))));
         }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use loongsmith_base::Result;
 use loongsmith_report::{Problem, counted};
-use loongsmith_toolchain::{Result, Toolchain};
+use loongsmith_toolchain::Toolchain;
 
 use crate::{Forge, Plan, fetch, port::Origin};
 
@@ -15,7 +16,7 @@ impl Forge {
     pub(crate) fn preflight(&self, plans: &[Plan]) -> Result<()> {
         let mut lacks: Vec<_> = plans.iter().flat_map(|plan| named(plan, plan.missing.clone())).collect();
         for plan in plans {
-            if !plan.bazel_remotes()?.is_empty() && self.home.offline {
+            if !plan.bazel_remotes()?.is_empty() && self.cache.offline {
                 lacks.extend(named(
                     plan,
                     ["a remote cache or executor needs the network: drop it, or `--offline`".to_owned()],
@@ -28,9 +29,9 @@ impl Forge {
             lacks.extend(named(plan, self.shortages(plan)?));
         }
         // No download is made for a build that cannot start. Offline, asking for one only looks in the cache.
-        let may_fetch = |lacks: &[String]| lacks.is_empty() || self.home.offline;
+        let may_fetch = |lacks: &[String]| lacks.is_empty() || self.cache.offline;
         if let Some(plan) = fresh.iter().find(|plan| plan.runs_target_programs())
-            && (may_fetch(&lacks) || self.choice.known_id(&self.home, &[])?.is_some())
+            && (may_fetch(&lacks) || self.choice.known_id(&self.cache, &[])?.is_some())
         {
             lacks.extend(named(plan, self.why_programs_cannot_start()));
         }
@@ -71,13 +72,13 @@ impl Forge {
         if std::env::var_os(ANYWAY).is_none_or(|value| value != "1") {
             return Ok(lines.collect());
         }
-        lines.for_each(|line| self.home.user.say(&format!("warning: {}: {line}", plan.name)));
+        lines.for_each(|line| self.cache.reporter.say(&format!("warning: {}: {line}", plan.name)));
         Ok(Vec::new())
     }
 
     fn why_programs_cannot_start(&self) -> Option<String> {
         let machine =
-            Toolchain::open(&self.home, &self.choice, &[]).and_then(|base| self.build_machine(&base));
+            Toolchain::open(&self.cache, &self.choice, &[]).and_then(|base| self.build_machine(&base));
         let cure = match machine {
             Ok(Some(machine)) if machine.starts_programs() => return None,
             Ok(Some(_)) => {
@@ -92,14 +93,14 @@ impl Forge {
     /// Fetches the sources and patches, and says why for each one that cannot be had.
     fn unreachable(&self, plan: &Plan) -> Vec<String> {
         let sources = plan.sources.iter().filter_map(|source| match &source.origin {
-            Origin::File(pinned) => fetch::pinned(&self.home, pinned).err(),
+            Origin::File(pinned) => fetch::pinned(&self.cache, pinned).err(),
             Origin::Git { urls, reference, commit } => {
-                fetch::git::fetch(&self.home, &self.given, urls, reference, commit, plan.port.base()).err()
+                fetch::git::fetch(&self.cache, &self.given, urls, reference, commit, plan.port.base()).err()
             }
             Origin::Folder { .. } | Origin::Given { .. } => None,
         });
         let patches =
-            plan.patches.iter().filter_map(|patch| fetch::pinned(&self.home, &patch.pinned()?).err());
+            plan.patches.iter().filter_map(|patch| fetch::pinned(&self.cache, &patch.pinned()?).err());
         sources.chain(patches).map(|problem| problem.to_string()).collect()
     }
 }

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use loongsmith_base::{Result, Sha256, files};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sha256, Toolchain, files, host};
+use loongsmith_toolchain::{Toolchain, host};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -74,7 +75,7 @@ pub(crate) fn set_aside(dirs: &PortDirs) -> Result<PathBuf> {
 
 impl Forge {
     fn set_edits_aside(&self, plan: &Plan, dirs: &PortDirs) -> Result<()> {
-        self.home.user.say(&format!(
+        self.cache.reporter.say(&format!(
             "{}: the patched tree was edited, so it is made again; yours is kept in `{}`",
             self.title(plan),
             set_aside(dirs)?.display()
@@ -99,9 +100,9 @@ impl Forge {
         let mut downloads = Vec::new();
         for source in &plan.sources {
             downloads.push(match &source.origin {
-                Origin::File(pinned) => Some(fetch::pinned(&self.home, pinned)?),
+                Origin::File(pinned) => Some(fetch::pinned(&self.cache, pinned)?),
                 Origin::Git { urls, reference, commit } => Some(fetch::git::fetch(
-                    &self.home,
+                    &self.cache,
                     &self.given,
                     urls,
                     reference,
@@ -112,12 +113,12 @@ impl Forge {
             });
         }
         if !plan.patches.is_empty() {
-            host::need(&self.home, &[host::GIT])?;
+            host::need(&self.cache, &[host::GIT])?;
         }
         files::remove(&dirs.prepared())?;
         files::renew(&dirs.source())?;
         files::renew(&dirs.patches())?;
-        let step = self.home.step(format!("{}: unpack and patch", self.title(plan)));
+        let step = self.cache.step(format!("{}: unpack and patch", self.title(plan)));
         for (at, (source, download)) in plan.sources.iter().zip(&downloads).enumerate() {
             self.place(plan, at, source, download.as_ref(), &dirs)?;
         }
@@ -125,7 +126,7 @@ impl Forge {
         let mut patches = Vec::new();
         files::renew(&dirs.temporary())?;
         for patch in &plan.patches {
-            let (text, download) = patch::load(&self.home, plan, patch, &dirs.source())?;
+            let (text, download) = patch::load(&self.cache, plan, patch, &dirs.source())?;
             patch::apply(patch, &text, &dirs.source(), &dirs.temporary().join("patch"))
                 .inspect_err(|_| record_unfinished(&dirs))?;
             let sum = Sha256::of(&text);
@@ -145,8 +146,8 @@ impl Forge {
         let for_step = |step: &crate::port::Step| {
             let dir = || tree::inside(&source, &step.dir);
             match step.driver {
-                Driver::Cargo => fetch::crates::fetch(&self.home, &self.given, &source, &dir()?),
-                Driver::Go => fetch::modules::fetch(&self.home, &self.given, toolchain, &source, &dir()?),
+                Driver::Cargo => fetch::crates::fetch(&self.cache, &self.given, &source, &dir()?),
+                Driver::Go => fetch::modules::fetch(&self.cache, &self.given, toolchain, &source, &dir()?),
                 _ => Ok(None),
             }
         };
@@ -154,8 +155,8 @@ impl Forge {
     }
 
     fn unpack(&self, source: &Source, download: &Download, dir: &Path) -> Result<()> {
-        let (mut file, mut name) = (self.home.store().path(&download.sha256), &*download.name);
-        let scratch = self.home.scratch()?;
+        let (mut file, mut name) = (self.cache.store().path(&download.sha256), &*download.name);
+        let scratch = self.cache.scratch()?;
         if let Some(inner) = &source.inner {
             archive::unpack_some(&file, name, scratch.path(), 0, &|path| path == Path::new(&**inner))?;
             file = tree::inside(scratch.path(), inner)?;
@@ -183,7 +184,7 @@ impl Forge {
         match download {
             None => plan.folders.get(&at).into_iter().try_for_each(|folder| folder.write(&staged))?,
             Some(download) if !source.unpack => {
-                fs_err::copy(self.home.store().path(&download.sha256), staged.join(&download.name))?;
+                fs_err::copy(self.cache.store().path(&download.sha256), staged.join(&download.name))?;
             }
             Some(download) => {
                 self.unpack(source, download, &staged)?;

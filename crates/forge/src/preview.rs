@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use loongsmith_toolchain::{Result, Sha256, shell};
+use loongsmith_base::{Result, Sha256, shell};
 use serde::Serialize;
 
 use crate::{
@@ -34,7 +34,7 @@ pub fn preview<'a>(means: &Means, workspace: &Workspace, plans: &'a [Plan]) -> R
     for plan in plans {
         let toolchain = means
             .toolchain
-            .known_id(&means.home, &plan.packages)?
+            .known_id(&means.cache, &plan.packages)?
             .filter(|_| plan.depends.iter().all(|name| keys.contains_key(name)));
         let inputs = toolchain.map(|toolchain| plan.stages(&toolchain, &keys).1);
         let reason = match &inputs {
@@ -44,7 +44,7 @@ pub fn preview<'a>(means: &Means, workspace: &Workspace, plans: &'a [Plan]) -> R
         let hash = inputs.map(|inputs| inputs.key());
         keys.extend(hash.clone().map(|hash| (plan.name.clone(), hash)));
         let checks = plan
-            .checks(loongsmith_machine::On::default().kind())
+            .checks(loongsmith_machine::MachineKind::default().kind())
             .iter()
             .map(|check| check.name.to_string())
             .collect();
@@ -58,7 +58,7 @@ pub fn preview<'a>(means: &Means, workspace: &Workspace, plans: &'a [Plan]) -> R
                 .iter()
                 .map(|(name, value)| (name.clone(), without_password(value)))
                 .collect(),
-            commands: plan.bazel_commands(means.jobs, means.home.offline)?,
+            commands: plan.bazel_commands(means.jobs, means.cache.offline)?,
             checks,
             hash,
             reason,

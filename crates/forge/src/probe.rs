@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
-use loongsmith_machine::{Facts, Machine, Outcome, Setting, Task};
-use loongsmith_toolchain::{Mount, Result};
+use loongsmith_base::Result;
+use loongsmith_machine::{Machine, MachineConfig, MachineInfo, Outcome, Task};
+use loongsmith_toolchain::Mount;
 
 use crate::{Forge, Ladder, Plan, Trial, environment};
 
@@ -61,14 +62,18 @@ impl<'a> Prober<'a> {
     pub fn open(forge: Forge, plan: &'a Plan, trial: &'a Trial) -> Result<Self> {
         forge.copy_port_files(plan, &plan.files)?;
         let toolchain = forge.toolchain(plan, &[])?;
-        let setting =
-            Setting { home: &forge.home, toolchain: &toolchain, target: &trial.target, packages: &[] };
+        let setting = MachineConfig {
+            cache: &forge.cache,
+            toolchain: &toolchain,
+            target: &trial.target,
+            packages: &[],
+        };
         let machine = trial.open(&setting)?;
         Ok(Self { forge, plan, trial, machine })
     }
 
-    pub fn machine(&self) -> &Facts {
-        self.machine.facts()
+    pub fn machine(&self) -> &MachineInfo {
+        self.machine.info()
     }
 
     pub fn run(&self, probe: &Probe) -> Result<Outcome> {

@@ -6,9 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_machine::Facts;
+use loongsmith_base::files;
+use loongsmith_machine::MachineInfo;
 use loongsmith_report::Finding;
-use loongsmith_toolchain::files;
 use serde::{Deserialize, Serialize};
 
 const RESULTS_LIMIT: u64 = 64 << 20;
@@ -26,7 +26,7 @@ pub enum Status {
 pub struct CheckResult {
     pub name: String,
     pub status: Status,
-    pub machine: Facts,
+    pub machine: MachineInfo,
     /// The profile or model that the machine stood for.
     pub target: String,
     pub seconds: f64,

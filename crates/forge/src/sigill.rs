@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use loongsmith_isa::{Features, Opcode};
-use loongsmith_machine::{Machine, Replay, Setting, Target, Trap};
+use loongsmith_base::Result;
+use loongsmith_machine::{Machine, MachineConfig, Replay, Target, Trap};
 use loongsmith_report::{CodePlace, Finding, Severity, SourceLine};
-use loongsmith_toolchain::{Result, Toolchain};
+use loongsmith_target::{Features, Opcode};
+use loongsmith_toolchain::Toolchain;
 
 use crate::{CheckResult, Forge, log};
 
@@ -29,10 +30,10 @@ impl Forge {
         took: Duration,
         work: impl FnOnce(&dyn Machine) -> Result<()>,
     ) -> Vec<Finding> {
-        let step = self.home.step("SIGILL: run it again, traced");
+        let step = self.cache.step("SIGILL: run it again, traced");
         let traps = toolchain.and_then(|toolchain| {
             let replay = Replay::open(
-                &Setting { home: &self.home, toolchain: &toolchain, target, packages: &[] },
+                &MachineConfig { cache: &self.cache, toolchain: &toolchain, target, packages: &[] },
                 took,
             )?;
             work(&replay).map(|()| replay.traps())
@@ -56,7 +57,8 @@ impl Forge {
 
 fn finding(trap: &Trap, target: &Target) -> Finding {
     let found = trap.file.as_ref().and_then(|file| {
-        let instruction = loongsmith_code::examine(&file.bytes).ok()?.instruction_at(file.address).ok()??;
+        let instruction =
+            loongsmith_reach::examine(&file.bytes).ok()?.instruction_at(file.address).ok()??;
         trap.word.is_none_or(|word| word == instruction.word).then_some((&file.path, instruction))
     });
     let word = trap.word.or(found.as_ref().map(|(_, instruction)| instruction.word));

@@ -8,8 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::{Cache, Result, Sha256};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, Sha256};
 
 use crate::workspace;
 
@@ -53,7 +53,7 @@ pub struct Tree(pub BTreeMap<PathBuf, Content>);
 
 /// Version control, and the caches, workspaces and releases that people keep beside their sources.
 pub fn is_not_source(path: &Path) -> bool {
-    let marks = ["CACHEDIR.TAG", workspace::MARK, Home::MARK, crate::MANIFEST];
+    let marks = ["CACHEDIR.TAG", workspace::MARK, Cache::MARK, crate::MANIFEST];
     path.ends_with(".git")
         || path.ends_with("__pycache__")
         || (path.is_dir() && marks.iter().any(|mark| path.join(mark).exists()))
@@ -177,6 +177,5 @@ pub fn inside(base: &Path, relative: impl AsRef<Path>) -> Result<PathBuf> {
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     let mut command = std::process::Command::new("cp");
     command.args(["-a", "--reflink=auto", "--no-target-directory", "--"]).arg(from).arg(to);
-    loongsmith_toolchain::process::capture(&mut command, &format!("cannot copy `{}`", from.display()))
-        .map(drop)
+    loongsmith_base::process::capture(&mut command, &format!("cannot copy `{}`", from.display())).map(drop)
 }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_isa::{Profile, World};
-use loongsmith_report::Problem;
-use loongsmith_toolchain::{
-    Home, Result,
+use loongsmith_base::{
+    Cache, Result,
     files::{self, Lock},
 };
+use loongsmith_report::Problem;
+use loongsmith_target::{Profile, World};
 use serde::{Deserialize, Serialize};
 
 use crate::Plan;
@@ -60,11 +60,11 @@ impl Mark {
     }
 
     /// Makes the folder ours, and returns with its lock.
-    fn claim(&self, dir: &Path, home: &Home) -> Result<Lock> {
+    fn claim(&self, dir: &Path, cache: &Cache) -> Result<Lock> {
         loop {
             self.check(dir)?;
             fs_err::create_dir_all(dir)?;
-            let lock = Lock::exclusive(dir, &format!("`{}`", dir.display()), &*home.user)?;
+            let lock = Lock::exclusive(dir, &format!("`{}`", dir.display()), &*cache.reporter)?;
             // `clean` may have removed the folder while this waited.
             if lock.is_on(dir) {
                 self.check(dir)?;
@@ -88,7 +88,7 @@ pub struct Workspace {
 impl Workspace {
     /// `chosen` is `--workspace`. With `several` profiles, each gets a folder in it.
     pub fn locate(
-        home: &Home,
+        cache: &Cache,
         chosen: Option<&Path>,
         several: bool,
         profile: &'static Profile,
@@ -99,7 +99,7 @@ impl Workspace {
             World::Old => format!("{}-old", profile.name),
         };
         let (dir, group) = match chosen.map(std::path::absolute).transpose()? {
-            None => (Self::defaults(home).join(name), None),
+            None => (Self::defaults(cache).join(name), None),
             Some(dir) if several || Mark::read(&dir)?.is_some_and(|mark| mark.profile.is_none()) => {
                 (dir.join(name), Some(dir))
             }
@@ -111,8 +111,8 @@ impl Workspace {
     }
 
     /// The folder of the workspaces that nobody named.
-    pub fn defaults(home: &Home) -> PathBuf {
-        home.dir().join("workspaces")
+    pub fn defaults(cache: &Cache) -> PathBuf {
+        cache.dir().join("workspaces")
     }
 
     fn marks(&self) -> impl Iterator<Item = (&PathBuf, Mark)> {
@@ -124,11 +124,11 @@ impl Workspace {
     }
 
     /// Makes the workspace if need be, and waits until no other run has it.
-    pub(crate) fn claim(&self, home: &Home) -> Result<Lock> {
+    pub(crate) fn claim(&self, cache: &Cache) -> Result<Lock> {
         let mut held = None;
         for (dir, mark) in self.marks() {
             drop(held.take());
-            held = Some(mark.claim(dir, home)?);
+            held = Some(mark.claim(dir, cache)?);
         }
         held.ok_or_else(|| Problem::new("there is no workspace to lock"))
     }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use loongsmith_toolchain::{Choice, Home, Mount, Result, Sha256, TRIPLE, Toolchain, View, files, process};
+use loongsmith_base::{Cache, Result, Sha256, files, process};
+use loongsmith_toolchain::{Mount, TRIPLE, Toolchain, ToolchainSpec, View};
 
 pub const NAME: &str = "libgfx803.so";
 /// The packages of the Cargo driver, so that the two share a root.
@@ -23,12 +24,12 @@ const SOURCES: &[(&str, &str)] = sources! {
 };
 
 /// The folder that holds it.
-pub fn build(home: &Home) -> Result<PathBuf> {
-    let toolchain = Toolchain::open(home, &Choice::Managed, &PACKAGES.map(str::to_owned))?;
+pub fn build(cache: &Cache) -> Result<PathBuf> {
+    let toolchain = Toolchain::open(cache, &ToolchainSpec::Managed, &PACKAGES.map(str::to_owned))?;
     let text: String = SOURCES.iter().map(|(_, text)| *text).collect();
     let key = Sha256::of(format!("{} {FLAGS} {text}", toolchain.id()?.as_str()));
-    home.make_once("machines", key.short(), |dir| {
-        let (step, scratch) = (home.step("gpu model: compile it for LoongArch"), home.scratch()?);
+    cache.make_once("machines", key.short(), |dir| {
+        let (step, scratch) = (cache.step("gpu model: compile it for LoongArch"), cache.scratch()?);
         files::write(&scratch.path().join("gfx803.rs"), "pub mod card;\n")?;
         SOURCES.iter().try_for_each(|(path, text)| files::write(&scratch.path().join(path), text))?;
         let mut sandbox = toolchain.sandbox(View::Closed);

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, fmt, num::NonZeroU64, path::PathBuf, str::FromStr};
 
-use loongsmith_isa::UnknownName;
-use loongsmith_machine::{Facts, Job, Machine, On, Outcome, Setting};
-use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Mount, Result};
+use loongsmith_base::{Cache, Result};
+use loongsmith_machine::{Job, Machine, MachineConfig, MachineInfo, MachineKind, Outcome};
+use loongsmith_report::{Problem, UnknownName};
+use loongsmith_toolchain::Mount;
 
 use crate::{
     Fault, Faults,
@@ -55,14 +55,14 @@ pub struct Simulation {
 
 impl Simulation {
     /// A folder of the host with the `sys` and `dev` that programs see. The devices are empty files.
-    pub fn root(&self, home: &Home) -> Result<PathBuf> {
-        tree::make(home, self.faults)
+    pub fn root(&self, cache: &Cache) -> Result<PathBuf> {
+        tree::make(cache, self.faults)
     }
 
     /// Fails on a machine that cannot have the model.
-    pub fn validate(&self, on: &On) -> Result<()> {
+    pub fn validate(&self, on: &MachineKind) -> Result<()> {
         match on {
-            On::Ssh(_) => {
+            MachineKind::Ssh(_) => {
                 Err(Problem::new("`--simulate` does not work over ssh")
                     .help("use `--on emulator` or `--on vm`"))
             }
@@ -71,28 +71,28 @@ impl Simulation {
     }
 
     /// That machine, with the card in every dynamically linked LoongArch program that it runs.
-    pub fn open(&self, on: &On, setting: &Setting) -> Result<Box<dyn Machine>> {
+    pub fn open(&self, on: &MachineKind, config: &MachineConfig) -> Result<Box<dyn Machine>> {
         self.validate(on)?;
-        let machine = on.open(setting)?;
+        let machine = on.open(config)?;
         let mounts = [
-            Mount::read_only(self.root(setting.home)?, ROOT),
-            Mount::read_only(library::build(setting.home)?, LIBRARY_DIR),
+            Mount::read_only(self.root(config.cache)?, ROOT),
+            Mount::read_only(library::build(config.cache)?, LIBRARY_DIR),
         ];
         let preload = format!("{LIBRARY_DIR}/{}", library::NAME);
         // Beside the emulator a script runs the host's own programs, which cannot load the library.
-        let preload = if *on == On::Emulator {
+        let preload = if *on == MachineKind::Emulator {
             ("QEMU_SET_ENV", format!("LD_PRELOAD={preload}"))
         } else {
             ("LD_PRELOAD", preload)
         };
         let mut env = BTreeMap::from([preload, ("SIMULATED", self.gpu.name().to_owned())]);
         env.extend(step_limit()?.map(|steps| (STEPS_VARIABLE, steps.to_string())));
-        let mut facts = Facts { simulated: Some(self.to_string()), ..machine.facts().clone() };
-        facts.limits.push(format!(
+        let mut info = MachineInfo { simulated: Some(self.to_string()), ..machine.info().clone() };
+        info.limits.push(format!(
             "the GPU is a software model ({self}), which shows nothing of caches, ordering across PCIe, timing or the real \
              driver's limits"
         ));
-        Ok(Box::new(Simulated { machine, facts, mounts, env }))
+        Ok(Box::new(Simulated { machine, info, mounts, env }))
     }
 }
 
@@ -116,14 +116,14 @@ impl fmt::Display for Simulation {
 
 struct Simulated {
     machine: Box<dyn Machine>,
-    facts: Facts,
+    info: MachineInfo,
     mounts: [Mount; 2],
     env: BTreeMap<&'static str, String>,
 }
 
 impl Machine for Simulated {
-    fn facts(&self) -> &Facts {
-        &self.facts
+    fn info(&self) -> &MachineInfo {
+        &self.info
     }
 
     fn run(&self, job: &Job) -> Result<Outcome> {

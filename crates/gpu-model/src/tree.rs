@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_toolchain::{Home, Result, Sha256, files};
+use loongsmith_base::{Cache, Result, Sha256, files};
 
 use crate::card::{FAULTS_FILE, Fault, Faults, KFD, RENDER_MAJOR, RENDER_MINOR, RENDER_NODE, abi, wx3200};
 
@@ -183,12 +183,12 @@ fn gpu(device: u32, version: u32) -> [(&'static str, u32); 32] {
 }
 
 /// The folder in the cache that has these files.
-pub fn make(home: &Home, faults: Faults) -> Result<PathBuf> {
+pub fn make(cache: &Cache, faults: Faults) -> Result<PathBuf> {
     let mut tree = Tree::default();
     tree.text(FAULTS_FILE, faults.names().join("\n"));
     tree.add_bus(faults);
     if !faults.has(Fault::NoCard) && !faults.has(Fault::NoDriver) {
         tree.add_kfd(faults);
     }
-    home.make_once("machines", Sha256::of(format!("{tree:?}")).short(), |dir| tree.write(dir))
+    cache.make_once("machines", Sha256::of(format!("{tree:?}")).short(), |dir| tree.write(dir))
 }

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_isa::{Feature, Features, World};
+use loongsmith_base::{Result, Sha256, files, process, shell};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Mount, Package, Result, Sandbox, Sha256, View, files, process, shell, unpack};
+use loongsmith_target::{Feature, Features, World};
+use loongsmith_toolchain::{Mount, Package, Sandbox, View, unpack};
 use serde::{Deserialize, Serialize};
 
-use crate::{Facts, Local, Setting, Target, local::TOOLS, probe};
+use crate::{Local, MachineConfig, MachineInfo, Target, local::TOOLS, probe};
 
 pub(crate) const QEMU: &str = "/loongsmith/qemu-loongarch64";
 const QEMU_IN_PACKAGE: &str = "usr/bin/qemu-loongarch64";
@@ -22,10 +23,10 @@ struct Emulation {
     c_library_traps: bool,
 }
 
-pub(crate) fn open(setting: &Setting) -> Result<Local> {
-    let Setting { home, toolchain, target, .. } = *setting;
+pub(crate) fn open(config: &MachineConfig) -> Result<Local> {
+    let MachineConfig { cache, toolchain, target, .. } = *config;
     refuse_old_world(target)?;
-    let qemu = find_qemu(setting)?;
+    let qemu = find_qemu(config)?;
     let sysroot = toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?;
     let sysroot = sysroot.as_deref().map_or(Ok("/"), shell::text)?;
     let mut bare = toolchain.sandbox(View::Closed);
@@ -33,11 +34,11 @@ pub(crate) fn open(setting: &Setting) -> Result<Local> {
 
     let stamp = fs_err::metadata(&qemu).map(|file| (file.len(), file.modified().ok()))?;
     let key = format!("{qemu:?} {stamp:?} {sysroot} {:?} {}", target.features, include_str!("binfmt.sh"));
-    let dir = home.make_once("machines", Sha256::of(key).short(), |dir| {
+    let dir = cache.make_once("machines", Sha256::of(key).short(), |dir| {
         probe::write(dir)?;
         let mut sandbox = bare.clone();
         sandbox.mounts.push(Mount::read_only(dir, TOOLS));
-        let emulation = measure(setting, &sandbox, sysroot)?;
+        let emulation = measure(config, &sandbox, sysroot)?;
         // The CPU is an argument, not a variable, so that a program that clears its environment stays on it.
         let start = shell::join([QEMU, "-cpu", &emulation.cpu, "-L", sysroot]);
         for (name, script) in [("runner", include_str!("runner.sh")), ("binfmt", include_str!("binfmt.sh"))] {
@@ -50,12 +51,12 @@ pub(crate) fn open(setting: &Setting) -> Result<Local> {
     })?;
 
     let mut local = Local {
-        home: home.clone(),
+        cache: cache.clone(),
         toolchain: toolchain.clone(),
-        facts: Facts {
+        info: MachineInfo {
             name: "emulator".to_owned(),
             cpu: format!("{}, -cpu {}", emulation.version, emulation.cpu),
-            limits: limits(setting, &emulation),
+            limits: limits(config, &emulation),
             simulated: None,
         },
         mounts: vec![Mount::read_only(qemu, QEMU), Mount::read_only(dir, TOOLS)],
@@ -75,16 +76,16 @@ pub(crate) fn refuse_old_world(target: &Target) -> Result<()> {
     }
 }
 
-fn find_qemu(setting: &Setting) -> Result<PathBuf> {
+fn find_qemu(config: &MachineConfig) -> Result<PathBuf> {
     if let Some(own) = std::env::var_os("LOONGSMITH_QEMU").filter(|path| !path.is_empty()) {
         return fs_err::canonicalize(own).map_err(|error| Problem::from(error).during("`LOONGSMITH_QEMU`"));
     }
-    let in_root = setting.toolchain.root().join(QEMU_IN_PACKAGE);
-    if setting.toolchain.packages().is_some() {
+    let in_root = config.toolchain.root().join(QEMU_IN_PACKAGE);
+    if config.toolchain.packages().is_some() {
         return Ok(in_root);
     }
     // Debian links it statically, so it runs on any host.
-    let package = unpack(setting.home, || Package::named(setting.home, &["qemu-user"]));
+    let package = unpack(config.cache, || Package::named(config.cache, &["qemu-user"]));
     Ok(package
         .map_err(|problem| problem.note("`LOONGSMITH_QEMU` can name your own qemu-loongarch64"))?
         .join(QEMU_IN_PACKAGE))
@@ -97,44 +98,41 @@ pub(crate) fn cpu_candidates(features: Features) -> [String; 2] {
     ["la464", "max"].map(|model| format!("{model}{}{}", off(Feature::Lsx), off(Feature::Lasx)))
 }
 
-fn measure(setting: &Setting, sandbox: &Sandbox, sysroot: &str) -> Result<Emulation> {
+fn measure(config: &MachineConfig, sandbox: &Sandbox, sysroot: &str) -> Result<Emulation> {
     let banner = process::capture(
         &mut sandbox.command([QEMU, "--version"])?,
         "the emulator does not start in the sandbox",
     )?;
     let version = format!("QEMU {}", banner.split_whitespace().nth(2).unwrap_or_default());
-    let wanted = setting.target.features.common(probe::probed());
+    let wanted = config.target.features.common(probe::probed());
     let mut lacking = wanted;
-    for cpu in cpu_candidates(setting.target.features) {
+    for cpu in cpu_candidates(config.target.features) {
         let Some(runs) = probe::run(sandbox, TOOLS, &[QEMU, "-cpu", &cpu], probe::probed())? else {
             continue;
         };
         lacking = wanted.without(runs);
         if lacking.is_empty() {
-            let c_library_traps = c_library_traps(setting, sandbox, &[QEMU, "-cpu", &cpu, "-L", sysroot])?;
+            let c_library_traps = c_library_traps(config, sandbox, &[QEMU, "-cpu", &cpu, "-L", sysroot])?;
             return Ok(Emulation { version, cpu, runs, c_library_traps });
         }
     }
-    Err(Problem::new(format!(
-        "{version} cannot represent {}: it does not run {lacking}",
-        setting.target.name
-    ))
-    .help("use a newer QEMU, or a board with `--on ssh:HOST`"))
+    Err(Problem::new(format!("{version} cannot represent {}: it does not run {lacking}", config.target.name))
+        .help("use a newer QEMU, or a board with `--on ssh:HOST`"))
 }
 
 /// glibc can be run as a program, which starts up as any other does.
-fn c_library_traps(setting: &Setting, sandbox: &Sandbox, qemu: &[&str]) -> Result<bool> {
+fn c_library_traps(config: &MachineConfig, sandbox: &Sandbox, qemu: &[&str]) -> Result<bool> {
     const SIGILL: u8 = 128 + 4;
-    let root = setting.toolchain.target_root()?;
+    let root = config.toolchain.target_root()?;
     let mut libraries = C_LIBRARIES.iter().map(|dir| Path::new(dir).join("libc.so.6"));
     let Some(library) = libraries.find(|library| root.join(library).exists()) else { return Ok(false) };
-    let inside = if setting.toolchain.packages().is_some() { Path::new("/") } else { &root }.join(library);
+    let inside = if config.toolchain.packages().is_some() { Path::new("/") } else { &root }.join(library);
     let mut command = sandbox.command(qemu.iter().copied().chain([shell::text(&inside)?]))?;
     Ok(process::shell_status(process::output(&mut command)?.status) == SIGILL)
 }
 
-fn limits(setting: &Setting, emulation: &Emulation) -> Vec<String> {
-    let name = &setting.target.name;
+fn limits(config: &MachineConfig, emulation: &Emulation) -> Vec<String> {
+    let name = &config.target.name;
     let mut limits = Vec::new();
     if emulation.c_library_traps {
         limits.push(format!(
@@ -142,7 +140,7 @@ fn limits(setting: &Setting, emulation: &Emulation) -> Vec<String> {
              stop with SIGILL; use `--toolchain` and `--sysroot` with one built for that CPU"
         ));
     }
-    limits.extend(probe::limits("emulator", emulation.runs, setting.target));
+    limits.extend(probe::limits("emulator", emulation.runs, config.target));
     limits
 }
 
@@ -176,7 +174,7 @@ fn choose_how_programs_start(local: &mut Local, emulation: &Emulation) -> Result
              LoongArch programs, and scripts and builds cannot run them by name"
         }
     };
-    local.facts.limits.push(limit.to_owned());
+    local.info.limits.push(limit.to_owned());
     Ok(())
 }
 

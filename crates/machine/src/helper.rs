@@ -8,7 +8,7 @@ use std::{
     process::{Child, Command},
 };
 
-use loongsmith_toolchain::{Result, process};
+use loongsmith_base::{Result, process};
 use rustix::{
     io::{FdFlags, fcntl_setfd},
     process::{Signal, set_parent_process_death_signal},

@@ -15,8 +15,10 @@ mod vm;
 
 use std::{fmt, str::FromStr};
 
-use loongsmith_isa::{Features, UnknownName, World};
-use loongsmith_toolchain::{Home, Result, Toolchain, host};
+use loongsmith_base::{Cache, Result};
+use loongsmith_report::UnknownName;
+use loongsmith_target::{Features, World};
+use loongsmith_toolchain::{Toolchain, host};
 use serde::{Deserialize, Serialize};
 
 pub use job::{Job, MOUNT_ROOT, Outcome, Task};
@@ -26,7 +28,7 @@ pub use replay::{Replay, Trap, TrapFile};
 
 /// The machine that the user asked for.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum On {
+pub enum MachineKind {
     Emulator,
     Vm,
     Native,
@@ -34,13 +36,13 @@ pub enum On {
     Ssh(String),
 }
 
-impl Default for On {
+impl Default for MachineKind {
     fn default() -> Self {
         if host::IS_LOONGARCH { Self::Native } else { Self::Emulator }
     }
 }
 
-impl On {
+impl MachineKind {
     /// The value of `$MACHINE`.
     pub fn kind(&self) -> &'static str {
         match self {
@@ -56,17 +58,17 @@ impl On {
         matches!(self, Self::Emulator | Self::Native)
     }
 
-    pub fn open(&self, setting: &Setting) -> Result<Box<dyn Machine>> {
+    pub fn open(&self, config: &MachineConfig) -> Result<Box<dyn Machine>> {
         Ok(match self {
-            Self::Emulator => Box::new(emulator::open(setting)?),
-            Self::Vm => Box::new(vm::open(setting)?),
-            Self::Native => Box::new(native::open(setting)?),
-            Self::Ssh(host) => Box::new(ssh::open(setting, host)?),
+            Self::Emulator => Box::new(emulator::open(config)?),
+            Self::Vm => Box::new(vm::open(config)?),
+            Self::Native => Box::new(native::open(config)?),
+            Self::Ssh(host) => Box::new(ssh::open(config, host)?),
         })
     }
 }
 
-impl FromStr for On {
+impl FromStr for MachineKind {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> std::result::Result<Self, UnknownName> {
@@ -81,7 +83,7 @@ impl FromStr for On {
     }
 }
 
-impl fmt::Display for On {
+impl fmt::Display for MachineKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ssh(host) => write!(f, "ssh:{host}"),
@@ -100,8 +102,8 @@ pub struct Target {
 }
 
 /// What a machine is made from.
-pub struct Setting<'a> {
-    pub home: &'a Home,
+pub struct MachineConfig<'a> {
+    pub cache: &'a Cache,
     /// Its root has the target's libraries.
     pub toolchain: &'a Toolchain,
     pub target: &'a Target,
@@ -111,7 +113,7 @@ pub struct Setting<'a> {
 
 /// What a result on a machine is worth. Reports and releases carry it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Facts {
+pub struct MachineInfo {
     /// As `--on` spells it.
     pub name: String,
     /// The CPU, real or emulated.
@@ -124,7 +126,7 @@ pub struct Facts {
 }
 
 pub trait Machine {
-    fn facts(&self) -> &Facts;
+    fn info(&self) -> &MachineInfo;
 
     /// Runs the job with `$RUNNER`, `$BINFMT` and `$MACHINE` added to its variables. An error means that the machine
     /// failed, and says nothing of the job.

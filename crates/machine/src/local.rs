@@ -7,11 +7,12 @@ use std::{
     sync::Arc,
 };
 
-use loongsmith_toolchain::{Home, Mount, Result, Sandbox, Toolchain, View, host, process};
+use loongsmith_base::{Cache, Result, process};
+use loongsmith_toolchain::{Mount, Sandbox, Toolchain, View, host};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use crate::{
-    Facts, Job, Machine, Outcome, Setting, Task, emulator, native,
+    Job, Machine, MachineConfig, MachineInfo, Outcome, Task, emulator, native,
     program::{self, Program},
 };
 
@@ -24,9 +25,9 @@ pub(crate) const HIDDEN_PROGRAM_FOLDER: &str = "/loongsmith/program";
 
 /// What makes target programs run in a sandbox.
 pub struct Local {
-    pub(crate) home: Home,
+    pub(crate) cache: Cache,
     pub(crate) toolchain: Toolchain,
-    pub(crate) facts: Facts,
+    pub(crate) info: MachineInfo,
     pub(crate) mounts: Vec<Mount>,
     pub(crate) env: Vec<(&'static str, OsString)>,
     pub(crate) binfmt: Option<PathBuf>,
@@ -36,8 +37,8 @@ pub struct Local {
 
 impl Local {
     /// The machine for the target programs that a build starts.
-    pub fn for_builds(setting: &Setting) -> Result<Self> {
-        if host::IS_LOONGARCH { native::unchecked(setting) } else { emulator::open(setting) }
+    pub fn for_builds(config: &MachineConfig) -> Result<Self> {
+        if host::IS_LOONGARCH { native::unchecked(config) } else { emulator::open(config) }
     }
 
     /// Whether target programs start by name, and not only through the runner.
@@ -52,7 +53,7 @@ impl Local {
         self.env.iter().for_each(|(name, value)| sandbox.set(name, value));
         sandbox.set("RUNNER", RUNNER);
         sandbox.set("BINFMT", if self.direct { "1" } else { "0" });
-        sandbox.set("MACHINE", &self.facts.name);
+        sandbox.set("MACHINE", &self.info.name);
     }
 
     pub(crate) fn sandbox(&self, job: &Job, view: View) -> Sandbox {
@@ -85,7 +86,7 @@ impl Local {
                 }
                 if !host::IS_LOONGARCH {
                     let name = name.display();
-                    self.home.user.say(&format!("note: `{name}` is not from a port, so only the LoongArch programs that it starts are emulated"));
+                    self.cache.reporter.say(&format!("note: `{name}` is not from a port, so only the LoongArch programs that it starts are emulated"));
                 }
                 vec![name.into()]
             }
@@ -116,8 +117,8 @@ pub(crate) fn reveal(sandbox: &mut Sandbox, path: PathBuf) -> PathBuf {
 }
 
 impl Machine for Local {
-    fn facts(&self) -> &Facts {
-        &self.facts
+    fn info(&self) -> &MachineInfo {
+        &self.info
     }
 
     fn run(&self, job: &Job) -> Result<Outcome> {

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_isa::{Cpu, Feature, Features, World};
+use loongsmith_base::{Cache, Result, Sha256, files};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Mount, Result, Sha256, files, host};
+use loongsmith_target::{Cpu, Feature, Features, World};
+use loongsmith_toolchain::{Mount, host};
 
-use crate::{Facts, Local, Setting, Target, local::TOOLS, probe};
+use crate::{Local, MachineConfig, MachineInfo, Target, local::TOOLS, probe};
 
 pub(crate) const LOADERS: [(World, &str); 3] = [
     (World::New, "/lib64/ld-linux-loongarch-lp64d.so.1"),
@@ -22,14 +23,14 @@ pub fn worlds(has: impl Fn(&str) -> bool) -> Vec<World> {
 }
 
 /// A folder with the runner and the probes for real hardware.
-pub(crate) fn tools(home: &Home) -> Result<PathBuf> {
-    home.make_once("machines", Sha256::of(format!("{RUNNER_SCRIPT} {:?}", probe::probed())).short(), |dir| {
+pub(crate) fn tools(cache: &Cache) -> Result<PathBuf> {
+    cache.make_once("machines", Sha256::of(format!("{RUNNER_SCRIPT} {:?}", probe::probed())).short(), |dir| {
         files::write_script(&dir.join("runner"), RUNNER_SCRIPT)?;
         probe::write(dir)
     })
 }
 
-pub(crate) fn open(setting: &Setting) -> Result<Local> {
+pub(crate) fn open(config: &MachineConfig) -> Result<Local> {
     if !host::IS_LOONGARCH {
         return Err(Problem::new(format!(
             "`--on native` needs a LoongArch machine, and this one is {}",
@@ -38,17 +39,17 @@ pub(crate) fn open(setting: &Setting) -> Result<Local> {
         .help("use `--on emulator`, `--on vm` or `--on ssh:HOST`"));
     }
     let worlds = worlds(|loader| Path::new(loader).exists());
-    let facts = judge("native", &host::cpu()?, &worlds, setting.target)?;
-    Ok(Local { facts, ..unchecked(setting)? })
+    let info = judge("native", &host::cpu()?, &worlds, config.target)?;
+    Ok(Local { info, ..unchecked(config)? })
 }
 
 /// The host without asking whether it fits: a machine may build for a better one.
-pub(crate) fn unchecked(setting: &Setting) -> Result<Local> {
+pub(crate) fn unchecked(config: &MachineConfig) -> Result<Local> {
     Ok(Local {
-        home: setting.home.clone(),
-        toolchain: setting.toolchain.clone(),
-        facts: Facts { name: "native".to_owned(), ..Facts::default() },
-        mounts: vec![Mount::read_only(tools(setting.home)?, TOOLS)],
+        cache: config.cache.clone(),
+        toolchain: config.toolchain.clone(),
+        info: MachineInfo { name: "native".to_owned(), ..MachineInfo::default() },
+        mounts: vec![Mount::read_only(tools(config.cache)?, TOOLS)],
         env: Vec::new(),
         binfmt: None,
         direct: true,
@@ -57,7 +58,7 @@ pub(crate) fn unchecked(setting: &Setting) -> Result<Local> {
 
 /// Refuses real hardware that is below the target, and reports hardware that is above it. `worlds` are those whose
 /// loader the machine has.
-pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) -> Result<Facts> {
+pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) -> Result<MachineInfo> {
     let chip = cpu.name.clone().unwrap_or_else(|| "unnamed CPU".to_owned());
     // No program depends on these two unless it asks for them.
     let used = |features: Features| features.without(Features::of(&[Feature::Lbt, Feature::Lvz]));
@@ -79,7 +80,7 @@ pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) ->
     let surplus = used(cpu.features).without(target.features);
     let limit =
         format!("the profile was not enforced: this {chip} also runs {surplus}, which {} lacks", target.name);
-    Ok(Facts {
+    Ok(MachineInfo {
         simulated: None,
         name: name.to_owned(),
         cpu: chip,
@@ -89,11 +90,11 @@ pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) ->
 
 #[cfg(test)]
 mod tests {
-    use loongsmith_isa::{Model, Profile};
+    use loongsmith_target::{Model, Profile};
 
     use super::*;
 
-    fn on(model: &str, profile: &str, world: World) -> Result<Facts> {
+    fn on(model: &str, profile: &str, world: World) -> Result<MachineInfo> {
         let target =
             Target { name: profile.to_owned(), features: Profile::named(profile).unwrap().features, world };
         judge("native", &Model::named(model).unwrap().into(), &[World::New], &target)

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use loongsmith_isa::{Feature, Features};
-use loongsmith_toolchain::{Result, Sandbox, files, process};
+use loongsmith_base::{Result, files, process};
+use loongsmith_target::{Feature, Features};
+use loongsmith_toolchain::Sandbox;
 
 use crate::Target;
 

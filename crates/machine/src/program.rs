@@ -6,8 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::Result;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, host};
+use loongsmith_toolchain::host;
 
 use crate::Job;
 

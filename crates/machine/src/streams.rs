@@ -13,8 +13,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use loongsmith_base::Result;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::Result;
 
 use crate::{Outcome, Task};
 

@@ -9,7 +9,7 @@ use crate::{
     truth::Truth,
 };
 
-const MOST_DEPTH: usize = 20;
+const MAX_DEPTH: usize = 20;
 
 #[derive(Default)]
 pub struct Outline {
@@ -67,7 +67,7 @@ impl Reader<'_> {
                     self.outline.sources.push((text.to_owned(), reach));
                 }
             } else if rest.first() == Some(&"(")
-                && depth < MOST_DEPTH
+                && depth < MAX_DEPTH
                 && (token.starts_with("select") || token.starts_with("if_"))
             {
                 let mut open = 0;

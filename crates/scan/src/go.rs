@@ -21,7 +21,7 @@ const CPUS: &str = "386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mips
     ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm";
 const SYSTEMS: &str = "aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd plan9 solaris wasip1 \
     windows zos";
-const MOST_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 #[derive(Default)]
 pub struct Outline {
@@ -72,7 +72,7 @@ fn holds(constraint: &str, target: Target, depth: usize) -> bool {
         };
         text.split(splits).filter(|part| !part.is_empty())
     };
-    if depth > MOST_DEPTH {
+    if depth > MAX_DEPTH {
         true
     } else if parts('|').count() > 1 {
         parts('|').any(|part| holds(part, target, depth + 1))

@@ -18,7 +18,7 @@ use crate::{
     truth::Truth,
 };
 
-const MOST_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 #[derive(Default)]
 pub struct Outline {
@@ -72,7 +72,7 @@ impl Reader<'_> {
         let mut chains: FxHashMap<usize, Both<Truth>> = FxHashMap::default();
         for at in 0..self.tokens.len() {
             open.retain(|(end, _)| *end > at);
-            if open.len() < MOST_DEPTH {
+            if open.len() < MAX_DEPTH {
                 let earlier = at
                     .checked_sub(1)
                     .filter(|at| self.tokens[*at].is("else"))
@@ -313,7 +313,7 @@ fn predicate(tokens: &[Token], target: Target, depth: usize) -> Truth {
             .collect::<Vec<_>>()
     };
     match tokens {
-        _ if depth > MOST_DEPTH => Truth::Maybe,
+        _ if depth > MAX_DEPTH => Truth::Maybe,
         [name, open, inner @ .., _] if open.is("(") => match name.text() {
             "any" => parts(inner).into_iter().max().unwrap_or(Truth::No),
             "all" => parts(inner).into_iter().min().unwrap_or(Truth::Yes),
@@ -384,7 +384,7 @@ fn compiled(
     }
     let path = &tree.files[file].path;
     known.insert(file, Truth::Maybe);
-    let truth = match parents.get(&file).filter(|_| depth < MOST_DEPTH) {
+    let truth = match parents.get(&file).filter(|_| depth < MAX_DEPTH) {
         Some(own) => own
             .iter()
             .map(|(parent, reach)| compiled(tree, *parent, parents, known, depth + 1).min(*reach))

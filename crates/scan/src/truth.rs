@@ -69,14 +69,14 @@ impl<T> Default for Binding<T> {
 }
 
 impl<T> Binding<T> {
-    const MOST_VALUES: usize = 12;
+    const MAX_VALUES: usize = 12;
 
     pub fn assign(&mut self, reached: Truth, value: T) {
         self.untouched = self.untouched.min(!reached);
         self.values.iter_mut().for_each(|(truth, _)| *truth = (!reached).min(*truth));
         self.values.push((reached, value));
         self.values.retain(|(truth, _)| *truth > Truth::No);
-        if self.values.len() > Self::MOST_VALUES {
+        if self.values.len() > Self::MAX_VALUES {
             let least = self.values.iter().enumerate().min_by_key(|(_, (truth, _))| *truth);
             self.values.remove(least.map_or(0, |(index, _)| index));
         }

@@ -6,26 +6,27 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use loongsmith_toolchain::{Choice, Home, Mount, Package, Silent, TRIPLE, Toolchain, View, unpack};
+use loongsmith_base::{Cache, Silent};
+use loongsmith_toolchain::{Mount, Package, TRIPLE, Toolchain, ToolchainSpec, View, unpack};
 
 fn must<T>(result: Result<T, impl std::fmt::Display>) -> T {
     result.unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// The user's cache, which tests share so that the root is made once.
-pub fn home() -> &'static Home {
-    static HOME: OnceLock<Home> = OnceLock::new();
-    HOME.get_or_init(|| must(Home::locate(false, Arc::new(Silent)).and_then(Home::open)))
+pub fn cache() -> &'static Cache {
+    static HOME: OnceLock<Cache> = OnceLock::new();
+    HOME.get_or_init(|| must(Cache::locate(false, Arc::new(Silent)).and_then(Cache::open)))
 }
 
 /// The files of one package of Debian forky, such as `busybox-static:loong64`, without its dependencies.
 pub fn debian_package(name: &str) -> PathBuf {
-    must(unpack(home(), || Package::named(home(), &[name])))
+    must(unpack(cache(), || Package::named(cache(), &[name])))
 }
 
 /// The `.deb` of that package. Its name has no extension.
 pub fn debian_deb(name: &str) -> PathBuf {
-    home().store().path(&must(Package::fetch(home(), &[name]))[0].sha256)
+    cache().store().path(&must(Package::fetch(cache(), &[name]))[0].sha256)
 }
 
 /// A temporary folder, and the managed root to run commands on it. The compilers are bare: no profile is held.
@@ -39,7 +40,7 @@ impl Lab {
     /// A lab whose root also has these Debian packages.
     pub fn new(packages: &[&str]) -> Self {
         let packages: Vec<_> = packages.iter().map(|name| (*name).to_owned()).collect();
-        let toolchain = must(Toolchain::open(home(), &Choice::Managed, &packages));
+        let toolchain = must(Toolchain::open(cache(), &ToolchainSpec::Managed, &packages));
         let temporary = must(tempfile::tempdir_in("/tmp"));
         let (dir, bin) = (temporary.path().join("lab"), temporary.path().join("bin"));
         must(fs_err::create_dir(&dir).and_then(|()| fs_err::create_dir(&bin)));
@@ -87,7 +88,7 @@ impl Lab {
         let mut sandbox = self.toolchain.sandbox(View::Closed);
         sandbox.mounts.push(Mount::writable(self.temporary.path(), self.temporary.path()));
         // The cache's own path need not exist in the root, so its top folder is made afresh.
-        let cache = home().dir();
+        let cache = self::cache().dir();
         sandbox.mounts.extend(
             cache
                 .ancestors()

@@ -9,13 +9,14 @@ use std::{
 };
 
 use fs_err::os::unix::fs::OpenOptionsExt;
+use loongsmith_base::{
+    Cache, Result, Sha256,
+    files::{self, Lock},
+    process, shell,
+};
 use loongsmith_report::Problem;
 
-use crate::{
-    Home, Package, Result, Sha256,
-    files::{self, Lock},
-    host, process, shell,
-};
+use crate::{Package, host};
 
 const SUITE: &str = "forky";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
@@ -93,15 +94,15 @@ pub(crate) struct Index {
 
 impl Index {
     /// Where the index is, if there is one.
-    pub(crate) fn dir(home: &Home) -> PathBuf {
-        home.dir().join("debian").join(SUITE)
+    pub(crate) fn dir(cache: &Cache) -> PathBuf {
+        cache.dir().join("debian").join(SUITE)
     }
 
-    pub(crate) fn open(home: &Home) -> Result<Self> {
-        let dir = home.make_once("debian", SUITE, |dir| {
-            home.go_online("Debian's package index")?;
-            let step = home.step(format!("toolchain: read Debian {SUITE}'s index"));
-            Self::download(home, dir, "deb")?;
+    pub(crate) fn open(cache: &Cache) -> Result<Self> {
+        let dir = cache.make_once("debian", SUITE, |dir| {
+            cache.go_online("Debian's package index")?;
+            let step = cache.step(format!("toolchain: read Debian {SUITE}'s index"));
+            Self::download(cache, dir, "deb")?;
             step.finish();
             Ok(())
         })?;
@@ -109,15 +110,15 @@ impl Index {
     }
 
     /// Drops the index and all that was resolved from it.
-    pub(crate) fn forget(home: &Home) -> Result<()> {
-        let _lock = Lock::exclusive(&home.area("debian")?, "Debian's index", &*home.user)?;
-        if Self::dir(home).exists() {
-            fs_err::rename(Self::dir(home), home.scratch()?.path().join("old"))?;
+    pub(crate) fn forget(cache: &Cache) -> Result<()> {
+        let _lock = Lock::exclusive(&cache.area("debian")?, "Debian's index", &*cache.reporter)?;
+        if Self::dir(cache).exists() {
+            fs_err::rename(Self::dir(cache), cache.scratch()?.path().join("old"))?;
         }
         Ok(())
     }
 
-    fn download(home: &Home, dir: &Path, types: &str) -> Result<()> {
+    fn download(cache: &Cache, dir: &Path, types: &str) -> Result<()> {
         let mirror = mirror()?;
         let keyring = std::env::var_os("LOONGSMITH_DEBIAN_KEYRING").map_or(KEYRING.into(), PathBuf::from);
         if !keyring.is_file() {
@@ -135,17 +136,17 @@ impl Index {
             fs_err::create_dir_all(dir.join(folder))?;
         }
         let failure = format!("cannot read Debian {SUITE}'s index from {mirror}");
-        Self { dir: dir.to_owned() }.apt_get(home, &["update", "--error-on=any"], &failure).map(drop).map_err(|problem| {
+        Self { dir: dir.to_owned() }.apt_get(cache, &["update", "--error-on=any"], &failure).map(drop).map_err(|problem| {
             problem.help("check apt's mirror and that debian-archive-keyring is current, or set `LOONGSMITH_DEBIAN_MIRROR`")
         })
     }
 
-    fn apt_get(&self, home: &Home, arguments: &[&str], failure: &str) -> Result<String> {
+    fn apt_get(&self, cache: &Cache, arguments: &[&str], failure: &str) -> Result<String> {
         need_apt()?;
         let host = process::capture(Command::new("apt-config").arg("dump"), "cannot read apt's settings")?;
         let settings =
             transport_settings(&host) + &format!(include_str!("apt.conf"), host = HOST_ARCHITECTURE);
-        let scratch = home.scratch()?;
+        let scratch = cache.scratch()?;
         let file = scratch.path().join("apt.conf");
         // A proxy setting may hold a password.
         let mut private = fs_err::OpenOptions::new();
@@ -165,10 +166,10 @@ impl Index {
     }
 
     /// The files that `verb` (`install` on an empty system, or `download`) would fetch.
-    pub(crate) fn resolve(&self, home: &Home, verb: &str, names: &[&str]) -> Result<Vec<Package>> {
+    pub(crate) fn resolve(&self, cache: &Cache, verb: &str, names: &[&str]) -> Result<Vec<Package>> {
         let arguments = [&[verb, "--print-uris", "-qq", "--"], names].concat();
         let listing =
-            self.apt_get(home, &arguments, &format!("Debian {SUITE} cannot supply these packages"))?;
+            self.apt_get(cache, &arguments, &format!("Debian {SUITE} cannot supply these packages"))?;
         let unreadable = |line| Problem::new(format!("cannot understand apt-get's answer `{line}`"));
         let lines = listing.lines().filter(|line| line.starts_with('\''));
         let mut packages =
@@ -196,8 +197,8 @@ fn parse_uri(line: &str) -> Option<Package> {
 }
 
 /// Brings the packages that the store lacks into it.
-pub(crate) fn fetch_packages(home: &Home, packages: &[Package]) -> Result<()> {
-    let store = home.store();
+pub(crate) fn fetch_packages(cache: &Cache, packages: &[Package]) -> Result<()> {
+    let store = cache.store();
     let mut missing = Vec::new();
     for package in packages {
         if store.get(&package.sha256)?.is_none() {
@@ -205,10 +206,10 @@ pub(crate) fn fetch_packages(home: &Home, packages: &[Package]) -> Result<()> {
         }
     }
     let Some(first) = missing.first() else { return Ok(()) };
-    home.go_online(&format!("the package {} {}", first.name, first.version))?;
+    cache.go_online(&format!("the package {} {}", first.name, first.version))?;
     let megabytes = missing.iter().map(|package| package.size).sum::<u64>().div_ceil(1_000_000);
-    let step = home.step(format!("toolchain: download {} packages ({megabytes} MB)", missing.len()));
-    let (mirror, scratch) = (mirror()?, home.scratch()?);
+    let step = cache.step(format!("toolchain: download {} packages ({megabytes} MB)", missing.len()));
+    let (mirror, scratch) = (mirror()?, cache.scratch()?);
     let file = |package: &Package| scratch.path().join(package.sha256.as_str());
     let mut command = fetcher(HELPER);
     command.args(["-o", "Acquire::Retries=3", "download-file"]).env("LC_ALL", "C");
@@ -221,28 +222,28 @@ pub(crate) fn fetch_packages(home: &Home, packages: &[Package]) -> Result<()> {
     let fetched = process::capture(&mut command, "cannot download Debian's packages");
     // What did arrive is kept for the next try.
     let admitted: Vec<_> =
-        missing.iter().map(|package| admit(home, &file(package), &package.sha256, &package.name)).collect();
+        missing.iter().map(|package| admit(cache, &file(package), &package.sha256, &package.name)).collect();
     fetched?;
     admitted.into_iter().try_for_each(|result| result.map(drop))?;
     step.finish();
     Ok(())
 }
 
-fn admit(home: &Home, file: &Path, sum: &Sha256, name: &str) -> Result<PathBuf> {
+fn admit(cache: &Cache, file: &Path, sum: &Sha256, name: &str) -> Result<PathBuf> {
     // From a `file:` mirror apt makes a link, which would not outlive the mirror.
     if file.is_symlink() {
         let target = fs_err::canonicalize(file)?;
         fs_err::remove_file(file)?;
         fs_err::copy(target, file)?;
     }
-    home.store().admit(file, sum, name)
+    cache.store().admit(file, sum, name)
 }
 
 /// Today's index of Debian's source packages, with its signature checked: one stanza for each.
-pub fn debian_sources(home: &Home) -> Result<String> {
-    home.go_online("Debian's index of sources")?;
-    let (step, scratch) = (home.step(format!("read Debian {SUITE}'s index of sources")), home.scratch()?);
-    Index::download(home, scratch.path(), "deb-src")?;
+pub fn debian_sources(cache: &Cache) -> Result<String> {
+    cache.go_online("Debian's index of sources")?;
+    let (step, scratch) = (cache.step(format!("read Debian {SUITE}'s index of sources")), cache.scratch()?);
+    Index::download(cache, scratch.path(), "deb-src")?;
     let mut lists = fs_err::read_dir(scratch.path().join("lists"))?.flatten().map(|entry| entry.path());
     let list = lists.find(|path| path.to_string_lossy().ends_with("_Sources"));
     let text = fs_err::read(list.ok_or_else(|| Problem::new("the mirror has no index of sources"))?)?;
@@ -253,8 +254,8 @@ pub fn debian_sources(home: &Home) -> Result<String> {
 /// Fetches one file of a Debian source package from the host's mirror into the store.
 ///
 /// The file is asked for by name: mirrors often lack other files of the package, and the sum is all the proof needed.
-pub fn fetch_debian_source(home: &Home, package: &str, name: &str, sum: &Sha256) -> Result<PathBuf> {
-    let (mirror, scratch) = (mirror()?, home.scratch()?);
+pub fn fetch_debian_source(cache: &Cache, package: &str, name: &str, sum: &Sha256) -> Result<PathBuf> {
+    let (mirror, scratch) = (mirror()?, cache.scratch()?);
     let file = scratch.path().join("download");
     let letter: String = package.chars().take(if package.starts_with("lib") { 4 } else { 1 }).collect();
     let mut first_failure = None;
@@ -263,7 +264,7 @@ pub fn fetch_debian_source(home: &Home, package: &str, name: &str, sum: &Sha256)
         let mut command = fetcher(HELPER);
         command.args(["-o", "Acquire::Retries=3", "download-file", &url]).arg(&file).env("LC_ALL", "C");
         match process::capture(&mut command, &format!("cannot download {url}")) {
-            Ok(_) => return admit(home, &file, sum, &url),
+            Ok(_) => return admit(cache, &file, sum, &url),
             Err(problem) => first_failure = first_failure.or(Some(problem)),
         }
     }

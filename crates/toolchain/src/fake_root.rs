@@ -5,7 +5,7 @@
 
 use std::{path::Path, process::Command};
 
-use crate::{Result, files};
+use loongsmith_base::{Result, files};
 
 #[cfg(target_arch = "x86_64")]
 const IGNORED_CALLS: &[libc::c_long] =

@@ -6,10 +6,9 @@ use std::{
     process::{Command, Stdio},
 };
 
-use loongsmith_isa::{Cpu, Feature, Features};
+use loongsmith_base::{Cache, Result, process};
 use loongsmith_report::Problem;
-
-use crate::{Home, Result, process};
+use loongsmith_target::{Cpu, Feature, Features};
 
 /// Whether target programs run here as they are.
 pub const IS_LOONGARCH: bool = cfg!(target_arch = "loongarch64");
@@ -37,7 +36,7 @@ pub fn find(name: &str) -> Option<PathBuf> {
 }
 
 /// Makes sure that the programs are there. Missing ones are installed only if the user agrees.
-pub fn need(home: &Home, programs: &[Program]) -> Result<()> {
+pub fn need(cache: &Cache, programs: &[Program]) -> Result<()> {
     let missing: Vec<_> = programs.iter().filter(|program| find(program.name).is_none()).collect();
     if missing.is_empty() {
         return Ok(());
@@ -50,10 +49,10 @@ pub fn need(home: &Home, programs: &[Program]) -> Result<()> {
     }
     let is_root = rustix::process::geteuid().is_root();
     let by_hand = format!("run `apt-get install {list}` as root");
-    if home.offline || !(is_root || find("sudo").is_some()) {
+    if cache.offline || !(is_root || find("sudo").is_some()) {
         return Err(problem.help(by_hand));
     }
-    if !home.user.agrees(&format!("install {list} on this machine with apt-get?")) {
+    if !cache.reporter.agrees(&format!("install {list} on this machine with apt-get?")) {
         return Err(problem.help(format!("{by_hand}, or pass `--yes` to let loongsmith do that")));
     }
     let apt = |arguments: &[&str]| -> Result<bool> {

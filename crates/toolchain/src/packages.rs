@@ -2,14 +2,11 @@
 
 use std::{path::PathBuf, process::Command};
 
+use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Home, Result, Sha256,
-    apt::{self, Index},
-    files, process,
-};
+use crate::apt::{self, Index};
 
 /// What every managed root has.
 const BASE: [&str; 13] = [
@@ -68,17 +65,17 @@ pub fn check_package_name(text: &str) -> std::result::Result<(), String> {
     }
 }
 
-fn answer_file(home: &Home, verb: &str, names: &[&str]) -> PathBuf {
-    Index::dir(home).join("resolved").join(Sha256::of(format!("{verb} {}", names.join(" "))).short())
+fn answer_file(cache: &Cache, verb: &str, names: &[&str]) -> PathBuf {
+    Index::dir(cache).join("resolved").join(Sha256::of(format!("{verb} {}", names.join(" "))).short())
 }
 
 /// Asks apt once for each question and index.
-fn resolve(home: &Home, verb: &str, names: &[&str]) -> Result<Vec<Package>> {
-    let file = answer_file(home, verb, names);
+fn resolve(cache: &Cache, verb: &str, names: &[&str]) -> Result<Vec<Package>> {
+    let file = answer_file(cache, verb, names);
     if let Some(known) = files::read_json(&file) {
         return Ok(known);
     }
-    let packages = Index::open(home)?.resolve(home, verb, names)?;
+    let packages = Index::open(cache)?.resolve(cache, verb, names)?;
     files::write_json(&file, &packages)?;
     Ok(packages)
 }
@@ -91,29 +88,30 @@ fn with_base(added: &[String]) -> Vec<&str> {
 }
 
 /// Runs `attempt` again on a new index if the mirror has dropped a file that the old one names.
-pub(crate) fn following_the_suite<T>(home: &Home, attempt: impl Fn() -> Result<T>) -> Result<T> {
+pub(crate) fn following_the_suite<T>(cache: &Cache, attempt: impl Fn() -> Result<T>) -> Result<T> {
     attempt().or_else(|problem| {
         if !problem.notes.iter().any(|note| note.contains(" 404 ")) {
             return Err(problem);
         }
-        home.user
+        cache
+            .reporter
             .say("the mirror no longer has a package of the cached index, so the toolchain moves to today's");
-        Index::forget(home)?;
+        Index::forget(cache)?;
         attempt()
     })
 }
 
 impl PackageSet {
     /// The base with these packages and all that they need.
-    pub(crate) fn resolve(home: &Home, added: &[String]) -> Result<Self> {
+    pub(crate) fn resolve(cache: &Cache, added: &[String]) -> Result<Self> {
         added.iter().try_for_each(|name| check_package_name(name)).map_err(Problem::new)?;
-        let base = resolve(home, "install", &with_base(&[]))?;
-        Ok(Self::split(base, resolve(home, "install", &with_base(added))?))
+        let base = resolve(cache, "install", &with_base(&[]))?;
+        Ok(Self::split(base, resolve(cache, "install", &with_base(added))?))
     }
 
     /// The answer that [`Self::resolve`] gave before, without any side effect.
-    pub fn known(home: &Home, added: &[String]) -> Option<Self> {
-        let read = |added| files::read_json(&answer_file(home, "install", &with_base(added)));
+    pub fn known(cache: &Cache, added: &[String]) -> Option<Self> {
+        let read = |added| files::read_json(&answer_file(cache, "install", &with_base(added)));
         Some(Self::split(read(&[])?, read(added)?))
     }
 
@@ -137,40 +135,40 @@ pub(crate) fn identify<'a>(packages: impl IntoIterator<Item = &'a Package>) -> S
 
 impl Package {
     /// Fetches these packages alone, without what they depend on. Their files are in the store then.
-    pub fn fetch(home: &Home, names: &[&str]) -> Result<Vec<Self>> {
-        following_the_suite(home, || {
-            let packages = resolve(home, "download", names)?;
-            apt::fetch_packages(home, &packages)?;
+    pub fn fetch(cache: &Cache, names: &[&str]) -> Result<Vec<Self>> {
+        following_the_suite(cache, || {
+            let packages = resolve(cache, "download", names)?;
+            apt::fetch_packages(cache, &packages)?;
             Ok(packages)
         })
     }
 
     /// These packages and all that they depend on, without fetching any.
-    pub fn closure(home: &Home, names: &[&str]) -> Result<Vec<Self>> {
-        resolve(home, "install", names)
+    pub fn closure(cache: &Cache, names: &[&str]) -> Result<Vec<Self>> {
+        resolve(cache, "install", names)
     }
 
     /// These packages alone, without fetching any.
-    pub fn named(home: &Home, names: &[&str]) -> Result<Vec<Self>> {
-        resolve(home, "download", names)
+    pub fn named(cache: &Cache, names: &[&str]) -> Result<Vec<Self>> {
+        resolve(cache, "download", names)
     }
 
     /// Brings exactly these files into the store.
-    pub fn fetch_exactly(home: &Home, packages: &[Self]) -> Result<()> {
-        apt::fetch_packages(home, packages)
+    pub fn fetch_exactly(cache: &Cache, packages: &[Self]) -> Result<()> {
+        apt::fetch_packages(cache, packages)
     }
 }
 
 /// A folder with the files of the packages that `select` names. None of their scripts is run.
-pub fn unpack(home: &Home, select: impl Fn() -> Result<Vec<Package>>) -> Result<PathBuf> {
-    following_the_suite(home, || {
+pub fn unpack(cache: &Cache, select: impl Fn() -> Result<Vec<Package>>) -> Result<PathBuf> {
+    following_the_suite(cache, || {
         let packages = select()?;
-        home.make_once("unpacked", identify(&packages).short(), |dir| {
-            apt::fetch_packages(home, &packages)?;
+        cache.make_once("unpacked", identify(&packages).short(), |dir| {
+            apt::fetch_packages(cache, &packages)?;
             packages.iter().try_for_each(|package| {
                 let script = r#"dpkg-deb --fsys-tarfile "$1" >"$2.tar" && tar -xf "$2.tar" --no-same-owner --keep-directory-symlink"#;
                 let mut command = Command::new("sh");
-                command.args(["-c", script, "sh"]).arg(home.store().path(&package.sha256)).arg(dir).current_dir(dir);
+                command.args(["-c", script, "sh"]).arg(cache.store().path(&package.sha256)).arg(dir).current_dir(dir);
                 process::capture(&mut command, &format!("cannot unpack the package {}", package.name)).map(drop)
             })
         })

@@ -8,38 +8,40 @@ use std::{
     process::Command,
 };
 
+use loongsmith_base::{Cache, Result, files, process};
 use loongsmith_report::Problem;
 
 use crate::{
-    Home, Package, PackageSet, Result,
+    Package, PackageSet,
     apt::{self, HOST_ARCHITECTURE},
-    fake_root, files, host,
+    fake_root, host,
     packages::identify,
-    process, sandbox,
+    sandbox,
 };
 
 /// The packages' signatures were checked when their sums were read from Debian's index.
 const SOURCE: &str = "deb [trusted=yes] copy:/tmp/repository ./";
 
-pub(crate) fn place(home: &Home, set: &PackageSet) -> PathBuf {
-    home.dir().join("roots").join(set.id().short())
+pub(crate) fn place(cache: &Cache, set: &PackageSet) -> PathBuf {
+    cache.dir().join("roots").join(set.id().short())
 }
 
-pub(crate) fn make(home: &Home, set: &PackageSet) -> Result<PathBuf> {
-    let whole = place(home, set);
+pub(crate) fn make(cache: &Cache, set: &PackageSet) -> Result<PathBuf> {
+    let whole = place(cache, set);
     if whole.exists() {
         return Ok(whole);
     }
-    let base = home.make_once("roots", identify(&set.base).short(), |dir| bootstrap(home, &set.base, dir))?;
-    home.make_once("roots", set.id().short(), |dir| extend(home, &base, &set.added, dir))
+    let base =
+        cache.make_once("roots", identify(&set.base).short(), |dir| bootstrap(cache, &set.base, dir))?;
+    cache.make_once("roots", set.id().short(), |dir| extend(cache, &base, &set.added, dir))
 }
 
-fn bootstrap(home: &Home, packages: &[Package], dir: &Path) -> Result<()> {
-    host::need(home, &[host::MMDEBSTRAP, host::BWRAP])?;
+fn bootstrap(cache: &Cache, packages: &[Package], dir: &Path) -> Result<()> {
+    host::need(cache, &[host::MMDEBSTRAP, host::BWRAP])?;
     sandbox::check_namespaces()?;
-    apt::fetch_packages(home, packages)?;
-    let step = home.step("toolchain: make the Debian root");
-    let scratch = home.scratch()?;
+    apt::fetch_packages(cache, packages)?;
+    let step = cache.step("toolchain: make the Debian root");
+    let scratch = cache.scratch()?;
     let mut command = fake_root::bwrap(scratch.path())?;
     command.args([
         "--ro-bind",
@@ -54,7 +56,7 @@ fn bootstrap(home: &Home, packages: &[Package], dir: &Path) -> Result<()> {
         "--chdir",
         "/",
     ]);
-    mount_repository(home, packages, scratch.path(), &mut command)?;
+    mount_repository(cache, packages, scratch.path(), &mut command)?;
     command.arg("--bind").arg(dir).arg("/tmp/root");
     command.arg(host::find(host::MMDEBSTRAP.name).unwrap_or_default());
     command.args(["--mode=root", "--variant=apt", "--skip=check/qemu,chroot/mount,cleanup/dev"]);
@@ -71,7 +73,7 @@ fn bootstrap(home: &Home, packages: &[Package], dir: &Path) -> Result<()> {
     command.args(["--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=force-unsafe-io"]);
     command.args(packages.iter().map(|package| format!("--include={}", exactly(package))));
     command.args(["", "/tmp/root", SOURCE]);
-    run(home, &mut command, "mmdebstrap could not make the Debian root")?;
+    run(cache, &mut command, "mmdebstrap could not make the Debian root")?;
     personalise(dir)?;
     step.finish();
     Ok(())
@@ -93,9 +95,9 @@ fn personalise(root: &Path) -> Result<()> {
     Ok(())
 }
 
-fn extend(home: &Home, base: &Path, packages: &[Package], dir: &Path) -> Result<()> {
-    apt::fetch_packages(home, packages)?;
-    let step = home.step(format!("toolchain: add {} packages to a copy of the root", packages.len()));
+fn extend(cache: &Cache, base: &Path, packages: &[Package], dir: &Path) -> Result<()> {
+    apt::fetch_packages(cache, packages)?;
+    let step = cache.step(format!("toolchain: add {} packages to a copy of the root", packages.len()));
     for entry in fs_err::read_dir(base)? {
         let entry = entry?;
         // dpkg replaces files in /usr and never writes into them, so they can be shared.
@@ -107,16 +109,16 @@ fn extend(home: &Home, base: &Path, packages: &[Package], dir: &Path) -> Result<
     }
     // No package may start its daemon.
     files::write_script(&dir.join("usr/sbin/policy-rc.d"), "#!/bin/sh\nexit 101\n")?;
-    let scratch = home.scratch()?;
+    let scratch = cache.scratch()?;
     let mut command = fake_root::bwrap(scratch.path())?;
     command
         .arg("--bind")
         .arg(dir)
         .args(["/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--chdir", "/"]);
-    mount_repository(home, packages, scratch.path(), &mut command)?;
+    mount_repository(cache, packages, scratch.path(), &mut command)?;
     let script = r#"apt-get -qq update && apt-get install -y --no-install-recommends --no-remove "$@" && apt-get clean"#;
     command.args(["sh", "-c", script, "sh"]).args(packages.iter().map(exactly));
-    run(home, &mut command, "cannot add the packages to the Debian root")?;
+    run(cache, &mut command, "cannot add the packages to the Debian root")?;
     step.finish();
     Ok(())
 }
@@ -126,8 +128,8 @@ fn exactly(package: &Package) -> String {
 }
 
 /// Shows the store to apt as a repository of these packages.
-fn mount_repository(home: &Home, packages: &[Package], scratch: &Path, bwrap: &mut Command) -> Result<()> {
-    let (store, mut index) = (home.store(), String::new());
+fn mount_repository(cache: &Cache, packages: &[Package], scratch: &Path, bwrap: &mut Command) -> Result<()> {
+    let (store, mut index) = (cache.store(), String::new());
     for Package { name, sha256, size, .. } in packages {
         let mut fields = Command::new("dpkg-deb");
         index += &process::capture(
@@ -144,8 +146,8 @@ fn mount_repository(home: &Home, packages: &[Package], scratch: &Path, bwrap: &m
     Ok(())
 }
 
-fn run(home: &Home, command: &mut Command, failure: &str) -> Result<()> {
-    let log = home.area("logs")?.join("toolchain.log");
+fn run(cache: &Cache, command: &mut Command, failure: &str) -> Result<()> {
+    let log = cache.area("logs")?.join("toolchain.log");
     files::remove(&log)?;
     if process::spawn(process::log_to(command, &log)?)?.wait()?.success() {
         return Ok(());

@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use crate::{Result, process};
+use loongsmith_base::{Result, process};
 
 /// Who runs things in a managed root. Some build systems refuse to run as root.
 pub(crate) const USER_ID: u32 = 1000;

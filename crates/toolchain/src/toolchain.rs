@@ -5,19 +5,18 @@ use std::{
     process::Command,
 };
 
-use loongsmith_isa::World;
+use loongsmith_base::{Cache, Result, Sha256, process, shell};
 use loongsmith_report::Problem;
+use loongsmith_target::World;
 
-use crate::{
-    Home, Mount, PackageSet, Result, Sandbox, Sha256, View, host, packages, process, root, sandbox, shell,
-};
+use crate::{Mount, PackageSet, Sandbox, View, host, packages, root, sandbox};
 
 pub const TRIPLE: &str = "loongarch64-linux-gnu";
 const GCC_SUFFIX: &str = "-15";
 
 /// Which toolchain the user asked for.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Choice {
+pub enum ToolchainSpec {
     #[default]
     Managed,
     Own {
@@ -27,7 +26,7 @@ pub enum Choice {
     },
 }
 
-impl Choice {
+impl ToolchainSpec {
     /// `prefix` is an installation folder, its `bin`, the start of its programs' names, or the C compiler itself.
     /// On a LoongArch machine the default is the system's compiler.
     pub fn new(prefix: Option<&Path>, sysroot: Option<&Path>, world: World) -> Result<Self> {
@@ -56,15 +55,15 @@ impl Choice {
     }
 
     /// Whether the toolchain opens without a download.
-    pub fn is_ready(&self, home: &Home) -> bool {
+    pub fn is_ready(&self, cache: &Cache) -> bool {
         *self != Self::Managed
-            || PackageSet::known(home, &[]).is_some_and(|set| root::place(home, &set).exists())
+            || PackageSet::known(cache, &[]).is_some_and(|set| root::place(cache, &set).exists())
     }
 
     /// The id that the toolchain will have, if that is known without making anything.
-    pub fn known_id(&self, home: &Home, added: &[String]) -> Result<Option<Sha256>> {
+    pub fn known_id(&self, cache: &Cache, added: &[String]) -> Result<Option<Sha256>> {
         match self {
-            Self::Managed => Ok(PackageSet::known(home, added).map(|set| set.id())),
+            Self::Managed => Ok(PackageSet::known(cache, added).map(|set| set.id())),
             Self::Own { compiler, sysroot } => Toolchain::own(compiler, sysroot.as_deref()).id().map(Some),
         }
     }
@@ -105,16 +104,18 @@ pub struct Toolchain {
 
 impl Toolchain {
     /// The chosen toolchain. A managed one is made on first use, with `added` beside its base packages.
-    pub fn open(home: &Home, choice: &Choice, added: &[String]) -> Result<Self> {
+    pub fn open(cache: &Cache, choice: &ToolchainSpec, added: &[String]) -> Result<Self> {
         match choice {
-            Choice::Managed => {
-                if PackageSet::known(home, &[]).is_none() {
-                    host::need(home, &[host::MMDEBSTRAP, host::BWRAP])?;
+            ToolchainSpec::Managed => {
+                if PackageSet::known(cache, &[]).is_none() {
+                    host::need(cache, &[host::MMDEBSTRAP, host::BWRAP])?;
                 }
-                packages::following_the_suite(home, || Self::pinned(home, PackageSet::resolve(home, added)?))
+                packages::following_the_suite(cache, || {
+                    Self::pinned(cache, PackageSet::resolve(cache, added)?)
+                })
             }
-            Choice::Own { compiler, sysroot } => {
-                host::need(home, &[host::BWRAP])?;
+            ToolchainSpec::Own { compiler, sysroot } => {
+                host::need(cache, &[host::BWRAP])?;
                 sandbox::check_namespaces()?;
                 Ok(Self::own(compiler, sysroot.as_deref()))
             }
@@ -136,9 +137,9 @@ impl Toolchain {
     }
 
     /// The managed toolchain with exactly these packages.
-    pub fn pinned(home: &Home, packages: PackageSet) -> Result<Self> {
-        let root = root::make(home, &packages)?;
-        host::need(home, &[host::BWRAP])?;
+    pub fn pinned(cache: &Cache, packages: PackageSet) -> Result<Self> {
+        let root = root::make(cache, &packages)?;
+        host::need(cache, &[host::BWRAP])?;
         let compiler = format!("/usr/bin/{TRIPLE}-gcc{GCC_SUFFIX}").into();
         Ok(Self { root, compiler, sysroot: None, packages: Some(packages) })
     }
@@ -262,7 +263,7 @@ mod tests {
     fn an_own_toolchains_id_follows_each_part() {
         let dir = tempfile::tempdir().unwrap();
         let compiler = dir.path().join("x-gcc");
-        crate::files::write_script(&compiler, "#!/bin/sh\necho \"${0%/*}/${1#*=}\"\n").unwrap();
+        loongsmith_base::files::write_script(&compiler, "#!/bin/sh\necho \"${0%/*}/${1#*=}\"\n").unwrap();
         let id = || Toolchain::own(&compiler, None).id().unwrap();
         for part in ["cc1", "cc1plus", "libc.so.6", "libgcc.a", "x-g++", "x-as", "x-ld"] {
             fs_err::write(dir.path().join(part), "old").unwrap();

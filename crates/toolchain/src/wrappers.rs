@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use loongsmith_isa::{Feature, Features, Profile, RELEASE_FLAGS};
+use loongsmith_base::{Result, shell};
+use loongsmith_target::{Feature, Features, Profile, RELEASE_FLAGS};
 
-use crate::{Result, TRIPLE, Toolchain, host, shell};
+use crate::{TRIPLE, Toolchain, host};
 
 /// The compilers' names, each with the program behind it.
 const COMPILERS: [(&str, &str); 5] =
@@ -118,7 +119,7 @@ fn forwarding(program: &Path) -> Result<String> {
     Ok(format!("#!/bin/sh\nexec {} \"$@\"\n", shell::quote(shell::text(program)?)))
 }
 
-/// The scripts for the target's tools, by name. On a LoongArch machine `gcc` and `cc` are among them.
+/// The scripts for the target's tools, by name. MachineKind a LoongArch machine `gcc` and `cc` are among them.
 pub fn target_scripts(toolchain: &Toolchain, profile: &Profile) -> Result<BTreeMap<String, String>> {
     let mut scripts = BTreeMap::new();
     for (name, program) in COMPILERS {

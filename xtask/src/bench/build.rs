@@ -6,8 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use loongsmith_base::process::capture;
 use loongsmith_testkit::Lab;
-use loongsmith_toolchain::process::capture;
 
 use crate::{Result, repository, scratch::Scratch};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use loongsmith_testkit::{Lab, debian_package, home};
+use loongsmith_testkit::{Lab, cache, debian_package};
 use loongsmith_toolchain::fetch_debian_source;
 
 use super::audit::{MEASURE, measure};
@@ -10,7 +10,7 @@ use crate::Result;
 
 const SOURCE: &str = "tensorflow_2.14.1+dfsg.orig.tar.xz";
 const SHA256: &str = "9dfff0627def4e999f66a80d0fb57fd0651d12d525dcd67d6c24f1e9bca72b93";
-const MOST_RATIO: f64 = 4.0;
+const MAX_RATIO: f64 = 4.0;
 
 /// Coloured warnings, and errors that each name another file.
 const LOG: &str = r"
@@ -31,9 +31,9 @@ fn lab(binary: &Path) -> Result<Lab> {
 
 pub fn tree(binary: &Path) -> Result {
     let (lab, sha256) = (lab(binary)?, SHA256.parse()?);
-    let archive = match home().store().get(&sha256)? {
+    let archive = match cache().store().get(&sha256)? {
         Some(archive) => archive,
-        None => fetch_debian_source(home(), "tensorflow", SOURCE, &sha256)?,
+        None => fetch_debian_source(cache(), "tensorflow", SOURCE, &sha256)?,
     };
     std::fs::copy(debian_package("ripgrep").join("usr/bin/rg"), lab.path("rg"))?;
     lab.sh(&format!("mkdir tree; python3 -m tarfile --filter tar -e '{}' tree", archive.display()));
@@ -46,8 +46,8 @@ pub fn tree(binary: &Path) -> Result {
         scan = scan.min(measure(&lab, 1, "sh -c './loongsmith scan tree; test $? = 1'")?.0);
     }
     println!("scan {scan:.2} s, ripgrep {peer:.2} s: {:.1} times as long", scan / peer);
-    if scan / peer > MOST_RATIO {
-        Err(format!("target missed: at most {MOST_RATIO} times").into())
+    if scan / peer > MAX_RATIO {
+        Err(format!("target missed: at most {MAX_RATIO} times").into())
     } else {
         Ok(())
     }

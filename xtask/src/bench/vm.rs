@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use loongsmith_testkit::{Lab, debian_package, home};
+use loongsmith_testkit::{Lab, cache, debian_package};
 
 use crate::Result;
 
@@ -28,7 +28,7 @@ pub fn run(binary: &Path) -> Result {
 
     std::fs::copy(debian_package("busybox-static:loong64").join("usr/bin/busybox"), lab.path("busybox"))?;
     lab.write("init", "#!/busybox sh\necho greetings\n/busybox poweroff -f\n");
-    std::os::unix::fs::symlink(home().dir(), lab.path("cache"))?;
+    std::os::unix::fs::symlink(cache().dir(), lab.path("cache"))?;
     lab.sh(r#"cp "$(ls -t cache/unpacked/*/usr/lib/modules/*/vmlinuz | head -1)" .; chmod +x init
               printf 'init\nbusybox\n' | qemu-loongarch64 ./busybox cpio -o -H newc >initrd"#);
 

@@ -10,8 +10,8 @@ use super::{Elf, string_at};
 use crate::input::ReadError;
 
 /// Far more than any real file has of names for the loader, and of their bytes.
-const MOST_NAMES: usize = 1 << 16;
-const MOST_NAME_BYTES: usize = 16 << 20;
+const MAX_NAMES: usize = 1 << 16;
+const MAX_NAME_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Default)]
 pub struct Dynamic {
@@ -96,7 +96,7 @@ impl Names<'_> {
     fn get(&mut self, offset: impl Into<u64>) -> Result<String, ReadError> {
         let name = string_at(self.table, offset.into())?;
         (self.count, self.bytes) = (self.count + 1, self.bytes + name.len());
-        if self.count > MOST_NAMES || self.bytes > MOST_NAME_BYTES { Err(invalid(())) } else { Ok(name) }
+        if self.count > MAX_NAMES || self.bytes > MAX_NAME_BYTES { Err(invalid(())) } else { Ok(name) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::{Fault, MOST_IMAGES, MOST_UNPACKED, Survey, after_padding, damaged, number, part};
+use super::{Fault, MAX_IMAGES, MAX_UNPACKED, Survey, after_padding, damaged, number, part};
 use crate::input::byte_size;
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -27,7 +27,7 @@ fn plain(bytes: &[u8], survey: &mut Survey) -> Result<usize, Fault> {
     if !bytes.starts_with(MAGIC) {
         return Err(damaged("it does not start as an offload bundle does"));
     }
-    let count = number::<8>(bytes, 24).filter(|&count| count <= MOST_IMAGES as u64).ok_or_else(cut)?;
+    let count = number::<8>(bytes, 24).filter(|&count| count <= MAX_IMAGES as u64).ok_or_else(cut)?;
     let (mut at, mut end) = (32, 32);
     for _ in 0..count {
         let entry = || {
@@ -57,8 +57,8 @@ fn packed(bytes: &[u8], survey: &mut Survey) -> Result<usize, Fault> {
     let data = size.and_then(|size| part(bytes, header, size.checked_sub(header)?)).ok_or_else(cut)?;
     let unpacked = unpacked.ok_or_else(cut)?;
     survey.unpacked_bytes = survey.unpacked_bytes.saturating_add(unpacked);
-    if survey.unpacked_bytes > MOST_UNPACKED {
-        return Err(Fault::Unexamined(format!("compressed bundles past {}", byte_size(MOST_UNPACKED))));
+    if survey.unpacked_bytes > MAX_UNPACKED {
+        return Err(Fault::Unexamined(format!("compressed bundles past {}", byte_size(MAX_UNPACKED))));
     }
     let broken = |_| damaged("its bundle does not unpack");
     let decoder: Box<dyn Read> = match number::<2>(bytes, 6).ok_or_else(cut)? {

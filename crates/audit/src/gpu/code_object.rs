@@ -7,14 +7,14 @@ use object::{
 };
 use rmpv::{ValueRef, decode::read_value_ref_with_max_depth};
 
-use super::{Fault, GpuArgument, GpuForm, GpuImage, GpuKernel, MOST_METADATA, Survey, damaged, processors};
+use super::{Fault, GpuArgument, GpuForm, GpuImage, GpuKernel, MAX_METADATA, Survey, damaged, processors};
 use crate::input::byte_size;
 
 const OSABI_HSA: u8 = 64;
 const NT_METADATA: u32 = 32;
 const METADATA_VERSIONS: std::ops::RangeInclusive<u32> = 3..=6;
 /// As the decoder counts, which is two for each level. Real metadata has six levels.
-const MOST_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 const IMPLICIT_ALIGNMENT: u64 = 8;
 
 /// Fills in `image`, whose `gpu` is what the container says, or empty.
@@ -51,11 +51,11 @@ pub fn read(bytes: &[u8], image: &mut GpuImage, survey: &mut Survey) -> Result<(
     }
     for mut note in notes {
         survey.metadata_bytes += note.len() as u64;
-        if survey.metadata_bytes > MOST_METADATA {
-            return Err(Fault::Unexamined(format!("kernels past {} of metadata", byte_size(MOST_METADATA))));
+        if survey.metadata_bytes > MAX_METADATA {
+            return Err(Fault::Unexamined(format!("kernels past {} of metadata", byte_size(MAX_METADATA))));
         }
         let invalid = || damaged("its metadata is not valid");
-        let metadata = read_value_ref_with_max_depth(&mut note, MOST_DEPTH).map_err(|_| invalid())?;
+        let metadata = read_value_ref_with_max_depth(&mut note, MAX_DEPTH).map_err(|_| invalid())?;
         let declared = field(&metadata, "amdhsa.target").and_then(text);
         match declared.and_then(|target| target.split_once("--")?.1.split(':').next()) {
             Some(gpu) if known.is_none() => gpu.clone_into(&mut image.gpu),
@@ -79,20 +79,20 @@ pub fn read(bytes: &[u8], image: &mut GpuImage, survey: &mut Survey) -> Result<(
 }
 
 fn metadata_notes<'a>(header: &FileHeader64<Le>, bytes: &'a [u8]) -> object::Result<Vec<&'a [u8]>> {
-    const MOST_PARTS: usize = 1 << 16;
+    const MAX_PARTS: usize = 1 << 16;
     let (segments, sections) = (header.program_headers(Le, bytes)?, header.section_headers(Le, bytes)?);
     let mut lists = Vec::new();
-    for segment in segments.iter().take(MOST_PARTS) {
+    for segment in segments.iter().take(MAX_PARTS) {
         lists.extend(segment.notes(Le, bytes)?);
     }
-    for section in sections.iter().take(MOST_PARTS) {
+    for section in sections.iter().take(MAX_PARTS) {
         section.data(Le, bytes)?;
         if segments.is_empty() {
             lists.extend(section.notes(Le, bytes)?);
         }
     }
     let mut found = Vec::new();
-    for note in lists.into_iter().flatten().take(MOST_PARTS) {
+    for note in lists.into_iter().flatten().take(MAX_PARTS) {
         let note = note?;
         if note.name() == b"AMDGPU" && note.n_type(Le) == NT_METADATA {
             found.push(note.desc());

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{elf::Elf, input::ReadError};
 
-const MOST_IMAGES: usize = 4096;
+const MAX_IMAGES: usize = 4096;
 /// Decoded, metadata takes many times its size.
-const MOST_METADATA: u64 = 32 << 20;
-const MOST_UNPACKED: u64 = 512 << 20;
+const MAX_METADATA: u64 = 32 << 20;
+const MAX_UNPACKED: u64 = 512 << 20;
 
 /// Code for an AMD GPU.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,7 +117,7 @@ impl Survey {
     }
 
     fn is_full(&self) -> bool {
-        self.images.len() + self.faults.len() >= MOST_IMAGES
+        self.images.len() + self.faults.len() >= MAX_IMAGES
     }
 
     fn record(&mut self, result: Result<(), Fault>) {
@@ -127,7 +127,7 @@ impl Survey {
     /// Takes one image. `target` is what its container calls it, such as `gfx906:xnack-`, or empty.
     fn add(&mut self, bytes: &[u8], target: &str) -> Result<(), Fault> {
         if self.is_full() {
-            return Err(Fault::Unexamined(format!("the images after the first {MOST_IMAGES}")));
+            return Err(Fault::Unexamined(format!("the images after the first {MAX_IMAGES}")));
         }
         let mut words = target.split(':').map(str::to_owned);
         let mut image = GpuImage {

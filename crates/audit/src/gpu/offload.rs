@@ -6,7 +6,7 @@ const MAGIC: &[u8] = b"\x10\xff\x10\xad";
 const VERSION: u64 = 1;
 const HEADER: u64 = 32;
 /// Clang writes two or three strings, each a word long.
-const MOST_STRINGS: u64 = 64;
+const MAX_STRINGS: u64 = 64;
 const LONGEST_STRING: usize = 1024;
 /// The kinds of image that are an ELF file, and bitcode. Clang leaves the kind of a linked image at 0.
 const KNOWN_KINDS: u64 = 2;
@@ -49,7 +49,7 @@ impl<'a> Binary<'a> {
     fn parse(bytes: &'a [u8]) -> Option<Self> {
         let bytes = part(bytes, 0, number::<8>(bytes, 8).filter(|&size| size >= HEADER)?)?;
         let entry = part(bytes, number::<8>(bytes, 16)?, 40)?;
-        let count = number::<8>(entry, 16).filter(|&count| count <= MOST_STRINGS)?;
+        let count = number::<8>(entry, 16).filter(|&count| count <= MAX_STRINGS)?;
         let string = |offset: u64| {
             let rest = bytes.get(usize::try_from(offset).ok()?..)?;
             str::from_utf8(&rest[..rest.iter().take(LONGEST_STRING).position(|&byte| byte == 0)?]).ok()

@@ -15,7 +15,7 @@ impl Walker<'_, '_> {
         for (index, member) in archive.members().enumerate() {
             let member = member?;
             let name = String::from_utf8_lossy(member.name());
-            if name.len() > super::tar::MOST_NAME {
+            if name.len() > super::tar::MAX_NAME {
                 return Err(ReadError::damaged("a member's name is longer than any path"));
             }
             is_deb |= index == 0 && name == "debian-binary";

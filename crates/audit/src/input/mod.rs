@@ -36,7 +36,7 @@ pub use self::{
 use crate::{Options, examine::Examined, rules};
 
 /// Each of these threads may hold an archive in memory.
-const MOST_OPENERS: usize = 4;
+const MAX_OPENERS: usize = 4;
 
 /// What a walk met, in the order of the inputs.
 #[derive(Default)]
@@ -98,7 +98,7 @@ pub fn walk(paths: &[PathBuf], options: &Options, as_needed: bool) -> Found {
             }
         };
         thread::scope(|threads| {
-            for _ in 1..files.len().min(rayon::current_num_threads()).min(MOST_OPENERS) {
+            for _ in 1..files.len().min(rayon::current_num_threads()).min(MAX_OPENERS) {
                 threads.spawn(open_files);
             }
             open_files();

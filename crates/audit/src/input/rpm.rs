@@ -8,13 +8,13 @@ use super::{
     Place, ReadError,
     codec::{Codec, skip_zeros},
     format::Format,
-    tar::MOST_NAME,
+    tar::MAX_NAME,
     walker::{Walker, drain, read_head},
 };
 
 const LEAD: usize = 96;
 /// rpm's own bound on a header.
-const MOST_HEADER: u64 = 256 << 20;
+const MAX_HEADER: u64 = 256 << 20;
 
 const TAG_FILE_MODES: u32 = 1030;
 const TAG_FILE_INODES: u32 = 1096;
@@ -129,7 +129,7 @@ fn cpio_header(reader: &mut dyn Read, listed: Option<&[Listed]>) -> Result<(Stri
         b"070701" | b"070702" => {
             let fields = exactly(reader, 13 * 8)?;
             let name_size = field(&fields, 11)?;
-            if name_size > MOST_NAME as u64 {
+            if name_size > MAX_NAME as u64 {
                 return Err(bad());
             }
             let name = exactly(reader, (110 + name_size).next_multiple_of(4) - 110)?;
@@ -171,7 +171,7 @@ impl Header {
     fn read(reader: &mut dyn Read) -> Result<Self, ReadError> {
         let intro = exactly(reader, 16)?;
         let (index_size, store_size) = (16 * big_endian(&intro[8..12]), big_endian(&intro[12..]));
-        if !intro.starts_with(b"\x8e\xad\xe8\x01") || index_size + store_size > MOST_HEADER {
+        if !intro.starts_with(b"\x8e\xad\xe8\x01") || index_size + store_size > MAX_HEADER {
             return Err(ReadError::damaged("an RPM header is not valid"));
         }
         Ok(Self { index: exactly(reader, index_size)?, store: exactly(reader, store_size)? })
@@ -187,7 +187,7 @@ impl Header {
     }
 
     fn strings(&self, tag: u32) -> Option<impl Iterator<Item = &[u8]>> {
-        let plausible = |name: &&[u8]| name.len() <= MOST_NAME;
+        let plausible = |name: &&[u8]| name.len() <= MAX_NAME;
         self.entry(tag)
             .map(|(data, count)| data.split(|&byte| byte == 0).take(count.min(1 << 20)).take_while(plausible))
     }
@@ -206,7 +206,7 @@ impl Header {
         {
             let name = until_nul(&[folders.get(folder as usize)?, base].concat());
             name_bytes += name.len() as u64;
-            if name_bytes > MOST_HEADER {
+            if name_bytes > MAX_HEADER {
                 return None;
             }
             if mode & FILE_TYPE == PLAIN_FILE

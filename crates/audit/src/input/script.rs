@@ -9,7 +9,7 @@ use super::{
 use crate::rules;
 
 /// Every format here has a NUL this near its start, unless a stored name is longer still.
-const MOST_BEFORE_NUL: usize = 1024;
+const MAX_BEFORE_NUL: usize = 1024;
 
 impl Walker<'_, '_> {
     pub(super) fn script(self, bytes: &Bytes, place: &Place) -> Result<(), ReadError> {
@@ -28,7 +28,7 @@ impl Walker<'_, '_> {
 
 /// What starts on one of the lines just before the first NUL, if its format is known.
 fn payload(bytes: &Bytes, nul: usize) -> Option<(Format, Bytes)> {
-    let from = nul.saturating_sub(MOST_BEFORE_NUL);
+    let from = nul.saturating_sub(MAX_BEFORE_NUL);
     memchr::memchr_iter(b'\n', &bytes[from..nul]).find_map(|at| {
         let start = from + at + 1;
         let rest = bytes.part(start as u64, (bytes.len() - start) as u64)?;

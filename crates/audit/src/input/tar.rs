@@ -11,13 +11,13 @@ use super::{Place, ReadError, walker::Walker};
 
 const BLOCK: u64 = 512;
 /// The most bytes between one member's data and the next's. The `tar` crate holds long names in memory whole.
-const MOST_HEADER: u64 = 4 << 20;
+const MAX_HEADER: u64 = 4 << 20;
 /// Linux's `PATH_MAX`.
-pub const MOST_NAME: usize = 4096;
+pub const MAX_NAME: usize = 4096;
 
 impl Walker<'_, '_> {
     pub(super) fn tar(self, reader: &mut dyn Read, place: &Place) -> Result<(), ReadError> {
-        let (position, bound) = (Cell::new(0), Cell::new(MOST_HEADER));
+        let (position, bound) = (Cell::new(0), Cell::new(MAX_HEADER));
         let mut archive = tar::Archive::new(Bounded { reader, position: &position, bound: &bound });
         // Whatever follows a block of zeros would otherwise go unseen.
         archive.set_ignore_zeros(true);
@@ -26,7 +26,7 @@ impl Walker<'_, '_> {
             let mut entry = entry?;
             bound.set(u64::MAX);
             let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-            if name.len() > MOST_NAME {
+            if name.len() > MAX_NAME {
                 return Err(ReadError::damaged("a member's name is longer than any path"));
             }
             let member = place.member(index, &name)?;
@@ -44,7 +44,7 @@ impl Walker<'_, '_> {
             }
             super::walker::drain(&mut entry)?;
             end_of_data = position.get().next_multiple_of(BLOCK);
-            bound.set(end_of_data + MOST_HEADER);
+            bound.set(end_of_data + MAX_HEADER);
         }
         if position.get() < end_of_data + BLOCK {
             return Err(ReadError::damaged("the tar archive has no end marker"));

@@ -16,7 +16,7 @@ use super::{
 use crate::{examine::examine, rules};
 
 /// How much of a compressed file that holds no code is unpacked, in case its checksum shows that it did.
-const MOST_VERIFIED: u64 = 64 << 20;
+const MAX_VERIFIED: u64 = 64 << 20;
 /// How much of a file of unknown size is read before it counts as a large one.
 const SMALL: u64 = 16 << 20;
 
@@ -86,7 +86,7 @@ impl<'scope> Walker<'_, 'scope> {
                 let place = place.opened()?;
                 let mut plain = codec.decode(whole, &place)?;
                 self.stream(&mut plain, None, &place)?;
-                drain(&mut plain.take(MOST_VERIFIED)).map(drop)
+                drain(&mut plain.take(MAX_VERIFIED)).map(drop)
             }
             other => self.other(other, &head, place),
         }

@@ -52,7 +52,7 @@ impl Walker<'_, '_> {
             let (member, inner) = members.iter().find(|(member, _)| member.name == name)?;
             let mut text = Vec::new();
             // If it is damaged, that is reported when its turn comes.
-            member.open(inner, None).ok()?.take(Wheel::MOST_METADATA).read_to_end(&mut text).ok()?;
+            member.open(inner, None).ok()?.take(Wheel::MAX_METADATA).read_to_end(&mut text).ok()?;
             Some(String::from_utf8_lossy(&text).into_owned())
         };
         place.wheel = Wheel::read(outer.name(), &names, text_of).map(Arc::new);

@@ -9,7 +9,7 @@ use loongsmith_report::{
 use super::html::left_out;
 use crate::{FileReport, GpuForm, GpuImage};
 
-const MOST_ROWS: usize = 2000;
+const MAX_ROWS: usize = 2000;
 
 impl GpuImage {
     fn target(&self) -> String {
@@ -60,12 +60,12 @@ pub fn section(page: &mut Page, files: &[&FileReport]) {
     page.heading("GPU images");
     let head = ["File", "GPU", "Form", "Kernel"].map(Cell::text).into_iter();
     let head: Vec<_> = head.chain(["Argument bytes", "Explicit", "Implicit"].map(Cell::number)).collect();
-    let rows = rows.take(MOST_ROWS).map(|(file, image, kernel)| {
+    let rows = rows.take(MAX_ROWS).map(|(file, image, kernel)| {
         let sizes = kernel.map(|it| [it.argument_bytes, it.explicit_bytes, it.implicit_bytes].map(grouped));
         let name = Cell::name(kernel.map_or("", |kernel| &kernel.name));
         let start = [Cell::name(&file.path), Cell::text(image.target()), Cell::text(image.version()), name];
         start.into_iter().chain(sizes.unwrap_or_default().map(Cell::number)).collect()
     });
     page.table(&head, rows);
-    left_out(page, total, MOST_ROWS, "row");
+    left_out(page, total, MAX_ROWS, "row");
 }

@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 
-use loongsmith_isa::{Feature, MODELS};
 use loongsmith_report::{
     Tone, counted, grouped,
     html::{Cell, Page},
 };
+use loongsmith_target::{Feature, MODELS};
 
 use crate::{FileReport, Models, Report, Verdict};
 
 /// Bounds that keep the page quick to open. The JSON report has everything.
-const MOST_FILES: usize = 5000;
-const MOST_FUNCTIONS: usize = 500;
-const MOST_ALIKE: usize = 200;
+const MAX_FILES: usize = 5000;
+const MAX_FUNCTIONS: usize = 500;
+const MAX_ALIKE: usize = 200;
 const OPEN_ALIKE: usize = 3;
 /// With more files than this, those that fit are folded away, so that the findings are not pushed out of sight.
 const OPEN_FILES: usize = 20;
@@ -55,7 +55,7 @@ impl Report {
             let models = model_cells(Some(&file.models).filter(|_| has_code));
             start.into_iter().chain(models).chain([Cell::text(world), Cell::text(code)]).collect()
         };
-        let shown = &files[..files.len().min(MOST_FILES)];
+        let shown = &files[..files.len().min(MAX_FILES)];
         let (open, folded) = match shown.partition_point(|file| file.verdict != Verdict::Fits) {
             faulty if faulty > 0 && shown.len() > OPEN_FILES => shown.split_at(faulty),
             _ => shown.split_at(shown.len().min(OPEN_FILES)),
@@ -65,7 +65,7 @@ impl Report {
             let summary = format!("{}, with no fault", counted(folded.len() as u64, "more file"));
             page.folded(&summary, false, |page| page.table(&head, folded.iter().map(row)));
         }
-        left_out(page, files.len(), MOST_FILES, "file");
+        left_out(page, files.len(), MAX_FILES, "file");
     }
 
     fn findings_section(&self, page: &mut Page) {
@@ -79,8 +79,8 @@ impl Report {
             open.iter().for_each(|finding| page.finding(finding));
             if !rest.is_empty() {
                 page.folded(&format!("{} more like that", grouped(rest.len() as u64)), false, |page| {
-                    rest.iter().take(MOST_ALIKE).for_each(|finding| page.finding(finding));
-                    left_out(page, rest.len(), MOST_ALIKE, "finding");
+                    rest.iter().take(MAX_ALIKE).for_each(|finding| page.finding(finding));
+                    left_out(page, rest.len(), MAX_ALIKE, "finding");
                 });
             }
         }
@@ -88,7 +88,7 @@ impl Report {
 }
 
 fn functions_section(page: &mut Page, files: &[&FileReport]) {
-    let files: Vec<_> = files.iter().take(MOST_FILES).filter(|file| !file.functions.is_empty()).collect();
+    let files: Vec<_> = files.iter().take(MAX_FILES).filter(|file| !file.functions.is_empty()).collect();
     if !files.is_empty() {
         page.heading("Features by function");
     }
@@ -102,7 +102,7 @@ fn functions_section(page: &mut Page, files: &[&FileReport]) {
             .sort_by_key(|f| Reverse((f.verdict, f.allowed.is_some(), f.instructions.values().sum::<u64>())));
         let head = [Cell::text("Function"), Cell::number("Address"), Cell::text("Verdict")].into_iter();
         let head: Vec<_> = head.chain(features.iter().map(|feature| Cell::number(feature.name()))).collect();
-        let rows = functions.iter().take(MOST_FUNCTIONS).map(|function| {
+        let rows = functions.iter().take(MAX_FUNCTIONS).map(|function| {
             let verdict = match function.allowed {
                 Some(_) => Cell::mark(Tone::Neutral, "allowed"),
                 None => verdict_cell(function.verdict),
@@ -120,7 +120,7 @@ fn functions_section(page: &mut Page, files: &[&FileReport]) {
             open,
             |page| {
                 page.table(&head, rows);
-                left_out(page, functions.len(), MOST_FUNCTIONS, "function");
+                left_out(page, functions.len(), MAX_FUNCTIONS, "function");
             },
         );
     }

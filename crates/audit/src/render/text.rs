@@ -7,14 +7,14 @@ use loongsmith_report::{Finding, Paint, Severity, counted, listed, one_line};
 use crate::{FileReport, Report, Verdict};
 
 /// How many findings with the same message are shown.
-const MOST_ALIKE: usize = 3;
+const MAX_ALIKE: usize = 3;
 /// With more files than this, those that fit are only counted.
-const MOST_FILES: usize = 20;
+const MAX_FILES: usize = 20;
 
 impl Report {
     /// Text that stays short however large the input: findings that repeat, and files that fit, are summed up.
     pub fn text(&self, paint: Paint) -> String {
-        self.write(paint, MOST_ALIKE, MOST_FILES)
+        self.write(paint, MAX_ALIKE, MAX_FILES)
     }
 
     /// Text with every finding and every file.

@@ -19,7 +19,7 @@ pub fn check(files: &[Examined], options: &Options) -> Vec<Finding> {
         .map(|(_, allowance)| {
             let names =
                 files.iter().flat_map(|examined| &examined.file.functions).map(|function| &*function.name);
-            let help = match loongsmith_isa::closest(&allowance.function, names) {
+            let help = match loongsmith_report::closest(&allowance.function, names) {
                 Some(near) if near != allowance.function => format!("did you mean `{near}`?"),
                 _ => "remove it, unless it is there for another target".to_owned(),
             };

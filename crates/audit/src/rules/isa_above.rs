@@ -1,6 +1,6 @@
-use loongsmith_code::{Place, Use};
-use loongsmith_isa::{Feature, MODELS, PROFILES};
+use loongsmith_reach::{Place, Use};
 use loongsmith_report::{Finding, Rule};
+use loongsmith_target::{Feature, MODELS, PROFILES};
 
 use super::uses::{placed, title};
 use crate::{FileReport, Verdict};
@@ -18,12 +18,12 @@ With `--strict` every instruction above the target is reported here, checked or 
 };
 
 /// A longer way is shown by its two ends.
-const MOST_STEPS: usize = 12;
+const MAX_STEPS: usize = 12;
 
 pub fn finding(used: &Use, root: &str, way: &[Place], file: &FileReport) -> Finding {
     let mut steps: Vec<_> = way.iter().map(Place::to_string).collect();
-    if steps.len() > MOST_STEPS {
-        let middle = MOST_STEPS / 2..steps.len() - MOST_STEPS / 2;
+    if steps.len() > MAX_STEPS {
+        let middle = MAX_STEPS / 2..steps.len() - MAX_STEPS / 2;
         steps.splice(middle.clone(), [format!("({} more)", middle.len())]);
     }
     let lacking = MODELS.iter().filter(|model| !model.features.with(model.uncertain).has(used.feature));

@@ -1,4 +1,4 @@
-use loongsmith_code::Use;
+use loongsmith_reach::Use;
 use loongsmith_report::{Finding, Rule};
 
 use super::uses::{placed, title};

@@ -26,7 +26,7 @@ pub mod wheel_tag;
 pub mod world;
 pub mod world_mix;
 
-use loongsmith_code::Code;
+use loongsmith_reach::Code;
 use loongsmith_report::Rule;
 
 pub use self::uses::{Uses, check_instructions};

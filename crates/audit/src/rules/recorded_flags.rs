@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
-use loongsmith_isa::{Feature, Features};
 use loongsmith_report::{Rule, listed};
+use loongsmith_target::{Feature, Features};
 use memchr::{memchr, memmem, memrchr};
 
 use super::{Subject, Uses};

@@ -1,6 +1,6 @@
-use loongsmith_code::Outcome;
-use loongsmith_isa::{Feature, Features};
+use loongsmith_reach::Outcome;
 use loongsmith_report::{Finding, Rule, Severity};
+use loongsmith_target::{Feature, Features};
 
 use super::{Subject, uses::title};
 use crate::{FileReport, Kind, Options, examine::Examined, input::ReadError};

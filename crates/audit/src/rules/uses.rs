@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use loongsmith_code::{self as code, Judgement, Outcome, Use};
-use loongsmith_isa::{Feature, Features};
+use loongsmith_reach::{self as code, Judgement, Outcome, Use};
 use loongsmith_report::{CodePlace, Finding, SourceLine, counted, grouped};
+use loongsmith_target::{Feature, Features};
 
 use super::{Subject, isa_above, isa_allowed, isa_guarded, isa_unproven};
 use crate::{Allowance, FileReport, FunctionUse, Options, Verdict, input::ReadError, pattern};

@@ -1,5 +1,5 @@
-use loongsmith_isa::World;
 use loongsmith_report::Rule;
+use loongsmith_target::World;
 use object::elf;
 
 use super::{Subject, glibc, world_mix};

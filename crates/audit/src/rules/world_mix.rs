@@ -1,5 +1,5 @@
-use loongsmith_isa::World;
 use loongsmith_report::{Finding, Rule, listed};
+use loongsmith_target::World;
 
 use crate::{FileReport, examine::Examined};
 

@@ -3,8 +3,8 @@
 use std::{fs, path::Path};
 
 use loongsmith_audit::{Limits, Options, Report, Verdict, audit};
-use loongsmith_isa::Profile;
 use loongsmith_report::Paint;
+use loongsmith_target::Profile;
 use loongsmith_testkit::Lab;
 use proptest::{
     collection::vec,

@@ -7,8 +7,8 @@ use std::{
 };
 
 use loongsmith_audit::{Allowance, GlibcVersion, Options, audit};
-use loongsmith_isa::{Feature, Features, Model, Profile, UnknownName, World};
-use loongsmith_report::{Problem, Severity};
+use loongsmith_report::{Problem, Severity, UnknownName};
+use loongsmith_target::{Feature, Features, Model, Profile, World};
 
 use super::Status;
 use crate::{

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use loongsmith_base::Cache;
 use loongsmith_forge::{Cleaned, Place, Workspace, clean};
-use loongsmith_toolchain::Home;
 use serde_json::json;
 
 use super::Status;
@@ -27,10 +27,10 @@ pub struct Args {
 }
 
 impl Args {
-    fn folders(&self, home: &Home) -> Result<Vec<PathBuf>, loongsmith_report::Problem> {
+    fn folders(&self, cache: &Cache) -> Result<Vec<PathBuf>, loongsmith_report::Problem> {
         let Selection { profile, cpu, .. } = &self.selection;
         Ok(match self.selection.chosen(&self.ports) {
-            _ if self.all => Workspace::defaults(home)
+            _ if self.all => Workspace::defaults(cache)
                 .read_dir()
                 .into_iter()
                 .flatten()
@@ -41,7 +41,7 @@ impl Args {
             Some(dir) if profile.is_empty() && cpu.is_none() => vec![dir],
             _ => self
                 .selection
-                .workspaces(home, &self.ports)?
+                .workspaces(cache, &self.ports)?
                 .iter()
                 .map(|workspace| workspace.dir().to_owned())
                 .collect(),
@@ -50,18 +50,20 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Status {
-    let (home, mut cleaned) = (Home::locate(true, Terminal::new(false))?, Cleaned::default());
+    let (cache, mut cleaned) = (Cache::locate(true, Terminal::new(false))?, Cleaned::default());
     // A port whose folder is gone or broken can still be cleaned by its name.
     let name = |given: &PathBuf| {
         let port = Place::find(given, Path::new(".")).and_then(Place::load);
         port.map_or_else(|_| given.to_string_lossy().into_owned(), |port| port.recipe.name.to_string())
     };
     let ports: Vec<_> = args.ports.iter().map(name).collect();
-    args.folders(&home)?.iter().try_for_each(|dir| clean(&home, dir, &ports, args.dry_run, &mut cleaned))?;
+    args.folders(&cache)?
+        .iter()
+        .try_for_each(|dir| clean(&cache, dir, &ports, args.dry_run, &mut cleaned))?;
     if args.all {
-        cleaned.removed.extend(home.contents());
+        cleaned.removed.extend(cache.contents());
         if !args.dry_run {
-            home.empty()?;
+            cache.empty()?;
         }
     }
     let [removed, kept] = [cleaned.removed, cleaned.kept]

@@ -5,7 +5,7 @@ use std::io;
 use clap::{CommandFactory, ValueEnum, builder::PossibleValuesParser};
 use clap_complete::Shell;
 use clap_mangen::Man;
-use loongsmith_isa::{MODELS, PROFILES};
+use loongsmith_target::{MODELS, PROFILES};
 
 use super::Status;
 use crate::{Cli, output};

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_isa::{Cpu, Features, Model};
+use loongsmith_base::files;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{files, host};
+use loongsmith_target::{Cpu, Features, Model};
+use loongsmith_toolchain::host;
 
 use super::Status;
 use crate::{

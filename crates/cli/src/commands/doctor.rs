@@ -6,7 +6,7 @@ use loongsmith_doctor::{
     Host, Installation, Site, Subject, System, capture, check_destination, examine_host, examine_port,
 };
 use loongsmith_forge::Plan;
-use loongsmith_machine::On;
+use loongsmith_machine::MachineKind;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
@@ -14,7 +14,7 @@ use super::Status;
 use crate::{
     options::Format,
     output,
-    session::{Building, Placing, Session},
+    session::{Building, MachineArgs, Session},
 };
 
 #[derive(clap::Args)]
@@ -37,13 +37,13 @@ pub struct Args {
     #[command(flatten)]
     building: Building,
     #[command(flatten)]
-    placing: Placing,
+    placing: MachineArgs,
 }
 
 impl Args {
     /// Refuses a machine that the rungs would not be about.
-    fn check_placing(&self) -> loongsmith_toolchain::Result<()> {
-        if matches!(self.placing.on, Some(On::Ssh(_))) {
+    fn check_placing(&self) -> loongsmith_base::Result<()> {
+        if matches!(self.placing.on, Some(MachineKind::Ssh(_))) {
             return Err(Problem::new("`doctor` does not examine a machine over ssh")
                 .help("run it there; `--capture` saves that machine, and `--root` reads it here"));
         }
@@ -59,7 +59,7 @@ impl Args {
         system: &System,
         session: &Session,
         plan: &Plan,
-    ) -> loongsmith_toolchain::Result<Installation> {
+    ) -> loongsmith_base::Result<Installation> {
         let found = match (&self.release, &self.building.selection.workspace) {
             (Some(dir), _) => Some(Installation::in_release(system, plan, dir)?),
             (None, None) if !self.placing.is_given() => Installation::find(system, plan)?,
@@ -76,7 +76,9 @@ pub fn run(args: &Args) -> Status {
     let (Session { means, workspace, plans, .. }, trial) = (&session, session.trial(&args.placing, &[]));
     let system = match (&args.root, args.placing.simulation()?) {
         (Some(dir), _) => System::saved(dir)?,
-        (None, Some(model)) => System::simulated(model.root(&means.home.clone().open()?)?, model.to_string()),
+        (None, Some(model)) => {
+            System::simulated(model.root(&means.cache.clone().open()?)?, model.to_string())
+        }
         (None, None) => System::live(),
     };
     let plan = plans.iter().find(|plan| plan.requested);
@@ -85,7 +87,8 @@ pub fn run(args: &Args) -> Status {
 
     let report = match port {
         Some((plan, installation)) => {
-            let is_native = host::IS_LOONGARCH && trial.on == On::Native && trial.simulation.is_none();
+            let is_native =
+                host::IS_LOONGARCH && trial.on == MachineKind::Native && trial.simulation.is_none();
             let site = match (system.is_saved(), installation.is_release() || is_native) {
                 (true, _) => Site::Recorded,
                 (false, true) => Site::Direct(&trial),

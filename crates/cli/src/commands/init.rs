@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use loongsmith_toolchain::{Home, shell};
+use loongsmith_base::{Cache, shell};
 
 use super::Status;
 use crate::{options::Format, output, terminal::Terminal};
@@ -29,8 +29,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Status {
-    let home = Home::locate(args.offline, Terminal::new(args.yes))?.open()?;
-    let port = loongsmith_forge::init(&home, &args.source, args.out.as_deref(), args.driver.as_deref())?;
+    let cache = Cache::locate(args.offline, Terminal::new(args.yes))?.open()?;
+    let port = loongsmith_forge::init(&cache, &args.source, args.out.as_deref(), args.driver.as_deref())?;
     if args.format == Format::Json {
         return output::json(&port).map(|()| 0);
     }

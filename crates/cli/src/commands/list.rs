@@ -1,7 +1,7 @@
 //! `loongsmith list`.
 
 use loongsmith_forge::Port;
-use loongsmith_isa::{MODELS, PROFILES, Profile};
+use loongsmith_target::{MODELS, PROFILES, Profile};
 use serde_json::json;
 
 use super::Status;

@@ -11,7 +11,7 @@ use super::{
     profiles::{self, Outcome},
     test,
 };
-use crate::session::{Placing, Session};
+use crate::session::{MachineArgs, Session};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, short, value_name = "DIR")]
     out: PathBuf,
     #[command(flatten)]
-    placing: Placing,
+    placing: MachineArgs,
     /// Run no check now; the manifest lists those that never ran
     #[arg(long, conflicts_with_all = ["on", "simulate"])]
     skip_checks: bool,

@@ -9,7 +9,7 @@ use loongsmith_report::Problem;
 use super::Status;
 use crate::{
     output,
-    session::{Building, Placing},
+    session::{Building, MachineArgs},
 };
 
 /// The status of `run`'s own errors, as with `env` and `timeout`.
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "PORT")]
     with: Vec<PathBuf>,
     #[command(flatten)]
-    placing: Placing,
+    placing: MachineArgs,
     /// Stop the program after this long
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU64>,

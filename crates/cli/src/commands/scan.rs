@@ -5,9 +5,10 @@ use std::{
     path::PathBuf,
 };
 
+use loongsmith_base::Cache;
 use loongsmith_report::{Problem, Severity, counted, listed};
 use loongsmith_scan::{Allowance, ConfigScripts, Options, Report, scan};
-use loongsmith_toolchain::{Home, Package, unpack};
+use loongsmith_toolchain::{Package, unpack};
 
 use super::Status;
 use crate::{options::ReportFormat as Format, output, terminal::Terminal};
@@ -88,8 +89,8 @@ fn fix(report: &Report, offline: bool) -> Result<(), Problem> {
 
 /// The copies that the toolchain's root has, without making the root.
 fn config_scripts(offline: bool) -> Result<ConfigScripts, Problem> {
-    let home = Home::locate(offline, Terminal::new(false))?.open()?;
-    let package = unpack(&home, || Package::named(&home, &["autotools-dev"]))
+    let cache = Cache::locate(offline, Terminal::new(false))?.open()?;
+    let package = unpack(&cache, || Package::named(&cache, &["autotools-dev"]))
         .map_err(|problem| problem.during("cannot get a fresh config.guess and config.sub"))?;
     let read = |name| fs_err::read(package.join("usr/share/misc").join(name));
     Ok(ConfigScripts { guess: read("config.guess")?, sub: read("config.sub")? })

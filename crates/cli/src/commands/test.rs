@@ -2,23 +2,23 @@
 
 use std::path::PathBuf;
 
+use loongsmith_base::files;
 use loongsmith_forge::{Built, CheckResult, Forge, Junit, Plan, Status as CheckStatus, Trial};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::files;
 use serde_json::json;
 
 use super::{
     Status, build,
     profiles::{self, Outcome},
 };
-use crate::session::{Placing, Session};
+use crate::session::{MachineArgs, Session};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     common: profiles::Args,
     #[command(flatten)]
-    placing: Placing,
+    placing: MachineArgs,
     /// Run only this check; may repeat
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     check: Vec<String>,

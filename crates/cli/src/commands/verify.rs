@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_forge::{Means, Release, Verification};
-use loongsmith_isa::{Cpu, Model};
 use loongsmith_report::Problem;
+use loongsmith_target::{Cpu, Model};
 use loongsmith_toolchain::host;
 use serde_json::json;
 
@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Status {
     // Records that are not the release's own must not be built from.
     if args.rebuild && verification.passed() {
         let means = args.tools.means(release.manifest.world)?;
-        release.rebuild(&Means { home: means.home.open()?, ..means }, &mut verification)?;
+        release.rebuild(&Means { cache: means.cache.open()?, ..means }, &mut verification)?;
     } else {
         let why = if args.rebuild { "the release is damaged" } else { "`--rebuild` does that" };
         verification.not_checked.push(format!("that the sources give these artifacts ({why})"));

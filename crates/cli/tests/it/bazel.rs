@@ -1,7 +1,7 @@
 //! Real Bazel on a small workspace, with each kind of step that TensorFlow's recipe has.
 
+use loongsmith_base::shell;
 use loongsmith_testkit::Lab;
-use loongsmith_toolchain::shell;
 use serde_json::{Value, json};
 
 use crate::{project::Project, server::Server, support::run};

@@ -100,7 +100,7 @@ fn changes_that_may_be_the_builds_are_copied_before_they_are_erased() {
 
 /// Where the cache has a copy of a file with these contents.
 fn rescued(project: &Project, mark: &str) -> String {
-    let folder = loongsmith_testkit::home().dir().join("rescued");
+    let folder = loongsmith_testkit::cache().dir().join("rescued");
     project.write("mark", mark);
     project
         .sh(&format!("grep -rlFf mark '{}' | xargs -d '\\n' rm -v | sed 's,.*/,,' | sort", folder.display()))

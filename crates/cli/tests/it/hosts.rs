@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use loongsmith_toolchain::{Choice, Toolchain, View};
+use loongsmith_toolchain::{Toolchain, ToolchainSpec, View};
 
 use crate::{project::Project, support::run};
 
@@ -40,7 +40,8 @@ fn an_ordinary_user_releases_and_another_cache_rebuilds_from_the_release_alone()
 fn the_users_own_toolchain_and_sysroot_work() {
     let project = Project::hello();
     let machine =
-        Toolchain::open(loongsmith_testkit::home(), &Choice::Managed, &["bubblewrap".to_owned()]).unwrap();
+        Toolchain::open(loongsmith_testkit::cache(), &ToolchainSpec::Managed, &["bubblewrap".to_owned()])
+            .unwrap();
     let inside = |words: &str| {
         let mut command = machine
             .sandbox(View::User)

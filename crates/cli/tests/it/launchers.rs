@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use loongsmith_toolchain::{Choice, Mount, Toolchain, View};
+use loongsmith_toolchain::{Mount, Toolchain, ToolchainSpec, View};
 
 use crate::{project::Project, support::run};
 
@@ -47,7 +47,8 @@ fn distcc_compiles_on_a_real_server() {
     build("build ./hello --launcher distcc").exits(1).says("Connection refused");
 
     let toolchain =
-        Toolchain::open(loongsmith_testkit::home(), &Choice::Managed, &["distcc".to_owned()]).unwrap();
+        Toolchain::open(loongsmith_testkit::cache(), &ToolchainSpec::Managed, &["distcc".to_owned()])
+            .unwrap();
     let mut sandbox = toolchain.sandbox(View::Closed);
     sandbox.network = true;
     sandbox.mounts.push(Mount::writable(&project.dir, "/loongsmith"));

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf, process::Command};
 
-use loongsmith_toolchain::Sha256;
+use loongsmith_base::Sha256;
 
 use crate::{
     server::Server,

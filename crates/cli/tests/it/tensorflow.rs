@@ -1,7 +1,8 @@
 //! The port `tensorflow`, whose source cannot be had: its settings, its refusals, and its recipe on a stand-in.
 
+use loongsmith_base::shell;
 use loongsmith_testkit::Lab;
-use loongsmith_toolchain::{Choice, Toolchain, View, shell};
+use loongsmith_toolchain::{Toolchain, ToolchainSpec, View};
 use serde_json::Value;
 
 use crate::{
@@ -110,7 +111,7 @@ fn the_dry_run_has_each_published_setting_and_no_stray_one() {
 fn the_old_world_with_its_own_gcc_and_the_remotes_can_be_asked_for() {
     // The managed root stands for a machine with a GCC of its own.
     let project = Project::new();
-    let machine = Toolchain::open(loongsmith_testkit::home(), &Choice::Managed, &[]).unwrap();
+    let machine = Toolchain::open(loongsmith_testkit::cache(), &ToolchainSpec::Managed, &[]).unwrap();
     project.sh("cp \"$LOONGSMITH\" loongsmith");
     let words = format!(
         "./loongsmith {DRY_RUN} --world old --toolchain /usr --set cpython.from=/opt/python-3.13.14 \

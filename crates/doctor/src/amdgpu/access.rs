@@ -1,7 +1,7 @@
 //! May the user open KFD, and each GPU's render node?
 
+use loongsmith_base::{Result, shell};
 use loongsmith_report::Finding;
-use loongsmith_toolchain::{Result, shell};
 
 use super::Topology;
 use crate::{

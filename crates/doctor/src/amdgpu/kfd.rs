@@ -1,7 +1,7 @@
 //! Does the kernel offer the GPUs for compute, and does the build serve them?
 
+use loongsmith_base::Result;
 use loongsmith_report::{Finding, Severity};
-use loongsmith_toolchain::Result;
 
 use super::{
     pci::{self, Card},

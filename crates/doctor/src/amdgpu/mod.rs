@@ -5,8 +5,8 @@ mod kfd;
 mod pci;
 mod topology;
 
+use loongsmith_base::Result;
 use loongsmith_forge::Hardware;
-use loongsmith_toolchain::Result;
 
 pub use self::{
     kfd::Served,

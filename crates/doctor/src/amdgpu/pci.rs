@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use loongsmith_base::Result;
 use loongsmith_report::counted;
-use loongsmith_toolchain::Result;
 
 use crate::{Rung, System, report::error, system::RECORD};
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use loongsmith_toolchain::Result;
+use loongsmith_base::Result;
 
 use super::pci::Card;
 use crate::System;

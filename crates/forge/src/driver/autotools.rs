@@ -1,6 +1,7 @@
 //! `configure`, `make` and `make install`.
 
-use loongsmith_toolchain::{Sandbox, TRIPLE, host, shell};
+use loongsmith_base::shell;
+use loongsmith_toolchain::{Sandbox, TRIPLE, host};
 
 use super::{Context, RELATIVE_RPATH};
 use crate::{environment::inside, port::Step};

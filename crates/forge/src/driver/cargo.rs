@@ -1,8 +1,9 @@
 //! `cargo build`, offline, with the profile's features.
 
-use loongsmith_isa::Feature;
+use loongsmith_base::Result;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sandbox, TRIPLE};
+use loongsmith_target::Feature;
+use loongsmith_toolchain::{Sandbox, TRIPLE};
 
 use super::Context;
 use crate::{environment::TOOLS, port::Step};

@@ -1,6 +1,7 @@
 //! CMake with Ninja, and a toolchain file that keeps the build machine's libraries out.
 
-use loongsmith_toolchain::{Result, Sandbox, TRIPLE, host, shell};
+use loongsmith_base::{Result, shell};
+use loongsmith_toolchain::{Sandbox, TRIPLE, host};
 
 use super::{Context, RELATIVE_RPATH, write_file};
 use crate::{environment::inside, port::Step};

@@ -27,7 +27,7 @@ pub fn command(step: &Step, sandbox: &mut Sandbox, context: &Context) -> Vec<Str
     let targets = if step.targets.is_empty() {
         "./...".to_owned()
     } else {
-        loongsmith_toolchain::shell::join(&step.targets)
+        loongsmith_base::shell::join(&step.targets)
     };
     let folder = if step.host { "bin/".to_owned() } else { inside(&context.plan.name, "prefix/bin/") };
     let line = format!(

@@ -1,6 +1,7 @@
 //! Meson with a cross file.
 
-use loongsmith_toolchain::{Sandbox, TRIPLE, host, shell};
+use loongsmith_base::shell;
+use loongsmith_toolchain::{Sandbox, TRIPLE, host};
 
 use super::{Context, RELATIVE_RPATH, write_file};
 use crate::port::Step;
@@ -10,7 +11,7 @@ pub const PACKAGES: &[&str] = &["meson", "ninja-build"];
 pub fn command(step: &Step, sandbox: &mut Sandbox, context: &Context) -> Vec<String> {
     let build = step.separate_build_path(context);
     let (file, quoted) = (format!("{build}/loongsmith-cross.ini"), shell::quote(&build));
-    // On installing, Meson removes the rpaths that it added itself, and keeps those of `LDFLAGS`.
+    // MachineKind installing, Meson removes the rpaths that it added itself, and keeps those of `LDFLAGS`.
     let own =
         sandbox.env.get("LDFLAGS").map(|flags| flags.to_string_lossy().into_owned()).unwrap_or_default();
     sandbox.set("LDFLAGS", format!("{own} -Wl,-rpath,{RELATIVE_RPATH}").trim_start());

@@ -8,8 +8,9 @@ mod go;
 mod meson;
 mod wheel;
 
+use loongsmith_base::{Result, shell};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sandbox, Toolchain, shell};
+use loongsmith_toolchain::{Sandbox, Toolchain};
 
 pub use self::{cargo::CRATES, go::MODULES, wheel::need_binfmt};
 use crate::{
@@ -129,7 +130,7 @@ fn expand(text: &str, sandbox: &Sandbox) -> Result<String> {
         }
         let (name, after) = after.split_once('}').unwrap_or((after, ""));
         let value = sandbox.env.get(name).ok_or_else(|| {
-            let near = loongsmith_isa::closest(name, sandbox.env.keys().map(String::as_str));
+            let near = loongsmith_report::closest(name, sandbox.env.keys().map(String::as_str));
             Problem::new(format!("`{text}` in port.toml uses the unknown variable `{name}`")).help(
                 near.map_or_else(
                     || "write `$${` for a plain `${`".to_owned(),

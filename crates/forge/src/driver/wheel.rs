@@ -1,7 +1,8 @@
 //! A Python wheel, by PEP 517. `python/build.py` does the work.
 
+use loongsmith_base::{Result, shell};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sandbox, shell};
+use loongsmith_toolchain::Sandbox;
 
 use super::{Context, cmake, write_file};
 use crate::{

@@ -9,8 +9,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::{Cache, Result, Sha256, files};
 use loongsmith_report::{Problem, listed};
-use loongsmith_toolchain::{Home, Result, Sha256, files};
 use serde::{Deserialize, Serialize};
 
 use self::{
@@ -214,7 +214,7 @@ impl Changes {
     }
 
     /// Before the tree is erased, copies what might be a person's work to a folder of the cache that is never emptied.
-    pub fn rescue(&self, home: &Home, dirs: &PortDirs) -> Result<()> {
+    pub fn rescue(&self, cache: &Cache, dirs: &PortDirs) -> Result<()> {
         let read = |path: &PathBuf| {
             let file = dirs.tree().join(path);
             file.symlink_metadata().ok().filter(|about| about.is_file() && about.len() <= RESCUE_LIMIT)?;
@@ -225,7 +225,7 @@ impl Changes {
         let kept: Vec<_> = self.products.union(&self.unlikely).filter_map(read).collect();
         let port = dirs.0.file_name().unwrap_or_default().to_string_lossy();
         let folder =
-            home.dir().join("rescued").join(format!("{port}-{}", Sha256::of(format!("{kept:?}")).short()));
+            cache.dir().join("rescued").join(format!("{port}-{}", Sha256::of(format!("{kept:?}")).short()));
         if kept.iter().all(|(path, _)| folder.join(path).exists()) {
             return Ok(());
         }
@@ -235,7 +235,7 @@ impl Changes {
         let named = kept.iter().map(|(path, _)| path).filter(|path| self.products.contains(*path));
         let names = listed(named.map(|path| path.display()), 4);
         if !names.is_empty() {
-            home.user.say(&format!(
+            cache.reporter.say(&format!(
                 "note: in case they hold edits of yours, {names} are copied to `{}`",
                 folder.display()
             ));

@@ -7,8 +7,9 @@ use std::{
     process::Command,
 };
 
+use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, Sha256, files, host, process};
+use loongsmith_toolchain::host;
 
 use super::Download;
 use crate::{archive, tree::Tree};
@@ -16,7 +17,7 @@ use crate::{archive, tree::Tree};
 pub const ARCHIVE: &str = "crates.tar";
 
 /// The archive holds `vendor/`, and a `config.toml` that sends cargo there. `None` means that no crate is needed.
-pub fn fetch(home: &Home, given: &[Download], tree: &Path, package: &Path) -> Result<Option<Download>> {
+pub fn fetch(cache: &Cache, given: &[Download], tree: &Path, package: &Path) -> Result<Option<Download>> {
     let mut folders = package.ancestors().take_while(|dir| dir.starts_with(tree));
     let lock = folders
         .find_map(|dir| Some(dir.join("Cargo.lock")).filter(|lock| lock.is_file()))
@@ -31,10 +32,10 @@ pub fn fetch(home: &Home, given: &[Download], tree: &Path, package: &Path) -> Re
     if !pins.lines().any(|line| line.starts_with("source = ")) {
         return Ok(None);
     }
-    let made = Download::made(home, given, ARCHIVE, &format!("Cargo.lock {}", Sha256::of(pins)), |file| {
-        home.go_online("the crates of Cargo.lock")?;
-        host::need(home, &[host::Program { name: "cargo", package: "cargo" }])?;
-        let (step, scratch) = (home.step("fetch the crates of Cargo.lock"), home.scratch()?);
+    let made = Download::made(cache, given, ARCHIVE, &format!("Cargo.lock {}", Sha256::of(pins)), |file| {
+        cache.go_online("the crates of Cargo.lock")?;
+        host::need(cache, &[host::Program { name: "cargo", package: "cargo" }])?;
+        let (step, scratch) = (cache.step("fetch the crates of Cargo.lock"), cache.scratch()?);
         let mut command = Command::new("cargo");
         // Started outside the tree, cargo reads the user's settings and not the source's, which could name programs.
         command.current_dir(scratch.path()).args([
@@ -44,7 +45,7 @@ pub fn fetch(home: &Home, given: &[Download], tree: &Path, package: &Path) -> Re
             "--respect-source-config",
             "vendor",
         ]);
-        let fence = home.scratch()?;
+        let fence = cache.scratch()?;
         command.arg("--manifest-path").arg(fenced(fence.path(), tree, package)?.join("Cargo.toml"));
         let settings = process::capture(&mut command, "cargo cannot fetch the crates of Cargo.lock")?;
         files::write(&scratch.path().join("config.toml"), settings)?;

@@ -2,8 +2,9 @@
 
 use std::{path::Path, process::Command};
 
+use loongsmith_base::{Cache, Result, files, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, files, host, process};
+use loongsmith_toolchain::host;
 
 use super::{Download, first_that_works, without_password};
 use crate::port::Filled;
@@ -35,27 +36,34 @@ pub fn without_settings() -> Command {
 
 /// A tar archive of the commit. Relative URLs start from `base`.
 pub fn fetch(
-    home: &Home,
+    cache: &Cache,
     given: &[Download],
     urls: &[Filled],
     reference: &str,
     commit: &str,
     base: &Path,
 ) -> Result<Download> {
-    Download::made(home, given, &format!("{commit}.tar"), &format!("git {reference} {commit}"), |archive| {
+    Download::made(cache, given, &format!("{commit}.tar"), &format!("git {reference} {commit}"), |archive| {
         if !urls.iter().all(|url| url.starts_with("file:") || base.join(url).exists()) {
-            home.go_online(&format!("the commit {commit}"))?;
+            cache.go_online(&format!("the commit {commit}"))?;
         }
-        host::need(home, &[host::GIT])?;
-        let step = home.step(format!("fetch {reference}"));
-        first_that_works(home, urls, |url| export(home, url, reference, commit, base, archive))?;
+        host::need(cache, &[host::GIT])?;
+        let step = cache.step(format!("fetch {reference}"));
+        first_that_works(cache, urls, |url| export(cache, url, reference, commit, base, archive))?;
         step.finish();
         Ok(())
     })
 }
 
-fn export(home: &Home, url: &str, reference: &str, commit: &str, base: &Path, archive: &Path) -> Result<()> {
-    let scratch = home.scratch()?;
+fn export(
+    cache: &Cache,
+    url: &str,
+    reference: &str,
+    commit: &str,
+    base: &Path,
+    archive: &Path,
+) -> Result<()> {
+    let scratch = cache.scratch()?;
     let shown = without_password(url);
     let git = |arguments: &[&str]| {
         let mut git = command();

@@ -10,8 +10,9 @@ use std::{
     process::Command,
 };
 
+use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, Sha256, fetch_debian_source, files, host, process};
+use loongsmith_toolchain::{fetch_debian_source, host};
 use serde::{Deserialize, Serialize};
 
 use crate::port::{Location, Pinned};
@@ -26,53 +27,53 @@ pub struct Download {
 }
 
 impl Download {
-    fn pointer(home: &Home, pin: &str) -> PathBuf {
-        home.dir().join("archives").join(Sha256::of(pin).short())
+    fn pointer(cache: &Cache, pin: &str) -> PathBuf {
+        cache.dir().join("archives").join(Sha256::of(pin).short())
     }
 
     /// The archive that stands for `pin`. If the store has none, `make` writes it to the path that it is given.
     /// A release's word on which archive that is, in `given`, counts for this run only.
     pub(crate) fn made(
-        home: &Home,
+        cache: &Cache,
         given: &[Self],
         name: &str,
         pin: &str,
         make: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Self> {
         let given = given.iter().filter(|download| download.made_from.as_deref() == Some(pin)).cloned();
-        for known in given.chain(files::read_json::<Self>(&Self::pointer(home, pin))) {
-            if home.store().get(&known.sha256)?.is_some() {
+        for known in given.chain(files::read_json::<Self>(&Self::pointer(cache, pin))) {
+            if cache.store().get(&known.sha256)?.is_some() {
                 return Ok(known);
             }
         }
-        let scratch = home.scratch()?;
+        let scratch = cache.scratch()?;
         let file = scratch.path().join("archive");
         make(&file)?;
         let made =
             Self { name: name.to_owned(), sha256: Sha256::of_file(&file)?, made_from: Some(pin.to_owned()) };
-        home.store().admit(&file, &made.sha256, name)?;
-        files::write_json(&Self::pointer(home, pin), &made)?;
+        cache.store().admit(&file, &made.sha256, name)?;
+        files::write_json(&Self::pointer(cache, pin), &made)?;
         Ok(made)
     }
 }
 
 /// The pinned file, from the store or from the first location that has the right bytes.
-pub fn pinned(home: &Home, pinned: &Pinned) -> Result<Download> {
+pub fn pinned(cache: &Cache, pinned: &Pinned) -> Result<Download> {
     let Pinned { file, sha256, locations } = pinned;
     let download = Download { name: file.clone(), sha256: sha256.clone(), made_from: None };
-    if home.store().get(sha256)?.is_some() {
+    if cache.store().get(sha256)?.is_some() {
         return Ok(download);
     }
     let is_local = |location: &&Location| matches!(location, Location::Url(url) if url.to_lowercase().starts_with("file:"));
-    let usable: Vec<_> = locations.iter().filter(|location| !home.offline || is_local(location)).collect();
+    let usable: Vec<_> = locations.iter().filter(|location| !cache.offline || is_local(location)).collect();
     if usable.is_empty() {
-        home.go_online(&format!("`{file}`"))?;
+        cache.go_online(&format!("`{file}`"))?;
     }
-    let step = home.step(format!("fetch {file}"));
-    first_that_works(home, usable, |location| match location {
-        Location::Debian(package) => fetch_debian_source(home, package, file, sha256).map(drop),
-        Location::Pypi(project) => pypi::fetch(home, project, file, sha256),
-        Location::Url(url) => fetch_url(home, url, &[], sha256),
+    let step = cache.step(format!("fetch {file}"));
+    first_that_works(cache, usable, |location| match location {
+        Location::Debian(package) => fetch_debian_source(cache, package, file, sha256).map(drop),
+        Location::Pypi(project) => pypi::fetch(cache, project, file, sha256),
+        Location::Url(url) => fetch_url(cache, url, &[], sha256),
     })?;
     step.finish();
     Ok(download)
@@ -80,7 +81,7 @@ pub fn pinned(home: &Home, pinned: &Pinned) -> Result<Download> {
 
 /// Tries each place in turn. Wrong bytes are never passed over in silence, and outrank a failed download as the error.
 fn first_that_works<P>(
-    home: &Home,
+    cache: &Cache,
     places: impl IntoIterator<Item = P>,
     attempt: impl Fn(P) -> Result<()>,
 ) -> Result<()> {
@@ -89,7 +90,7 @@ fn first_that_works<P>(
         match attempt(place) {
             Ok(()) => {
                 failures.iter().for_each(|failure| {
-                    home.user.say(&format!("note: {}; a later location had it", failure.message))
+                    cache.reporter.say(&format!("note: {}; a later location had it", failure.message))
                 });
                 return Ok(());
             }
@@ -106,16 +107,16 @@ fn first_that_works<P>(
     Err(worst)
 }
 
-fn fetch_url(home: &Home, url: &str, options: &[String], sha256: &Sha256) -> Result<()> {
-    let scratch = home.scratch()?;
+fn fetch_url(cache: &Cache, url: &str, options: &[String], sha256: &Sha256) -> Result<()> {
+    let scratch = cache.scratch()?;
     let file = scratch.path().join("download");
-    curl(home, url, options, &file)?;
-    home.store().admit(&file, sha256, &without_password(url)).map(drop)
+    curl(cache, url, options, &file)?;
+    cache.store().admit(&file, sha256, &without_password(url)).map(drop)
 }
 
 /// Downloads to `file`, and returns the URL that redirections ended at.
-pub fn curl(home: &Home, url: &str, options: &[String], file: &Path) -> Result<String> {
-    host::need(home, &[host::CURL])?;
+pub fn curl(cache: &Cache, url: &str, options: &[String], file: &Path) -> Result<String> {
+    host::need(cache, &[host::CURL])?;
     let mut command = Command::new("curl");
     command.args([
         "--fail",

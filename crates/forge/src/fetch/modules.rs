@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, io::Read, path::Path};
 
+use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, Sha256, Toolchain, View, files, process};
+use loongsmith_toolchain::{Toolchain, View};
 
 use super::{Download, curl, first_that_works};
 use crate::{archive, tree::Tree};
@@ -72,7 +73,7 @@ fn proxies(toolchain: &Toolchain) -> Result<Vec<String>> {
 
 /// `None` means that no module is needed, or that the source has them in `vendor`.
 pub fn fetch(
-    home: &Home,
+    cache: &Cache,
     given: &[Download],
     toolchain: &Toolchain,
     tree: &Path,
@@ -89,10 +90,10 @@ pub fn fetch(
     if pins.trim().is_empty() {
         return Ok(None);
     }
-    let made = Download::made(home, given, ARCHIVE, &format!("go.sum {}", Sha256::of(&pins)), |file| {
-        home.go_online("the modules of go.sum")?;
+    let made = Download::made(cache, given, ARCHIVE, &format!("go.sum {}", Sha256::of(&pins)), |file| {
+        cache.go_online("the modules of go.sum")?;
         let (step, scratch, proxies) =
-            (home.step("fetch the modules of go.sum"), home.scratch()?, proxies(toolchain)?);
+            (cache.step("fetch the modules of go.sum"), cache.scratch()?, proxies(toolchain)?);
         for (at, line) in pins.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
             let is_plain = |text: &str| {
                 text.split('/').all(|part| !part.is_empty() && !part.starts_with('.'))
@@ -114,8 +115,8 @@ pub fn fetch(
             let path = escape(&format!("{name}/@v/{ending}"));
             let saved = scratch.path().join(&path);
             fs_err::create_dir_all(saved.parent().unwrap_or(scratch.path()))?;
-            first_that_works(home, &proxies, |proxy| {
-                curl(home, &format!("{proxy}/{path}"), &[], &saved)?;
+            first_that_works(cache, &proxies, |proxy| {
+                curl(cache, &format!("{proxy}/{path}"), &[], &saved)?;
                 match h1(&saved, ending.ends_with(".zip")).unwrap_or_else(|error| error.to_string()) {
                     actual if actual == sum => Ok(()),
                     actual => Err(Problem::failed(format!("wrong checksum for the module {name} {version}"))

@@ -4,17 +4,18 @@
 
 use std::{path::Path, process::Command};
 
+use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, Sha256, files, host, process};
+use loongsmith_toolchain::host;
 
 use super::{curl, fetch_url, first_that_works, without_password};
 
 const PAGE_LIMIT: u64 = 64 << 20;
 
-pub fn pip(home: &Home, arguments: &[&str], failure: &str) -> Result<String> {
+pub fn pip(cache: &Cache, arguments: &[&str], failure: &str) -> Result<String> {
     let found = ["pip3", "pip"].into_iter().find(|name| host::find(name).is_some());
     if found.is_none() {
-        host::need(home, &[host::Program { name: "pip3", package: "python3-pip" }])?;
+        host::need(cache, &[host::Program { name: "pip3", package: "python3-pip" }])?;
     }
     let mut command = Command::new(found.unwrap_or("pip3"));
     process::capture(command.args(arguments).env("COLUMNS", "1000"), failure)
@@ -47,8 +48,8 @@ pub fn normalised(project: &str) -> String {
         .join("-")
 }
 
-fn places(home: &Home, project: &str) -> Result<Places> {
-    let ask = |arguments: &[&str]| pip(home, arguments, "cannot read pip's settings");
+fn places(cache: &Cache, project: &str) -> Result<Places> {
+    let ask = |arguments: &[&str]| pip(cache, arguments, "cannot read pip's settings");
     let listing = ask(&["config", "list"])?;
     let mut indexes = setting(&listing, "index-url");
     if indexes.is_empty() {
@@ -82,21 +83,21 @@ fn places(home: &Home, project: &str) -> Result<Places> {
 }
 
 /// The files that a page of a simple index lists.
-fn read_page(home: &Home, page: &str, options: &[String]) -> Result<Vec<Listed>> {
-    let scratch = home.scratch()?;
+fn read_page(cache: &Cache, page: &str, options: &[String]) -> Result<Vec<Listed>> {
+    let scratch = cache.scratch()?;
     let saved = scratch.path().join("page");
-    let reached = curl(home, page, options, &saved)?;
+    let reached = curl(cache, page, options, &saved)?;
     Ok(links(&files::read_text(&saved, PAGE_LIMIT)?, &reached))
 }
 
 /// Downloads the file that `choose` picks from all that the user's indexes have of the project, and returns its name.
 pub fn download(
-    home: &Home,
+    cache: &Cache,
     project: &str,
     choose: impl Fn(Vec<Listed>) -> Result<Listed>,
     to: &Path,
 ) -> Result<String> {
-    let Places { folders, pages, options } = places(home, project)?;
+    let Places { folders, pages, options } = places(cache, project)?;
     let entries =
         folders.iter().flat_map(|folder| Path::new(folder.trim_start_matches("file://")).read_dir());
     let local = entries.flatten().flatten().filter_map(|entry| {
@@ -105,29 +106,29 @@ pub fn download(
     });
     let (mut all, mut failure) = (Vec::from_iter(local), None);
     for page in pages {
-        read_page(home, &page, &options)
+        read_page(cache, &page, &options)
             .map_or_else(|problem| failure = Some(problem), |listed| all.extend(listed));
     }
     let chosen = choose(all)
         .map_err(|problem| problem.note(failure.map(|why| why.to_string()).unwrap_or_default()))?;
-    curl(home, &chosen.url, &options, to).map(|_| chosen.file)
+    curl(cache, &chosen.url, &options, to).map(|_| chosen.file)
 }
 
-pub fn fetch(home: &Home, project: &str, file: &str, sha256: &Sha256) -> Result<()> {
-    let Places { folders, pages, options } = places(home, project)?;
+pub fn fetch(cache: &Cache, project: &str, file: &str, sha256: &Sha256) -> Result<()> {
+    let Places { folders, pages, options } = places(cache, project)?;
     let mut local = folders.iter().map(|folder| Path::new(folder.trim_start_matches("file://")).join(file));
     if let Some(found) = local.find(|path| Sha256::of_file(path).is_ok_and(|sum| sum == *sha256)) {
-        let scratch = home.scratch()?;
+        let scratch = cache.scratch()?;
         fs_err::copy(found, scratch.path().join("copy"))?;
-        return home.store().admit(&scratch.path().join("copy"), sha256, file).map(drop);
+        return cache.store().admit(&scratch.path().join("copy"), sha256, file).map(drop);
     }
-    first_that_works(home, pages, |page| {
-        let listed = read_page(home, &page, &options)?.into_iter().find(|listed| listed.file == file);
+    first_that_works(cache, pages, |page| {
+        let listed = read_page(cache, &page, &options)?.into_iter().find(|listed| listed.file == file);
         let listed = listed.ok_or_else(|| {
             Problem::new(format!("{} does not list `{file}`", without_password(&page)))
                 .help("check `pypi` and `file` in port.toml")
         })?;
-        fetch_url(home, &listed.url, &options, sha256)
+        fetch_url(cache, &listed.url, &options, sha256)
     })
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use loongsmith_base::{Cache, Result, Sha256};
 use loongsmith_report::{Problem, listed};
-use loongsmith_toolchain::{Home, Result, Sha256, debian_sources, fetch_debian_source};
+use loongsmith_toolchain::{debian_sources, fetch_debian_source};
 
 use super::{origin::Origin, quoted};
 
@@ -49,8 +50,8 @@ fn package(entry: &str) -> Option<String> {
     }
 }
 
-pub fn origin(home: &Home, wanted: &str, scratch: &Path) -> Result<Origin> {
-    let index = debian_sources(home)?;
+pub fn origin(cache: &Cache, wanted: &str, scratch: &Path) -> Result<Origin> {
+    let index = debian_sources(cache)?;
     let current = || index.rsplit("\n\n").filter(|stanza| !stanza.contains("Extra-Source-Only: yes"));
     let by = |key| {
         current().find(|stanza| field(stanza, key).join(" ").split(',').any(|name| name.trim() == wanted))
@@ -74,7 +75,7 @@ pub fn origin(home: &Home, wanted: &str, scratch: &Path) -> Result<Origin> {
         format!("[[source]]\ndebian = {}\nfile = {}\nsha256 = {}\n", quoted(&name), quoted(file), quoted(sum))
     };
     let sha256 = Sha256::try_from((*sum).to_owned()).map_err(Problem::new)?;
-    let fetched = fetch_debian_source(home, &name, file, &sha256).map_err(|problem| {
+    let fetched = fetch_debian_source(cache, &name, file, &sha256).map_err(|problem| {
         problem.help("your mirror may lack sources: set `LOONGSMITH_DEBIAN_MIRROR`, or give the authors' URL")
     })?;
     let mut origin = Origin::unpacked(&fetched, file, scratch)?;

@@ -8,8 +8,8 @@ mod system;
 
 use std::path::{Path, PathBuf};
 
+use loongsmith_base::{Cache, Result, files};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, files};
 use serde::Serialize;
 
 use self::{about::About, origin::Origin};
@@ -99,26 +99,26 @@ fn refuse_to_replace(folder: &Path) -> Result<()> {
 }
 
 /// `source` is a folder, an archive, `pypi:NAME`, `debian:NAME` or a URL. `driver` overrules what is detected.
-pub fn init(home: &Home, source: &Path, out: Option<&Path>, driver: Option<&str>) -> Result<NewPort> {
+pub fn init(cache: &Cache, source: &Path, out: Option<&Path>, driver: Option<&str>) -> Result<NewPort> {
     let is_new = out.is_some_and(|out| !out.exists());
-    write_port(home, source, out, driver).inspect_err(|_| {
+    write_port(cache, source, out, driver).inspect_err(|_| {
         // This removes only an empty folder.
         let _ = out.filter(|_| is_new).map(std::fs::remove_dir);
     })
 }
 
-fn write_port(home: &Home, source: &Path, out: Option<&Path>, driver: Option<&str>) -> Result<NewPort> {
+fn write_port(cache: &Cache, source: &Path, out: Option<&Path>, driver: Option<&str>) -> Result<NewPort> {
     let asked = driver.map(system::named).transpose()?;
     out.or(Some(source)).map_or(Ok(()), refuse_to_replace)?;
-    let scratch = home.scratch()?;
-    let origin = Origin::get(home, source, out, scratch.path())?;
+    let scratch = cache.scratch()?;
+    let origin = Origin::get(cache, source, out, scratch.path())?;
     let project = Project(&origin.tree);
     let (system, others) = system::detect(&project, asked.or(origin.system), source)?;
     let about = About::find(&project, &origin);
     let folder = out.or(origin.is_local.then_some(source)).unwrap_or(Path::new(&about.name));
     refuse_to_replace(folder)?;
 
-    let draft = (system.draft)(home, &project, &about)?;
+    let draft = (system.draft)(cache, &project, &about)?;
     let mut notes = [origin.notes, about.notes.clone(), draft.notes].concat();
     if !others.is_empty() {
         notes

@@ -2,8 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use loongsmith_base::{Cache, Result, Sha256, process, shell};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, Sha256, host, process, shell};
+use loongsmith_toolchain::host;
 
 use super::{about::name_and_version, debian, python, quoted, system::System};
 use crate::{archive, fetch, port::RECIPE};
@@ -32,7 +33,7 @@ pub fn stem(file: &str) -> Option<&str> {
 }
 
 impl Origin {
-    pub fn get(home: &Home, source: &Path, out: Option<&Path>, scratch: &Path) -> Result<Self> {
+    pub fn get(cache: &Cache, source: &Path, out: Option<&Path>, scratch: &Path) -> Result<Self> {
         if source.is_dir() {
             return Self::folder(source, out);
         }
@@ -44,22 +45,22 @@ impl Origin {
             _ if source.is_file() => {
                 let url =
                     format!("file://{}", shell::text(&fs_err::canonicalize(source)?)?.replace('%', "%25"));
-                Self::url(home, &url.replace('#', "%23").replace('?', "%3F"), scratch).map_err(|problem| {
+                Self::url(cache, &url.replace('#', "%23").replace('?', "%3F"), scratch).map_err(|problem| {
                     Problem::new(format!("`{text}` cannot be unpacked"))
                         .note(problem.message)
                         .help("give a folder, or a tar or zip archive")
                 })
             }
-            "pypi" => python::origin(home, rest.trim(), scratch),
-            "debian" => debian::origin(home, &rest.trim().to_ascii_lowercase(), scratch),
+            "pypi" => python::origin(cache, rest.trim(), scratch),
+            "debian" => debian::origin(cache, &rest.trim().to_ascii_lowercase(), scratch),
             _ if text.starts_with("git+")
                 || text.starts_with("git@")
                 || scheme == "git"
                 || place.ends_with(".git") =>
             {
-                Self::git(home, place.trim_start_matches("git+"), reference, scratch)
+                Self::git(cache, place.trim_start_matches("git+"), reference, scratch)
             }
-            "https" | "http" | "ftp" | "file" => Self::url(home, place, scratch),
+            "https" | "http" | "ftp" | "file" => Self::url(cache, place, scratch),
             _ => Err(Problem::new(format!("there is no folder or archive `{text}`")).help(
                 "give one, or `pypi:NAME`, `debian:NAME`, or the URL of an archive or a git repository",
             )),
@@ -96,9 +97,9 @@ impl Origin {
     }
 
     /// An archive that `keys` locate. It is moved to the store, so that the first build need not fetch it.
-    pub fn archive(home: &Home, file: &Path, name: &str, keys: &str, scratch: &Path) -> Result<Self> {
+    pub fn archive(cache: &Cache, file: &Path, name: &str, keys: &str, scratch: &Path) -> Result<Self> {
         let sha256 = Sha256::of_file(file)?;
-        let stored = home.store().admit(file, &sha256, name)?;
+        let stored = cache.store().admit(file, &sha256, name)?;
         let mut origin = Self::unpacked(&stored, name, scratch)?;
         origin.tables = format!("[[source]]\n{keys}\nfile = {}\nsha256 = \"{sha256}\"\n", quoted(name));
         Ok(origin)
@@ -121,17 +122,17 @@ impl Origin {
         Ok(Self { tree, ..origin })
     }
 
-    fn url(home: &Home, url: &str, scratch: &Path) -> Result<Self> {
+    fn url(cache: &Cache, url: &str, scratch: &Path) -> Result<Self> {
         let (shown, file) = (fetch::without_password(url), scratch.join("download"));
         if !url.starts_with("file:") {
-            home.go_online(&shown)?;
+            cache.go_online(&shown)?;
         }
-        fetch::curl(home, url, &[], &file)
+        fetch::curl(cache, url, &[], &file)
             .map_err(|problem| problem.help("check the URL and the network"))?;
         let name = shown.split('?').next().and_then(|path| path.split('/').rfind(|part| !part.is_empty()));
         let keys = format!("url = {}", quoted(&shown));
         let mut origin =
-            Self::archive(home, &file, name.unwrap_or("source"), &keys, scratch).map_err(|problem| {
+            Self::archive(cache, &file, name.unwrap_or("source"), &keys, scratch).map_err(|problem| {
                 problem.help("give the URL of an archive; that of a git repository starts with `git+`")
             })?;
         origin
@@ -140,12 +141,12 @@ impl Origin {
         Ok(origin)
     }
 
-    fn git(home: &Home, url: &str, reference: Option<&str>, scratch: &Path) -> Result<Self> {
+    fn git(cache: &Cache, url: &str, reference: Option<&str>, scratch: &Path) -> Result<Self> {
         let shown = fetch::without_password(url);
         if !url.starts_with("file:") {
-            home.go_online(&shown)?;
+            cache.go_online(&shown)?;
         }
-        host::need(home, &[host::GIT])?;
+        host::need(cache, &[host::GIT])?;
         let mut command = fetch::git::command();
         let listing = process::capture(
             command.args(["ls-remote", "--symref", "--", url]),
@@ -164,8 +165,8 @@ impl Origin {
                 .help("name one after a `#` at the URL's end")
         })?;
         let urls = [url.to_owned().try_into().map_err(Problem::new)?];
-        let download = fetch::git::fetch(home, &[], &urls, &full, commit, Path::new("."))?;
-        let mut origin = Self::unpacked(&home.store().path(&download.sha256), &download.name, scratch)?;
+        let download = fetch::git::fetch(cache, &[], &urls, &full, commit, Path::new("."))?;
+        let mut origin = Self::unpacked(&cache.store().path(&download.sha256), &download.name, scratch)?;
         let path = shown.trim_end_matches('/').trim_end_matches(".git");
         origin.name = path.rsplit(['/', ':']).next().unwrap_or_default().to_owned();
         origin.version =

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use loongsmith_base::{Cache, Result, Sha256};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result, Sha256};
 
 use super::{
     Draft, Project,
@@ -38,14 +38,14 @@ END
 "#;
 
 /// `wanted` is `NAME` or `NAME==VERSION`.
-pub fn origin(home: &Home, wanted: &str, scratch: &Path) -> Result<Origin> {
+pub fn origin(cache: &Cache, wanted: &str, scratch: &Path) -> Result<Origin> {
     let (project, version) =
         wanted.split_once("==").map_or((wanted, None), |(name, at)| (name.trim(), Some(at.trim())));
     if project.is_empty() || project_of(project).1.len() != project.len() {
         return Err(Problem::new(format!("`{wanted}` is not a Python project"))
             .help("write `pypi:NAME` or `pypi:NAME==VERSION`"));
     }
-    home.go_online(&format!("the project {project}"))?;
+    cache.go_online(&format!("the project {project}"))?;
     // Only final releases have a version of numbers alone, or one that ends in `postN`.
     let rank = |listed: &Listed| {
         let (name, own) = stem(&listed.file)?
@@ -64,14 +64,14 @@ pub fn origin(home: &Home, wanted: &str, scratch: &Path) -> Result<Origin> {
         })
     };
     let file = scratch.join("download");
-    let name = pypi::download(home, project, choose, &file)?;
+    let name = pypi::download(cache, project, choose, &file)?;
     let origin =
-        Origin::archive(home, &file, &name, &format!("pypi = {}", quoted(&normalised(project))), scratch)?;
+        Origin::archive(cache, &file, &name, &format!("pypi = {}", quoted(&normalised(project))), scratch)?;
     Ok(Origin { system: system::named("wheel").ok(), ..origin })
 }
 
 /// The wheels of these requirements and all that they need. pip runs nothing of theirs: it takes only wheels.
-fn pinned(home: &Home, requirements: &[String], notes: &mut Vec<String>) -> Result<Vec<(String, Sha256)>> {
+fn pinned(cache: &Cache, requirements: &[String], notes: &mut Vec<String>) -> Result<Vec<(String, Sha256)>> {
     if requirements.is_empty() {
         return Ok(Vec::new());
     }
@@ -83,18 +83,13 @@ fn pinned(home: &Home, requirements: &[String], notes: &mut Vec<String>) -> Resu
         ));
         return Ok(Vec::new());
     }
-    home.go_online("the project's requirements")?;
-    let (step, scratch) = (home.step("pin the project's requirements"), home.scratch()?);
+    cache.go_online("the project's requirements")?;
+    let (step, scratch) = (cache.step("pin the project's requirements"), cache.scratch()?);
     let mut words =
         vec!["download", "--quiet", "--only-binary=:all:", "--python-version=3.13", "--implementation=py"];
-    words.extend([
-        "--abi=none",
-        "--platform=any",
-        "--dest",
-        loongsmith_toolchain::shell::text(scratch.path())?,
-    ]);
+    words.extend(["--abi=none", "--platform=any", "--dest", loongsmith_base::shell::text(scratch.path())?]);
     words.extend(requirements.iter().map(String::as_str));
-    if let Err(problem) = pypi::pip(home, &words, "pip found no pure wheels for them") {
+    if let Err(problem) = pypi::pip(cache, &words, "pip found no pure wheels for them") {
         let needed = requirements.join("`, `");
         notes.push(format!(
             "`{needed}` could not be pinned; one with native code needs a port in `depends`\n{problem}"
@@ -104,7 +99,7 @@ fn pinned(home: &Home, requirements: &[String], notes: &mut Vec<String>) -> Resu
     let mut rows = Vec::new();
     for entry in fs_err::read_dir(scratch.path())?.flatten() {
         let (name, sum) = (entry.file_name().to_string_lossy().into_owned(), Sha256::of_file(&entry.path())?);
-        home.store().admit(&entry.path(), &sum, &name)?;
+        cache.store().admit(&entry.path(), &sum, &name)?;
         rows.push((name, sum));
     }
     rows.sort();
@@ -137,7 +132,7 @@ fn shipped_with_it(wheels: &[(String, Sha256)]) -> String {
     wheels.iter().map(source).chain((!wheels.is_empty()).then_some(step)).collect()
 }
 
-pub fn draft(home: &Home, project: &Project, about: &About) -> Result<Draft> {
+pub fn draft(cache: &Cache, project: &Project, about: &About) -> Result<Draft> {
     let listed = |keys: &[&str]| project.toml("pyproject.toml", keys)?.try_into::<Vec<String>>().ok();
     let mut to_build = listed(&["build-system", "requires"]).unwrap_or_else(|| vec!["setuptools".to_owned()]);
     let mut to_run = listed(&["project", "dependencies"]).unwrap_or_else(|| project.headers("Requires-Dist"));
@@ -160,13 +155,13 @@ pub fn draft(home: &Home, project: &Project, about: &About) -> Result<Draft> {
 
     let mut draft =
         Draft { top: list("depends", depends) + &list("build-depends", ["cpython"]), ..Draft::default() };
-    let mut step = requires_key(&pinned(home, &to_build, &mut draft.notes)?);
+    let mut step = requires_key(&pinned(cache, &to_build, &mut draft.notes)?);
     if to_build.iter().any(|one| project_of(one).0 == "setuptools-scm")
         && name_and_version(&about.version).1.is_some()
     {
         step += &format!("env = {{ SETUPTOOLS_SCM_PRETEND_VERSION = {} }}\n", quoted(&about.version));
     }
-    let needed = shipped_with_it(&pinned(home, &to_run, &mut draft.notes)?);
+    let needed = shipped_with_it(&pinned(cache, &to_run, &mut draft.notes)?);
     draft.tables = format!("\n[[step]]\ndriver = \"wheel\"\n{step}{needed}\n[[output]]\npath = \"*.whl\"\n");
     draft.has_check = project.first_file_ending(&["c", "cc", "cpp", "cxx", "pyx"]).is_some();
     if draft.has_check {

@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
-use loongsmith_isa::UnknownName;
-use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Result};
+use loongsmith_base::{Cache, Result};
+use loongsmith_report::{Problem, UnknownName};
 
 use super::{Draft, Project, about::About, list, python, quoted};
 
 pub struct System {
     pub driver: &'static str,
     is_used: fn(&Project) -> bool,
-    pub draft: fn(&Home, &Project, &About) -> Result<Draft>,
+    pub draft: fn(&Cache, &Project, &About) -> Result<Draft>,
 }
 
 const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
@@ -96,7 +95,7 @@ fn copying(driver: &str, keys: &str, folder: &str, programs: &[String]) -> Draft
     Draft { tables: format!("\n[[step]]\ndriver = \"{driver}\"\n{keys}{outputs}"), ..Draft::default() }
 }
 
-fn make(_: &Home, project: &Project, about: &About) -> Result<Draft> {
+fn make(_: &Cache, project: &Project, about: &About) -> Result<Draft> {
     // A Makefile's own `CC = gcc` yields only to the command line.
     let tools = ["CC=${CC}", "CXX=${CXX}", "AR=${AR}"];
     if MAKEFILES.iter().any(|file| project.text(file).lines().any(|line| line.starts_with("install:"))) {
@@ -130,7 +129,7 @@ fn programs(project: &Project, dir: &Path) -> Vec<String> {
     names
 }
 
-fn cargo(_: &Home, project: &Project, about: &About) -> Result<Draft> {
+fn cargo(_: &Cache, project: &Project, about: &About) -> Result<Draft> {
     let mut names = programs(project, Path::new(""));
     let is_in_members = names.is_empty();
     if is_in_members {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use loongsmith_isa::Features;
-use loongsmith_toolchain::Sha256;
+use loongsmith_base::Sha256;
+use loongsmith_target::Features;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, num::NonZeroU32};
 
-use loongsmith_isa::UnknownName;
+use loongsmith_report::UnknownName;
 use serde::Deserialize;
 use toml::Spanned;
 

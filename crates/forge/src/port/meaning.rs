@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use loongsmith_isa::{PROFILES, UnknownName};
+use loongsmith_report::UnknownName;
+use loongsmith_target::PROFILES;
 
 use super::{
     format::{

@@ -13,9 +13,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_isa::UnknownName;
-use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sha256, files};
+use loongsmith_base::{Result, Sha256, files};
+use loongsmith_report::{Problem, UnknownName};
 
 pub use bazel::BazelSettings;
 pub use format::{

@@ -1,8 +1,7 @@
 //! From the text of `port.toml` to a recipe, or to an error that shows the line.
 
-use loongsmith_isa::closest;
-use loongsmith_report::Problem;
-use loongsmith_toolchain::Result;
+use loongsmith_base::Result;
+use loongsmith_report::{Problem, closest};
 
 use super::{
     format::{FORMAT, Recipe},

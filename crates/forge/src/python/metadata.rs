@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeSet, io::Read, path::Path};
 
-use loongsmith_isa::Profile;
+use loongsmith_base::Result;
 use loongsmith_report::{Finding, Problem, Severity, listed};
-use loongsmith_toolchain::Result;
+use loongsmith_target::Profile;
 
 use crate::{fetch::pypi::normalised, outputs::Artifact};
 

@@ -6,9 +6,10 @@ mod metadata;
 
 use std::path::{Path, PathBuf};
 
+use loongsmith_base::{Result, Sha256, files, process};
 use loongsmith_machine::Job;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Mount, Result, Sha256, Toolchain, View, files, process};
+use loongsmith_toolchain::{Mount, Toolchain, View};
 
 use self::metadata::is_wheel;
 pub use self::metadata::{check_profile, project_of, unmet_requirements};
@@ -77,7 +78,7 @@ impl Forge {
         for line in log::lines(log) {
             let rest = line.split_once("building extension \"").map_or("", |(_, rest)| rest);
             if let Some((name, _)) = rest.split_once("\" failed") {
-                self.home.user.say(&format!(
+                self.cache.reporter.say(&format!(
                     "warning: the wheel lacks the extension `{name}`, which did not compile: see {}",
                     log.display()
                 ));
@@ -86,7 +87,7 @@ impl Forge {
     }
 
     pub(crate) fn fetch_requirements(&self, requirements: &[Requirement]) -> Result<Vec<Download>> {
-        requirements.iter().map(|requirement| fetch::pinned(&self.home, &requirement.pinned())).collect()
+        requirements.iter().map(|requirement| fetch::pinned(&self.cache, &requirement.pinned())).collect()
     }
 
     /// The wheels at the top of these ports' prefixes.
@@ -114,7 +115,7 @@ impl Forge {
             fs_err::copy(&wheel, stage.join("wheels").join(wheel.file_name().unwrap_or_default()))?;
         }
         for Download { name, sha256, .. } in requirements {
-            fs_err::copy(self.home.store().path(sha256), stage.join("wheels").join(name))?;
+            fs_err::copy(self.cache.store().path(sha256), stage.join("wheels").join(name))?;
         }
         Ok(())
     }
@@ -151,10 +152,10 @@ impl Forge {
         ports: &[Name],
         requirements: &[Download],
     ) -> Result<()> {
-        let (step, temporary) = (self.home.step("install the wheels"), base.with_extension("partial"));
+        let (step, temporary) = (self.cache.step("install the wheels"), base.with_extension("partial"));
         files::renew(&temporary)?;
         self.stage_python(&temporary, ports, requirements)?;
-        let toolchain = Toolchain::open(&self.home, &self.choice, &[HOST_PACKAGE.to_owned()])?;
+        let toolchain = Toolchain::open(&self.cache, &self.choice, &[HOST_PACKAGE.to_owned()])?;
         let mut sandbox = toolchain.sandbox(View::Closed);
         sandbox.mounts.insert(0, Mount::writable(&temporary, "/tmp"));
         sandbox.mounts.extend(self.prefix_mounts(std::slice::from_ref(interpreter)));

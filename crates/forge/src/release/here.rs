@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use loongsmith_audit::{Verdict, audit};
-use loongsmith_isa::Cpu;
 use loongsmith_report::Severity;
+use loongsmith_target::Cpu;
 
 use super::{Release, Verification, verify::error};
 use crate::port::Kind;

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_toolchain::{Package, Result, Toolchain, files};
+use loongsmith_base::{Result, files};
+use loongsmith_toolchain::{Package, Toolchain};
 
 use super::manifest::Licences;
 use crate::{Plan, archive, port::Origin, tree};

@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use loongsmith_isa::{Profile, World};
-use loongsmith_machine::Facts;
+use loongsmith_base::{Result, Sha256, files};
+use loongsmith_machine::MachineInfo;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{PackageSet, Result, Sha256, files};
+use loongsmith_target::{Profile, World};
+use loongsmith_toolchain::PackageSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -95,7 +96,7 @@ pub struct PatchRecord {
 pub struct CheckRecord {
     pub name: String,
     pub status: Status,
-    pub machine: Facts,
+    pub machine: MachineInfo,
     pub target: String,
     pub passed: usize,
     pub skipped: usize,

@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use loongsmith_base::{Cache, Result};
 use loongsmith_report::{Problem, counted};
-use loongsmith_toolchain::{Choice, Home, Result};
+use loongsmith_toolchain::ToolchainSpec;
 
 use super::{
     INPUTS, PORTS, Release, Verification,
@@ -19,9 +20,11 @@ use crate::{
 impl Release {
     /// Builds in a new workspace, with the recorded packages and sources. The release must have passed [`Self::verify`].
     pub fn rebuild(&self, means: &Means, verification: &mut Verification) -> Result<()> {
-        let (manifest, home) = (&self.manifest, &means.home);
-        if let Some(port) =
-            manifest.ports.iter().find(|port| port.packages.is_none() && means.toolchain == Choice::Managed)
+        let (manifest, cache) = (&self.manifest, &means.cache);
+        if let Some(port) = manifest
+            .ports
+            .iter()
+            .find(|port| port.packages.is_none() && means.toolchain == ToolchainSpec::Managed)
         {
             return Err(Problem::new(format!(
                 "{} was built with a toolchain of its author's own: {}",
@@ -41,20 +44,20 @@ impl Release {
             )
             .help("drop `--launcher ccache`"));
         }
-        let scratch = home.scratch()?;
+        let scratch = cache.scratch()?;
         for (sum, name) in manifest.inputs() {
             let carried = self.dir.join(INPUTS).join(sum.as_str());
-            if carried.is_file() && home.store().get(sum)?.is_none() {
+            if carried.is_file() && cache.store().get(sum)?.is_none() {
                 fs_err::copy(carried, scratch.path().join("input"))?;
-                home.store().admit(&scratch.path().join("input"), sum, name)?;
+                cache.store().admit(&scratch.path().join("input"), sum, name)?;
             }
         }
         let mut plans = Vec::new();
         for port in &manifest.ports {
-            plans.push(self.plan(port, &plans, home, &scratch.path().join("ports").join(&port.name))?);
+            plans.push(self.plan(port, &plans, cache, &scratch.path().join("ports").join(&port.name))?);
         }
         let workspace = Workspace::locate(
-            home,
+            cache,
             Some(&scratch.path().join("workspace")),
             false,
             manifest.profile(),
@@ -113,7 +116,7 @@ impl Release {
     }
 
     /// The port's plan, from the release's copy of its folder and never from the user's files.
-    fn plan(&self, record: &PortRecord, earlier: &[Plan], home: &Home, scratch: &Path) -> Result<Plan> {
+    fn plan(&self, record: &PortRecord, earlier: &[Plan], cache: &Cache, scratch: &Path) -> Result<Plan> {
         let dir = scratch.join("port");
         fs_err::create_dir_all(scratch)?;
         tree::copy(&self.dir.join(PORTS).join(&record.name), &dir)?;
@@ -126,7 +129,7 @@ impl Release {
         let mut port = Place::Folder(dir.clone()).load()?;
         let mut folders = BTreeMap::new();
         for (at, download) in &record.folders {
-            let file = home.store().get(&download.sha256)?.ok_or_else(|| {
+            let file = cache.store().get(&download.sha256)?.ok_or_else(|| {
                 Problem::new(format!(
                     "{} was built from a local folder, which is neither in the release nor in this cache",
                     record.name

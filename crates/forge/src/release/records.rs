@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use loongsmith_base::{Result, Sha256, files};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sha256, files};
 
 use super::{
     PORTS,
@@ -83,7 +83,7 @@ impl Forge {
                 (format!("{}-source-{at}.tar", plan.name), format!("folder {}", folder.digest()));
             Ok((
                 *at,
-                Download::made(&self.home, &[], &name, &pin, |file| archive::pack(folder, file))
+                Download::made(&self.cache, &[], &name, &pin, |file| archive::pack(folder, file))
                     .map(|made| Download { name, ..made })?,
             ))
         };
@@ -133,7 +133,7 @@ impl Forge {
         for download in built.made.downloads.iter().filter(|download| {
             [crates::ARCHIVE, modules::ARCHIVE].contains(&&*download.name) && download.made_from.is_some()
         }) {
-            let scratch = self.home.scratch()?;
+            let scratch = self.cache.scratch()?;
             archive::unpack(
                 &self.stored(&download.sha256, &download.name)?,
                 &download.name,
@@ -176,7 +176,7 @@ impl Forge {
     }
 
     pub(super) fn stored(&self, sum: &Sha256, name: &str) -> Result<PathBuf> {
-        self.home.store().get(sum)?.ok_or_else(|| {
+        self.cache.store().get(sum)?.ok_or_else(|| {
             Problem::new(format!("`{name}`, which the build used, is no longer in the cache"))
                 .help("run `loongsmith clean`, and then this command again")
         })

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use loongsmith_toolchain::{PackageSet, Sha256};
+use loongsmith_base::Sha256;
+use loongsmith_toolchain::PackageSet;
 use serde_json::{Value, json};
 
 use super::{

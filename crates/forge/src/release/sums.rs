@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loongsmith_toolchain::Sha256;
+use loongsmith_base::Sha256;
 
 pub const FILE: &str = "SHA256SUMS";
 

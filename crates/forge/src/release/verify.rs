@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::{Result, Sha256, files};
 use loongsmith_report::{Finding, Paint, Problem, Severity, counted};
-use loongsmith_toolchain::{Result, Sha256, files};
 use serde::Serialize;
 
 use super::{Manifest, manifest::PortRecord, sums};

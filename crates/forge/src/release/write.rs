@@ -6,11 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_report::{Paint, Problem};
-use loongsmith_toolchain::{
+use loongsmith_base::{
     Result,
     files::{self, Lock},
 };
+use loongsmith_report::{Paint, Problem};
 
 use super::{
     INPUTS, RECORDS, Release,
@@ -56,7 +56,7 @@ fn stage(out: &Path, forge: &Forge) -> Result<(tempfile::TempDir, Lock)> {
         }
     }
     let dir = tempfile::Builder::new().prefix(&prefix).tempdir_in(parent)?;
-    let lock = Lock::exclusive(dir.path(), "the release", &*forge.home.user)?;
+    let lock = Lock::exclusive(dir.path(), "the release", &*forge.cache.reporter)?;
     Ok((dir, lock))
 }
 
@@ -68,7 +68,7 @@ impl Forge {
         let (stage, _lock) = stage(&out, self)?;
         let (dir, step) = (
             stage.path().join("release"),
-            self.home.step(format!("write the release for {}", self.workspace.profile.name)),
+            self.cache.step(format!("write the release for {}", self.workspace.profile.name)),
         );
         fs_err::create_dir(&dir)?;
         let manifest = self.fill(plans, built, &dir, carry)?;
@@ -78,7 +78,7 @@ impl Forge {
                 .note(verification.to_string()));
         }
         for unmet in python::unmet_requirements(&dir, manifest.artifacts().map(|artifact| &artifact.path)) {
-            self.home.user.say(unmet.text(Paint::Plain).trim_end());
+            self.cache.reporter.say(unmet.text(Paint::Plain).trim_end());
         }
         // This fails, and replaces nothing, if `out` has gained a file meanwhile.
         fs_err::rename(&dir, &out)
@@ -126,7 +126,7 @@ impl Forge {
             .map(|(path, sum)| (path.clone(), sum.clone()))
             .collect();
         files::write_json(&dir.join(MANIFEST), &manifest)?;
-        all.insert(MANIFEST.to_owned(), loongsmith_toolchain::Sha256::of_file(&dir.join(MANIFEST))?);
+        all.insert(MANIFEST.to_owned(), loongsmith_base::Sha256::of_file(&dir.join(MANIFEST))?);
         files::write(&dir.join(sums::FILE), sums::write(all.iter().map(|(path, sum)| (&**path, sum))))?;
         Ok(manifest)
     }

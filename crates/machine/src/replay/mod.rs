@@ -15,21 +15,22 @@ use std::{
     time::Duration,
 };
 
-use loongsmith_toolchain::{Mount, Result, Sandbox, View, files, process};
+use loongsmith_base::{Result, files, process};
+use loongsmith_toolchain::{Mount, Sandbox, View};
 
 use self::trace::{Fault, Place};
 use crate::{
-    Facts, Job, Local, Machine, Outcome, Setting, Task, emulator,
+    Job, Local, Machine, MachineConfig, MachineInfo, Outcome, Task, emulator,
     local::RUNNER,
     native::LOADERS,
     program::{self, Program},
 };
 
 const LONGEST: Duration = Duration::from_secs(600);
-const MOST_TRAPS: usize = 5;
+const MAX_TRAPS: usize = 5;
 /// A larger current folder is not copied, and so cannot be written.
-const MOST_FILES: usize = 5000;
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_FILES: usize = 5000;
+const MAX_BYTES: u64 = 64 << 20;
 /// Prints a file as the emulator finds it, and its real path on stderr.
 const FETCH: &str =
     r#"f=$QEMU_LD_PREFIX/$0; [ -f "$f" ] || f=$0; [ -f "$f" ] && realpath "$f" >&2 && cat "$f""#;
@@ -62,8 +63,8 @@ pub struct Replay {
 
 impl Replay {
     /// `took` is the time of the run that failed.
-    pub fn open(setting: &Setting, took: Duration) -> Result<Self> {
-        let (mut local, scratch) = (emulator::open(setting)?, setting.home.scratch()?);
+    pub fn open(config: &MachineConfig, took: Duration) -> Result<Self> {
+        let (mut local, scratch) = (emulator::open(config)?, config.cache.scratch()?);
         let (script, traces) = (scratch.path().join("emulator"), scratch.path().join("traces"));
         files::write_script(&script, include_str!("emulator.sh"))?;
         fs_err::create_dir(&traces)?;
@@ -121,7 +122,7 @@ impl Replay {
         let faults = traces
             .iter()
             .filter_map(|path| Some((path, trace::fatal_fault(BufReader::new(File::open(path).ok()?))?)));
-        for (path, Fault { address, word, place }) in faults.take(MOST_TRAPS) {
+        for (path, Fault { address, word, place }) in faults.take(MAX_TRAPS) {
             let described = fs_err::read(path.with_extension("program"))?;
             let mut parts = described.split(|byte| *byte == 0).map(|part| Path::new(OsStr::from_bytes(part)));
             let (Some(dir), Some(program)) = (parts.next(), parts.next()) else { continue };
@@ -151,14 +152,14 @@ fn fetch(sandbox: &Sandbox, file: &Path, place: &Place) -> Option<TrapFile> {
 }
 
 fn is_small(dir: &Path) -> bool {
-    let entries = walkdir::WalkDir::new(dir).into_iter().flatten().take(MOST_FILES);
+    let entries = walkdir::WalkDir::new(dir).into_iter().flatten().take(MAX_FILES);
     let sizes: Vec<_> = entries.map(|entry| entry.metadata().map_or(0, |found| found.len())).collect();
-    sizes.len() < MOST_FILES && sizes.iter().fold(0, |sum: u64, size| sum.saturating_add(*size)) <= MOST_BYTES
+    sizes.len() < MAX_FILES && sizes.iter().fold(0, |sum: u64, size| sum.saturating_add(*size)) <= MAX_BYTES
 }
 
 impl Machine for Replay {
-    fn facts(&self) -> &Facts {
-        &self.local.facts
+    fn info(&self) -> &MachineInfo {
+        &self.local.info
     }
 
     fn run(&self, job: &Job) -> Result<Outcome> {

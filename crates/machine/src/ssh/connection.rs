@@ -7,8 +7,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use loongsmith_base::{Result, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, process};
 
 use super::parcel::Parcel;
 use crate::{

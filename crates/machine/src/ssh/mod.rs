@@ -9,12 +9,13 @@ use std::{
     time::Duration,
 };
 
-use loongsmith_isa::{Cpu, Feature, Features, World};
+use loongsmith_base::{Cache, Result, files, shell};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Mount, Result, check_package_name, files, host, shell};
+use loongsmith_target::{Cpu, Feature, Features, World};
+use loongsmith_toolchain::{Mount, check_package_name, host};
 
 use crate::{
-    Facts, Job, MOUNT_ROOT, Machine, Outcome, Setting, Task,
+    Job, MOUNT_ROOT, Machine, MachineConfig, MachineInfo, Outcome, Task,
     local::{HIDDEN_FOLDER, HIDDEN_PROGRAM_FOLDER, RUNNER, TOOLS},
     native, probe,
     program::{self, Program},
@@ -27,10 +28,10 @@ const SSH: host::Program = host::Program { name: "ssh", package: "openssh-client
 const SURVEY_LIMIT: Duration = Duration::from_secs(120);
 
 pub(crate) struct Board {
-    home: Home,
+    cache: Cache,
     host: String,
     tools: PathBuf,
-    facts: Facts,
+    info: MachineInfo,
 }
 
 /// Whether ssh would take this for a destination, and never for an option.
@@ -40,15 +41,15 @@ pub(crate) fn is_host(text: &str) -> bool {
         && !text.contains(|c: char| c.is_whitespace() || c.is_control())
 }
 
-pub(crate) fn open(setting: &Setting, host: &str) -> Result<Board> {
+pub(crate) fn open(config: &MachineConfig, host: &str) -> Result<Board> {
     if std::env::var_os(connection::COMMAND_VARIABLE).is_none() {
-        host::need(setting.home, &[SSH])?;
+        host::need(config.cache, &[SSH])?;
     }
-    let (name, home) = (format!("ssh:{host}"), setting.home.clone());
-    let facts = Facts { name: name.clone(), ..Facts::default() };
-    let board = Board { tools: native::tools(&home)?, home, host: host.to_owned(), facts };
-    let (cpu, worlds) = board.survey(setting.packages)?;
-    Ok(Board { facts: native::judge(&name, &cpu, &worlds, setting.target)?, ..board })
+    let (name, cache) = (format!("ssh:{host}"), config.cache.clone());
+    let info = MachineInfo { name: name.clone(), ..MachineInfo::default() };
+    let board = Board { tools: native::tools(&cache)?, cache, host: host.to_owned(), info };
+    let (cpu, worlds) = board.survey(config.packages)?;
+    Ok(Board { info: native::judge(&name, &cpu, &worlds, config.target)?, ..board })
 }
 
 impl Board {
@@ -62,7 +63,7 @@ impl Board {
             shell::quote(&native::LOADERS.map(|(_, path)| path).join(" ")),
             include_str!("survey.sh")
         );
-        let scratch = self.home.scratch()?;
+        let scratch = self.cache.scratch()?;
         let (answers, log) = (scratch.path().join("answers"), scratch.path().join("log"));
         fs_err::create_dir(&answers)?;
         let outcome = self.run(&Job {
@@ -198,8 +199,8 @@ fn start_script(job: &Job, folder: &Path, program: &OsStr) -> Result<Vec<u8>> {
 }
 
 impl Machine for Board {
-    fn facts(&self) -> &Facts {
-        &self.facts
+    fn info(&self) -> &MachineInfo {
+        &self.info
     }
 
     fn run(&self, job: &Job) -> Result<Outcome> {
@@ -209,7 +210,7 @@ impl Machine for Board {
             Task::Script { .. } => OsString::new(),
         };
         Connection::run(&self.host, job, |folder| {
-            Parcel::new(&self.home, &mounts, &start_script(job, folder, &program)?)
+            Parcel::new(&self.cache, &mounts, &start_script(job, folder, &program)?)
         })
     }
 }

@@ -8,12 +8,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::{Cache, Result, Sha256, files};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Mount, Result, Sha256, files};
+use loongsmith_toolchain::Mount;
 
 /// The most that the user's current folder may hold. It may be their home, chosen by accident.
-const MOST_BYTES: u64 = 256 << 20;
-const MOST_ENTRIES: usize = 20_000;
+const MAX_BYTES: u64 = 256 << 20;
+const MAX_ENTRIES: usize = 20_000;
 
 /// What a file was when it left.
 #[derive(PartialEq)]
@@ -61,11 +62,11 @@ pub(super) fn check_size(folder: &Path) -> Result<()> {
     let mut bytes = 0;
     for (count, entry) in walk(folder).enumerate() {
         bytes += entry?.0.metadata().map_or(0, |file| if file.is_file() { file.len() } else { 0 });
-        if bytes > MOST_BYTES || count > MOST_ENTRIES {
+        if bytes > MAX_BYTES || count > MAX_ENTRIES {
             return Err(Problem::new(format!(
-                "the current folder is copied to the board, but `{}` holds more than {} MiB or {MOST_ENTRIES} files",
+                "the current folder is copied to the board, but `{}` holds more than {} MiB or {MAX_ENTRIES} files",
                 folder.display(),
-                MOST_BYTES >> 20
+                MAX_BYTES >> 20
             ))
             .help("run the command in a smaller folder; the program itself may lie anywhere"));
         }
@@ -82,8 +83,8 @@ pub(super) struct Parcel {
 
 impl Parcel {
     /// Packs the mounts, and `script` under the name `job`.
-    pub(super) fn new(home: &Home, mounts: &[Mount], script: &[u8]) -> Result<Self> {
-        let mut parcel = Self { scratch: home.scratch()?, writable: Vec::new(), sent: HashMap::new() };
+    pub(super) fn new(cache: &Cache, mounts: &[Mount], script: &[u8]) -> Result<Self> {
+        let mut parcel = Self { scratch: cache.scratch()?, writable: Vec::new(), sent: HashMap::new() };
         let mut archive =
             tar::Builder::new(io::BufWriter::new(fs_err::File::create(parcel.scratch.path().join("tar"))?));
         archive.follow_symlinks(false);

@@ -16,8 +16,9 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use loongsmith_base::{Cache, Result, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Mount, Result, Sandbox, View, process};
+use loongsmith_toolchain::{Mount, Sandbox, View};
 
 use super::{bus, guest::MERGED};
 use crate::{
@@ -40,7 +41,7 @@ const BOOT_WAITS: u64 = 5;
 
 /// The virtual computer.
 pub(super) struct Hardware {
-    pub(super) home: Home,
+    pub(super) cache: Cache,
     /// A root with QEMU and virtiofsd.
     pub(super) engine: PathBuf,
     pub(super) kernel: PathBuf,
@@ -178,7 +179,7 @@ impl Hardware {
 
     /// A listening socket with one connection waiting, and no name left by which to make another.
     fn file_socket(&self) -> Result<(UnixListener, UnixStream)> {
-        let scratch = self.home.scratch()?;
+        let scratch = self.cache.scratch()?;
         // A socket's path may have only about 100 bytes, which the cache's own may pass.
         let dir = fs_err::File::open(scratch.path())?;
         let path = format!("/proc/self/fd/{}/socket", dir.as_raw_fd());

@@ -8,16 +8,17 @@ use std::{
     path::PathBuf,
 };
 
+use loongsmith_base::{Cache, Result, Sha256, files};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Home, Package, Result, Sha256, check_package_name, files};
+use loongsmith_toolchain::{Package, check_package_name};
 
 /// These packages and all that they depend on, as `NAME:ARCHITECTURE`.
-pub(super) fn closure(home: &Home, names: &[&str]) -> Result<Vec<String>> {
+pub(super) fn closure(cache: &Cache, names: &[&str]) -> Result<Vec<String>> {
     names.iter().try_for_each(|name| check_package_name(name)).map_err(Problem::new)?;
-    let index = index(home)?;
+    let index = index(cache)?;
     let stamp = fs_err::metadata(&index).map(|file| (file.len(), file.modified().ok()))?;
     let key = Sha256::of(format!("closure {stamp:?} {names:?}"));
-    let answer = home.area("machines")?.join(format!("{}.json", key.short()));
+    let answer = cache.area("machines")?.join(format!("{}.json", key.short()));
     if let Some(known) = files::read_json(&answer) {
         return Ok(known);
     }
@@ -28,20 +29,20 @@ pub(super) fn closure(home: &Home, names: &[&str]) -> Result<Vec<String>> {
 
 /// Exactly these packages, named as [`closure`] names them.
 pub(super) fn packages(
-    home: &Home,
+    cache: &Cache,
     names: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Result<Vec<Package>> {
     let names: Vec<_> = names.into_iter().collect();
     if names.is_empty() {
         return Ok(Vec::new());
     }
-    Package::named(home, &names.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    Package::named(cache, &names.iter().map(AsRef::as_ref).collect::<Vec<_>>())
 }
 
-fn index(home: &Home) -> Result<PathBuf> {
+fn index(cache: &Cache) -> Result<PathBuf> {
     // Any question makes apt fetch the index.
-    packages(home, ["busybox-static:loong64"])?;
-    let lists = home.dir().join("debian/forky/lists");
+    packages(cache, ["busybox-static:loong64"])?;
+    let lists = cache.dir().join("debian/forky/lists");
     let mut files = fs_err::read_dir(&lists)?.flatten().map(|entry| entry.path());
     files.find(|file| file.to_string_lossy().ends_with("_binary-loong64_Packages")).ok_or_else(|| {
         Problem::new(format!("`{}` has no index of loong64 packages", lists.display()))

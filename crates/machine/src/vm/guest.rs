@@ -8,10 +8,11 @@ use std::{
 };
 
 use fs_err::os::unix::fs::symlink;
-use loongsmith_toolchain::{Home, Package, PackageSet, Result, Sha256, files, process, unpack};
+use loongsmith_base::{Cache, Result, Sha256, files, process};
+use loongsmith_toolchain::{Package, PackageSet, unpack};
 
 use super::depends;
-use crate::Setting;
+use crate::MachineConfig;
 
 /// Where the guest has the sysroot of the user's own toolchain.
 pub(super) const SYSROOT: &str = "/loongsmith/sysroot";
@@ -41,33 +42,33 @@ const USERLAND: [&str; 15] = [
 ];
 
 /// `applets` are the names of BusyBox's tools.
-pub(super) fn make(setting: &Setting, applets: &[String]) -> Result<PathBuf> {
-    let Setting { home, toolchain, .. } = *setting;
-    let wanted: Vec<_> = setting.packages.iter().map(String::as_str).collect();
+pub(super) fn make(config: &MachineConfig, applets: &[String]) -> Result<PathBuf> {
+    let MachineConfig { cache, toolchain, .. } = *config;
+    let wanted: Vec<_> = config.packages.iter().map(String::as_str).collect();
     // Debian's tools may need a newer C library than the user's sysroot has. Static ones need none.
     let base = || match toolchain.packages() {
-        Some(_) => depends::closure(home, &USERLAND),
+        Some(_) => depends::closure(cache, &USERLAND),
         None => Ok(vec!["bash-static:loong64".to_owned()]),
     };
-    let base_packages = || depends::packages(home, base()?);
+    let base_packages = || depends::packages(cache, base()?);
     let added_packages = || {
         let userland = if toolchain.packages().is_some() { &USERLAND[..] } else { &[] };
-        let (present, all) = (base()?, depends::closure(home, &[userland, &wanted].concat())?);
-        depends::packages(home, all.iter().filter(|name| !present.contains(name)))
+        let (present, all) = (base()?, depends::closure(cache, &[userland, &wanted].concat())?);
+        depends::packages(cache, all.iter().filter(|name| !present.contains(name)))
     };
-    let layers = [unpack(home, base_packages)?, unpack(home, added_packages)?];
+    let layers = [unpack(cache, base_packages)?, unpack(cache, added_packages)?];
     let target_root = toolchain.target_root()?;
     let own_libraries = toolchain.packages().is_none().then(|| sysroot_libraries(&target_root));
     let key = format!("guest {LAYOUT} {layers:?} {target_root:?} {own_libraries:?}");
-    home.make_once("machines", Sha256::of(key).short(), |dir| {
-        let step = home.step("vm: put the guest's files together");
+    cache.make_once("machines", Sha256::of(key).short(), |dir| {
+        let step = cache.step("vm: put the guest's files together");
         let tree = Tree(dir);
         for folder in ["usr/bin", "usr/sbin", "usr/lib", "usr/lib64", "usr/local", "usr/src", "etc"] {
             fs_err::create_dir_all(dir.join(folder))?;
         }
         layers.iter().try_for_each(|layer| tree.add_all(layer, Path::new("")))?;
         for package in base_packages()?.iter().chain(&added_packages()?) {
-            tree.add_alternatives(home, package)?;
+            tree.add_alternatives(cache, package)?;
         }
         match toolchain.packages() {
             Some(set) => tree.add_from_root(&target_root, set)?,
@@ -144,10 +145,10 @@ impl Tree<'_> {
     }
 
     /// Names such as `awk` and `cc` are made by a package's script, which cannot run here.
-    fn add_alternatives(&self, home: &Home, package: &Package) -> Result<()> {
-        Package::fetch_exactly(home, std::slice::from_ref(package))?;
+    fn add_alternatives(&self, cache: &Cache, package: &Package) -> Result<()> {
+        Package::fetch_exactly(cache, std::slice::from_ref(package))?;
         let mut command = Command::new("dpkg-deb");
-        command.arg("--info").arg(home.store().path(&package.sha256)).arg("postinst");
+        command.arg("--info").arg(cache.store().path(&package.sha256)).arg("postinst");
         let script = process::output(&mut command)?.stdout;
         for (link, target) in alternatives(&String::from_utf8_lossy(&script)) {
             if self.0.join(&link[1..]).symlink_metadata().is_err() {

@@ -11,15 +11,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_isa::{Feature, Features};
+use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{
-    Home, Mount, Package, Result, Sandbox, Sha256, View, files, host, process, unpack,
-};
+use loongsmith_target::{Feature, Features};
+use loongsmith_toolchain::{Mount, Package, Sandbox, View, host, unpack};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Facts, Job, Machine, Outcome, Setting, Task, emulator,
+    Job, Machine, MachineConfig, MachineInfo, Outcome, Task, emulator,
     local::{self, HIDDEN_FOLDER, RUNNER, TOOLS},
     native, probe,
     program::{self, Program},
@@ -41,7 +40,7 @@ pub(crate) struct Vm {
     /// The folder with the guest's `usr` and `etc`.
     system: PathBuf,
     sysroot: Option<PathBuf>,
-    facts: Facts,
+    info: MachineInfo,
 }
 
 /// What a boot with one `-cpu` showed.
@@ -53,24 +52,24 @@ struct Trial {
     applets: Vec<String>,
 }
 
-pub(crate) fn open(setting: &Setting) -> Result<Vm> {
-    let Setting { home, toolchain, target, .. } = *setting;
+pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
+    let MachineConfig { cache, toolchain, target, .. } = *config;
     emulator::refuse_old_world(target)?;
-    host::need(home, &[host::BWRAP])?;
+    host::need(cache, &[host::BWRAP])?;
     let mut hardware = Hardware {
-        home: home.clone(),
+        cache: cache.clone(),
         gibibytes: streams::number_in("LOONGSMITH_VM_MEMORY", "GiB", 1..=1024)?.unwrap_or(4),
         cores: streams::number_in("LOONGSMITH_VM_CORES", "cores", 1..=64)?.unwrap_or_else(default_cores),
         patience: streams::patience()?,
         // base-files has the links such as /lib64, and needs some awk.
-        engine: unpack(home, || {
-            Package::closure(home, &["qemu-system-misc", "virtiofsd", "base-files", "mawk"])
+        engine: unpack(cache, || {
+            Package::closure(cache, &["qemu-system-misc", "virtiofsd", "base-files", "mawk"])
         })?,
-        kernel: kernel(home)?,
-        tools: tools(home)?,
+        kernel: kernel(cache)?,
+        tools: tools(cache)?,
         cpu: String::new(),
     };
-    let trial = choose_cpu(&mut hardware, setting)?;
+    let trial = choose_cpu(&mut hardware, config)?;
     let mut limits = probe::limits("vm", trial.runs, target);
     if !target.features.has(Feature::Lsx) {
         let name = &target.name;
@@ -83,9 +82,9 @@ pub(crate) fn open(setting: &Setting) -> Result<Vm> {
         format!("{}, -cpu {} -smp {}, Linux {}", trial.qemu, hardware.cpu, hardware.cores, trial.kernel);
     Ok(Vm {
         hardware,
-        system: guest::make(setting, &trial.applets)?,
+        system: guest::make(config, &trial.applets)?,
         sysroot: toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?,
-        facts: Facts { name: "vm".to_owned(), cpu, limits, simulated: None },
+        info: MachineInfo { name: "vm".to_owned(), cpu, limits, simulated: None },
     })
 }
 
@@ -95,10 +94,10 @@ fn default_cores() -> u64 {
 }
 
 /// The drivers that the guest needs are built in, so the modules, which are most of the download, are left out.
-fn kernel(home: &Home) -> Result<PathBuf> {
-    let unpacked = unpack(home, || {
-        let names = depends::closure(home, &["linux-image-loong64"])?;
-        depends::packages(home, names.iter().filter(|name| name.starts_with("linux-binary-")))
+fn kernel(cache: &Cache) -> Result<PathBuf> {
+    let unpacked = unpack(cache, || {
+        let names = depends::closure(cache, &["linux-image-loong64"])?;
+        depends::packages(cache, names.iter().filter(|name| name.starts_with("linux-binary-")))
     })?;
     let versions = unpacked.join("usr/lib/modules").read_dir().into_iter().flatten().flatten();
     versions.map(|version| version.path().join("vmlinuz")).find(|file| file.is_file()).ok_or_else(|| {
@@ -107,10 +106,10 @@ fn kernel(home: &Home) -> Result<PathBuf> {
     })
 }
 
-fn tools(home: &Home) -> Result<PathBuf> {
+fn tools(cache: &Cache) -> Result<PathBuf> {
     let busybox =
-        unpack(home, || depends::packages(home, ["busybox-static:loong64"]))?.join("usr/bin/busybox");
-    home.make_once(
+        unpack(cache, || depends::packages(cache, ["busybox-static:loong64"]))?.join("usr/bin/busybox");
+    cache.make_once(
         "machines",
         Sha256::of(format!("{busybox:?} {INIT} {FSTAB} {:?}", probe::probed())).short(),
         |dir| {
@@ -127,8 +126,8 @@ fn tools(home: &Home) -> Result<PathBuf> {
     )
 }
 
-fn choose_cpu(hardware: &mut Hardware, setting: &Setting) -> Result<Trial> {
-    let features = setting.target.features.with(Feature::Lsx.into());
+fn choose_cpu(hardware: &mut Hardware, config: &MachineConfig) -> Result<Trial> {
+    let features = config.target.features.with(Feature::Lsx.into());
     let wanted = features.common(probe::probed());
     let mut lacking = wanted;
     for cpu in emulator::cpu_candidates(features) {
@@ -139,21 +138,21 @@ fn choose_cpu(hardware: &mut Hardware, setting: &Setting) -> Result<Trial> {
             return Ok(trial);
         }
     }
-    Err(Problem::new(format!("the vm cannot represent {}: it does not run {lacking}", setting.target.name))
+    Err(Problem::new(format!("the vm cannot represent {}: it does not run {lacking}", config.target.name))
         .help("use a board with `--on ssh:HOST`"))
 }
 
 fn try_cpu(hardware: &Hardware) -> Result<Trial> {
-    let Hardware { home, engine, kernel, tools, cpu, .. } = hardware;
+    let Hardware { cache, engine, kernel, tools, cpu, .. } = hardware;
     let key = Sha256::of(format!("{engine:?} {kernel:?} {tools:?} {cpu}"));
-    let record = home.area("machines")?.join(format!("{}.json", key.short()));
+    let record = cache.area("machines")?.join(format!("{}.json", key.short()));
     if let Some(known) = files::read_json(&record) {
         return Ok(known);
     }
-    let step = home.step(format!("vm: try `-cpu {cpu}`"));
+    let step = cache.step(format!("vm: try `-cpu {cpu}`"));
     let mut version = Sandbox::new(engine, View::Closed).command([boot::QEMU, "--version"])?;
     let banner = process::capture(&mut version, "QEMU does not start in the sandbox")?;
-    let scratch = home.scratch()?;
+    let scratch = cache.scratch()?;
     let log = scratch.path().join("log");
     let mut script = Script::default();
     script.code("uname -r; busybox --list; echo; sh -c").words([&probe::script(probe::probed()), TOOLS]);
@@ -241,8 +240,8 @@ fn umask() -> Option<String> {
 }
 
 impl Machine for Vm {
-    fn facts(&self) -> &Facts {
-        &self.facts
+    fn info(&self) -> &MachineInfo {
+        &self.info
     }
 
     fn run(&self, job: &Job) -> Result<Outcome> {

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// So many names of one branch are followed up.
-const MOST_NAMES: usize = 24;
+const MAX_NAMES: usize = 24;
 const TYPES: &str = "void char short long float double signed unsigned bool";
 
 fn condition(step: &Step) -> Option<&str> {
@@ -152,7 +152,7 @@ impl Checker<'_> {
         names.append(&mut in_code);
 
         let before = self.hits.len();
-        for name in names.iter().take(MOST_NAMES) {
+        for name in names.iter().take(MAX_NAMES) {
             // What is tested for before it is defined, the system may define.
             let tested =
                 || steps[..branch.start].iter().any(|step| macros(step).any(|tested| tested == &**name));

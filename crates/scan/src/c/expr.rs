@@ -7,7 +7,7 @@ use crate::{
     truth::Truth,
 };
 
-const MOST_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 /// The loosest first.
 const OPERATORS: [&[&str]; 10] = [
     &["||"],
@@ -119,7 +119,7 @@ impl<'a> Parser<'a> {
     }
 
     fn unary(&mut self, depth: usize) -> Option<Value> {
-        let token = self.next().filter(|_| depth < MOST_DEPTH)?;
+        let token = self.next().filter(|_| depth < MAX_DEPTH)?;
         match token.text() {
             "!" => Some((!self.unary(depth + 1)?.truth()).into()),
             "+" => self.unary(depth + 1),

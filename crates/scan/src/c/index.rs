@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Of the files that define a macro, only so many of the nearest are asked.
-const MOST_DEFINERS: usize = 24;
+const MAX_DEFINERS: usize = 24;
 /// With it, SIMDe defines x86's own names. Its headers need not have `simde` in their paths.
 const SIMDE_ALIASES: &str = "SIMDE_ENABLE_NATIVE_ALIASES";
 
@@ -116,9 +116,9 @@ impl<'a> Index<'a> {
         };
         let mut found: Vec<_> =
             self.definers.get(name).into_iter().flatten().copied().filter(visible).collect();
-        if found.len() > MOST_DEFINERS {
+        if found.len() > MAX_DEFINERS {
             found.sort_by_cached_key(|id| std::cmp::Reverse(self.nearness(user, *id)));
-            found.truncate(MOST_DEFINERS);
+            found.truncate(MAX_DEFINERS);
         }
         found
     }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// How far to look for the end of an `asm` statement, in tokens.
-const MOST_ASM: usize = 2000;
+const MAX_ASM: usize = 2000;
 
 #[derive(Default)]
 pub struct Outline {
@@ -301,7 +301,7 @@ fn arguments<'t>(rest: impl Iterator<Item = Token<'t>>) -> Vec<Token<'t>> {
         depth += token.nesting();
         depth > 0
     };
-    rest.take(MOST_ASM).skip_while(|token| token.class == Class::Word).take_while(inside).collect()
+    rest.take(MAX_ASM).skip_while(|token| token.class == Class::Word).take_while(inside).collect()
 }
 
 fn target_attribute(tokens: &[Token]) -> Option<String> {

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Of files that wait for one another, and of macros in macros.
-const MOST_DEPTH: usize = 24;
+const MAX_DEPTH: usize = 24;
 /// The most macros to expand for one condition.
 const FUEL: u32 = 2000;
 
@@ -94,7 +94,7 @@ impl<'a> Preprocessor<'a> {
             Language::Header => Truth::No,
             _ => self.build.compiles(&entry.path, self.target, !includers.is_empty()),
         };
-        if self.depth >= MOST_DEPTH {
+        if self.depth >= MAX_DEPTH {
             return truth.max(Truth::Maybe);
         }
         // Headers that include each other are not thereby compiled.
@@ -126,7 +126,7 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn run(&mut self, file: FileId) {
-        if self.states.contains_key(&file) || self.depth >= 2 * MOST_DEPTH {
+        if self.states.contains_key(&file) || self.depth >= 2 * MAX_DEPTH {
             return;
         }
         self.states.insert(file, State::default());
@@ -186,7 +186,7 @@ impl<'a> Preprocessor<'a> {
         if let Some(certain) = predefined::certain(name, self.target) {
             return certain;
         }
-        if self.fuel == 0 || self.depth >= 3 * MOST_DEPTH {
+        if self.fuel == 0 || self.depth >= 3 * MAX_DEPTH {
             return Truth::Maybe.into();
         }
         (self.fuel, self.depth) = (self.fuel - 1, self.depth + 1);

@@ -19,11 +19,11 @@ use crate::{
 };
 
 /// Of the files that include a header, only so many are searched.
-const MOST_USERS: usize = 40;
+const MAX_USERS: usize = 40;
 /// In a larger tree, the calls between sources are not followed.
-const MOST_FILES: usize = 1500;
+const MAX_FILES: usize = 1500;
 /// Of macros that use macros.
-const MOST_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 4;
 const KEYWORDS: &str = "if else while for switch return do case sizeof catch defined asm __asm __asm__ __attribute__ volatile \
     __volatile__ __volatile operator const noexcept";
 
@@ -178,7 +178,7 @@ impl Checker<'_> {
 
     fn assembled_within(&mut self, file: FileId, at: usize, depth: usize) -> Truth {
         let names = self.uses.names(self.index, file);
-        match around(&names.functions, at).filter(|function| function.inline && depth < MOST_DEPTH) {
+        match around(&names.functions, at).filter(|function| function.inline && depth < MAX_DEPTH) {
             // Not all users are searched, and the tree's own users are unknown.
             Some(function) if !self.index.includers[file].is_empty() || self.is_source(file) => {
                 self.used_within(file, &function.name, Use::Assembled, depth + 1).max(Truth::Maybe)
@@ -191,7 +191,7 @@ impl Checker<'_> {
     pub(super) fn called_from_afar(&mut self, file: FileId, name: &str) -> Truth {
         let (files, own) = (&self.index.tree.files, self.uses.names(self.index, file));
         let is_exported = own.functions.iter().any(|function| function.exported && *function.name == *name);
-        if !is_exported || !self.is_source(file) || files.len() > MOST_FILES {
+        if !is_exported || !self.is_source(file) || files.len() > MAX_FILES {
             return Truth::No;
         }
         let mut called = Truth::No;
@@ -223,7 +223,7 @@ impl Checker<'_> {
         }
         let mut best = Truth::No;
         self.uses.used.insert((file, name.into(), how), best);
-        for user in self.index.users(file, MOST_USERS) {
+        for user in self.index.users(file, MAX_USERS) {
             if best >= Truth::Likely || (how == Use::Mapping && !self.index.outline(user).maps_memory) {
                 continue;
             }
@@ -234,7 +234,7 @@ impl Checker<'_> {
                         reach.min(self.assembled_within(user, *at, depth))
                     }
                     Role::Uses => reach,
-                    Role::InMacro(outer) if depth < MOST_DEPTH && reach > best => {
+                    Role::InMacro(outer) if depth < MAX_DEPTH && reach > best => {
                         reach.min(self.used_within(user, outer, how, depth + 1))
                     }
                     _ => Truth::No,
@@ -268,7 +268,7 @@ impl Checker<'_> {
     /// The file, and the nearest of those that it includes.
     pub(super) fn included(&self, file: FileId) -> Vec<FileId> {
         let (mut found, mut next) = (vec![file], 0);
-        while let Some(&from) = found.get(next).filter(|_| found.len() < MOST_USERS) {
+        while let Some(&from) = found.get(next).filter(|_| found.len() < MAX_USERS) {
             for step in &self.index.outline(from).steps {
                 let What::Include(path) = &step.what else { continue };
                 let new: Vec<_> =

@@ -1,6 +1,6 @@
 //! CMake.
 
-use super::{CPU, Cond, How, MOST_DEPTH, Mode, Steps, UNKNOWN, What, line_ends};
+use super::{CPU, Cond, How, MAX_DEPTH, Mode, Steps, UNKNOWN, What, line_ends};
 use crate::{
     flow::Control,
     pattern::{among, is_name},
@@ -179,7 +179,7 @@ fn define<'a>(words: impl Iterator<Item = &'a &'a str>, line: u32, steps: &mut S
 
 fn condition(arguments: &[Argument], depth: usize) -> Cond {
     let is = |argument: &Argument, word: &str| !argument.quoted && argument.text == word;
-    if depth > MOST_DEPTH {
+    if depth > MAX_DEPTH {
         return Cond::UNKNOWN;
     }
     for (word, join) in [("OR", Cond::Any as fn(_) -> _), ("AND", Cond::All)] {

@@ -1,6 +1,6 @@
 //! Variables and command substitutions, as one target sees them.
 
-use super::{MOST_DEPTH, closing, run::Runner};
+use super::{MAX_DEPTH, closing, run::Runner};
 use crate::{
     arch::{Named, Target, switch},
     pattern::{among, is_name},
@@ -58,7 +58,7 @@ impl Runner<'_> {
     }
 
     fn expand_within(&self, text: &str, depth: usize) -> Text {
-        if depth > MOST_DEPTH {
+        if depth > MAX_DEPTH {
             return Text::unknown();
         }
         let (mut whole, mut rest) = (Text::new("", Truth::Yes), text);

@@ -1,6 +1,6 @@
 //! The macros of Autoconf and Automake.
 
-use super::{Cond, How, MOST_DEPTH, Mode, Steps, What, line_ends, shell};
+use super::{Cond, How, MAX_DEPTH, Mode, Steps, What, line_ends, shell};
 use crate::{flow::Control, truth::Truth};
 
 /// Tests, each with the position of what it runs on success. What it runs on failure follows.
@@ -56,7 +56,7 @@ pub fn call(text: &str, line: u32, depth: usize, steps: &mut Steps) {
     let all: Vec<_> = arguments(brackets).0.into_iter().map(bare).collect();
     let word = |index: usize| all.get(index).map_or("", |(_, text)| text.trim());
     let body = |index: usize, steps: &mut Steps| {
-        if let Some((line, text)) = all.get(index).filter(|_| depth < MOST_DEPTH) {
+        if let Some((line, text)) = all.get(index).filter(|_| depth < MAX_DEPTH) {
             shell::read(text, *line, true, depth, steps);
         }
     };

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// Of conditions, blocks and substitutions. What lies deeper is unknown.
-const MOST_DEPTH: usize = 40;
+const MAX_DEPTH: usize = 40;
 const CPU: &str = "${@cpu}";
 const SYSTEM: &str = "${@system}";
 const UNKNOWN: &str = "${@unknown}";

@@ -1,6 +1,6 @@
 //! Python's packaging, and Meson, whose expressions are much the same.
 
-use super::{CPU, Cond, How, MOST_DEPTH, Mode, SYSTEM, Steps, UNKNOWN, What, line_ends};
+use super::{CPU, Cond, How, MAX_DEPTH, Mode, SYSTEM, Steps, UNKNOWN, What, line_ends};
 use crate::{
     flow::Control,
     pattern::{among, is_name},
@@ -207,7 +207,7 @@ fn operand(tokens: &[&str]) -> String {
 }
 
 fn condition(tokens: &[&str], depth: usize) -> Cond {
-    if depth > MOST_DEPTH {
+    if depth > MAX_DEPTH {
         return Cond::UNKNOWN;
     }
     for (word, join) in [("or", Cond::Any as fn(_) -> _), ("and", Cond::All)] {

@@ -1,7 +1,7 @@
 //! Shell scripts, `configure.ac` and Dockerfiles.
 
 use super::{
-    Cond, How, MOST_DEPTH, Mode, Steps, What, m4,
+    Cond, How, MAX_DEPTH, Mode, Steps, What, m4,
     shell_words::{Class, Token, tokens},
 };
 use crate::{
@@ -83,7 +83,7 @@ impl<'a> Reader<'a> {
         let line = first.line;
         let defines = matches!(self.rest, [_, open, close, ..] if open.text == "(" && close.text == ")");
         match first.text {
-            _ if self.depth > MOST_DEPTH => self.simple(),
+            _ if self.depth > MAX_DEPTH => self.simple(),
             "if" => self.choice(),
             "case" => self.case(),
             "{" => {
@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
     /// Tests joined by `&&` and `||`. It stops before a command that is no test.
     fn test(&mut self) -> Cond {
         let mut all = self.one_test();
-        for _ in 0..MOST_DEPTH {
+        for _ in 0..MAX_DEPTH {
             let next =
                 self.rest.iter().skip(1).find(|token| token.text != "\n").map_or("", |token| token.text);
             let join = match self.peek() {

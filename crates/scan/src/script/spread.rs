@@ -11,7 +11,7 @@ use crate::{
     truth::Truth,
 };
 
-const MOST_ROUNDS: usize = 30;
+const MAX_ROUNDS: usize = 30;
 
 /// Targets that are wanted only by their whole name, and not by each path through a folder of that name.
 const EXTRA_GOALS: &str = "test tests check bench benchmark benchmarks example examples samples";
@@ -230,7 +230,7 @@ impl<'a> Graph<'a> {
         let mut wanted = vec![Truth::No; self.keys.len()];
         let mut reach: Vec<_> = runs.iter().map(|run| vec![Truth::No; run.reach.len()]).collect();
         let met = |need: &Need, wanted: &[Truth]| need.met(wanted, target);
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let mut changed = false;
             for (((entry, nodes), run), reach) in self.files.iter().zip(runs).zip(&mut reach) {
                 let entered = met(entry, &wanted);

@@ -7,12 +7,12 @@ use std::{
     path::Path,
 };
 
-use super::{Content, File, Language, MOST_FILE, Tree, Unread, VERSION_CONTROL, dir, name, text_of_name};
+use super::{Content, File, Language, MAX_FILE, Tree, Unread, VERSION_CONTROL, dir, name, text_of_name};
 use crate::{Options, compressed};
 
-const MOST_SOURCE: u64 = 4 << 30;
-const MOST_UNPACKED: u64 = 16 << 30;
-const MOST_MEMBERS: usize = 2_000_000;
+const MAX_SOURCE: u64 = 4 << 30;
+const MAX_UNPACKED: u64 = 16 << 30;
+const MAX_MEMBERS: usize = 2_000_000;
 
 struct Link {
     path: String,
@@ -81,7 +81,7 @@ impl Unpacker<'_> {
 
     fn tar(&mut self, plain: impl Read) -> io::Result<()> {
         let cut_short = || io::Error::other("the archive is cut short, or unpacks to more than 16 GiB");
-        let mut tar = tar::Archive::new(plain.take(MOST_UNPACKED));
+        let mut tar = tar::Archive::new(plain.take(MAX_UNPACKED));
         for (index, entry) in tar.entries()?.enumerate() {
             let mut entry = entry.map_err(|error| match (index, error.kind()) {
                 (_, io::ErrorKind::UnexpectedEof) => cut_short(),
@@ -107,7 +107,7 @@ impl Unpacker<'_> {
     fn count(&mut self, members: usize, bytes: usize) -> io::Result<()> {
         self.members += members;
         self.held += bytes as u64;
-        if self.held > MOST_SOURCE || self.members > MOST_MEMBERS {
+        if self.held > MAX_SOURCE || self.members > MAX_MEMBERS {
             return Err(io::Error::other(
                 "it has more than 4 GiB of source or 2 million files; unpack it first",
             ));
@@ -134,7 +134,7 @@ impl Unpacker<'_> {
             self.tree.note_other(path);
             return Ok(());
         };
-        reader.take(MOST_FILE).read_to_end(&mut bytes)?;
+        reader.take(MAX_FILE).read_to_end(&mut bytes)?;
         self.count(0, bytes.len())?;
         self.tree.files.push(File { path, language, content: Content::Memory(bytes), is_link: false });
         Ok(())

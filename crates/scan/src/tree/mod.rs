@@ -15,8 +15,8 @@ use rayon::prelude::*;
 pub use self::language::{Dialect, Language, Plain};
 use crate::{Options, pattern::matches_path};
 
-pub const MOST_FILE: u64 = 64 << 20;
-const MOST_DEPTH: usize = 200;
+pub const MAX_FILE: u64 = 64 << 20;
+const MAX_DEPTH: usize = 200;
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".svn", ".pc"];
 
 pub type FileId = usize;
@@ -180,7 +180,7 @@ impl Tree {
     fn walk(folder: &Path, within: &str, options: &Options) -> Self {
         let (mut tree, mut folders) = (Self::default(), Vec::new());
         let entries = match fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-            Ok(_) if within.matches('/').count() > MOST_DEPTH => {
+            Ok(_) if within.matches('/').count() > MAX_DEPTH => {
                 Err("it is more than 200 folders deep".into())
             }
             result => result.map_err(|error| error.to_string()),
@@ -238,12 +238,12 @@ impl Tree {
             Content::Disk(path) => {
                 buffer.clear();
                 fs::File::open(path)
-                    .and_then(|file| file.take(MOST_FILE + 1).read_to_end(buffer))
+                    .and_then(|file| file.take(MAX_FILE + 1).read_to_end(buffer))
                     .map_err(|error| Unread::Failed(error.to_string()))?;
                 buffer
             }
         };
-        if bytes.len() as u64 > MOST_FILE { Err(Unread::Skipped("larger than 64 MiB")) } else { Ok(bytes) }
+        if bytes.len() as u64 > MAX_FILE { Err(Unread::Skipped("larger than 64 MiB")) } else { Ok(bytes) }
     }
 
     /// The file's text, without a byte order mark.

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use loongsmith_base::Result;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Result, Sandbox};
+use loongsmith_toolchain::Sandbox;
 
 use super::{GENERATED, kept};
 use crate::{

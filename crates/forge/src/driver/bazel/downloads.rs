@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_toolchain::{Home, Result, Sandbox, Sha256};
+use loongsmith_base::{Cache, Result, Sha256};
+use loongsmith_toolchain::Sandbox;
 
 use crate::{Plan, fetch::Download, workspace::PortDirs};
 
@@ -23,9 +24,9 @@ pub fn open_network(sandbox: &mut Sandbox) {
 }
 
 /// Hands Bazel the files that a release says it fetched, so that a rebuild need not fetch them.
-pub fn seed(home: &Home, given: &[Download], kept: &Path) -> Result<()> {
+pub fn seed(cache: &Cache, given: &[Download], kept: &Path) -> Result<()> {
     for Download { sha256, .. } in given.iter().filter(|download| download.name == NAME) {
-        if let Some(file) = home.store().get(sha256)? {
+        if let Some(file) = cache.store().get(sha256)? {
             let dir = by_sum(kept).join(sha256.as_str());
             fs_err::create_dir_all(&dir)?;
             fs_err::copy(file, dir.join("file"))?;
@@ -35,7 +36,7 @@ pub fn seed(home: &Home, given: &[Download], kept: &Path) -> Result<()> {
 }
 
 /// Copies the files of Bazel's cache into the store.
-pub fn record(home: &Home, dirs: &PortDirs) -> Result<Vec<Download>> {
+pub fn record(cache: &Cache, dirs: &PortDirs) -> Result<Vec<Download>> {
     // The build could have planted links here, and what they lead to must not enter a release.
     let files = walkdir::WalkDir::new(dirs.bazel().join(FOLDER))
         .follow_root_links(false)
@@ -45,10 +46,10 @@ pub fn record(home: &Home, dirs: &PortDirs) -> Result<Vec<Download>> {
     let mut downloads = Vec::new();
     for file in files.filter(|entry| entry.file_type().is_file() && entry.file_name() == "file") {
         let sha256 = Sha256::of_file(file.path())?;
-        if home.store().get(&sha256)?.is_none() {
-            let scratch = home.scratch()?;
+        if cache.store().get(&sha256)?.is_none() {
+            let scratch = cache.scratch()?;
             fs_err::copy(file.path(), scratch.path().join("copy"))?;
-            home.store().admit(&scratch.path().join("copy"), &sha256, NAME)?;
+            cache.store().admit(&scratch.path().join("copy"), &sha256, NAME)?;
         }
         downloads.push(Download { name: NAME.to_owned(), sha256, made_from: None });
     }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use loongsmith_toolchain::{Result, Sandbox, Sha256, TRIPLE, files, shell, wrappers};
+use loongsmith_base::{Result, Sha256, files, shell};
+use loongsmith_toolchain::{Sandbox, TRIPLE, wrappers};
 
 use super::Invocation;
 

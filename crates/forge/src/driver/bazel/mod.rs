@@ -6,7 +6,8 @@ mod files;
 
 use std::path::Path;
 
-use loongsmith_toolchain::{Mount, Result, Sandbox, View, shell, wrappers};
+use loongsmith_base::{Result, shell};
+use loongsmith_toolchain::{Mount, Sandbox, View, wrappers};
 
 use self::arguments::Invocation;
 pub use self::downloads::{record as downloads, repositories};
@@ -102,17 +103,17 @@ impl Forge {
         let (dirs, step) = (self.workspace.port(&plan.name), &plan.steps[at]);
         let mut own = sandbox.clone();
         step.set_variables(&mut own)?;
-        let invocation = Invocation::new(plan, step, &own, self.jobs, self.home.offline)?;
+        let invocation = Invocation::new(plan, step, &own, self.jobs, self.cache.offline)?;
         let identity = inputs.key_of(|name| {
             ["the toolchain", "dependency ", "an output of "].iter().any(|start| name.starts_with(start))
         });
         let generated = tree::inside(&dirs.tree(), Path::new(&*step.dir).join(GENERATED))?;
         files::write(&generated, &dirs.tools(), &invocation, &own, &identity)?;
-        downloads::seed(&self.home, &self.given, &dirs.bazel())?;
+        downloads::seed(&self.cache, &self.given, &dirs.bazel())?;
 
         sandbox.network |= !invocation.remotes.is_empty();
         own.network = sandbox.network;
-        if step.bazel_settings().downloads && !self.home.offline {
+        if step.bazel_settings().downloads && !self.cache.offline {
             downloads::open_network(&mut own);
         }
         own.dir = Some(Path::new(&environment::inside(&plan.name, "src")).join(&step.dir));

@@ -13,7 +13,7 @@ use crate::card::{
 };
 
 const GPU_PAGE: u64 = 4096;
-const MOST_QUEUES: u32 = 128;
+const MAX_QUEUES: u32 = 128;
 /// A doorbell is plain memory here, so an idle card looks at it again after a pause that grows between these.
 const PAUSES: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(2)];
 
@@ -55,7 +55,7 @@ impl Driver {
             - offset_of!(abi::AmdQueue, read_dispatch_id);
         let distance =
             self.memory.load(call.read_pointer_address + field as u64, 4).map_err(|_| abi::EINVAL)?;
-        let id = (0..MOST_QUEUES).find(|id| !self.queues.contains_key(id)).ok_or(abi::ENOMEM)?;
+        let id = (0..MAX_QUEUES).find(|id| !self.queues.contains_key(id)).ok_or(abi::ENOMEM)?;
         self.doorbells.word(id).store(0, Ordering::Relaxed);
         let mut queue = Queue::new(
             call.ring_base_address,

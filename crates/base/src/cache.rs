@@ -1,0 +1,140 @@
+//! The cache of downloads, roots and default workspaces.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use loongsmith_report::Problem;
+
+use crate::{
+    Reporter, Result, Step, Store,
+    files::{self, Lock},
+};
+
+/// Everything in the cache that can be made again, apart from the workspaces.
+const AREAS: [&str; 9] =
+    ["roots", "unpacked", "debian", "store", "archives", "ccache", "machines", "logs", "scratch"];
+
+/// The folder that holds downloads, roots and the default workspaces.
+#[derive(Clone)]
+pub struct Cache {
+    dir: PathBuf,
+    pub offline: bool,
+    pub reporter: Arc<dyn Reporter>,
+    /// Keeps `clean --all` from taking a root away from under a build.
+    in_use: Option<Arc<Lock>>,
+}
+
+impl Cache {
+    /// The file that marks a folder as a cache.
+    pub const MARK: &str = "loongsmith-cache";
+
+    /// Finds the cache without touching it.
+    pub fn locate(offline: bool, reporter: Arc<dyn Reporter>) -> Result<Self> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let dir = variable("LOONGSMITH_HOME")
+            .or_else(|| Some(variable("XDG_CACHE_HOME").filter(|dir| dir.is_absolute())?.join("loongsmith")))
+            .or_else(|| Some(std::env::home_dir()?.join(".cache/loongsmith")))
+            .ok_or_else(|| {
+                Problem::new("there is no home folder for the cache").help("set `LOONGSMITH_HOME`")
+            })?;
+        Ok(Self { dir: std::path::absolute(dir)?, offline, reporter, in_use: None })
+    }
+
+    /// Makes the cache ready for use. A folder that holds someone else's files is refused.
+    pub fn open(mut self) -> Result<Self> {
+        fs_err::create_dir_all(&self.dir)?;
+        let mark = self.dir.join(Self::MARK);
+        if !files::is_unused(&self.dir)? && !mark.exists() {
+            return Err(Problem::new(format!(
+                "`{}` is not empty and is not a loongsmith cache",
+                self.dir.display()
+            ))
+            .help("set `LOONGSMITH_HOME` to a new or empty folder"));
+        }
+        files::write(&mark, "loongsmith keeps downloads and builds here. All of it can be made again.\n")?;
+        if let Some(_alone) = Lock::if_free(&self.dir) {
+            files::remove(&self.dir.join("scratch"))?;
+        }
+        self.in_use = Some(Arc::new(Lock::shared(&self.dir, "the cache", &*self.reporter)?));
+        Ok(self)
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn store(&self) -> Store {
+        Store::new(self.dir.join("store"))
+    }
+
+    /// A folder in the cache, made if need be.
+    pub fn area(&self, name: &str) -> Result<PathBuf> {
+        let dir = self.dir.join(name);
+        fs_err::create_dir_all(&dir)?;
+        Ok(dir)
+    }
+
+    /// A temporary folder from which finished work can be renamed into place.
+    pub fn scratch(&self) -> Result<tempfile::TempDir> {
+        Ok(tempfile::Builder::new().prefix("").tempdir_in(self.area("scratch")?)?)
+    }
+
+    /// Makes `area/name` once, however many runs ask at the same time. `make` fills a folder that takes that name
+    /// only when it has succeeded.
+    pub fn make_once(
+        &self,
+        area: &str,
+        name: &str,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let dir = self.dir.join(area).join(name);
+        if !dir.exists() {
+            let _lock =
+                Lock::exclusive(&self.area(area)?, &format!("the cache's `{area}`"), &*self.reporter)?;
+            if !dir.exists() {
+                let scratch = self.scratch()?;
+                let made = scratch.path().join("made");
+                fs_err::create_dir(&made)?;
+                make(&made)?;
+                fs_err::rename(&made, &dir)?;
+            }
+        }
+        Ok(dir)
+    }
+
+    pub fn step(&self, name: impl Into<String>) -> Step<'_> {
+        Step::begin(&*self.reporter, name.into())
+    }
+
+    /// Fails under `--offline`.
+    pub fn go_online(&self, wanted: &str) -> Result<()> {
+        if self.offline {
+            return Err(Problem::new(format!("{wanted} is not in the cache, and `--offline` is set"))
+                .help("run the command once without `--offline`"));
+        }
+        Ok(())
+    }
+
+    /// The folders of downloads and roots that exist.
+    pub fn contents(&self) -> Vec<PathBuf> {
+        let ours = self.dir.join(Self::MARK).exists();
+        AREAS.iter().map(|area| self.dir.join(area)).filter(|dir| ours && dir.exists()).collect()
+    }
+
+    /// Removes [`Self::contents`] once nobody uses the cache. The cache must not have been opened.
+    pub fn empty(&self) -> Result<()> {
+        let contents = self.contents();
+        if contents.is_empty() {
+            return Ok(());
+        }
+        let _lock = Lock::exclusive(&self.dir, "the cache", &*self.reporter)?;
+        let scratch = self.dir.join("scratch");
+        for dir in contents.iter().filter(|dir| **dir != scratch) {
+            // A half-removed root must not keep its name, or the next run would take it for whole.
+            fs_err::rename(dir, self.scratch()?.keep().join("removed"))?;
+        }
+        Ok(files::remove(&scratch)?)
+    }
+}

@@ -1,0 +1,14 @@
+//! Files, processes, checksums, the cache and progress reporting.
+
+mod cache;
+pub mod files;
+pub mod process;
+mod reporter;
+pub mod shell;
+mod store;
+
+pub use cache::Cache;
+pub use reporter::{Ending, Reporter, Silent, Step};
+pub use store::{Sha256, Store};
+
+pub type Result<T> = std::result::Result<T, loongsmith_report::Problem>;

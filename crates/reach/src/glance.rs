@@ -1,0 +1,26 @@
+//! A failure that shows without a map of the code, which for a large library saves nearly all the time.
+
+use loongsmith_target::{Feature, Opcode};
+
+use crate::{
+    elf::{Elf, Kind},
+    image::Image,
+    insn::Insn,
+};
+
+const MAX_INSTRUCTIONS: usize = 64;
+
+/// Whether an exported function runs straight into an instruction of the feature, past no branch and no call.
+pub fn plainly_needs(elf: &Elf, feature: Feature) -> bool {
+    let Some(image) = (elf.kind == Kind::Movable).then(|| Image::bare(elf)).filter(|it| !it.is_program())
+    else {
+        return false;
+    };
+    let runs_into_it = |function: u64| {
+        let straight = image.insns_from(function).take(MAX_INSTRUCTIONS).take_while(|(_, insn)| {
+            !(insn.ends_flow() || insn.is_call() || insn.jumps_to().is_some() || *insn == Insn::Syscall)
+        });
+        straight.filter_map(|(pc, _)| Opcode::of(image.word_at(pc)?)).any(|opcode| opcode.needs.has(feature))
+    };
+    image.exported_functions().any(runs_into_it)
+}

@@ -1,0 +1,217 @@
+//! What the loader reads in a linked file: the dynamic symbols and the relocations.
+
+use std::ops::Range;
+
+use object::{
+    LittleEndian as Le, Pod,
+    elf::{self, Dyn64, Rela64, Sym64},
+    pod,
+    read::elf::{ProgramHeader, SectionHeader, Sym},
+};
+use rustc_hash::FxHashMap;
+
+use super::{Image, Import, Root, Slot};
+use crate::{
+    Error,
+    elf::{Kind, Name},
+};
+
+const DT_RELRSZ: u32 = 35;
+const DT_RELR: u32 = 36;
+/// A version index has 15 bits.
+const MAX_VERSIONS: usize = 1 << 15;
+
+impl<'a> Image<'a> {
+    /// Whether it is an executable, whose exports are not there to be called by anyone.
+    pub fn is_program(&self) -> bool {
+        self.elf.kind == Kind::Fixed
+            || self.tag(elf::DT_FLAGS_1).is_some_and(|it| it & u64::from(elf::DF_1_PIE) != 0)
+    }
+
+    /// Straight from the dynamic symbols. Damage is left for a full load to report.
+    pub fn exported_functions(&self) -> impl Iterator<Item = u64> {
+        let symbols = self
+            .array::<Sym64<Le>>(self.tag(elf::DT_SYMTAB).unwrap_or(0), self.hashed_symbols().unwrap_or(0));
+        let exported =
+            |it: &&Sym64<Le>| it.st_type() == elf::STT_FUNC && !it.is_undefined(Le) && !it.is_local();
+        symbols.unwrap_or_default().iter().filter(exported).map(|symbol| symbol.st_value(Le))
+    }
+
+    pub(super) fn read_dynamic(&mut self) -> Result<(), Error> {
+        let relocations = self.relocations()?;
+        let named = relocations.iter().flat_map(|table| *table).map(|it| it.r_sym(Le, false) as usize);
+        let count =
+            named.max().filter(|&last| last > 0).map_or(0, |last| last + 1).max(self.hashed_symbols()?);
+        let symbols: &[Sym64<Le>] = self.array(self.tag(elf::DT_SYMTAB).unwrap_or(0), count)?;
+        let strings = self.tag(elf::DT_STRTAB).map_or(&[][..], |address| self.file_bytes_from(address));
+        let needed = self.read_versions(strings);
+        let versions: &[object::U16<Le>] =
+            self.tag(elf::DT_VERSYM).map_or(Ok(&[][..]), |at| self.array(at, count))?;
+
+        let mut addresses = vec![0; symbols.len()];
+        for (index, symbol) in symbols.iter().enumerate().skip(1) {
+            let name = Name::at(strings, symbol.st_name(Le));
+            if symbol.is_undefined(Le) {
+                let version = versions.get(index).and_then(|it| needed.get(&(it.get(Le) & 0x7fff)));
+                let import = Import { name: name.short(), version: version.copied().unwrap_or_default() };
+                addresses[index] = self.add_import(import);
+            } else if !symbol.is_absolute(Le) {
+                addresses[index] = symbol.st_value(Le);
+                self.add_symbol(symbol, symbol.st_value(Le), name, !symbol.is_local());
+            }
+        }
+        for (tag, root) in [(elf::DT_INIT, Root::Constructor), (elf::DT_FINI, Root::Destructor)] {
+            self.roots.extend(self.tag(tag).map(|address| (root, address)));
+        }
+        for relocation in relocations.into_iter().flatten() {
+            let index = relocation.r_sym(Le, false) as usize;
+            let indirect = symbols
+                .get(index)
+                .is_some_and(|it| it.st_type() == elf::STT_GNU_IFUNC && !it.is_undefined(Le));
+            self.relocate(relocation, addresses.get(index).copied().unwrap_or(0), indirect);
+        }
+        self.read_packed_relocations()
+    }
+
+    fn relocate(&mut self, relocation: &Rela64<Le>, symbol: u64, indirect: bool) {
+        let (address, kind) = (relocation.r_offset.get(Le), relocation.r_type(Le, false));
+        let target = symbol.wrapping_add_signed(relocation.r_addend.get(Le));
+        match kind {
+            elf::R_LARCH_NONE => return,
+            elf::R_LARCH_RELATIVE | elf::R_LARCH_64 | elf::R_LARCH_JUMP_SLOT if !indirect => {
+                return self.slots.push(Slot { address, target, in_got: kind == elf::R_LARCH_JUMP_SLOT });
+            }
+            elf::R_LARCH_IRELATIVE | elf::R_LARCH_64 | elf::R_LARCH_JUMP_SLOT => {
+                self.roots.push((Root::Resolver, target));
+            }
+            // The kinds for thread-local storage.
+            6..=11 | 13 | 14 => {}
+            _ => self.unresolved = true,
+        }
+        self.filled.push(address);
+    }
+
+    fn relocations(&self) -> Result<Vec<&'a [Rela64<Le>]>, Error> {
+        let table = |address: u64, size: u64| self.array(address, size as usize / size_of::<Rela64<Le>>());
+        if self.elf.segment(elf::PT_DYNAMIC).is_some() {
+            let tags = [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)].into_iter();
+            return tags.filter_map(|(start, size)| Some(table(self.tag(start)?, self.tag(size)?))).collect();
+        }
+        // A static program applies its own, from the one table that the linker leaves in it.
+        let loaded = |it: &&crate::elf::Section| it.sh_type(Le) == elf::SHT_RELA && it.sh_addr(Le) != 0;
+        self.elf
+            .sections
+            .iter()
+            .filter(loaded)
+            .take(2)
+            .map(|it| table(it.sh_addr(Le), it.sh_size(Le)))
+            .collect()
+    }
+
+    fn read_packed_relocations(&mut self) -> Result<(), Error> {
+        let (Some(start), Some(size)) = (self.tag(DT_RELR), self.tag(DT_RELRSZ)) else { return Ok(()) };
+        let mut next = 0u64;
+        for entry in
+            self.array::<object::U64<Le>>(start, size as usize / 8)?.iter().map(|entry| entry.get(Le))
+        {
+            // An even entry is an address; an odd one is a bitmap of the 63 doublewords that follow.
+            let (first, bitmap, len) = if entry & 1 == 0 { (entry, 1, 1) } else { (next, entry >> 1, 63) };
+            for address in
+                (0..len).filter(|bit| bitmap >> bit & 1 == 1).map(|bit| first.wrapping_add(bit * 8))
+            {
+                let target = self
+                    .bytes_from(address)
+                    .first_chunk()
+                    .filter(|_| self.slots.len() < self.bytes.len() / 4);
+                let target =
+                    target.ok_or_else(|| Error::damaged("a relocation lies outside the file's data"))?;
+                self.slots.push(Slot { address, target: u64::from_le_bytes(*target), in_got: false });
+            }
+            next = first.wrapping_add(len * 8);
+        }
+        Ok(())
+    }
+
+    /// The arrays of functions that the loader calls.
+    pub(super) fn arrays(&self) -> Vec<(Root, Range<u64>)> {
+        let arrays = [
+            (Root::Constructor, elf::DT_PREINIT_ARRAY, elf::DT_PREINIT_ARRAYSZ),
+            (Root::Constructor, elf::DT_INIT_ARRAY, elf::DT_INIT_ARRAYSZ),
+            (Root::Destructor, elf::DT_FINI_ARRAY, elf::DT_FINI_ARRAYSZ),
+        ];
+        let range = |start, size| Some(self.tag(start)?..self.tag(start)?.checked_add(self.tag(size)?)?);
+        arrays.into_iter().filter_map(|(root, start, size)| Some((root, range(start, size)?))).collect()
+    }
+
+    /// How many dynamic symbols the hash tables reach. The file states the number nowhere else.
+    fn hashed_symbols(&self) -> Result<usize, Error> {
+        let words = |address: u64| self.file_bytes_from(address).as_chunks::<4>().0;
+        let number = |word: &[u8; 4]| u32::from_le_bytes(*word) as usize;
+        let gnu = |table: &[[u8; 4]]| {
+            let [buckets, first, bloom, _] = table.first_chunk()?.each_ref().map(number);
+            let (buckets, chains) = table.get(4 + 2 * bloom..)?.split_at_checked(buckets)?;
+            let Some(last) = buckets.iter().map(number).max().filter(|&last| last >= first && last > 0)
+            else {
+                return Some(0);
+            };
+            Some(last + 1 + chains.get(last - first..)?.iter().position(|hash| number(hash) & 1 == 1)?)
+        };
+        let count = match (self.tag(elf::DT_GNU_HASH), self.tag(elf::DT_HASH)) {
+            (Some(table), _) => gnu(words(table)),
+            (None, Some(table)) => words(table).get(1).map(number),
+            (None, None) => Some(0),
+        };
+        count.ok_or_else(|| Error::damaged("its symbol hash table is cut off"))
+    }
+
+    /// Notes the versions that the file defines, and returns those that it needs by their index.
+    fn read_versions(&mut self, strings: &'a [u8]) -> FxHashMap<u16, &'a [u8]> {
+        let name = |offset: object::U32<Le>| Name::at(strings, offset.get(Le)).short();
+        let definitions = self.chain(self.tag(elf::DT_VERDEF), |it: &elf::Verdef<Le>| it.vd_next.get(Le));
+        let names = definitions
+            .filter_map(|(at, it)| self.one::<elf::Verdaux<Le>>(at + u64::from(it.vd_aux.get(Le))));
+        self.versions = names.map(|it| name(it.vda_name)).collect();
+
+        let libraries = self.chain(self.tag(elf::DT_VERNEED), |it: &elf::Verneed<Le>| it.vn_next.get(Le));
+        let needs = libraries.flat_map(|(at, library)| {
+            self.chain(Some(at + u64::from(library.vn_aux.get(Le))), |it: &elf::Vernaux<Le>| {
+                it.vna_next.get(Le)
+            })
+        });
+        needs.take(MAX_VERSIONS).map(|(_, need)| (need.vna_other.get(Le), name(need.vna_name))).collect()
+    }
+
+    /// Records of which each gives the distance to the next.
+    fn chain<T: Pod>(
+        &self,
+        first: Option<u64>,
+        distance: fn(&T) -> u32,
+    ) -> impl Iterator<Item = (u64, &'a T)> {
+        let record = |at: u64| Some((at, self.one::<T>(at)?));
+        let next =
+            move |&(at, it): &(u64, &T)| record(at + u64::from(distance(it))).filter(|next| next.0 != at);
+        std::iter::successors(first.and_then(record), next).take(MAX_VERSIONS)
+    }
+
+    fn tag(&self, tag: u32) -> Option<u64> {
+        let bytes = self.file_bytes_from(self.elf.segment(elf::PT_DYNAMIC)?.p_vaddr(Le));
+        let (entries, _) = pod::slice_from_bytes::<Dyn64<Le>>(bytes, bytes.len() / 16).ok()?;
+        let entries = entries.iter().take_while(|entry| entry.d_tag.get(Le) != 0);
+        entries.filter(|entry| entry.d_tag.get(Le) == u64::from(tag)).last().map(|entry| entry.d_val.get(Le))
+    }
+
+    pub(crate) fn file_bytes_from(&self, address: u64) -> &'a [u8] {
+        self.file_range_from(address).and_then(|range| self.elf.bytes.get(range)).unwrap_or_default()
+    }
+
+    fn one<T: Pod>(&self, address: u64) -> Option<&'a T> {
+        self.array(address, 1).ok()?.first()
+    }
+
+    fn array<T: Pod>(&self, address: u64, count: usize) -> Result<&'a [T], Error> {
+        let array = pod::slice_from_bytes(self.file_bytes_from(address), count);
+        array
+            .map(|(array, _)| array)
+            .map_err(|()| Error::damaged("a table of the loader's lies outside the file"))
+    }
+}

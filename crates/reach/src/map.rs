@@ -1,0 +1,178 @@
+//! A map of the code that holds for every CPU: which words are instructions, how they group into functions, and
+//! what each function refers to.
+
+mod discover;
+mod entries;
+mod marks;
+mod refs;
+mod tables;
+mod tracker;
+
+use std::{ops::Range, sync::OnceLock};
+
+use loongsmith_target::{Feature, Opcode};
+use rayon::prelude::*;
+
+pub use self::{
+    marks::{Mark, Marks},
+    refs::{Ref, RefKind},
+};
+use crate::{
+    Error,
+    elf::{Elf, Name},
+    image::{Image, Slot},
+    sweep,
+    unwind::{Landing, Unwind},
+};
+
+/// An index into [`Map::functions`].
+pub type FunctionId = u32;
+
+pub struct Function<'a> {
+    pub range: Range<u64>,
+    pub name: Option<Name<'a>>,
+    /// A symbol or a table gives its extent; else the extent is inferred.
+    pub declared: bool,
+    pub is_go: bool,
+    /// Go's type tables lead only to compiled functions.
+    pub is_go_assembly: bool,
+    /// It makes the system call that installs a signal handler.
+    pub sets_handlers: bool,
+    /// It jumps through a register other than to return.
+    pub jumps_indirectly: bool,
+    /// It executes `cpucfg`.
+    pub asks_cpu: bool,
+    refs: Range<usize>,
+}
+
+impl Function<'_> {
+    /// In instructions.
+    pub fn len(&self) -> u64 {
+        (self.range.end - self.range.start) / 4
+    }
+
+    pub fn short_name(&self) -> &[u8] {
+        self.name.map_or(&[], Name::short)
+    }
+}
+
+/// The instructions of one feature in one function.
+#[derive(Debug, Clone, Copy)]
+pub struct Group {
+    pub function: FunctionId,
+    pub feature: Feature,
+    pub first: u64,
+    pub count: u64,
+}
+
+pub struct Map<'a> {
+    pub image: Image<'a>,
+    pub marks: Marks,
+    /// Sorted and disjoint. Every instruction is in one.
+    pub functions: Vec<Function<'a>>,
+    pub unwind: Unwind,
+    /// Sorted by feature, then by function.
+    pub groups: Vec<Group>,
+    /// Grouped by the function that they are in.
+    refs: Vec<Ref>,
+    refs_by_target: OnceLock<Vec<Ref>>,
+    slots_by_target: OnceLock<Vec<Slot>>,
+    root_addresses: OnceLock<Vec<u64>>,
+}
+
+impl<'a> Map<'a> {
+    pub fn build(elf: &Elf<'a>) -> Result<Self, Error> {
+        let image = Image::load(elf)?;
+        let unwind = Unwind::read(&image)?;
+        let (marks, functions) = discover::discover(&image, &unwind);
+        let mut map = Self {
+            image,
+            marks,
+            functions,
+            unwind,
+            groups: Vec::new(),
+            refs: Vec::new(),
+            refs_by_target: OnceLock::new(),
+            slots_by_target: OnceLock::new(),
+            root_addresses: OnceLock::new(),
+        };
+        map.collect_refs();
+        map.collect_groups();
+        Ok(map)
+    }
+
+    fn collect_groups(&mut self) {
+        let of_function = |function: FunctionId| {
+            let mut groups: Vec<Group> = Vec::new();
+            self.each_site(function, |first, opcode| {
+                for feature in opcode.needs.iter() {
+                    match groups.iter_mut().find(|group| group.feature == feature) {
+                        Some(group) => group.count += 1,
+                        None => groups.push(Group { function, feature, first, count: 1 }),
+                    }
+                }
+            });
+            groups
+        };
+        let functions = (0..self.functions.len() as FunctionId).into_par_iter().with_min_len(512);
+        let mut groups: Vec<_> = functions.flat_map_iter(of_function).collect();
+        groups.sort_by_key(|group| group.feature);
+        self.groups = groups;
+    }
+
+    /// Calls `found` for each instruction of a function that needs a feature.
+    pub fn each_site(&self, function: FunctionId, mut found: impl FnMut(u64, &'static Opcode)) {
+        let function = self.function(function);
+        let words = &self.image.words_from(function.range.start)[..function.len() as usize];
+        sweep::each_optional(words.as_flattened(), |offset, opcode| {
+            let address = function.range.start + offset as u64;
+            if !opcode.needs.is_empty() && self.marks.has(address, Mark::Code) {
+                found(address, opcode);
+            }
+        });
+    }
+
+    pub fn groups_of(&self, feature: Feature) -> &[Group] {
+        let groups = &self.groups[self.groups.partition_point(|group| group.feature < feature)..];
+        &groups[..groups.partition_point(|group| group.feature == feature)]
+    }
+
+    pub fn function(&self, id: FunctionId) -> &Function<'a> {
+        &self.functions[id as usize]
+    }
+
+    pub fn function_at(&self, address: u64) -> Option<FunctionId> {
+        let index =
+            self.functions.partition_point(|function| function.range.start <= address).checked_sub(1)?;
+        (address < self.functions[index].range.end).then_some(index as FunctionId)
+    }
+
+    /// The function of an instruction; `None` for data.
+    pub fn code_at(&self, address: u64) -> Option<FunctionId> {
+        self.marks.has(address, Mark::Code).then(|| self.function_at(address))?
+    }
+
+    pub fn refs(&self) -> &[Ref] {
+        &self.refs
+    }
+
+    pub fn refs_from(&self, function: FunctionId) -> &[Ref] {
+        &self.refs[self.function(function).refs.clone()]
+    }
+
+    pub fn refs_to(&self, targets: Range<u64>) -> &[Ref] {
+        let sorted = self.refs_by_target.get_or_init(|| {
+            let mut refs = self.refs.clone();
+            refs.sort_unstable_by_key(|it| it.to);
+            refs
+        });
+        let sorted = &sorted[sorted.partition_point(|it| it.to < targets.start)..];
+        &sorted[..sorted.partition_point(|it| it.to < targets.end)]
+    }
+
+    /// Where an exception from the instruction at `address` continues.
+    pub fn landing_at(&self, address: u64) -> Option<&Landing> {
+        let after = self.unwind.landings.partition_point(|landing| landing.range.start <= address);
+        self.unwind.landings[..after].last().filter(|landing| landing.range.contains(&address))
+    }
+}

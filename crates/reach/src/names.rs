@@ -1,0 +1,110 @@
+//! Turns addresses into function names and source lines.
+
+use std::{borrow::Cow, io::Read, sync::Arc};
+
+use gimli::{EndianArcSlice, LittleEndian};
+use object::{
+    LittleEndian as Le, elf,
+    read::elf::{CompressionHeader, SectionHeader},
+};
+
+use crate::{
+    Place, SourceLine,
+    elf::{Elf, Kind},
+    image::Layout,
+    map::Map,
+};
+
+/// Debug data that unpacks to more than this many times the file's size is left alone.
+const MAX_GROWTH: u64 = 32;
+const LONGEST_NAME: usize = 4096;
+
+impl Map<'_> {
+    pub fn place(&self, address: u64) -> Place {
+        let function = self.function_at(address).map(|id| self.function(id));
+        let elf = &self.image.elf;
+        let base = elf.span_at(address).filter(|_| elf.kind == Kind::Object).map_or(0, |span| span.address);
+        Place {
+            function: function
+                .and_then(|it| it.name)
+                .map(|name| demangle(name.whole()))
+                .filter(|name| !name.is_empty()),
+            address: address - base,
+            offset: function.map_or(0, |function| address - function.range.start),
+        }
+    }
+}
+
+pub fn demangle(name: &[u8]) -> String {
+    let mut text = Limited(String::new());
+    let plain = String::from_utf8_lossy(name);
+    let done = match rustc_demangle::try_demangle(&plain) {
+        Ok(rust) => std::fmt::write(&mut text, format_args!("{rust:#}")).is_ok(),
+        Err(_) if name.starts_with(b"_Z") => cpp_demangle::Symbol::new(name)
+            .is_ok_and(|symbol| symbol.structured_demangle(&mut text, &Default::default()).is_ok()),
+        Err(_) => false,
+    };
+    if done { text.0 } else { plain.into_owned() }
+}
+
+/// A short mangled name can stand for an endless one.
+struct Limited(String);
+
+impl std::fmt::Write for Limited {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > LONGEST_NAME { Err(std::fmt::Error) } else { Ok(()) }
+    }
+}
+
+/// The line tables. Damaged ones yield no line, as they do not change how the program runs.
+pub struct Lines(Option<addr2line::Context<EndianArcSlice<LittleEndian>>>);
+
+impl Lines {
+    pub fn read(elf: &Elf) -> Self {
+        use gimli::SectionId::*;
+        let needed = [
+            DebugAbbrev,
+            DebugAddr,
+            DebugAranges,
+            DebugInfo,
+            DebugLine,
+            DebugLineStr,
+            DebugRanges,
+            DebugRngLists,
+            DebugStr,
+            DebugStrOffsets,
+        ];
+        let load = |id: gimli::SectionId| {
+            let bytes = needed.contains(&id).then(|| debug_section(elf, id.name())).flatten();
+            Ok::<_, gimli::Error>(EndianArcSlice::new(Arc::from(bytes.unwrap_or_default()), LittleEndian))
+        };
+        Self(gimli::Dwarf::load(load).and_then(addr2line::Context::from_dwarf).ok())
+    }
+
+    pub fn at(&self, address: u64) -> Option<SourceLine> {
+        let location = self.0.as_ref()?.find_location(address).ok()??;
+        Some(SourceLine { path: location.file?.to_owned(), line: location.line? })
+    }
+}
+
+fn debug_section<'a>(elf: &Elf<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
+    let (index, section) =
+        elf.sections.enumerate().find(|(_, section)| elf.section_name(section) == name.as_bytes())?;
+    let mut bytes = Cow::Borrowed(section.data(Le, elf.bytes).ok()?);
+    if let Some((header, offset, size)) = section.compression(Le, elf.bytes).ok()? {
+        let packed = elf.bytes.get(offset as usize..)?.get(..size as usize)?;
+        let reader: Box<dyn Read> = match header.ch_type(Le) {
+            elf::ELFCOMPRESS_ZLIB => Box::new(flate2::read::ZlibDecoder::new(packed)),
+            elf::ELFCOMPRESS_ZSTD => Box::new(zstd::Decoder::new(packed).ok()?),
+            _ => return None,
+        };
+        let mut unpacked = Vec::new();
+        reader.take(MAX_GROWTH * elf.bytes.len() as u64).read_to_end(&mut unpacked).ok()?;
+        bytes = Cow::Owned(unpacked);
+    }
+    if elf.kind == Kind::Object {
+        Layout::of(elf).ok()?.relocate_unloaded(elf, index, bytes.to_mut());
+    }
+    Some(bytes)
+}

@@ -1,0 +1,276 @@
+//! What holds for the whole file, whatever the CPU: where it asks about the CPU, and how control gets into it.
+
+mod glibc;
+mod nearby;
+
+use std::ops::Range;
+
+use loongsmith_target::Features;
+use object::{LittleEndian as Le, elf, read::elf::ProgramHeader};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::nearby::Nearby;
+use super::{
+    Doubt, Origin,
+    imports::{self, AT_HWCAP, AT_HWCAP2, Role},
+};
+use crate::{
+    elf::Kind,
+    image::{Root, Slot, Symbol},
+    insn::{A0, Insn, Op, Operand, SP, Test},
+    map::{FunctionId, Map, Ref, RefKind},
+    signals::constant_before,
+};
+
+/// With less code than this, in bytes, every call and variable is followed.
+const SMALL: usize = 48 << 10;
+/// The results of longer functions are not worked out.
+const LONGEST_FOLLOWED: u64 = 4000;
+const SIGILL: i64 = 4;
+
+pub struct Survey {
+    /// The file has a CPU check somewhere, so anything that is not understood may be its result.
+    pub asks: bool,
+    pub reads_cpu_files: bool,
+    pub is_small: bool,
+    /// The features whose instructions glibc's start-up code runs on any CPU.
+    pub needed_at_start: Features,
+    /// Where the start-up code of glibc or Go keeps HWCAP.
+    pub hwcap_copies: Vec<u64>,
+    /// The variables in which Go's runtime notes the features.
+    pub go_flags: Vec<u64>,
+    /// glibc's private list of all its string functions, which only its own tests read.
+    pub ifunc_list: Option<u64>,
+    nearby: Nearby,
+    sigill_handlers: FxHashSet<FunctionId>,
+    roots: FxHashMap<u64, Root>,
+    /// Indexes into the exports, by address.
+    exports: Vec<u32>,
+    is_program: bool,
+}
+
+impl Survey {
+    pub fn of(map: &Map) -> Self {
+        let image = &map.image;
+        let mut exports: Vec<_> = (0..image.exports.len() as u32).collect();
+        exports.sort_unstable_by_key(|&index| image.exports[index as usize].address);
+        let glibc = glibc::examine(map);
+        let mut survey = Self {
+            asks: false,
+            reads_cpu_files: names_cpu_files(map),
+            is_small: image.elf.code_size() <= SMALL,
+            needed_at_start: glibc.needed_at_start,
+            hwcap_copies: glibc.hwcap_copies,
+            go_flags: Vec::new(),
+            ifunc_list: glibc.ifunc_list,
+            nearby: Nearby::default(),
+            sigill_handlers: sigill_handlers(map),
+            roots: image.roots.iter().rev().map(|&(root, address)| (address, root)).collect(),
+            exports,
+            is_program: image.is_program(),
+        };
+        survey.read_go_runtime(map);
+        let askers = survey.askers(map, &glibc.getauxval);
+        survey.asks = !askers.is_empty() || survey.reads_cpu_files || glibc.is_the_library;
+        survey.nearby = Nearby::around(map, askers, &glibc.getauxval);
+        survey
+    }
+
+    /// The functions that find out about the CPU, other than those of the C library.
+    fn askers(&self, map: &Map, own_getauxval: &[FunctionId]) -> Vec<FunctionId> {
+        let imported = map.image.imports().filter(|(_, import)| imports::role(import) == Role::Getauxval);
+        let getauxval = imported
+            .map(|(address, _)| address)
+            .chain(own_getauxval.iter().map(|&id| map.function(id).range.start));
+        let for_hwcap = |call: &&Ref| {
+            argument_of(map, call).is_none_or(|it| [AT_HWCAP, AT_HWCAP2].contains(&(it as u64)))
+        };
+        let callers = getauxval.flat_map(|address| map.refs_to(address..address + 1)).filter(for_hwcap);
+        let reads_copy = |id: FunctionId| {
+            map.refs_from(id).iter().any(|it| {
+                self.hwcap_copies.contains(&it.to)
+                    || map.image.import_at(it.to).is_some_and(|(it, _)| it.version == b"GLIBC_PRIVATE")
+            })
+        };
+        let resolvers = map
+            .image
+            .roots
+            .iter()
+            .filter(|root| root.0 == Root::Resolver)
+            .filter_map(|root| map.function_at(root.1));
+        let direct = (0..map.functions.len() as FunctionId).filter(|&id| {
+            map.function(id).asks_cpu
+                || self.is_program && may_walk_auxv(map, id)
+                || self.is_go_startup(map, map.function(id).range.start) && reads_copy(id)
+        });
+        (callers.map(|call| call.owner))
+            .chain(resolvers.filter(|&id| !reads_copy(id)))
+            .chain(direct)
+            .chain(self.sigill_handlers.iter().copied())
+            .collect()
+    }
+
+    /// Go's runtime copies HWCAP from the auxiliary vector, and `internal/cpu` turns it into flags.
+    fn read_go_runtime(&mut self, map: &Map) {
+        let go = (0..map.functions.len() as FunctionId).filter(|&id| map.function(id).is_go);
+        let accessed = |id, kind| map.refs_from(id).iter().filter(move |it| it.kind == kind).map(|it| it.to);
+        let (mut from_auxv, mut read) = (Vec::new(), Vec::new());
+        for id in go {
+            let function = map.function(id);
+            if matches!(function.short_name(), b"runtime.sysauxv" | b"runtime.archauxv") {
+                from_auxv.extend(accessed(id, RefKind::Store));
+            } else if self.is_go_startup(map, function.range.start) {
+                read.extend(accessed(id, RefKind::Load));
+                let of_a_byte =
+                    |it: &&Ref| matches!(map.image.insn_at(it.from), Insn::Store { at, .. } if at.width == 1);
+                self.go_flags.extend(map.refs_from(id).iter().filter(of_a_byte).map(|it| it.to));
+            }
+        }
+        // The runtime keeps copies of the flags that compiled code tests.
+        let setup = map.functions.iter().position(|it| it.is_go && it.short_name() == b"runtime.schedinit");
+        for pair in setup.map_or(&[][..], |id| map.refs_from(id as FunctionId)).windows(2) {
+            let copies = (pair[0].kind, pair[1].kind) == (RefKind::Load, RefKind::Store)
+                && self.go_flags.contains(&pair[0].to);
+            self.go_flags.extend(copies.then_some(pair[1].to));
+        }
+        self.hwcap_copies.extend(from_auxv.into_iter().filter(|address| read.contains(address)));
+    }
+
+    /// It hands out pointers to the flags, through which `GODEBUG` can only switch features off.
+    pub fn is_go_startup(&self, map: &Map, address: u64) -> bool {
+        let function = map.function_at(address).map(|id| map.function(id)).filter(|it| it.is_go);
+        function
+            .and_then(|it| it.name)
+            .is_some_and(|it| it.starts_with(b"internal/cpu.") || it.starts_with(b"runtime.cpuinit\0"))
+    }
+
+    pub fn is_near(&self, function: FunctionId) -> bool {
+        self.nearby.functions.contains(&function)
+    }
+
+    pub fn is_worth_following(&self, map: &Map, function: FunctionId) -> bool {
+        (self.is_small || self.is_near(function)) && map.function(function).len() <= LONGEST_FOLLOWED
+    }
+
+    pub fn is_worth_tracking(&self, address: u64) -> bool {
+        self.is_small || self.nearby.has_variable(address) || self.go_flags.contains(&address)
+    }
+
+    pub fn handles_sigill(&self, map: &Map, address: u64) -> bool {
+        !self.sigill_handlers.is_empty()
+            && map.function_at(address).is_some_and(|id| self.sigill_handlers.contains(&id))
+    }
+
+    pub fn root_at(&self, address: u64) -> Option<Root> {
+        self.roots.get(&address).copied()
+    }
+
+    pub fn is_only_a_resolver(&self, map: &Map, entry: u64) -> bool {
+        // In an object, calls of the indirect function name its resolver.
+        let unnamed =
+            || map.refs_to(entry..entry + 1).is_empty() && map.slots_to(entry..entry + 1).next().is_none();
+        self.root_at(entry) == Some(Root::Resolver) && (map.image.elf.kind == Kind::Object || unnamed())
+    }
+
+    pub fn origin_of(&self, map: &Map, entry: u64) -> Option<Origin> {
+        let function = map.function(map.function_at(entry)?);
+        let starts = function.range.start == entry;
+        let named_by_others =
+            map.refs_to(entry..entry + 1).iter().any(|it| !starts || !function.range.contains(&it.from));
+        let doubt = match self.root_at(entry) {
+            Some(Root::Hidden) => Doubt::OtherObject,
+            Some(Root::Export) if self.is_program => Doubt::ExportedByProgram,
+            Some(root) => return Some(Origin::Root(root)),
+            None if function.is_go && starts && function.short_name() == b"main.main" => {
+                return Some(Origin::GoMain);
+            }
+            None if function.is_go && starts && !map.is_go_assembly(entry) => Doubt::GoRuntime,
+            None if map.unwind.personalities.contains(&entry) => Doubt::Table,
+            None if named_by_others || map.slots_to(entry..entry + 1).next().is_some() => return None,
+            None => Doubt::Unreferenced,
+        };
+        Some(Origin::Doubtful(doubt))
+    }
+
+    pub fn exports_in<'m>(&self, map: &'m Map, range: Range<u64>) -> impl Iterator<Item = &'m Symbol<'m>> {
+        let symbol = |index: &u32| &map.image.exports[*index as usize];
+        let from = &self.exports[self.exports.partition_point(|it| symbol(it).address < range.start)..];
+        from.iter().map(symbol).take_while(move |it| it.address < range.end)
+    }
+
+    /// The unwinder reads the pointers to personality routines, and each thread gets a copy of thread-local ones.
+    pub fn is_read_by_loader(&self, map: &Map, slot: &Slot) -> bool {
+        let local = map
+            .image
+            .elf
+            .segment(elf::PT_TLS)
+            .is_some_and(|it| slot.address.wrapping_sub(it.p_vaddr(Le)) < it.p_filesz(Le));
+        let part = map.image.part_at(slot.address);
+        local
+            || part.is_some_and(|it| it.name.starts_with(b".tdata"))
+            || map.unwind.personalities.contains(&slot.address)
+    }
+
+    /// `__dso_handle` points to itself, and only names the file.
+    pub fn is_inert(&self, map: &Map, slot: &Slot) -> bool {
+        let first = map.image.part_at(slot.address).is_some_and(|part| slot.address - part.range.start <= 8);
+        let never_read_through =
+            map.refs_to(slot.address + 1..slot.address + 16).iter().all(|it| it.kind != RefKind::Through);
+        slot.address == slot.target && first && never_read_through && map.image.elf.kind == Kind::Movable
+    }
+}
+
+/// The first argument of a call, if it is a small constant.
+fn argument_of(map: &Map, call: &Ref) -> Option<i64> {
+    matches!(call.kind, RefKind::Call | RefKind::Jump).then(|| constant_before(&map.image, call.from, A0))?
+}
+
+/// The functions that install a handler for SIGILL, with which a program can try an instruction out.
+fn sigill_handlers(map: &Map) -> FxHashSet<FunctionId> {
+    let imported = map
+        .image
+        .imports()
+        .filter(|(_, import)| imports::sets_signal_handler(import))
+        .map(|(address, _)| address);
+    let own = map.functions.iter().filter(|it| it.sets_handlers && !it.is_go).map(|it| it.range.start);
+    let mut setters: Vec<_> = imported.chain(own).collect();
+    let mut found = FxHashSet::default();
+    // `signal` calls `sigaction`, which calls the function that makes the system call.
+    for _ in 0..3 {
+        let calls = setters.iter().flat_map(|&setter| map.refs_to(setter..setter + 1));
+        let (known, passed_on): (Vec<&Ref>, Vec<_>) =
+            calls.take(1000).partition(|call| argument_of(map, call).is_some());
+        found.extend(
+            known.iter().filter(|call| argument_of(map, call) == Some(SIGILL)).map(|call| call.owner),
+        );
+        setters = passed_on.iter().map(|call| map.function(call.owner).range.start).collect();
+    }
+    found
+}
+
+/// A short function that steps through pairs, looks for `AT_HWCAP`, and tests the bit of LSX or LASX.
+fn may_walk_auxv(map: &Map, id: FunctionId) -> bool {
+    let function = map.function(id);
+    let has = |test: fn(Insn) -> bool| map.image.insns_in(function.range.clone()).any(|(_, insn)| test(insn));
+    let steps = |insn| matches!(insn, Insn::Alu { op: Op::Add, rd, a, b: Operand::Imm(16), .. } if rd == a && rd != SP);
+    let tests_bit = |insn| match insn {
+        Insn::Alu { op, b: Operand::Imm(b), .. } => {
+            matches!((op, b), (Op::And, 0x10 | 0x20) | (Op::ShiftRight, 4 | 5))
+        }
+        _ => matches!(insn, Insn::Pick { low: 4 | 5, len: 1, .. }),
+    };
+    function.len() <= 64
+        && has(|insn| insn.constant().is_some_and(|(_, it)| it as u64 == AT_HWCAP))
+        && has(steps)
+        && has(tests_bit)
+        && has(|insn| matches!(insn, Insn::Branch { test: Test::Equal, a: 1.., b: 1.., .. }))
+}
+
+/// Only names that the code refers to count.
+fn names_cpu_files(map: &Map) -> bool {
+    let names = |reference: &Ref| {
+        let text = map.image.bytes_from(reference.to);
+        text.starts_with(b"/proc/cpuinfo\0") || text.starts_with(b"/proc/self/auxv\0")
+    };
+    map.refs().iter().any(|it| it.kind == RefKind::Form && names(it))
+}

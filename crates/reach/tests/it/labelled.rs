@@ -1,0 +1,121 @@
+//! Small programs, labelled by running them on an emulated CPU that has LSX and nothing more.
+
+use std::fmt::Write;
+
+use loongsmith_reach::{Outcome, examine};
+use loongsmith_target::{Feature, Features};
+use loongsmith_testkit::Lab;
+
+/// Each is also judged without its symbols.
+const BUILDS: [&str; 5] = ["-O0", "-O1 -no-pie", "-O2", "-O3 -static", "-Os -static-pie -mcmodel=medium"];
+const SIGILL: &str = "132";
+
+/// Prints the file's name, the statuses on the small CPU, and the status on one that has everything.
+const BUILD_AND_RUN: &str = r#"
+source=$1 name=$2 file=$2.$3
+shift 3
+case $source in *.cc) compiler=g++ ;; *) compiler=gcc ;; esac
+loongarch64-linux-gnu-$compiler -w -march=la64v1.0 "$@" -D"$name" "$source" -o "$file" || exit 255
+loongarch64-linux-gnu-strip "$file" -o "$file.stripped" || exit 255
+ulimit -c 0
+run() { cpu=$1; shift; timeout 60 qemu-loongarch64 -cpu "$cpu" "./$file" "$@" >/dev/null 2>&1; echo $?; }
+echo "$file" $(run max 1 1) $(run la464,lasx=off) $(run la464,lasx=off 1) $(run la464,lasx=off 1 1)
+"#;
+
+#[derive(Default)]
+struct Tally {
+    programs: usize,
+    files: usize,
+    trapping: usize,
+    unproven: Vec<String>,
+}
+
+/// Fails on any verdict that the emulator contradicts.
+fn judge_all(sources: &[(&str, &str)], builds: &[&str]) -> Tally {
+    let lab = Lab::new(&[]);
+    lab.write("common.h", include_str!("programs/common.h"));
+    lab.write("build.sh", BUILD_AND_RUN);
+    let (mut tally, mut jobs) = (Tally::default(), String::new());
+    for (source, text) in sources {
+        lab.write(source, text);
+        for name in text.lines().filter_map(|line| line.strip_prefix("#ifdef ")) {
+            tally.programs += 1;
+            builds
+                .iter()
+                .enumerate()
+                .for_each(|(index, flags)| writeln!(jobs, "{source} {name} {index} {flags}").unwrap());
+        }
+    }
+    lab.write("jobs", &jobs);
+    let runs = lab.sh("xargs -P \"$(nproc)\" -L1 sh build.sh <jobs");
+    assert_eq!(runs.lines().count(), jobs.lines().count());
+    let mut wrong = Vec::new();
+    for line in runs.lines() {
+        let [name, with_everything, statuses @ ..] = &line.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        assert!(
+            *with_everything == "0" && statuses.iter().all(|it| ["0", SIGILL].contains(it)),
+            "broken program: {line}"
+        );
+        let traps = statuses.contains(&SIGILL);
+        for file in [(*name).to_owned(), format!("{name}.stripped")] {
+            let bytes = std::fs::read(lab.path(&file)).unwrap();
+            let available = Features::from(Feature::Lsx);
+            let judgements = examine(&bytes).unwrap().judge(available).unwrap();
+            let worst = judgements
+                .iter()
+                .max_by_key(|it| it.verdict.outcome())
+                .unwrap_or_else(|| panic!("{file} has nothing to judge"));
+            let outcome = worst.verdict.outcome();
+            assert_eq!(
+                examine(&bytes).unwrap().outcome(available).unwrap() == Outcome::Fits,
+                outcome == Outcome::Fits,
+                "{file}"
+            );
+            tally.files += 1;
+            tally.trapping += usize::from(traps);
+            match (outcome, traps) {
+                (Outcome::Fits, true) | (Outcome::Fails, false) => {
+                    wrong.push(format!("{file}: {:?}", worst.verdict))
+                }
+                (Outcome::Unproven, _) => tally.unproven.push(format!("{file}: {:?}", worst.verdict)),
+                _ => {}
+            }
+        }
+    }
+    tally.unproven.sort();
+    let Tally { programs, files, trapping, unproven } = &tally;
+    println!(
+        "{}\n{programs} programs, {files} files, {trapping} trap, {} unproven",
+        unproven.join("\n"),
+        unproven.len()
+    );
+    assert!(wrong.is_empty(), "the emulator contradicts:\n{}", wrong.join("\n"));
+    tally
+}
+
+#[test]
+fn usual_checks_and_usual_mistakes_are_told_apart() {
+    let sources =
+        [("right.c", include_str!("programs/right.c")), ("wrong.c", include_str!("programs/wrong.c"))];
+    let tally = judge_all(&sources, &BUILDS);
+    let wrong_programs = sources[1].1.matches("#ifdef").count();
+    assert_eq!(tally.trapping, wrong_programs * BUILDS.len() * 2, "a program is not what it was meant to be");
+    assert!(tally.programs >= 40 && tally.unproven.len() * 100 <= tally.files * 15);
+}
+
+/// These are beyond the proof by design, so they may be unproven. They must not get the wrong verdict.
+#[test]
+fn subtle_programs_get_no_wrong_verdict() {
+    let sources = [
+        ("subtle_right.c", include_str!("programs/subtle_right.c")),
+        ("subtle_wrong.c", include_str!("programs/subtle_wrong.c")),
+        ("subtle.cc", include_str!("programs/subtle.cc")),
+    ];
+    let builds = ["-O0", "-O2", "-Os -static"];
+    let tally = judge_all(&sources, &builds);
+    let wrong_programs =
+        sources[1].1.matches("#ifdef").count() + sources[2].1.matches("#ifdef wrong").count();
+    assert_eq!(tally.trapping, wrong_programs * builds.len() * 2, "a program is not what it was meant to be");
+}
