@@ -3,6 +3,7 @@
 mod cache;
 pub mod files;
 pub mod process;
+pub mod redact;
 mod reporter;
 pub mod shell;
 mod store;

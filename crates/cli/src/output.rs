@@ -5,6 +5,7 @@ use std::{
     io::{self, ErrorKind, IsTerminal, Write},
 };
 
+use loongsmith_base::redact;
 use loongsmith_report::{Paint, Problem, printable};
 use serde::Serialize;
 
@@ -41,7 +42,7 @@ pub fn json(body: &impl Serialize) -> Result<(), Problem> {
 
 pub fn message(text: &str) {
     // There is nobody to tell if stderr is gone.
-    let _ = io::stderr().write_all(format!("{}\n", printable(text)).as_bytes());
+    let _ = io::stderr().write_all(format!("{}\n", printable(&redact::text(text))).as_bytes());
 }
 
 pub fn problem(problem: &Problem) {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path, time::Instant};
 
-use loongsmith_base::{Result, Sha256, files, process, shell};
+use loongsmith_base::{Result, Sha256, files, process, redact, shell};
 use loongsmith_machine::{Local, Machine, MachineConfig};
 use loongsmith_report::{Problem, listed};
 use loongsmith_toolchain::{PackageSet, Sandbox, TRIPLE, Toolchain, host, wrappers};
@@ -12,7 +12,7 @@ use crate::{
     Forge, Launcher, Plan, archive, checkpoint, driver,
     edits::{self, Baseline, Changes},
     environment::{self, Side},
-    fetch::{Download, without_password},
+    fetch::Download,
     gate::{self, Audited},
     inputs::Inputs,
     launcher, log,
@@ -457,10 +457,7 @@ impl Forge {
         let log = dirs.logs().join(format!("{log}.log"));
         files::write(
             &log,
-            log::header(&format!(
-                "{title}\n{}",
-                shell::join(words.iter().map(|word| without_password(word)))
-            )),
+            log::header(&format!("{title}\n{}", shell::join(words.iter().map(|word| redact::text(word))))),
         )?;
         let status = process::spawn(process::log_to(&mut sandbox.command(words)?, &log)?)?.wait()?;
         if status.success() {

@@ -2,12 +2,11 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use loongsmith_base::{Result, Sha256, shell};
+use loongsmith_base::{Result, Sha256, redact, shell};
 use serde::Serialize;
 
 use crate::{
     Means, Plan, Workspace, build,
-    fetch::without_password,
     port::{Driver, Location, Name, Needs, Origin, Source},
 };
 
@@ -56,7 +55,7 @@ pub fn preview<'a>(means: &Means, workspace: &Workspace, plans: &'a [Plan]) -> R
             local_options: plan
                 .local
                 .iter()
-                .map(|(name, value)| (name.clone(), without_password(value)))
+                .map(|(name, value)| (name.clone(), redact::text(value)))
                 .collect(),
             commands: plan.bazel_commands(means.jobs, means.cache.offline)?,
             checks,
@@ -72,7 +71,7 @@ impl Location {
         match self {
             Self::Debian(package) => format!("Debian's source package {package}"),
             Self::Pypi(project) => format!("the PyPI project {project}"),
-            Self::Url(url) => without_password(url),
+            Self::Url(url) => redact::text(url),
         }
     }
 }
@@ -86,7 +85,7 @@ fn describe(source: &Source) -> String {
         Origin::Git { urls, reference, commit } => {
             format!(
                 "{reference} ({commit}) from {}",
-                urls.iter().map(|url| without_password(url)).collect::<Vec<_>>().join(" or ")
+                urls.iter().map(|url| redact::text(url)).collect::<Vec<_>>().join(" or ")
             )
         }
         Origin::Folder { path, .. } => format!("the folder {path}"),

@@ -2,11 +2,11 @@
 
 use std::{path::Path, process::Command};
 
-use loongsmith_base::{Cache, Result, files, process};
+use loongsmith_base::{Cache, Result, files, process, redact};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
-use super::{Download, first_that_works, without_password};
+use super::{Download, first_that_works};
 use crate::port::Filled;
 
 /// git with nothing of the repository that loongsmith may have been started from, as by a hook.
@@ -64,7 +64,7 @@ fn export(
     archive: &Path,
 ) -> Result<()> {
     let scratch = cache.scratch()?;
-    let shown = without_password(url);
+    let shown = redact::text(url);
     let git = |arguments: &[&str]| {
         let mut git = command();
         git.current_dir(base).env("GIT_DIR", scratch.path()).args([

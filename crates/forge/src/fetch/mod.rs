@@ -10,7 +10,7 @@ use std::{
     process::Command,
 };
 
-use loongsmith_base::{Cache, Result, Sha256, files, process};
+use loongsmith_base::{Cache, Result, Sha256, files, process, redact};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{fetch_debian_source, host};
 use serde::{Deserialize, Serialize};
@@ -111,7 +111,7 @@ fn fetch_url(cache: &Cache, url: &str, options: &[String], sha256: &Sha256) -> R
     let scratch = cache.scratch()?;
     let file = scratch.path().join("download");
     curl(cache, url, options, &file)?;
-    cache.store().admit(&file, sha256, &without_password(url)).map(drop)
+    cache.store().admit(&file, sha256, &redact::text(url)).map(drop)
 }
 
 /// Downloads to `file`, and returns the URL that redirections ended at.
@@ -140,12 +140,5 @@ pub fn curl(cache: &Cache, url: &str, options: &[String], file: &Path) -> Result
     ]);
     command.args(["--write-out", "%{url_effective}"]).args(options).arg("--output").arg(file);
     command.arg("--url").arg(url.replace(' ', "%20"));
-    process::capture(&mut command, &format!("cannot download {}", without_password(url)))
-}
-
-/// The URL as it may appear in a message or a record.
-pub fn without_password(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let authority = rest.split('/').next().unwrap_or_default();
-    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+    process::capture(&mut command, &format!("cannot download {}", redact::text(url)))
 }

@@ -4,11 +4,11 @@
 
 use std::{path::Path, process::Command};
 
-use loongsmith_base::{Cache, Result, Sha256, files, process};
+use loongsmith_base::{Cache, Result, Sha256, files, process, redact};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
-use super::{curl, fetch_url, first_that_works, without_password};
+use super::{curl, fetch_url, first_that_works};
 
 const PAGE_LIMIT: u64 = 64 << 20;
 
@@ -125,7 +125,7 @@ pub fn fetch(cache: &Cache, project: &str, file: &str, sha256: &Sha256) -> Resul
     first_that_works(cache, pages, |page| {
         let listed = read_page(cache, &page, &options)?.into_iter().find(|listed| listed.file == file);
         let listed = listed.ok_or_else(|| {
-            Problem::new(format!("{} does not list `{file}`", without_password(&page)))
+            Problem::new(format!("{} does not list `{file}`", redact::text(&page)))
                 .help("check `pypi` and `file` in port.toml")
         })?;
         fetch_url(cache, &listed.url, &options, sha256)

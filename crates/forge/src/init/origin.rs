@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use loongsmith_base::{Cache, Result, Sha256, process, shell};
+use loongsmith_base::{Cache, Result, Sha256, process, redact, shell};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
@@ -123,7 +123,7 @@ impl Origin {
     }
 
     fn url(cache: &Cache, url: &str, scratch: &Path) -> Result<Self> {
-        let (shown, file) = (fetch::without_password(url), scratch.join("download"));
+        let (shown, file) = (redact::without_userinfo(url), scratch.join("download"));
         if !url.starts_with("file:") {
             cache.go_online(&shown)?;
         }
@@ -142,7 +142,7 @@ impl Origin {
     }
 
     fn git(cache: &Cache, url: &str, reference: Option<&str>, scratch: &Path) -> Result<Self> {
-        let shown = fetch::without_password(url);
+        let shown = redact::without_userinfo(url);
         if !url.starts_with("file:") {
             cache.go_online(&shown)?;
         }

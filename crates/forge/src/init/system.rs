@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use loongsmith_base::{Cache, Result};
+use loongsmith_base::{Cache, Result, redact};
 use loongsmith_report::{Problem, UnknownName};
 
 use super::{Draft, Project, about::About, list, python, quoted};
@@ -66,7 +66,7 @@ pub fn detect(
         return Ok((given, Vec::new()));
     }
     let first = used.next().ok_or_else(|| {
-        let shown = crate::fetch::without_password(&source.to_string_lossy());
+        let shown = redact::text(&source.to_string_lossy());
         let problem = Problem::new(format!("no build system that `init` knows is at the top of `{shown}`"));
         problem.help(match ["MODULE.bazel", "WORKSPACE"].iter().any(|file| project.has(file)) {
             true => "Bazel needs a toolchain and overrides that only you can choose: see docs/bazel.md",

@@ -114,11 +114,11 @@ checked_text!(
 
 /// Plans and manifests are shown to others, so a location is written there without its password.
 pub fn public<S: Serializer>(location: &impl Deref<Target = str>, serializer: S) -> Result<S::Ok, S::Error> {
-    crate::fetch::without_password(location).serialize(serializer)
+    loongsmith_base::redact::text(location).serialize(serializer)
 }
 
 pub fn all_public<S: Serializer>(locations: &[Filled], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(locations.iter().map(|location| crate::fetch::without_password(location)))
+    serializer.collect_seq(locations.iter().map(|location| loongsmith_base::redact::text(location)))
 }
 
 checked_text!(Url, |text| {

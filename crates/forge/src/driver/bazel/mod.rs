@@ -6,7 +6,7 @@ mod files;
 
 use std::path::Path;
 
-use loongsmith_base::{Result, shell};
+use loongsmith_base::{Result, redact, shell};
 use loongsmith_toolchain::{Mount, Sandbox, View, wrappers};
 
 use self::arguments::Invocation;
@@ -14,7 +14,6 @@ pub use self::downloads::{record as downloads, repositories};
 use super::Context;
 use crate::{
     Forge, Plan, environment,
-    fetch::without_password,
     inputs::Inputs,
     port::{BazelSettings, Driver, Step},
     tree,
@@ -82,12 +81,12 @@ impl Plan {
     /// The analysis and the build of each `bazel` step, as they may be shown.
     pub(crate) fn bazel_commands(&self, jobs: usize, offline: bool) -> Result<Vec<Vec<String>>> {
         let passes = self.invocations(jobs, offline)?.into_iter().flat_map(|one| [one.analysis, one.build]);
-        Ok(passes.map(|words| words.iter().map(|word| without_password(word)).collect()).collect())
+        Ok(passes.map(|words| words.iter().map(|word| redact::text(word)).collect()).collect())
     }
 
     pub(crate) fn bazel_remotes(&self) -> Result<Vec<String>> {
         let remotes = self.invocations(1, false)?.into_iter().flat_map(|one| one.remotes);
-        Ok(remotes.map(|url| without_password(&url)).collect())
+        Ok(remotes.map(|url| redact::text(&url)).collect())
     }
 }
 
