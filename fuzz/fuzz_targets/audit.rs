@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     options.all_functions = true;
     options.limits = Limits { member_bytes: 16 << 20, total_bytes: 32 << 20, ..options.limits };
     let report = audit([path], &options);
-    assert_eq!(report.verdict == Verdict::Fits, report.exit_status() == 0);
+    assert_eq!(report.verdict == Verdict::Fits, report.exit_status().code() == 0);
     assert!(report.verdict != Verdict::Fits || !report.has_unreadable());
     assert!(!report.to_string().contains('\x1b'));
 });

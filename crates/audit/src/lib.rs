@@ -9,11 +9,12 @@
 //! if report.verdict != Verdict::Fits {
 //!     eprint!("{report}");
 //! }
-//! # Ok::<(), loongsmith_audit::BadValue>(())
+//! # Ok::<(), loongsmith_target::BadGlibcVersion>(())
 //! ```
 
 mod elf;
 mod examine;
+mod gap;
 mod gpu;
 mod input;
 mod libraries;
@@ -29,10 +30,11 @@ mod whole;
 
 use std::path::Path;
 
+pub use gap::Gap;
 pub use gpu::{GpuArgument, GpuForm, GpuImage, GpuKernel};
-pub use options::{Allowance, BadValue, GlibcVersion, Limits, Options, Target};
+pub use options::{Allowance, BadAllowance, Limits, Options, Target};
 pub use report::{FileReport, FunctionUse, Kind, Models, Needs, Report, Verdict};
-pub use rules::RULES;
+pub use rules::{ISA_ALLOWED, NOTHING_TO_AUDIT, RULES, SYSTEM_RULES, UNREADABLE};
 
 /// Audits files, folders and archives. It always gives a report: what cannot be read is a finding in it.
 ///

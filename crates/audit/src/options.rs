@@ -1,8 +1,8 @@
 //! What an audit is asked.
 
-use std::{fmt, path::PathBuf, str::FromStr};
+use std::{path::PathBuf, str::FromStr};
 
-use loongsmith_target::{Features, Model, Profile, World};
+use loongsmith_target::{Features, GlibcVersion, Model, Profile, World};
 use serde::{Deserialize, Serialize};
 
 /// The CPU and system that the files must run on, and how strictly to judge them.
@@ -91,19 +91,15 @@ pub struct Allowance {
     pub reason: String,
 }
 
-/// An option's value that cannot be understood.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{given}` is not {expected}")]
-pub struct BadValue {
-    given: String,
-    expected: &'static str,
-}
+#[error("`{0}` is not FUNCTION=REASON, such as `blur_lasx=the caller checks HWCAP`")]
+pub struct BadAllowance(String);
 
 impl FromStr for Allowance {
-    type Err = BadValue;
+    type Err = BadAllowance;
 
     /// Reads `FUNCTION=REASON`. The `=` of a C++ operator's name belongs to the function.
-    fn from_str(text: &str) -> Result<Self, BadValue> {
+    fn from_str(text: &str) -> Result<Self, BadAllowance> {
         let names_operator = |at: usize| {
             let before = text[..at].trim_end_matches(|c| "=!<>+-*/%&|^".contains(c));
             before.ends_with("operator") && text[at + 1..].contains('=')
@@ -113,61 +109,7 @@ impl FromStr for Allowance {
             .map(|(at, _)| (text[..at].trim(), text[at + 1..].trim()))
             .filter(|(function, reason)| !function.is_empty() && !reason.is_empty())
             .map(|(function, reason)| Self { function: function.to_owned(), reason: reason.to_owned() })
-            .ok_or_else(|| BadValue {
-                given: text.to_owned(),
-                expected: "FUNCTION=REASON, such as `blur_lasx=the caller checks HWCAP`",
-            })
-    }
-}
-
-/// A release of glibc. In JSON it is a string such as `"2.36"`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct GlibcVersion {
-    pub major: u32,
-    pub minor: u32,
-}
-
-impl GlibcVersion {
-    /// The vendor's last release.
-    pub(crate) const LAST_OLD: Self = Self { major: 2, minor: 28 };
-    /// The first upstream release for LoongArch.
-    pub(crate) const FIRST_NEW: Self = Self { major: 2, minor: 36 };
-}
-
-impl FromStr for GlibcVersion {
-    type Err = BadValue;
-
-    /// Reads `2.36`, also as `GLIBC_2.36`, `2_36` or `2.36-9`.
-    fn from_str(text: &str) -> Result<Self, BadValue> {
-        let lower = text.trim().to_ascii_lowercase();
-        let bare =
-            lower.strip_prefix("glibc").map_or(&*lower, |rest| rest.trim_start_matches(['_', '-', ' ']));
-        let mut numbers = bare.split(['.', '_', '-']).map(str::parse);
-        match (numbers.next(), numbers.next()) {
-            (Some(Ok(major)), Some(Ok(minor))) => Ok(Self { major, minor }),
-            _ => Err(BadValue { given: text.to_owned(), expected: "a glibc version, such as 2.36" }),
-        }
-    }
-}
-
-impl fmt::Display for GlibcVersion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
-    }
-}
-
-impl From<GlibcVersion> for String {
-    fn from(version: GlibcVersion) -> Self {
-        version.to_string()
-    }
-}
-
-impl TryFrom<String> for GlibcVersion {
-    type Error = BadValue;
-
-    fn try_from(text: String) -> Result<Self, BadValue> {
-        text.parse()
+            .ok_or_else(|| BadAllowance(text.to_owned()))
     }
 }
 
@@ -202,15 +144,5 @@ mod tests {
         for bad in ["f", "f=", "=why", "f= "] {
             assert_eq!(parts(bad), None, "{bad}");
         }
-    }
-
-    #[test]
-    fn glibc_versions_compare_as_numbers() {
-        let version = |text: &str| text.parse::<GlibcVersion>();
-        assert!(version("2.4").unwrap() < version("2.36").unwrap());
-        for spelling in ["GLIBC_2.36", "2_36", " 2.36-9+deb12u1", "glibc 2.36"] {
-            assert_eq!(version(spelling), Ok(GlibcVersion::FIRST_NEW));
-        }
-        assert!(version("2").is_err() && version("new").is_err());
     }
 }

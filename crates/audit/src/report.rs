@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use loongsmith_report::{Finding, Tone};
-use loongsmith_target::{Feature, Features, World};
+use loongsmith_report::{ExitStatus, Finding, Tone};
+use loongsmith_target::{Feature, Features, GlibcVersion, World};
 use serde::{Deserialize, Serialize};
 
-use crate::{GlibcVersion, GpuImage, Target, rules};
+use crate::{Gap, GpuImage, Target, rules};
 
 /// The answer for a file, or for all of them. The greater is the worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,18 +62,18 @@ pub struct Report {
     pub unchecked_libraries: Vec<String>,
     /// The paths that `exclude` matched.
     pub excluded: Vec<String>,
-    /// What the verdict does not cover, in words.
-    pub not_checked: Vec<String>,
+    /// What the verdict does not cover.
+    pub not_checked: Vec<Gap>,
 }
 
 impl Report {
-    /// 0 fits; 1 something fails; 2 nothing fails, but an input was unreadable, or no input holds an ELF file; 3 unproven.
-    pub fn exit_status(&self) -> u8 {
+    /// It is `Error` if nothing fails, but an input was unreadable or no input holds an ELF file.
+    pub fn exit_status(&self) -> ExitStatus {
         match self.verdict {
-            Verdict::Fits => 0,
-            Verdict::Fails if !self.found_no_elf() => 1,
-            Verdict::Unproven if self.is_complete() => 3,
-            Verdict::Fails | Verdict::Unproven => 2,
+            Verdict::Fits => ExitStatus::Success,
+            Verdict::Fails if !self.found_no_elf() => ExitStatus::Failure,
+            Verdict::Unproven if self.is_complete() => ExitStatus::Unproven,
+            Verdict::Fails | Verdict::Unproven => ExitStatus::Error,
         }
     }
 
@@ -84,7 +84,7 @@ impl Report {
 
     /// Whether some file or member could not be read.
     pub fn has_unreadable(&self) -> bool {
-        self.all_findings().any(|finding| finding.rule == rules::unreadable::RULE.id)
+        self.all_findings().any(|finding| finding.is(&rules::unreadable::RULE))
     }
 
     /// Whether everything was read and none of it is an ELF file.

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use loongsmith_target::GlibcVersion;
 use sha2::{Sha256, Sha384, Sha512, digest::DynDigest};
-
-use crate::GlibcVersion;
 
 pub struct Wheel {
     /// The `.dist-info` folder, if there is exactly one with a `WHEEL` file.

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use loongsmith_report::{Severity, counted, listed};
-use loongsmith_target::{Feature, Features};
+use loongsmith_report::Severity;
+use loongsmith_target::Features;
 
-use crate::{Options, Report, Verdict, examine::Examined, input::Found, libraries, models, rules};
+use crate::{Gap, Options, Report, Verdict, examine::Examined, input::Found, libraries, models, rules};
 
 pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     let Found { mut files, mut excluded, outward_links } = found;
@@ -18,14 +18,14 @@ pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
 
     let mut not_checked = Vec::new();
     if !unchecked_libraries.is_empty() {
-        let advice = if options.sysroot.is_none() { " (`--sysroot` follows them)" } else { "" };
-        not_checked.push(format!("needed libraries: {}{advice}", listed(&unchecked_libraries, 50)));
+        let (names, has_sysroot) = (unchecked_libraries.clone(), options.sysroot.is_some());
+        not_checked.push(Gap::NeededLibraries { names, has_sysroot });
     }
     if !excluded.is_empty() {
-        not_checked.push(format!("excluded: {}", listed(&excluded, 5)));
+        not_checked.push(Gap::Excluded(excluded.clone()));
     }
     if !outward_links.is_empty() {
-        not_checked.push(format!("links that lead out of their folder: {}", listed(&outward_links, 5)));
+        not_checked.push(Gap::OutwardLinks(outward_links));
     }
     not_checked.extend(rules::gpu_image::not_checked(&files));
     not_checked.extend(inferred_bounds(&files));
@@ -55,29 +55,22 @@ pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
 }
 
 /// The one assumption of the proof that a program in plain C can break.
-fn inferred_bounds(files: &[Examined]) -> Option<String> {
+fn inferred_bounds(files: &[Examined]) -> Option<Gap> {
     let is_guarded = |examined: &&Examined| {
-        examined.file.findings.iter().any(|finding| finding.rule == rules::isa_guarded::RULE.id)
+        examined.file.findings.iter().any(|finding| finding.is(&rules::isa_guarded::RULE))
     };
     let stripped = files.iter().filter(|examined| examined.is_stripped).filter(is_guarded);
-    let paths = listed(stripped.map(|examined| &examined.file.path), 3);
-    (!paths.is_empty()).then(|| format!("stores to a CPU check's result through a distant pointer, since only symbols bound variables (stripped: {paths})"))
+    let paths: Vec<_> = stripped.map(|examined| examined.file.path.clone()).collect();
+    (!paths.is_empty()).then_some(Gap::InferredBounds(paths))
 }
 
 /// Says plainly what the target lacks and machine code cannot show.
-fn unseen_features(files: &[Examined], options: &Options) -> Option<String> {
+fn unseen_features(files: &[Examined], options: &Options) -> Option<Gap> {
     let unseen = Features::ALL.without(Features::ENCODED).without(options.target.features);
     let files: Vec<_> = files.iter().filter(|examined| examined.file.is_loongarch64()).collect();
     if unseen.is_empty() || files.is_empty() {
         return None;
     }
-    let names = unseen
-        .iter()
-        .map(|feature| if feature == Feature::Ual { "unaligned access" } else { feature.name() });
-    let recorded = files.iter().filter(|examined| examined.has_recorded_flags).count();
-    Some(format!(
-        "{}: no instruction shows these, only recorded compiler flags (found in {recorded} of {})",
-        listed(names, 3),
-        counted(files.len() as u64, "file"),
-    ))
+    let recorded = files.iter().filter(|examined| examined.has_recorded_flags).count() as u64;
+    Some(Gap::UnseenFeatures { features: unseen, recorded, files: files.len() as u64 })
 }

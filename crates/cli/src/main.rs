@@ -9,6 +9,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+use loongsmith_report::ExitStatus;
 
 /// Port software to LoongArch64: build it for a CPU, prove that it runs there, ship it with its records.
 #[derive(Parser)]
@@ -29,16 +30,17 @@ fn main() -> ExitCode {
             // Any other status of `run` could be the program's.
             let is_run = std::env::args_os().nth(1).is_some_and(|command| command == "run");
             let _ = error.print();
-            return ExitCode::from(match (error.use_stderr(), is_run) {
-                (false, _) => 0,
-                (true, false) => 2,
+            let status = match (error.use_stderr(), is_run) {
+                (false, _) => ExitStatus::Success,
+                (true, false) => ExitStatus::Error,
                 (true, true) => commands::RUN_ERROR,
-            });
+            };
+            return status.code().into();
         }
     };
     let status = cli.command.run().unwrap_or_else(|problem| {
         output::problem(&problem);
         problem.exit_status()
     });
-    ExitCode::from(status)
+    status.code().into()
 }

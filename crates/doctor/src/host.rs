@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use loongsmith_base::{Cache, Result, files, process};
 use loongsmith_forge::{Means, describe_status};
-use loongsmith_machine::{Job, MachineConfig, MachineKind, Outcome, Target, Task, worlds};
+use loongsmith_machine::{Job, MachineConfig, MachineKind, Outcome, Target, Task};
 use loongsmith_report::Problem;
-use loongsmith_target::{Cpu, Profile, World};
+use loongsmith_target::{Cpu, Loader, Profile, World};
 use loongsmith_toolchain::{Mount, Toolchain, View, check_namespaces, host};
 use tempfile::TempDir;
 
@@ -61,7 +61,7 @@ pub fn examine_host(system: &System, host: &Host) -> Result<Report> {
 pub fn survey(system: &System) -> Result<()> {
     system.text("/proc/cpuinfo")?;
     system.text("/etc/os-release")?;
-    worlds(|loader| system.exists(loader));
+    Loader::worlds(|loader| system.exists(loader));
     closed_sysctls(system).map(drop)
 }
 
@@ -101,7 +101,7 @@ fn world(system: &System, wanted: World) -> Result<Rung> {
         Some(LOONGARCH) => {}
         Some(_) => return Ok(Rung::passed(format!("the toolchain is to supply the {wanted} world"))),
     }
-    let present = worlds(|loader| system.exists(loader));
+    let present = Loader::worlds(|loader| system.exists(loader));
     let Some(first) = present.first() else {
         return Ok(Rung::skipped("the machine has none of the known loaders"));
     };

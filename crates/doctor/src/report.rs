@@ -2,7 +2,7 @@
 
 use loongsmith_base::Result;
 use loongsmith_machine::MachineInfo;
-use loongsmith_report::{Finding, Paint, Problem, Severity, Tone, counted, one_line};
+use loongsmith_report::{ExitStatus, Finding, Paint, Problem, Severity, Tone, counted, one_line};
 use serde::{Deserialize, Serialize};
 
 use crate::System;
@@ -112,12 +112,12 @@ impl Report {
         self.rungs.iter().filter(|rung| rung.status == status).count() as u64
     }
 
-    /// 1 if a rung fails, and 2 if none could be checked.
-    pub fn exit_status(&self) -> u8 {
+    pub fn exit_status(&self) -> ExitStatus {
         match self.status {
-            Verdict::Fail => 1,
-            _ if self.count(Status::Pass) == 0 => 2,
-            _ => 0,
+            Verdict::Pass => ExitStatus::Success,
+            Verdict::Fail => ExitStatus::Failure,
+            Verdict::Incomplete if self.count(Status::Pass) == 0 => ExitStatus::Error,
+            Verdict::Incomplete => ExitStatus::Unproven,
         }
     }
 

@@ -5,11 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_audit::{Allowance, FileReport, GlibcVersion, Options, Report, Verdict, audit};
+use loongsmith_audit::{
+    Allowance, FileReport, Gap, ISA_ALLOWED, NOTHING_TO_AUDIT, Options, Report, Verdict, audit,
+};
 use loongsmith_base::{Result, Sha256};
 use loongsmith_machine::MOUNT_ROOT;
 use loongsmith_report::{Finding, Paint, Problem, Severity, listed};
-use loongsmith_target::{Features, Model, Profile, World};
+use loongsmith_target::{Features, GlibcVersion, Model, Profile, World};
 use loongsmith_toolchain::host;
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +34,7 @@ pub struct Audited {
     pub provides: BTreeSet<String>,
     /// Warnings, and the allowances that were used.
     pub findings: Vec<Finding>,
-    pub not_checked: Vec<String>,
+    pub not_checked: Vec<Gap>,
 }
 
 impl Audited {
@@ -125,10 +127,10 @@ impl Gate<'_> {
         }
         let mut report = audit(self.files(|kind| kind == Kind::Target), &self.options());
         // An output may be a folder with headers and scripts among its code.
-        report.findings.retain(|finding| finding.rule != "nothing-to-audit");
+        report.findings.retain(|finding| !finding.is(&NOTHING_TO_AUDIT));
         if report.found_no_elf() && report.files.iter().all(|file| file.verdict == Verdict::Fits) {
             report.verdict = if self.settings.require.is_empty() { Verdict::Fits } else { Verdict::Fails };
-            report.not_checked.push("no output is LoongArch code".to_owned());
+            report.not_checked.push(Gap::NoCode);
         }
         let refusal = match report.verdict {
             Verdict::Fits => return Ok(self.summary(&report)),
@@ -166,7 +168,7 @@ impl Gate<'_> {
             Model::named(name).is_ok_and(|model| model.features.includes(self.profile.features))
         };
         let libraries = code().filter(|file| file.kind == loongsmith_audit::Kind::Library);
-        let shown = |finding: &&Finding| finding.severity != Severity::Note || finding.rule == "isa-allowed";
+        let shown = |finding: &&Finding| finding.severity != Severity::Note || finding.is(&ISA_ALLOWED);
         Audited {
             verdict: report.verdict,
             files,

@@ -183,20 +183,12 @@ struct Absent {
 
 impl Absent {
     fn of(feature: Feature) -> Self {
-        let (hwcap, cpucfg) = match feature {
-            // LASX extends LSX.
-            Feature::Lsx => (3 << 4, 3 << 6),
-            Feature::Lasx => (1 << 5, 1 << 7),
-            Feature::Frecipe => (0, 1 << 25),
-            Feature::LamBh => (1 << 16, 1 << 27),
-            Feature::Lamcas => (0, 1 << 28),
-            Feature::LlacqScrel => (0, 1 << 29),
-            Feature::Scq => (1 << 15, 1 << 30),
-            Feature::Lbt => (7 << 10, 7 << 18),
-            Feature::Lvz => (1 << 9, 1 << 10),
-            Feature::Div32 | Feature::LdSeqSa | Feature::Ual => (0, 0),
-        };
-        Self { hwcap, cpucfg }
+        // A CPU without LSX has no LASX either.
+        let implied = if feature == Feature::Lsx { Feature::Lasx } else { feature };
+        Self {
+            hwcap: feature.hwcap_bits() | implied.hwcap_bits(),
+            cpucfg: feature.cpucfg2_bits() | implied.cpucfg2_bits(),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! A rule's result: place, cause and cure.
+//! A rule's result: place, cause and help.
 
 use std::fmt;
 
@@ -23,17 +23,27 @@ impl Severity {
     }
 }
 
+/// The name of a finding's rule. It cannot be compared with a string: [`Finding::is`] takes the rule itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RuleId(pub(crate) String);
+
+impl fmt::Display for RuleId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
 /// What a rule found. Its fields hold raw text: each renderer escapes them for its own medium.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
-    pub rule: String,
+    pub rule: RuleId,
     pub severity: Severity,
     /// The file; `archive!member` for a member; empty when the finding is about no one file.
     pub path: String,
     /// The line in `path`, from 1.
     pub line: Option<u32>,
     pub message: String,
-    /// The cure; empty when there is nothing to do.
+    /// What to do; empty when there is nothing to do.
     pub help: String,
     #[serde(default)]
     pub notes: Vec<String>,
@@ -68,7 +78,7 @@ impl fmt::Display for SourceLine {
 impl Finding {
     pub fn new(rule: &str, severity: Severity, message: impl Into<String>) -> Self {
         Self {
-            rule: rule.to_owned(),
+            rule: RuleId(rule.to_owned()),
             severity,
             path: String::new(),
             line: None,

@@ -103,7 +103,7 @@ impl Page {
             "<article class=\"{}\">\n<h3><span>{}[{}]</span> {}</h3>\n",
             class(finding.severity.into()),
             finding.severity.name(),
-            escaped(&finding.rule),
+            escaped(&finding.rule.0),
             prose(&finding.message),
         );
         let place = finding.place();

@@ -2,19 +2,12 @@
 
 use std::{fmt, io};
 
-/// Who is at fault, which decides the exit status.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Blame {
-    /// The thing under test: a build or a check failed.
-    Subject,
-    /// The command could not do its job.
-    Circumstances,
-}
+use crate::ExitStatus;
 
-/// An error with its evidence and its cure.
+/// An error with its evidence and what to do about it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
-    pub blame: Blame,
+    pub status: ExitStatus,
     pub message: String,
     pub notes: Vec<String>,
     pub help: Option<String>,
@@ -23,16 +16,19 @@ pub struct Problem {
 impl Problem {
     /// The command could not do its job.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { blame: Blame::Circumstances, message: message.into(), notes: Vec::new(), help: None }
+        Self { status: ExitStatus::Error, message: message.into(), notes: Vec::new(), help: None }
     }
 
     /// The subject is at fault.
     pub fn failed(message: impl Into<String>) -> Self {
-        Self { blame: Blame::Subject, ..Self::new(message) }
+        Self { status: ExitStatus::Failure, ..Self::new(message) }
     }
 
     pub fn note(mut self, note: impl Into<String>) -> Self {
-        self.notes.extend(Some(note.into()).filter(|note| !note.trim().is_empty()));
+        let note = note.into();
+        if !note.trim().is_empty() {
+            self.notes.push(note);
+        }
         self
     }
 
@@ -47,11 +43,8 @@ impl Problem {
         self
     }
 
-    pub fn exit_status(&self) -> u8 {
-        match self.blame {
-            Blame::Subject => 1,
-            Blame::Circumstances => 2,
-        }
+    pub fn exit_status(&self) -> ExitStatus {
+        self.status
     }
 }
 
@@ -61,7 +54,10 @@ impl fmt::Display for Problem {
         for note in &self.notes {
             write!(f, "\n   = {}", note.trim_end().replace('\n', "\n     "))?;
         }
-        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+        if let Some(help) = &self.help {
+            write!(f, "\nhelp: {help}")?;
+        }
+        Ok(())
     }
 }
 

@@ -26,6 +26,13 @@ impl Rule {
     }
 }
 
+impl Finding {
+    /// Whether `rule` made this finding.
+    pub fn is(&self, rule: &Rule) -> bool {
+        self.rule.0 == rule.id
+    }
+}
+
 /// Markdown for a reference page: a table of the rules, then a section for each.
 pub fn rule_reference(rules: &[Rule]) -> String {
     let mut page = String::from("| Rule | Finds |\n|---|---|\n");

@@ -52,7 +52,7 @@ fn result(finding: &Finding, rules: &[Rule]) -> Value {
         "level": finding.severity.name(),
         "message": {"text": literal(&lines.join("\n"))},
     });
-    if let Some(index) = rules.iter().position(|rule| rule.id == finding.rule) {
+    if let Some(index) = rules.iter().position(|rule| finding.is(rule)) {
         result["ruleIndex"] = json!(index);
     }
     if !finding.path.is_empty() {

@@ -48,7 +48,7 @@ impl Paint {
 impl Finding {
     /// The finding in the manner of a compiler's diagnostic, with a final newline.
     pub fn text(&self, paint: Paint) -> String {
-        let head = format!("{}[{}]", self.severity.name(), one_line(&self.rule));
+        let head = format!("{}[{}]", self.severity.name(), one_line(&self.rule.0));
         let mut text = format!("{}: {}\n", paint.apply(self.severity.into(), &head), hanging(&self.message));
         let place = self.place();
         if !place.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use loongsmith_report::{Finding, Severity, counted, listed};
+use loongsmith_report::{ExitStatus, Finding, Severity, counted, listed};
 use serde::Serialize;
 
 use crate::{
@@ -144,12 +144,12 @@ impl Report {
 
     /// Whether every file could be read.
     pub fn is_complete(&self) -> bool {
-        self.files > 0 && self.findings.iter().all(|fault| fault.finding.rule != unreadable::RULE.id)
+        self.files > 0 && self.findings.iter().all(|fault| !fault.finding.is(&unreadable::RULE))
     }
 
     /// 0 without findings, 1 with any, and 2 if a file could not be read.
-    pub fn exit_status(&self) -> u8 {
-        if self.is_complete() { u8::from(!self.findings.is_empty()) } else { 2 }
+    pub fn exit_status(&self) -> ExitStatus {
+        if self.is_complete() { ExitStatus::success_if(self.findings.is_empty()) } else { ExitStatus::Error }
     }
 }
 

@@ -59,6 +59,15 @@ impl Cpu {
         Some(cpu)
     }
 
+    /// Takes the features of version 1.1 from word 2 of `cpucfg`. The kernel prints few of them and cannot switch them off.
+    pub fn apply_cpucfg2(&mut self, word: u64) {
+        let in_word = Features::V1_1.without(Feature::LdSeqSa.into());
+        let present: Features = in_word.iter().filter(|feature| word & feature.cpucfg2_bits() != 0).collect();
+        // ld-seq-sa has no bit in this word, and has always come with the rest.
+        self.features =
+            self.features.without(in_word).with(if present == in_word { Features::V1_1 } else { present });
+    }
+
     /// The model's recommended profile, or the best one that still fits.
     pub fn profile(&self) -> &'static Profile {
         let [la464_lsx, la464_lasx, la664_lasx, v1_0, v1_1, generic] = PROFILES.each_ref();
@@ -141,6 +150,23 @@ mod tests {
     fn translated_and_wrapped_lscpu_is_read() {
         let text = "BIOS 型号名称： Loongson-3A5000\r\n型号名称：Loongson-3C6000/S\r\n标记：cpucfg lam ual fpu lsx\r\n   lasx crc32\r\n";
         assert_eq!(read(text), (Some("3C6000".into()), "la664-lasx"));
+    }
+
+    #[test]
+    fn cpucfg_settles_the_features_of_version_1_1() {
+        let mut cpu = Cpu::from_text(&format!("Model Name: Loongson-3A7000\nFeatures: {FULL}")).unwrap();
+        // A 3C6000's word, and the same without `sc.q`.
+        cpu.apply_cpucfg2(0x3e7c_cfc7);
+        assert_eq!(Features::V1_1.without(cpu.features), Features::of(&[Feature::Scq, Feature::LdSeqSa]));
+        cpu.apply_cpucfg2(0x7e7c_cfc7);
+        assert_eq!(cpu.profile().name, "la664-lasx");
+    }
+
+    #[test]
+    fn the_small_chips_get_the_generic_profile() {
+        for name in ["2K0300", "2K0301", "2K0500", "2K1000LA", "2K1500"] {
+            assert_eq!(read(&format!("Model Name: Loongson-{name}-i")), (Some(name.into()), "generic"));
+        }
     }
 
     #[test]

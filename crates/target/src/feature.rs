@@ -67,6 +67,37 @@ impl Feature {
             Self::Ual => "ual",
         }
     }
+
+    /// Its bits in `getauxval(AT_HWCAP)`, as in Linux's `asm/hwcap.h`; 0 if it has none.
+    pub const fn hwcap_bits(self) -> u64 {
+        match self {
+            Self::Ual => 1 << 2,
+            Self::Lsx => 1 << 4,
+            Self::Lasx => 1 << 5,
+            Self::Lvz => 1 << 9,
+            Self::Lbt => 7 << 10,
+            Self::Scq => 1 << 15,
+            Self::LamBh => 1 << 16,
+            Self::Frecipe | Self::Lamcas | Self::LlacqScrel | Self::Div32 | Self::LdSeqSa => 0,
+        }
+    }
+
+    /// Its bits in word 2 of `cpucfg`; 0 if that word does not have it.
+    pub const fn cpucfg2_bits(self) -> u64 {
+        match self {
+            Self::Lsx => 1 << 6,
+            Self::Lasx => 1 << 7,
+            Self::Lvz => 1 << 10,
+            Self::Lbt => 7 << 18,
+            Self::Frecipe => 1 << 25,
+            Self::Div32 => 1 << 26,
+            Self::LamBh => 1 << 27,
+            Self::Lamcas => 1 << 28,
+            Self::LlacqScrel => 1 << 29,
+            Self::Scq => 1 << 30,
+            Self::LdSeqSa | Self::Ual => 0,
+        }
+    }
 }
 
 impl fmt::Display for Feature {

@@ -1,8 +1,11 @@
-//! LoongArch as data: features, profiles, CPU models and instruction decoding. Nothing here does I/O.
+//! LoongArch as data: features, profiles, CPU models, loaders and instruction decoding. Nothing here does I/O.
 
 mod cpu;
 mod decode;
 mod feature;
+mod flags;
+mod glibc;
+mod loader;
 mod model;
 mod profile;
 mod world;
@@ -10,6 +13,9 @@ mod world;
 pub use cpu::Cpu;
 pub use decode::Opcode;
 pub use feature::{Feature, Features};
+pub use flags::ENABLING_FLAGS;
+pub use glibc::{BadGlibcVersion, GlibcVersion};
+pub use loader::{LIBRARY_DIRS, Libc, Loader};
 pub use model::{MODELS, Model};
 pub use profile::{PROFILES, Profile, RELEASE_FLAGS};
 pub use world::World;

@@ -40,7 +40,12 @@ const fn small(
     Model { name, core, features, uncertain: UNRECORDED.without(features), profile }
 }
 
-pub static MODELS: [Model; 12] = [
+/// This core is made with and without LSX, and for some chips the sources disagree.
+const fn la264(name: &'static str, disputed: Features) -> Model {
+    Model { uncertain: UNRECORDED.with(disputed), ..small(name, "LA264", Features::NONE, &PROFILES[5]) }
+}
+
+pub static MODELS: [Model; 15] = [
     la464("3A5000", &PROFILES[0]),
     la464("3B5000", &PROFILES[0]),
     la464("3C5000", &PROFILES[1]),
@@ -51,11 +56,11 @@ pub static MODELS: [Model; 12] = [
     small("2K3000", "LA364E", Features::of(&[Ual, Lsx, Scq]), &PROFILES[3]),
     small("3B6000M", "LA364E", Features::of(&[Ual, Lsx, Scq]), &PROFILES[3]),
     small("2K2000", "LA364", Features::of(&[Ual, Lsx]), &PROFILES[3]),
-    Model {
-        uncertain: UNRECORDED.with(Features::of(&[Lsx])),
-        ..small("2K1000LA", "LA264", Features::NONE, &PROFILES[5])
-    },
-    small("2K0300", "LA264", Features::NONE, &PROFILES[5]),
+    la264("2K1500", Features::of(&[Lsx])),
+    la264("2K1000LA", Features::of(&[Lsx])),
+    la264("2K0500", Features::NONE),
+    la264("2K0301", Features::NONE),
+    la264("2K0300", Features::NONE),
 ];
 
 impl Model {

@@ -8,7 +8,7 @@ use std::{
 
 use loongsmith_base::{Cache, Result, process};
 use loongsmith_report::Problem;
-use loongsmith_target::{Cpu, Feature, Features};
+use loongsmith_target::Cpu;
 
 /// Whether target programs run here as they are.
 pub const IS_LOONGARCH: bool = cfg!(target_arch = "loongarch64");
@@ -84,21 +84,10 @@ pub fn cpu() -> Result<Cpu> {
         )
     })?;
     if let Some(word) = cpucfg_word_2() {
-        // The kernel prints few of the v1.1 features and cannot switch them off, so the chip has the last word.
-        let present =
-            (25..).zip(V1_1_IN_CPUCFG).filter(|(bit, _)| word >> bit & 1 == 1).map(|(_, feature)| feature);
-        cpu.features = cpu.features.without(Features::of(&V1_1_IN_CPUCFG)).with(present.collect());
-        // This one has no bit there, and has always come with the rest.
-        if cpu.features.includes(Features::of(&V1_1_IN_CPUCFG)) {
-            cpu.features = cpu.features.with(Features::V1_1);
-        }
+        cpu.apply_cpucfg2(word);
     }
     Ok(cpu)
 }
-
-/// Bits 25 to 30.
-const V1_1_IN_CPUCFG: [Feature; 6] =
-    [Feature::Frecipe, Feature::Div32, Feature::LamBh, Feature::Lamcas, Feature::LlacqScrel, Feature::Scq];
 
 #[cfg(target_arch = "loongarch64")]
 #[allow(unsafe_code)]

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use loongsmith_base::{Result, shell};
-use loongsmith_target::{Feature, Features, Profile, RELEASE_FLAGS};
+use loongsmith_target::{ENABLING_FLAGS, Features, Profile, RELEASE_FLAGS};
 
 use crate::{TRIPLE, Toolchain, host};
 
@@ -40,32 +40,6 @@ const VARIABLES: [(&str, &str); 10] = [
     ("STRIP", "strip"),
 ];
 
-/// GCC's flags that turn features on.
-const ENABLING: [(&str, Features); 18] = {
-    use Feature::*;
-    let (lsx, lasx) = (Features::of(&[Lsx]), Features::of(&[Lsx, Lasx]));
-    [
-        ("-march=loongarch64", Features::NONE),
-        ("-march=la64v1.0", lsx),
-        ("-march=la64v1.1", lsx.with(Features::V1_1)),
-        ("-march=la264", lsx),
-        ("-march=la364", lsx),
-        ("-march=la464", lasx),
-        ("-march=la664", lasx.with(Features::V1_1)),
-        ("-mlsx", lsx),
-        ("-msimd=lsx", lsx),
-        ("-mlasx", lasx),
-        ("-msimd=lasx", lasx),
-        ("-mfrecipe", Features::of(&[Frecipe])),
-        ("-mdiv32", Features::of(&[Div32])),
-        ("-mlam-bh", Features::of(&[LamBh])),
-        ("-mlamcas", Features::of(&[Lamcas])),
-        ("-mld-seq-sa", Features::of(&[LdSeqSa])),
-        ("-mscq", Features::of(&[Scq])),
-        ("-mno-strict-align", Features::of(&[Ual])),
-    ]
-};
-
 /// Flags that would take a build below its profile, or tune it for another CPU.
 const LOWERING: [&str; 6] =
     ["-mno-lsx", "-mno-lasx", "-msimd=none", "-mtune=la*", "-mtune=native", "-mcmodel=normal"];
@@ -93,8 +67,8 @@ fn compiler_script(real: &str, profile: &Profile) -> String {
     let is_above = |(flag, features): &&(&str, Features)| {
         !profile.features.includes(*features) && !profile.flags.contains(flag)
     };
-    let above: Vec<_> = ENABLING.iter().filter(is_above).map(|(flag, _)| *flag).collect();
-    let cpu_flags: Vec<_> = ENABLING.iter().map(|(flag, _)| *flag).chain(LOWERING).collect();
+    let above: Vec<_> = ENABLING_FLAGS.iter().filter(is_above).map(|(flag, _)| *flag).collect();
+    let cpu_flags: Vec<_> = ENABLING_FLAGS.iter().map(|(flag, _)| *flag).chain(LOWERING).collect();
     let test = |flags: &[&str]| match flags {
         [] => "false;".to_owned(),
         _ => format!("case $1 in {}) ;; *) false ;; esac;", flags.join(" | ")),
@@ -119,7 +93,7 @@ fn forwarding(program: &Path) -> Result<String> {
     Ok(format!("#!/bin/sh\nexec {} \"$@\"\n", shell::quote(shell::text(program)?)))
 }
 
-/// The scripts for the target's tools, by name. MachineKind a LoongArch machine `gcc` and `cc` are among them.
+/// The scripts for the target's tools, by name. On a LoongArch machine `gcc` and `cc` are among them.
 pub fn target_scripts(toolchain: &Toolchain, profile: &Profile) -> Result<BTreeMap<String, String>> {
     let mut scripts = BTreeMap::new();
     for (name, program) in COMPILERS {

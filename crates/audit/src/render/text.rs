@@ -55,7 +55,9 @@ impl Report {
         if self.elf_files().next().is_some() {
             text += &format!("the code runs on: {}\n", self.models.sentence());
         }
-        self.not_checked.iter().for_each(|what| text += &format!("not checked: {}\n", one_line(what)));
+        self.not_checked
+            .iter()
+            .for_each(|what| text += &format!("not checked: {}\n", one_line(&what.to_string())));
         text
     }
 

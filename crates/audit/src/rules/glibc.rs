@@ -1,7 +1,8 @@
 use loongsmith_report::Rule;
+use loongsmith_target::GlibcVersion;
 
 use super::Subject;
-use crate::{FileReport, GlibcVersion, elf::Dynamic, wheel::Libc};
+use crate::{FileReport, elf::Dynamic, wheel::Libc};
 
 pub const RULE: Rule = Rule {
     id: "glibc-version",

@@ -1,7 +1,7 @@
-use loongsmith_report::{Rule, counted};
+use loongsmith_report::Rule;
 
 use crate::{
-    FileReport,
+    FileReport, Gap,
     examine::Examined,
     gpu::{Fault, Survey},
 };
@@ -37,7 +37,7 @@ pub fn report(survey: Survey, file: &mut FileReport) {
 }
 
 /// A listed image must not pass for one that was checked.
-pub fn not_checked(files: &[Examined]) -> Option<String> {
+pub fn not_checked(files: &[Examined]) -> Option<Gap> {
     let count: usize = files.iter().map(|examined| examined.file.gpu_images.len()).sum();
-    (count > 0).then(|| format!("the instructions of {}", counted(count as u64, "GPU image")))
+    (count > 0).then_some(Gap::GpuImages(count as u64))
 }

@@ -29,7 +29,12 @@ pub mod world_mix;
 use loongsmith_reach::Code;
 use loongsmith_report::Rule;
 
-pub use self::uses::{Uses, check_instructions};
+pub use self::{
+    isa_allowed::RULE as ISA_ALLOWED,
+    nothing_to_audit::RULE as NOTHING_TO_AUDIT,
+    unreadable::RULE as UNREADABLE,
+    uses::{Uses, check_instructions},
+};
 use crate::{Options, elf::Elf, input::Place};
 
 /// Every rule of the audit, in the order of the reference.
@@ -59,6 +64,10 @@ pub static RULES: &[Rule] = &[
     unreadable::RULE,
     nothing_to_audit::RULE,
 ];
+
+/// The rules that tell whether a system can load a file, whatever its CPU.
+pub static SYSTEM_RULES: &[Rule] =
+    &[library::RULE, page_size::RULE, world::RULE, world_mix::RULE, glibc::RULE, unreadable::RULE];
 
 /// One LoongArch64 ELF file, as a rule sees it.
 pub struct Subject<'a> {

@@ -19,7 +19,7 @@ pub fn report_debug_file(file: &mut FileReport) {
 
 pub fn check(paths: &[PathBuf], files: &[Examined], options: &Options) -> Vec<Finding> {
     let is_unreadable =
-        |file: &FileReport| file.findings.iter().any(|finding| finding.rule == super::unreadable::RULE.id);
+        |file: &FileReport| file.findings.iter().any(|finding| finding.is(&super::unreadable::RULE));
     let counted =
         files.iter().filter(|examined| examined.file.architecture.is_some() || is_unreadable(&examined.file));
     let inputs: HashSet<_> = counted.map(|examined| examined.place.order[0] as usize).collect();

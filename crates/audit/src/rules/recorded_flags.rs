@@ -41,22 +41,13 @@ struct Unit {
 
 impl Unit {
     fn parse(line: &str) -> Self {
-        let last = |wanted: &dyn Fn(&str) -> bool| line.split(' ').rfind(|flag| wanted(flag));
-        let arch = last(&|flag| flag.starts_with("-march="));
-        let arch = arch.filter(|flag| matches!(&flag["-march=".len()..], "la664" | "la64v1.1" | "native"));
+        let argv: Vec<_> = line.split(' ').collect();
+        let features = Features::of_flags(&argv);
         let cause = |feature: Feature| {
-            let (on, off) = (format!("-m{feature}"), format!("-mno-{feature}"));
-            // A flag of its own wins over `-march`, in either order.
-            let flag = last(&|flag| flag == on || flag == off).or(arch)?;
-            (flag != off).then(|| (feature, flag.to_owned()))
+            let flag = feature.deciding_flag(&argv)?;
+            (features.has(feature) || flag == "-march=native").then(|| (feature, flag.to_owned()))
         };
-        let alignment = last(&|flag| {
-            flag.starts_with("-m") && (flag.ends_with("strict-align") || flag.ends_with("unaligned-access"))
-        });
-        Self {
-            assumes: SILENT.into_iter().filter_map(cause).collect(),
-            aligns: matches!(alignment, Some("-mstrict-align" | "-mno-unaligned-access")),
-        }
+        Self { assumes: SILENT.into_iter().filter_map(cause).collect(), aligns: !features.has(Feature::Ual) }
     }
 
     fn cause(&self, feature: Feature) -> Option<&str> {

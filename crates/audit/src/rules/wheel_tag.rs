@@ -1,10 +1,11 @@
 use std::collections::BTreeSet;
 
 use loongsmith_report::{Rule, listed};
+use loongsmith_target::{GlibcVersion, Loader};
 
 use super::Subject;
 use crate::{
-    FileReport, GlibcVersion,
+    FileReport,
     wheel::{Libc, Wheel},
 };
 
@@ -81,7 +82,7 @@ pub fn check_member(subject: &Subject, file: &mut FileReport) {
     }
 
     let links = || subject.elf.dynamic.needed.iter().chain(&subject.elf.interpreter);
-    let needs_musl = links().any(|name| name.contains("musl-loongarch64") || name == "libc.so");
+    let needs_musl = links().any(|name| Loader::named(name) == Some(Loader::MUSL) || name == "libc.so");
     let needs_glibc = links().any(|name| name == "libc.so.6") || file.needs.glibc.is_some();
     let broken = wheel.promises().find_map(|(tag, libc)| match libc {
         Libc::Glibc(_) if needs_musl => Some((tag, "musl")),

@@ -1,9 +1,9 @@
 use loongsmith_report::Rule;
-use loongsmith_target::World;
+use loongsmith_target::{GlibcVersion, Loader, World};
 use object::elf;
 
 use super::{Subject, glibc, world_mix};
-use crate::{FileReport, GlibcVersion, input::ReadError};
+use crate::{FileReport, input::ReadError};
 
 pub const RULE: Rule = Rule {
     id: "wrong-world",
@@ -87,12 +87,12 @@ fn gather(subject: &Subject) -> Result<Vec<Evidence>, ReadError> {
     let mut add = |world, weight, what: String| found.push(Evidence { world, weight, what });
 
     if let Some(path) = &file.interpreter
-        && let Some(world) = world_of_loader(path)
+        && let Some(Loader { world, .. }) = Loader::named(path)
     {
         add(world, Weight::Strong, format!("its interpreter is `{path}`"));
     }
     for (verb, names) in [("needs", &file.dynamic.needed[..]), ("is", file.dynamic.soname.as_slice())] {
-        if let Some((name, world)) = names.iter().find_map(|name| Some((name, world_of_loader(name)?))) {
+        if let Some((name, world)) = names.iter().find_map(|name| Some((name, Loader::named(name)?.world))) {
             add(world, Weight::Strong, format!("it {verb} `{name}`"));
         }
     }
@@ -122,12 +122,4 @@ fn gather(subject: &Subject) -> Result<Vec<Evidence>, ReadError> {
         if file.flags & elf::EF_LARCH_OBJABI_V1 == 0 { (World::Old, 0) } else { (World::New, 1) };
     add(world, Weight::Weak, format!("its flags, {:#04x}, name relocation format {format}", file.flags));
     Ok(found)
-}
-
-fn world_of_loader(path: &str) -> Option<World> {
-    let name = path.rsplit('/').next()?;
-    let is_new = ["ld-linux-loongarch-", "ld-musl-loongarch64", "libc.musl-loongarch64"]
-        .iter()
-        .any(|start| name.starts_with(start));
-    if name == "ld.so.1" { Some(World::Old) } else { is_new.then_some(World::New) }
 }

@@ -62,7 +62,7 @@ fn a_cut_off_file_never_fits() {
     let (lab, options) = (samples(), options("la464-lasx"));
     for name in FILES.into_iter().chain(PACKED).chain(["x.tar", "plain.rpm"]) {
         let whole = fs::read(lab.path(name)).unwrap();
-        assert_eq!(audit_bytes(&lab, name, &whole, &options).exit_status(), 0, "{name}");
+        assert_eq!(audit_bytes(&lab, name, &whole, &options).exit_status().code(), 0, "{name}");
         // A tar needs only the first block of its end marker, and `ar` may end with a byte of padding.
         let needed =
             whole.len() - if name == "x.tar" { 512 } else { usize::from(name == "x.a" || name == "x.deb") };
@@ -70,7 +70,7 @@ fn a_cut_off_file_never_fits() {
         for length in edges.chain((0..needed).step_by(needed / 61)) {
             let report = audit_bytes(&lab, name, &whole[..length], &options);
             assert_ne!(report.verdict, Verdict::Fits, "{name} cut to {length} bytes");
-            assert!([1, 2].contains(&report.exit_status()), "{name} cut to {length} bytes: {report}");
+            assert!([1, 2].contains(&report.exit_status().code()), "{name} cut to {length} bytes: {report}");
         }
     }
 }
@@ -107,7 +107,7 @@ fn each_limit_stops_each_container() {
         let mut options = options("la464-lasx");
         options.limits = limits;
         let report = audit([path], &options);
-        assert_eq!(report.exit_status(), 2, "{report}");
+        assert_eq!(report.exit_status().code(), 2, "{report}");
         report.all_findings().map(|finding| finding.message.clone()).collect::<Vec<_>>().join("; ")
     };
     let usual = Limits::default();

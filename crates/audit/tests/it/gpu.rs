@@ -70,7 +70,7 @@ fn summary(report: &Report) -> Vec<String> {
 #[test]
 fn a_version_4_image_is_in_text_json_and_html() {
     let report = whole("v4.so");
-    assert_eq!((report.exit_status(), report.all_findings().count()), (0, 0), "{report}");
+    assert_eq!((report.exit_status().code(), report.all_findings().count()), (0, 0), "{report}");
     assert_eq!(summary(&report), ["gfx803 v4 16+56 24+56"]);
 
     let json = serde_json::to_value(&report).unwrap();
@@ -143,11 +143,11 @@ fn damage_to_an_image_is_named_and_never_fits() {
     ];
     for (name, after, offset, new, words) in cases {
         let report = changed(name, |bytes| put(bytes, after, offset, new));
-        assert!(report.exit_status() == 2 && report.to_string().contains(words), "{words}: {report}");
+        assert!(report.exit_status().code() == 2 && report.to_string().contains(words), "{words}: {report}");
         assert_eq!(report.files[0].gpu_images, []);
     }
     let half = changed("fat.so", |bytes| put(bytes, AMDGPU_MAGIC, 1, b"x"));
-    assert_eq!((half.exit_status(), half.files[0].gpu_images.len()), (2, 1));
+    assert_eq!((half.exit_status().code(), half.files[0].gpu_images.len()), (2, 1));
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn what_is_not_known_is_said_to_be_unexamined() {
     ];
     for (name, after, offset, new, words) in cases {
         let report = changed(name, |bytes| put(bytes, after, offset, new));
-        let finding = report.all_findings().find(|finding| finding.rule == "gpu-image");
+        let finding = report.all_findings().find(|finding| finding.rule.to_string() == "gpu-image");
         assert!(finding.is_some_and(|finding| finding.message.ends_with(words)), "{words}: {report}");
     }
 }

@@ -6,9 +6,9 @@ use std::{
     path::PathBuf,
 };
 
-use loongsmith_audit::{Allowance, GlibcVersion, Options, audit};
-use loongsmith_report::{Problem, Severity, UnknownName};
-use loongsmith_target::{Feature, Features, Model, Profile, World};
+use loongsmith_audit::{Allowance, Options, audit};
+use loongsmith_report::{ExitStatus, Problem, Severity, UnknownName};
+use loongsmith_target::{Feature, Features, GlibcVersion, Model, Profile, World};
 
 use super::Status;
 use crate::{
@@ -132,7 +132,7 @@ pub fn run(args: &Args) -> Status {
     })?;
     let status = report.exit_status();
     // The report may be going to a file, and the reason why the job was not done must still be seen.
-    if status == 2 && !(args.format == Format::Text && io::stdout().is_terminal()) {
+    if status == ExitStatus::Error && !(args.format == Format::Text && io::stdout().is_terminal()) {
         for finding in report.all_findings().filter(|finding| finding.severity == Severity::Error).take(5) {
             output::message(&format!("error: {}: {}", finding.path, finding.message));
         }

@@ -1,7 +1,7 @@
 //! `loongsmith build`.
 
 use loongsmith_forge::{Built, Forge, Plan};
-use loongsmith_report::{Paint, Problem, listed};
+use loongsmith_report::{ExitStatus, Paint, Problem, listed};
 use serde_json::json;
 
 use super::{
@@ -13,7 +13,7 @@ use crate::session::Session;
 const FINDINGS_SHOWN: usize = 5;
 
 pub fn run(args: &Args) -> Status {
-    args.for_each(&args.sessions()?, |session, outcome| build(session, outcome).map(|_| 0))
+    args.for_each(&args.sessions()?, |session, outcome| build(session, outcome).map(|_| ExitStatus::Success))
 }
 
 /// Builds the session's ports and reports on each.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use loongsmith_base::Cache;
 use loongsmith_forge::{Cleaned, Place, Workspace, clean};
+use loongsmith_report::ExitStatus;
 use serde_json::json;
 
 use super::Status;
@@ -70,7 +71,7 @@ pub fn run(args: &Args) -> Status {
         .map(|paths| paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>());
     if args.format == Format::Json {
         return output::json(&json!({ "dry_run": args.dry_run, "removed": removed, "kept": kept }))
-            .map(|()| 0);
+            .map(|()| ExitStatus::Success);
     }
     let mut text = match (removed.len(), args.dry_run) {
         (0, _) => "there is nothing to remove\n".to_owned(),
@@ -78,5 +79,5 @@ pub fn run(args: &Args) -> Status {
         (count, false) => format!("removed {count} files and folders\n"),
     };
     text.extend(kept.iter().map(|path| format!("kept {path}, which loongsmith did not make\n")));
-    output::text(&text).map(|()| 0)
+    output::text(&text).map(|()| ExitStatus::Success)
 }

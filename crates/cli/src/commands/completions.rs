@@ -5,6 +5,7 @@ use std::io;
 use clap::{CommandFactory, ValueEnum, builder::PossibleValuesParser};
 use clap_complete::Shell;
 use clap_mangen::Man;
+use loongsmith_report::ExitStatus;
 use loongsmith_target::{MODELS, PROFILES};
 
 use super::Status;
@@ -77,5 +78,5 @@ pub fn run(args: &Args) -> Status {
         Kind::Elvish => complete(Shell::Elvish),
         Kind::Man => man_page(&mut text)?,
     }
-    output::raw(&String::from_utf8_lossy(&text)).map(|()| 0)
+    output::raw(&String::from_utf8_lossy(&text)).map(|()| ExitStatus::Success)
 }

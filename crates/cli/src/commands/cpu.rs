@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_base::files;
-use loongsmith_report::Problem;
+use loongsmith_report::{ExitStatus, Problem};
 use loongsmith_target::{Cpu, Features, Model};
 use loongsmith_toolchain::host;
 
@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Status {
             "profile": profile.name,
             "flags": profile.flags,
         }))?;
-        return Ok(0);
+        return Ok(ExitStatus::Success);
     }
     let core = cpu.model.map_or("not in the table: judged by its flags alone", |model| model.core);
     let mut text = format!(
@@ -79,5 +79,5 @@ pub fn run(args: &Args) -> Status {
         }
     }
     output::text(&format!("{text}profile   {}\nflags     {}\n", profile.name, profile.flags.join(" ")))?;
-    Ok(0)
+    Ok(ExitStatus::Success)
 }

@@ -18,7 +18,9 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 no rung fails; 1 a rung fails; 2 nothing could be checked.")]
+#[command(
+    after_help = "Exit status: 0 every rung passes; 1 a rung fails; 2 nothing could be checked; 3 some were not checked."
+)]
 pub struct Args {
     /// Climb this port's rungs instead of the host's
     #[arg(long = "for", value_name = "PORT")]

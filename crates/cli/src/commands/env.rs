@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use loongsmith_report::ExitStatus;
 use serde_json::json;
 
 use super::Status;
@@ -35,5 +36,5 @@ pub fn run(args: &Args) -> Status {
             })),
         }))?,
     }
-    Ok(0)
+    Ok(ExitStatus::Success)
 }

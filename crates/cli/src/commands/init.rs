@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use loongsmith_base::{Cache, shell};
+use loongsmith_report::ExitStatus;
 
 use super::Status;
 use crate::{options::Format, output, terminal::Terminal};
@@ -32,7 +33,7 @@ pub fn run(args: &Args) -> Status {
     let cache = Cache::locate(args.offline, Terminal::new(args.yes))?.open()?;
     let port = loongsmith_forge::init(&cache, &args.source, args.out.as_deref(), args.driver.as_deref())?;
     if args.format == Format::Json {
-        return output::json(&port).map(|()| 0);
+        return output::json(&port).map(|()| ExitStatus::Success);
     }
     let folder = port.path.trim_end_matches('/');
     // A shipped port of the same name would win over a bare one.
@@ -46,5 +47,5 @@ pub fn run(args: &Args) -> Status {
         port.driver,
         shell::quote(&given)
     ))?;
-    Ok(0)
+    Ok(ExitStatus::Success)
 }

@@ -1,6 +1,7 @@
 //! `loongsmith list`.
 
 use loongsmith_forge::Port;
+use loongsmith_report::ExitStatus;
 use loongsmith_target::{MODELS, PROFILES, Profile};
 use serde_json::json;
 
@@ -38,7 +39,7 @@ pub fn run(args: &Args) -> Status {
         });
         let models = MODELS.iter().map(|model| json!({ "name": model.name, "core": model.core, "features": model.features, "profile": model.profile.name }));
         let document = json!({ "ports": Vec::from_iter(ports), "profiles": Vec::from_iter(profiles), "models": Vec::from_iter(models) });
-        return output::json(&document).map(|()| 0);
+        return output::json(&document).map(|()| ExitStatus::Success);
     }
     let mut text = "ports\n".to_owned();
     for recipe in recipes() {
@@ -68,5 +69,5 @@ pub fn run(args: &Args) -> Status {
         );
         text += &format!("{}\n", line.trim_end());
     }
-    output::text(&text).map(|()| 0)
+    output::text(&text).map(|()| ExitStatus::Success)
 }

@@ -23,7 +23,7 @@ mod verify;
 pub use run::OWN_ERROR as RUN_ERROR;
 
 /// A command's exit status, or why it has none.
-pub type Status = Result<u8, loongsmith_report::Problem>;
+pub type Status = Result<loongsmith_report::ExitStatus, loongsmith_report::Problem>;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

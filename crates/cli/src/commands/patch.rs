@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use loongsmith_forge::PatchRequest;
-use loongsmith_report::{Problem, listed};
+use loongsmith_report::{ExitStatus, Problem, listed};
 use serde_json::json;
 
 use super::Status;
@@ -47,7 +47,7 @@ pub fn run(args: &Args) -> Status {
             Format::Text if files.is_empty() => output::text("nothing is edited\n")?,
             Format::Text => output::text(&format!("{verb} the edits in {}\n", listed(&files, 20)))?,
         }
-        return Ok(0);
+        return Ok(ExitStatus::Success);
     }
     let subject = args.message.clone().filter(|text| !text.trim().is_empty());
     let request =
@@ -66,5 +66,5 @@ pub fn run(args: &Args) -> Status {
             output::message(&format!("note: {why}: {}", listed(files, 5)));
         }
     }
-    Ok(0)
+    Ok(ExitStatus::Success)
 }

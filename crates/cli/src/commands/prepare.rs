@@ -1,6 +1,6 @@
 //! `loongsmith prepare`.
 
-use loongsmith_report::counted;
+use loongsmith_report::{ExitStatus, counted};
 use serde_json::json;
 
 use super::{Status, profiles::Args};
@@ -16,6 +16,6 @@ pub fn run(args: &Args) -> Status {
             outcome.text(&format!("{} {}: {applied} applied in {}\n", plan.name, plan.version, tree.display()))?;
             outcome.push("ports", json!({ "port": plan.name, "version": plan.version, "patches": patches, "tree": tree.to_string_lossy() }));
         }
-        Ok(0)
+        Ok(ExitStatus::Success)
     })
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use loongsmith_forge::preview;
-use loongsmith_report::Problem;
+use loongsmith_report::{ExitStatus, Problem};
 use serde_json::{Map, Value, json};
 
 use super::Status;
@@ -56,7 +56,7 @@ fn dry_run(session: &Session, outcome: &mut Outcome) -> Status {
         outcome.text(&plan.to_string())?;
         outcome.push("plans", json!(plan));
     }
-    Ok(0)
+    Ok(ExitStatus::Success)
 }
 
 impl Args {
@@ -90,11 +90,13 @@ impl Args {
             statuses.push(status);
             results.push(outcome.fields);
         }
-        let status = if statuses.contains(&1) { 1 } else { statuses.iter().copied().max().unwrap_or(0) };
+        // A failure is a result, so it outranks an error.
+        let worst = statuses.iter().copied().max_by_key(|&status| (status == ExitStatus::Failure, status));
+        let status = worst.unwrap_or(ExitStatus::Success);
         if self.format == Format::Json {
             output::json(&json!({ "status": self.word(status), "results": results }))?;
         } else if sessions.len() > 1 && !self.dry_run {
-            let line = |(session, status): (&Session, &u8)| {
+            let line = |(session, status): (&Session, &ExitStatus)| {
                 format!("{:<12}{}\n", session.workspace.profile.name, self.word(*status))
             };
             output::text(&format!("\n{}", sessions.iter().zip(&statuses).map(line).collect::<String>()))?;
@@ -102,11 +104,11 @@ impl Args {
         Ok(status)
     }
 
-    fn word(&self, status: u8) -> &'static str {
+    fn word(&self, status: ExitStatus) -> &'static str {
         match status {
-            0 if self.dry_run => "planned",
-            0 => "pass",
-            1 => "fail",
+            ExitStatus::Success if self.dry_run => "planned",
+            ExitStatus::Success => "pass",
+            ExitStatus::Failure => "fail",
             _ => "error",
         }
     }

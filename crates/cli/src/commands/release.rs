@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_forge::{Manifest, Trial, check_destination};
-use loongsmith_report::{Problem, counted, listed};
+use loongsmith_report::{ExitStatus, Problem, counted, listed};
 use serde_json::json;
 
 use super::{
@@ -61,7 +61,7 @@ fn release(args: &Args, session: &Session, out: &Path, outcome: &mut Outcome) ->
     outcome.set("release", json!(out.to_string_lossy()));
     outcome.set("requires", json!(manifest.requires));
     outcome.set("missing_licences", json!(manifest.licences.missing));
-    outcome.text(&describe(&manifest, out)).map(|()| 0)
+    outcome.text(&describe(&manifest, out)).map(|()| ExitStatus::Success)
 }
 
 fn describe(manifest: &Manifest, out: &Path) -> String {

@@ -4,7 +4,7 @@ use std::{ffi::OsString, num::NonZeroU64, path::PathBuf, time::Duration};
 
 use loongsmith_forge::Forge;
 use loongsmith_machine::Outcome;
-use loongsmith_report::Problem;
+use loongsmith_report::{ExitStatus, Problem};
 
 use super::Status;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The status of `run`'s own errors, as with `env` and `timeout`.
-pub const OWN_ERROR: u8 = 125;
+pub const OWN_ERROR: ExitStatus = ExitStatus::Forwarded(125);
 
 #[derive(clap::Args)]
 #[command(
@@ -40,7 +40,7 @@ pub struct Args {
     arguments: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> u8 {
+pub fn run(args: Args) -> ExitStatus {
     attempt(args).unwrap_or_else(|problem| {
         output::problem(&problem);
         OWN_ERROR
@@ -68,7 +68,7 @@ fn attempt(args: Args) -> Status {
             }
         })?;
     match outcome {
-        Outcome::Exited(status) => Ok(status),
+        Outcome::Exited(status) => Ok(ExitStatus::Forwarded(status)),
         Outcome::TimedOut => Err(Problem::new(format!(
             "the program did not end within {} s",
             timeout.unwrap_or_default().as_secs()

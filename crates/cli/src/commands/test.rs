@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use loongsmith_base::files;
 use loongsmith_forge::{Built, CheckResult, Forge, Junit, Plan, Status as CheckStatus, Trial};
-use loongsmith_report::Problem;
+use loongsmith_report::{ExitStatus, Problem};
 use serde_json::json;
 
 use super::{
@@ -82,8 +82,8 @@ fn test(session: &Session, trial: &Trial, outcome: &mut Outcome, junit: &mut Jun
     match (passed, failed) {
         (0, 0) => Err(Problem::new("every check skipped all of its tests, so nothing was checked")
             .help("see why in the checks' logs")),
-        (_, 0) => Ok(0),
-        _ => Ok(1),
+        (_, 0) => Ok(ExitStatus::Success),
+        _ => Ok(ExitStatus::Failure),
     }
 }
 

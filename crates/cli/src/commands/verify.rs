@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_forge::{Means, Release, Verification};
-use loongsmith_report::Problem;
+use loongsmith_report::{ExitStatus, Problem};
 use loongsmith_target::{Cpu, Model};
 use loongsmith_toolchain::host;
 use serde_json::json;
@@ -93,5 +93,5 @@ pub fn run(args: &Args) -> Status {
             "not_checked": verification.not_checked,
         }))?,
     }
-    Ok(u8::from(!passed))
+    Ok(ExitStatus::success_if(passed))
 }

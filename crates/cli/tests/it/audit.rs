@@ -27,14 +27,14 @@ error[isa-above-profile]: LASX instruction outside any CPU check
   --> w!demo/bad.so, `bad`+0x0 at ADDRESS (LAB/bad.c:2)
    = `xvld`, and 2 more in this function
    = reached from an exported function: `bad`
-   = this stops with SIGILL on 2K3000, 3B6000M, 2K2000, 2K1000LA, 2K0300
+   = this stops with SIGILL on 2K3000, 3B6000M, 2K2000, 2K1500, 2K1000LA, 2K0500, 2K0301, 2K0300
 help: rebuild with `-mno-lasx`, or audit for `--profile la464-lasx`
 
 fails     w!demo/bad.so
           instructions: 3 lasx; world unknown
 fits      w!demo/good.so
           instructions: base only; world unknown
-          runs on: 3A5000, 3B5000, 3C5000, 3D5000, 3A6000, 3B6000, 3C6000, 2K3000, 3B6000M, 2K2000, 2K1000LA, 2K0300
+          runs on: 3A5000, 3B5000, 3C5000, 3D5000, 3A6000, 3B6000, 3C6000, 2K3000, 3B6000M, 2K2000, 2K1500, 2K1000LA, 2K0500, 2K0301, 2K0300
 
 fails for la464-lsx, new world: 2 ELF files (1 fails, 1 fits)
 the code runs on: 3A5000, 3B5000, 3C5000, 3D5000, 3A6000, 3B6000, 3C6000
@@ -77,7 +77,7 @@ fn a_cpu_means_its_real_features_and_never_the_uncertain_ones() {
     bench.audit("lsx.so --cpu 2K1000LA", 3).finds("warning[isa-unproven]", "may lack LSX");
     let report = bench.audit("lsx.so", 0);
     assert_eq!(report.0["runs_on"].as_array().unwrap().len(), 10);
-    assert_eq!(report.0["unproven_on"], json!(["2K1000LA"]));
+    assert_eq!(report.0["unproven_on"], json!(["2K1500", "2K1000LA"]));
 }
 
 #[test]

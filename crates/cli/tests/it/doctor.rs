@@ -53,7 +53,7 @@ fn a_saved_host_is_judged_by_its_own_files() {
     let project = machine(&[]);
     project.write("m/loongsmith-machine.json", r#"{"page_size": 65536}"#);
     doctor(&project, "--root m")
-        .exits(0)
+        .exits(3)
         .says("--page-size 64k")
         .says("incomplete: 3 rungs passed, 3 not checked");
     project.write("m/proc/sys/user/max_user_namespaces", "0\n");

@@ -116,7 +116,13 @@ impl From<Ran> for Climbed {
     fn from(ran: Ran) -> Self {
         assert!(ran.stdout.starts_with('{'), "{}", ran.stderr);
         let report = ran.json();
-        ran.exits(i32::from(report["status"] == "fail"));
+        let any_passed = report["rungs"].as_array().unwrap().iter().any(|rung| rung["status"] == "pass");
+        ran.exits(match report["status"].as_str().unwrap() {
+            "pass" => 0,
+            "fail" => 1,
+            _ if any_passed => 3,
+            _ => 2,
+        });
         Self(report)
     }
 }

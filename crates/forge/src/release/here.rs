@@ -2,15 +2,12 @@
 
 use std::path::Path;
 
-use loongsmith_audit::{Verdict, audit};
-use loongsmith_report::Severity;
+use loongsmith_audit::{SYSTEM_RULES, Verdict, audit};
+use loongsmith_report::{Finding, Severity};
 use loongsmith_target::Cpu;
 
 use super::{Release, Verification, verify::error};
 use crate::port::Kind;
-
-const SYSTEM_RULES: [&str; 6] =
-    ["needed-library", "page-size", "wrong-world", "mixed-worlds", "glibc-version", "unreadable"];
 
 impl Release {
     /// `cpu` is `None` on a machine of another architecture. `root` is the system's root folder.
@@ -57,12 +54,12 @@ impl Release {
         options.allowances.clear();
         let report = audit(gate.files(|kind| kind == Kind::Target), &options);
         // The artifacts' own instructions have been audited under their ports' settings.
-        let about_system = |rule: &str| SYSTEM_RULES.contains(&rule);
+        let about_system = |finding: &Finding| SYSTEM_RULES.iter().any(|rule| finding.is(rule));
         let files = report.files.iter().flat_map(|file| {
-            file.findings.iter().filter(|finding| file.needed_by.is_some() || about_system(&finding.rule))
+            file.findings.iter().filter(|finding| file.needed_by.is_some() || about_system(finding))
         });
         let errors = files
-            .chain(report.findings.iter().filter(|finding| about_system(&finding.rule)))
+            .chain(report.findings.iter().filter(|finding| about_system(finding)))
             .filter(|finding| finding.severity == Severity::Error);
         verification.add(
             errors.cloned().collect(),

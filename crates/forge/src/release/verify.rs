@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_audit::Gap;
 use loongsmith_base::{Result, Sha256, files};
 use loongsmith_report::{Finding, Paint, Problem, Severity, counted};
 use serde::Serialize;
@@ -140,12 +141,15 @@ impl Release {
     fn report_audit(&self, port: &PortRecord, audited: Audited, verification: &mut Verification) {
         let PortRecord { name, version, .. } = port;
         // `--here` speaks for the libraries.
-        let gaps =
-            audited.not_checked.iter().map(String::as_str).filter(|gap| !gap.starts_with("needed libraries"));
+        let gaps = audited
+            .not_checked
+            .iter()
+            .filter(|gap| !matches!(gap, Gap::NeededLibraries { .. }))
+            .map(Gap::to_string);
         let depends = self.manifest.ports.iter().filter(|other| port.depends.contains(&other.name));
         let theirs: Vec<_> = depends.flat_map(|other| &other.artifacts).collect();
         let is_unwrapped = port.flags_passed.is_empty() && !audited.is_borrowed(&port.artifacts, &theirs);
-        let gaps = gaps.chain(is_unwrapped.then_some(UNWRAPPED));
+        let gaps = gaps.chain(is_unwrapped.then(|| UNWRAPPED.to_owned()));
         verification.not_checked.extend(gaps.map(|gap| format!("{name}: {gap}")));
         match audited.accepted_because() {
             Some(reason) => {

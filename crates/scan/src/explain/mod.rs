@@ -12,7 +12,7 @@ mod start;
 use std::io::{self, Read};
 
 use aho_corasick::AhoCorasick;
-use loongsmith_report::{Finding, Paint, counted};
+use loongsmith_report::{ExitStatus, Finding, Paint, counted};
 use serde::Serialize;
 
 use self::{line::Line, reader::Reader};
@@ -87,7 +87,7 @@ impl Explanation {
     }
 
     /// 0 if a cause was found, and 1 if none was.
-    pub fn exit_status(&self) -> u8 {
-        u8::from(self.findings.is_empty())
+    pub fn exit_status(&self) -> ExitStatus {
+        ExitStatus::success_if(!self.findings.is_empty())
     }
 }
