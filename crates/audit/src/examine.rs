@@ -80,7 +80,7 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
     rules::page_size::check(&subject, file);
     rules::gpu_image::report(Survey::of_host(&elf)?, file);
     // How a system's own libraries were packaged is not the inputs' fault.
-    if !place.as_needed {
+    if !place.is_dependency {
         rules::wheel_tag::check_member(&subject, file);
         rules::cxx_runtime::check(&subject, file);
         rules::rpath::check(&subject, file);

@@ -12,6 +12,7 @@
 //! # Ok::<(), loongsmith_target::BadGlibcVersion>(())
 //! ```
 
+mod collect;
 mod elf;
 mod examine;
 mod gap;
@@ -32,7 +33,8 @@ use std::path::Path;
 
 pub use gap::Gap;
 pub use gpu::{GpuArgument, GpuForm, GpuImage, GpuKernel};
-pub use options::{Allowance, BadAllowance, Limits, Options, Target};
+pub use loongsmith_archive::Limits;
+pub use options::{Allowance, BadAllowance, Options, Target};
 pub use report::{FileReport, FunctionUse, Kind, Models, Needs, Report, Verdict};
 pub use rules::{ISA_ALLOWED, NOTHING_TO_AUDIT, RULES, SYSTEM_RULES, UNREADABLE};
 
@@ -41,5 +43,5 @@ pub use rules::{ISA_ALLOWED, NOTHING_TO_AUDIT, RULES, SYSTEM_RULES, UNREADABLE};
 /// It hands work to rayon's global pool and waits for it, so do not call it from one of that pool's threads.
 pub fn audit<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>, options: &Options) -> Report {
     let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-    whole::conclude(&paths, input::walk(&paths, options, false), options)
+    whole::conclude(&paths, collect::collect(&paths, options, false), options)
 }

@@ -7,8 +7,8 @@ use std::{
 
 use crate::{
     Kind, Options,
+    collect::collect,
     examine::Examined,
-    input,
     rules::library,
     sysroot::{self, Sysroot},
 };
@@ -163,7 +163,7 @@ impl<'a> Loader<'a> {
                 users.push(*user);
             }
         }
-        let found = input::walk(&paths, self.options, true);
+        let found = collect(&paths, self.options, true);
         excluded.extend(found.excluded);
         for mut library in found.files {
             let input = library.place.order[0] as usize;

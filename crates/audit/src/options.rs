@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, str::FromStr};
 
+use loongsmith_archive::Limits;
 use loongsmith_target::{Features, GlibcVersion, Model, Profile, World};
 use serde::{Deserialize, Serialize};
 
@@ -110,25 +111,6 @@ impl FromStr for Allowance {
             .filter(|(function, reason)| !function.is_empty() && !reason.is_empty())
             .map(|(function, reason)| Self { function: function.to_owned(), reason: reason.to_owned() })
             .ok_or_else(|| BadAllowance(text.to_owned()))
-    }
-}
-
-/// How much one file on disk may unpack to. Past a limit it is reported as unreadable.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Limits {
-    /// Archives and compression layers, one inside another.
-    pub depth: usize,
-    /// Members at all levels.
-    pub members: u64,
-    /// Bytes of one member that has to be held in memory.
-    pub member_bytes: u64,
-    /// Bytes out of all decompressors.
-    pub total_bytes: u64,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { depth: 12, members: 1_000_000, member_bytes: 4 << 30, total_bytes: 32 << 30 }
     }
 }
 

@@ -72,7 +72,7 @@ impl Sysroot {
         let Some(real) = self.resolve(path).filter(|real| *files_left > 0 && real.is_file()) else { return };
         *files_left -= 1;
         let text = fs::read(real).unwrap_or_default();
-        for line in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines() {
+        for line in loongsmith_base::text::lossy(&text).lines() {
             let line = line.split('#').next().unwrap_or_default().trim();
             if line.starts_with('/') {
                 self.folders.push(line.into());

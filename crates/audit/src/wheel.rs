@@ -48,10 +48,7 @@ impl Wheel {
         if dist_info.is_none() && stem.is_none() {
             return None;
         }
-        let metadata = |name: &str| {
-            let text = text_of(&format!("{}/{name}", dist_info.as_ref()?))?;
-            Some(text.trim_start_matches('\u{feff}').to_owned())
-        };
+        let metadata = |name: &str| text_of(&format!("{}/{name}", dist_info.as_ref()?));
         let headers = metadata("WHEEL").unwrap_or_default().to_ascii_lowercase();
         let values = |key: &'static str| {
             let pairs = headers.split(['\n', '\r']).filter_map(|line| line.split_once(':'));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use loongsmith_report::Severity;
 use loongsmith_target::Features;
 
-use crate::{Gap, Options, Report, Verdict, examine::Examined, input::Found, libraries, models, rules};
+use crate::{Gap, Options, Report, Verdict, collect::Found, examine::Examined, libraries, models, rules};
 
 pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     let Found { mut files, mut excluded, outward_links } = found;

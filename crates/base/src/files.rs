@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::Reporter;
+use crate::{reporter::Reporter, text};
 
 /// Replaces a file in one step. An unchanged file is left alone.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
@@ -93,6 +93,22 @@ pub fn keep_only(dir: &Path, wanted: impl Fn(&str) -> bool) -> io::Result<()> {
     Ok(())
 }
 
+/// Moves what is in `from` into `to`. Files that are there already are replaced.
+pub fn merge(from: &Path, to: &Path) -> io::Result<()> {
+    fs_err::create_dir_all(to)?;
+    for entry in fs_err::read_dir(from)? {
+        let entry = entry?;
+        let destination = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() && destination.is_dir() && !destination.is_symlink() {
+            merge(&entry.path(), &destination)?;
+        } else {
+            remove(&destination)?;
+            fs_err::rename(entry.path(), destination)?;
+        }
+    }
+    Ok(())
+}
+
 /// Whether the disk that holds `path` has next to no room left. A tool that runs out of it often cannot even say so.
 pub fn is_full(path: &Path) -> bool {
     rustix::fs::statvfs(path)
@@ -167,8 +183,21 @@ impl Lock {
     }
 }
 
-/// Reads text as people save it: UTF-8 or UTF-16, with or without a byte order mark. Other bytes become U+FFFD.
+/// Reads a file of one of the project's formats, which are UTF-8, with or without a byte order mark.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    text::strict(&read(path, limit)?).map(str::to_owned).map_err(|line| {
+        let message =
+            format!("line {line} of `{}` is not UTF-8 text; save the file as UTF-8", path.display());
+        io::Error::new(ErrorKind::InvalidData, message)
+    })
+}
+
+/// Reads a log, or other text whose encoding is not ours to choose. See [`text::lossy`].
+pub fn read_lossy(path: &Path, limit: u64) -> io::Result<String> {
+    Ok(text::lossy(&read(path, limit)?).into_owned())
+}
+
+fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs_err::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
@@ -178,12 +207,5 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
             limit >> 10
         )));
     }
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    Ok(match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    })
+    Ok(bytes)
 }

@@ -1,12 +1,14 @@
-//! Files, processes, checksums, the cache and progress reporting.
+//! Files, text, globs, processes, checksums, the cache and progress reporting.
 
 mod cache;
 pub mod files;
+pub mod glob;
 pub mod process;
 pub mod redact;
 mod reporter;
 pub mod shell;
 mod store;
+pub mod text;
 
 pub use cache::Cache;
 pub use reporter::{Ending, Reporter, Silent, Step};

@@ -215,7 +215,7 @@ fn compile(toolchain: &Toolchain, profile: &Profile, dir: &TempDir) -> Result<()
         process::wait(&mut process::spawn(process::log_to(&mut command, &log)?)?, Some(COMPILE_LIMIT))?;
     match status {
         Some(status) if status.success() => Ok(()),
-        Some(_) => Err(broken.note(process::last_lines(&files::read_text(&log, 1 << 20)?, 12))),
+        Some(_) => Err(broken.note(process::last_lines(&files::read_lossy(&log, 1 << 20)?, 12))),
         None => Err(broken.note(format!("it did not end within {} s", COMPILE_LIMIT.as_secs()))),
     }
 }
@@ -247,7 +247,7 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
         Err(problem) => return Ok(Rung::failed(from_problem("no-emulator", problem))),
     };
     let (outcome, facts) = (machine.run(&job)?, machine.info());
-    let output = process::last_lines(&files::read_text(&log, 1 << 20)?, 12);
+    let output = process::last_lines(&files::read_lossy(&log, 1 << 20)?, 12);
     let failure = match outcome {
         Outcome::Exited(0) if output.lines().any(|line| line == "42") => {
             let how = if host::IS_LOONGARCH { "none is needed: this " } else { "" };

@@ -255,7 +255,7 @@ impl System {
 
     /// A file's text, trimmed.
     pub(crate) fn text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
-        Ok(self.load(path.as_ref(), |file| files::read_text(file, FILE_LIMIT))?.map(|(real, text)| {
+        Ok(self.load(path.as_ref(), |file| files::read_lossy(file, FILE_LIMIT))?.map(|(real, text)| {
             self.seen.borrow_mut().insert(real, Entry::File(text.clone().into_bytes()));
             text.trim().to_owned()
         }))
@@ -263,7 +263,7 @@ impl System {
 
     /// Text that no capture gets.
     pub(crate) fn private_text(&self, path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
-        Ok(self.load(path.as_ref(), |file| files::read_text(file, limit))?.map(|(_, text)| text))
+        Ok(self.load(path.as_ref(), |file| files::read_lossy(file, limit))?.map(|(_, text)| text))
     }
 
     /// The error for a file that is not as the kernel writes it.

@@ -12,8 +12,7 @@ use loongsmith_toolchain::{Mount, Sandbox, TRIPLE, Toolchain, View, host, wrappe
 
 use crate::{Forge, Plan, port::Name, tree::Tree};
 
-/// `SOURCE_DATE_EPOCH`: the start of 2025. Zip archives cannot hold a time before 1980.
-pub const EPOCH: u64 = 1_735_689_600;
+pub use loongsmith_archive::EPOCH;
 
 pub const TOOLS: &str = "/loongsmith/tools";
 const FLAG_LOG: &str = "/loongsmith/flags.log";
@@ -70,9 +69,11 @@ pub fn write_port_files(tree: &Tree, dir: &Path) -> Result<()> {
     files::remove(dir)?;
     tree.write(dir)?;
     for path in tree.0.keys().filter(|path| path.extension().is_some_and(|extension| extension == "sh")) {
-        let text = tree.file(path)?.and_then(|(bytes, _)| String::from_utf8(bytes).ok()).unwrap_or_default();
-        if text.contains("\r\n") || text.starts_with('\u{feff}') {
-            fs_err::write(dir.join(path), text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))?;
+        let bytes = tree.file(path)?.map(|(bytes, _)| bytes).unwrap_or_default();
+        if let Ok(text) = loongsmith_base::text::strict(&bytes).map(|text| text.replace("\r\n", "\n"))
+            && text.len() != bytes.len()
+        {
+            fs_err::write(dir.join(path), text)?;
         }
     }
     Ok(())

@@ -2,7 +2,6 @@
 //!
 //! This crate exists for the `loongsmith` command, and its items follow that command's needs.
 
-mod archive;
 mod build;
 mod check;
 mod checkpoint;
@@ -48,6 +47,7 @@ pub use gate::{Audited, Requires};
 pub use init::{NewPort, init};
 pub use junit::Junit;
 pub use launcher::Launcher;
+use loongsmith_archive as archive;
 pub use new_patch::{NewPatch, PatchRequest};
 pub use plan::{Plan, Request, plan};
 pub use port::{Hardware, Ladder, Place, Port, PortRung};

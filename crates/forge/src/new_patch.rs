@@ -72,7 +72,7 @@ fn with_entry(recipe: &str, patch: &Patch) -> Result<String> {
         });
     // Those lines might have been inside a string.
     let is_right = |text: &String| {
-        let recipe = port::parse(text.trim_start_matches('\u{feff}'), RECIPE).ok();
+        let recipe = port::parse(text, RECIPE).ok();
         recipe
             .and_then(|mut recipe| recipe.patches.pop())
             .is_some_and(|last| last.get_ref().file == patch.file)

@@ -24,7 +24,8 @@ pub fn load(cache: &Cache, plan: &Plan, patch: &Patch, source: &Path) -> Result<
         return Ok((local.map(|(bytes, _)| bytes).unwrap_or_default(), None));
     };
     let (download, name) = (fetch::pinned(cache, &pinned)?, &pinned.file);
-    let (reader, compressed) = archive::decompress(&cache.store().path(&download.sha256))?;
+    let (reader, compressed) =
+        archive::decompress(fs_err::File::open(cache.store().path(&download.sha256))?)?;
     let mut text = Vec::new();
     reader
         .take(SIZE_LIMIT + 1)
@@ -51,7 +52,7 @@ pub fn load(cache: &Cache, plan: &Plan, patch: &Patch, source: &Path) -> Result<
 
 /// The ways to read a patch that an editor or a checkout may have given a BOM and CRLF, likeliest first.
 fn readings(text: &[u8]) -> Vec<Vec<u8>> {
-    let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+    let text = loongsmith_base::text::strip_bom(text);
     let lines = || text.split_inclusive(|&byte| byte == b'\n');
     let finished = |mut text: Vec<u8>| {
         text.extend((!text.ends_with(b"\n")).then_some(b'\n'));

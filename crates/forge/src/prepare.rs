@@ -201,6 +201,6 @@ impl Forge {
                 }
             }
         }
-        archive::merge(&staged, &tree::inside(&dirs.source(), &source.into)?)
+        Ok(files::merge(&staged, &tree::inside(&dirs.source(), &source.into)?)?)
     }
 }

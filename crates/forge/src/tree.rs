@@ -93,6 +93,25 @@ impl Tree {
         Ok(Self(tree))
     }
 
+    /// Writes a tar archive that depends on nothing but the tree's names and contents.
+    pub fn pack(&self, file: &Path) -> Result<()> {
+        let mut packer = loongsmith_archive::Packer::new(io::BufWriter::new(fs_err::File::create(file)?));
+        for (path, content) in &self.0 {
+            match content {
+                Content::Folder => packer.directory(path)?,
+                Content::Link(target) => packer.symlink(path, target)?,
+                Content::File { data: Data::Embedded(bytes), executable, .. } => {
+                    packer.file(path, *executable, bytes.len() as u64, *bytes)?
+                }
+                Content::File { data: Data::OnDisk(original), executable, .. } => {
+                    let original = fs_err::File::open(original)?;
+                    packer.file(path, *executable, original.metadata()?.len(), original)?
+                }
+            }
+        }
+        Ok(packer.finish()?)
+    }
+
     pub fn digest(&self) -> Sha256 {
         Sha256::of(
             self.0

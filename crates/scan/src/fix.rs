@@ -124,5 +124,8 @@ fn quoted(side: &str, path: &str) -> String {
         return format!("{side}/{path}");
     }
     let escape = |byte| if plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
-    format!("\"{side}/{}\"", tree::bytes_of_name(path).into_iter().map(escape).collect::<String>())
+    format!(
+        "\"{side}/{}\"",
+        loongsmith_base::text::unescaped(path).into_iter().map(escape).collect::<String>()
+    )
 }

@@ -15,7 +15,6 @@ mod arch;
 mod bazel;
 mod c;
 mod cargo;
-mod compressed;
 mod explain;
 mod fix;
 mod flow;

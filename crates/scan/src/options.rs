@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use loongsmith_base::glob::Excludes;
 use loongsmith_report::Severity;
 
 use crate::RULES;
@@ -49,4 +50,9 @@ impl FromStr for Allowance {
             reason: reason.trim().to_owned(),
         })
     }
+}
+
+/// Patterns of paths in the tree, where `./` says nothing.
+pub fn path_patterns<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Excludes {
+    Excludes::new(patterns.into_iter().map(|pattern| pattern.trim_start_matches("./")))
 }

@@ -41,14 +41,6 @@ pub fn glob_matches(pattern: &str, text: &str) -> bool {
     }
 }
 
-/// Matches a path, a folder that holds it, or the same from any of its parts on.
-pub fn matches_path(pattern: &str, path: &str) -> bool {
-    let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
-    let within = format!("{pattern}/*");
-    let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]).chain([path]);
-    tails.any(|tail| glob_matches(pattern, tail) || glob_matches(&within, tail))
-}
-
 /// Whether `word` is one of the words of `list`.
 pub fn among(list: &str, word: &str) -> bool {
     let (list, word) = (list.as_bytes(), word.as_bytes());

@@ -2,13 +2,14 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
+use loongsmith_base::glob::Excludes;
 use loongsmith_report::{ExitStatus, Finding, Severity, counted, listed};
 use serde::Serialize;
 
 use crate::{
-    Options,
     fix::Repair,
     hit::{Hit, Kind},
+    options::{Allowance, Options, path_patterns},
     rules::unreadable,
     silence,
     tree::{FileId, Tree, Unread},
@@ -71,14 +72,18 @@ impl Report {
         };
         hits.retain(|hit| hit.reach.possible());
         hits.sort_by_key(|hit| (hit.file, hit.line));
-        report.unused_allowances.extend(options.allowances.iter().filter_map(|allowance| {
-            let used = hits
+        let allowances: Vec<_> =
+            options.allowances.iter().map(|one| (one, path_patterns([&one.pattern]))).collect();
+        for (allowance, paths) in &allowances {
+            if !hits
                 .iter()
-                .any(|hit| silence::covers(allowance, hit.kind.rule.id, &tree.files[hit.file].path));
-            (!used).then(|| format!("{}:{}", allowance.rule, allowance.pattern))
-        }));
+                .any(|hit| allowance.rule == hit.kind.rule.id && paths.matches(&tree.files[hit.file].path))
+            {
+                report.unused_allowances.push(format!("{}:{}", allowance.rule, allowance.pattern));
+            }
+        }
         for hits in hits.chunk_by(|a, b| a.file == b.file) {
-            report.add_file(tree, hits, options);
+            report.add_file(tree, hits, &allowances, options);
         }
         let unread = unread.iter().map(|(id, why)| (&tree.files[*id].path, why));
         report.add_unread(tree, unread.chain(tree.unread.iter().map(|(path, why)| (path, why))));
@@ -86,16 +91,24 @@ impl Report {
         report
     }
 
-    fn add_file(&mut self, tree: &Tree, hits: &[Hit], options: &Options) {
+    fn add_file(
+        &mut self,
+        tree: &Tree,
+        hits: &[Hit],
+        allowances: &[(&Allowance, Excludes)],
+        options: &Options,
+    ) {
         let (file, text) = (hits[0].file, tree.text(hits[0].file));
         let (path, lines): (_, Vec<_>) = (&tree.files[file].path, text.lines().collect());
         let mut groups: Vec<(&Kind, bool, Vec<&Hit>)> = Vec::new();
         for hit in hits {
             let (rule, sure) =
                 (hit.kind.rule.id, hit.reach >= Truth::Likely || hit.kind.severity == Severity::Note);
-            let allowed = options.allowances.iter().find(|allowance| silence::covers(allowance, rule, path));
-            if let Some(reason) =
-                allowed.map(|it| it.reason.clone()).or_else(|| silence::by_comment(&lines, hit.line, rule))
+            let allowed =
+                allowances.iter().find(|(allowance, paths)| allowance.rule == rule && paths.matches(path));
+            if let Some(reason) = allowed
+                .map(|(allowance, _)| allowance.reason.clone())
+                .or_else(|| silence::by_comment(&lines, hit.line, rule))
             {
                 let (path, line) =
                     (format!("{}{path}", tree.prefix), Some(hit.line).filter(|line| *line > 0));

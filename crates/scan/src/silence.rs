@@ -1,7 +1,5 @@
 //! Findings that the user has judged, each with a reason.
 
-use crate::{Allowance, pattern::matches_path};
-
 const MARK: &str = "loongsmith: allow(";
 
 /// The reason in a comment on this line, or alone on the line above. A file as a whole takes one on any line.
@@ -25,8 +23,4 @@ pub fn by_comment(lines: &[&str], line: u32, rule: &str) -> Option<String> {
             .and_then(reason)
             .or_else(|| lines.get(line.checked_sub(2)?).filter(alone).and_then(reason)),
     }
-}
-
-pub fn covers(allowance: &Allowance, rule: &str, path: &str) -> bool {
-    allowance.rule == rule && matches_path(&allowance.pattern, path)
 }

@@ -2,8 +2,9 @@
 
 use std::io::Read;
 
+use loongsmith_archive::byte_size;
+
 use super::{Fault, MAX_IMAGES, MAX_UNPACKED, Survey, after_padding, damaged, number, part};
-use crate::input::byte_size;
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const PACKED_MAGIC: &[u8] = b"CCOB";

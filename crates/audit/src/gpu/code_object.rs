@@ -1,5 +1,6 @@
 //! An AMDGPU ELF file: its header, and the MessagePack note that declares its kernels.
 
+use loongsmith_archive::byte_size;
 use object::{
     LittleEndian as Le,
     elf::{EM_AMDGPU, FileHeader64},
@@ -8,7 +9,6 @@ use object::{
 use rmpv::{ValueRef, decode::read_value_ref_with_max_depth};
 
 use super::{Fault, GpuArgument, GpuForm, GpuImage, GpuKernel, MAX_METADATA, Survey, damaged, processors};
-use crate::input::byte_size;
 
 const OSABI_HSA: u8 = 64;
 const NT_METADATA: u32 = 32;

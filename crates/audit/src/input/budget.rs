@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 /// A file that is larger than this is examined alone.
 const CAPACITY: u64 = 1 << 30;
 /// The least that a job counts for, which also bounds the number of mapped files.
-const LEAST: u64 = 1 << 20;
+const MIN_JOB: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Budget {
@@ -22,7 +22,7 @@ pub struct Permit<'a> {
 impl Budget {
     /// Waits until `bytes` are free. The caller must hold no other permit, and must not be one of the pool's threads.
     pub fn reserve(&self, bytes: u64) -> Permit<'_> {
-        let bytes = bytes.clamp(LEAST, CAPACITY);
+        let bytes = bytes.clamp(MIN_JOB, CAPACITY);
         let held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
         let waited = self.freed.wait_while(held, |held| *held + bytes > CAPACITY);
         *waited.unwrap_or_else(PoisonError::into_inner) += bytes;

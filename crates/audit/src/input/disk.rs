@@ -5,10 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_archive::Error;
 use walkdir::WalkDir;
 
-use super::{Place, ReadError, Shared};
-use crate::Options;
+use super::{
+    place::Place,
+    visit::{Item, Walk},
+};
+use crate::options::Options;
 
 /// A path as the report shows it.
 pub fn displayed(path: &Path, options: &Options) -> String {
@@ -19,39 +23,38 @@ pub fn displayed(path: &Path, options: &Options) -> String {
     }
 }
 
-/// The files in `paths`, by name within each folder. A given path may be a link or a pipe; in a folder, only plain
+/// The files in `paths`, by name within each directory. A given path may be a link or a pipe; in a directory, only plain
 /// files count.
-pub(super) fn list(paths: &[PathBuf], as_needed: bool, shared: &Shared) -> Vec<(PathBuf, Place)> {
-    let options = shared.options;
+pub fn list(paths: &[PathBuf], options: &Options, is_dependency: bool, walk: &Walk) -> Vec<(PathBuf, Place)> {
     let mut files = Vec::new();
     for (input, root) in paths.iter().enumerate() {
         let real_root = root.canonicalize().unwrap_or_else(|_| root.clone());
-        let entries = WalkDir::new(root)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(|entry| !shared.excludes(&displayed(entry.path(), options)));
-        for (index, entry) in entries.enumerate() {
-            let place_of = |path: &Path| {
-                let order = vec![input as u64, index as u64];
-                let place = Place::on_disk(displayed(path, options), path.to_owned(), order, options.limits);
-                Place { as_needed, ..place }
-            };
+        let place_of = |path: &Path, index: usize| {
+            let order = vec![input as u64, index as u64];
+            Place {
+                is_dependency,
+                ..Place::on_disk(displayed(path, options), path.to_owned(), order, options.limits)
+            }
+        };
+        let entries = WalkDir::new(root).sort_by_file_name().into_iter();
+        for (index, entry) in
+            entries.filter_entry(|entry| !walk.excludes(&place_of(entry.path(), 0))).enumerate()
+        {
             match entry {
                 Ok(entry) if entry.file_type().is_file() || (entry.depth() == 0 && !root.is_dir()) => {
-                    let place = place_of(entry.path());
+                    let place = place_of(entry.path(), index);
                     files.push((entry.into_path(), place));
                 }
                 Ok(entry) if entry.depth() > 0 && entry.path_is_symlink() => {
-                    // A link within the folder leads to a file that is audited under its own name.
+                    // A link within the directory leads to a file that is audited under its own name.
                     if fs::canonicalize(entry.path()).is_ok_and(|real| !real.starts_with(&real_root)) {
-                        shared.record(|found| found.outward_links.push(displayed(entry.path(), options)));
+                        walk.visit(&place_of(entry.path(), index), Item::OutwardLink);
                     }
                 }
                 Ok(_) => {}
                 Err(error) => {
                     let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-                    shared
-                        .report_error(&place_of(error.path().unwrap_or(root)), Err(ReadError::System(cause)));
+                    walk.report(&place_of(error.path().unwrap_or(root), index), Err(Error::System(cause)));
                 }
             }
         }

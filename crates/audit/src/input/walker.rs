@@ -1,33 +1,47 @@
 //! Takes one file or member, and does what its format calls for.
 
 use std::{
+    ffi::OsStr,
     fs::File,
     io::{self, Read, Seek},
+    os::unix::ffi::OsStrExt,
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
+    sync::Arc,
 };
 
-use super::{
-    Place, ReadError, Shared,
-    budget::Permit,
-    bytes::Bytes,
-    format::{self, Format, HEAD, Promise},
+use loongsmith_archive::{
+    ArRole, Bytes, EntryKind, Error, Format, HEAD, Inspect, Zip, ZipMember, drain, ends_as_zip, read_ar,
+    read_head, read_stream,
 };
-use crate::{examine::examine, rules};
+use loongsmith_base::text;
+
+use super::{
+    budget::Permit,
+    error::ReadError,
+    expected::{ExpectedKind, LFS_POINTER, is_damaged_binary},
+    place::Place,
+    visit::{Item, Walk},
+};
+use crate::wheel::Wheel;
 
 /// How much of a compressed file that holds no code is unpacked, in case its checksum shows that it did.
 const MAX_VERIFIED: u64 = 64 << 20;
 /// How much of a file of unknown size is read before it counts as a large one.
-const SMALL: u64 = 16 << 20;
+const MAX_SMALL: u64 = 16 << 20;
+/// Every format of a script's payload has a NUL this near its start, unless a stored name is longer still.
+const MAX_BEFORE_NUL: usize = 1024;
+
+type Result<T = ()> = std::result::Result<T, Error>;
 
 #[derive(Clone, Copy)]
-pub(super) struct Walker<'a, 'scope> {
-    pub shared: &'scope Shared<'scope>,
+pub struct Walker<'a, 'scope> {
+    pub walk: &'scope Walk<'scope>,
     pub pool: &'a rayon::Scope<'scope>,
 }
 
 impl<'scope> Walker<'_, 'scope> {
-    pub fn file(self, path: &Path, place: &Place) -> Result<(), ReadError> {
+    pub fn file(self, path: &Path, place: &Place) -> Result {
         let mut file = File::open(path)?;
         if !file.metadata()?.is_file() {
             return self.stream(&mut file, None, place);
@@ -44,13 +58,9 @@ impl<'scope> Walker<'_, 'scope> {
         }
     }
 
-    pub fn bytes(self, bytes: Bytes, place: &Place) -> Result<(), ReadError> {
+    fn bytes(self, bytes: Bytes, place: &Place) -> Result {
         match Format::of(&bytes, place.name()) {
-            Format::Elf => {
-                let permit = self.shared.budget.reserve(bytes.len() as u64);
-                self.spawn(permit, place, move |shared, place| shared.examine(&bytes, place));
-                Ok(())
-            }
+            Format::Elf => self.elf(self.walk.budget.reserve(bytes.len() as u64), bytes, place),
             Format::ZipPrefix => self.script(&bytes, place),
             Format::Zip => self.zip(&bytes, place),
             Format::Ar => self.ar(&bytes, place),
@@ -59,156 +69,240 @@ impl<'scope> Walker<'_, 'scope> {
     }
 
     /// Reads as much of `reader` as its format needs, which may not be all.
-    pub fn stream(self, reader: &mut dyn Read, size: Option<u64>, place: &Place) -> Result<(), ReadError> {
+    fn stream(self, reader: &mut dyn Read, mut size: Option<u64>, place: &Place) -> Result {
         let head = read_head(reader)?;
         let mut whole = head.as_slice().chain(reader);
         match Format::of(&head, place.name()) {
             Format::Elf => {
                 let mut start = Vec::new();
-                if size.is_none() {
-                    whole.by_ref().take(SMALL).read_to_end(&mut start)?;
+                if size.is_none()
+                    && (whole.by_ref().take(MAX_SMALL).read_to_end(&mut start)? as u64) < MAX_SMALL
+                {
+                    size = Some(start.len() as u64);
                 }
-                let size = size.or(Some(start.len() as u64).filter(|&read| read < SMALL));
-                let permit = self.shared.budget.reserve(size.unwrap_or(u64::MAX));
-                let bytes = load(start, &mut whole, size, place)?;
-                self.spawn(permit, place, move |shared, place| shared.examine(&bytes, place));
-                Ok(())
+                let permit = self.walk.budget.reserve(size.unwrap_or(u64::MAX));
+                self.elf(permit, place.meter.load(&mut start.as_slice().chain(whole), size)?, place)
             }
             Format::Zip | Format::ZipPrefix | Format::Ar => {
-                let bytes = load(Vec::new(), &mut whole, size, place)?;
-                let place = Place { held: place.held + bytes.len() as u64, ..place.clone() };
+                let bytes = place.meter.load(&mut whole, size)?;
+                let place = Place { meter: place.meter.holding(&bytes), ..place.clone() };
                 self.bytes(bytes, &place)
             }
-            Format::Tar => self.tar(&mut whole, &place.opened()?),
-            Format::Cpio => self.cpio(&mut whole, &place.opened()?, None),
-            Format::Rpm => self.rpm(&mut whole, &place.opened()?),
+            Format::Tar | Format::Cpio | Format::Rpm => self.entries(&mut whole, place.name(), place),
             Format::Compressed(codec) => {
-                let place = place.opened()?;
-                let mut plain = codec.decode(whole, &place)?;
+                let place = place.inside(&place.meter.nested()?);
+                let mut plain = codec.decode(whole, &place.meter)?;
                 self.stream(&mut plain, None, &place)?;
-                drain(&mut plain.take(MAX_VERIFIED)).map(drop)
+                drain(&mut plain.take(MAX_VERIFIED))
             }
             other => self.other(other, &head, place),
         }
     }
 
-    /// A file that is neither ELF nor a container that can be opened.
-    pub fn other(self, format: Format, head: &[u8], place: &Place) -> Result<(), ReadError> {
+    fn elf(self, permit: Permit<'scope>, bytes: Bytes, place: &Place) -> Result {
+        self.spawn(permit, place, move |walk, place| {
+            walk.visit(place, Item::Elf(&bytes));
+            Ok(())
+        })
+    }
+
+    /// An archive that can only be read in order.
+    fn entries(self, reader: &mut dyn Read, name: &str, place: &Place) -> Result {
+        let mut index = 0;
+        read_stream(reader, name, &place.meter, &mut |entry| {
+            let member = place.member(index, entry.name, entry.meter);
+            index += 1;
+            match entry.kind {
+                EntryKind::File(file) if !self.walk.excludes(&member) => {
+                    let size = file.bytes_left();
+                    let result = self.stream(file, Some(size), &member);
+                    if file.has_failed() { result } else { self.settle(&member, result) }
+                }
+                EntryKind::Unreadable(error) if !self.walk.excludes(&member) => {
+                    self.settle(&member, Err(error))
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
+    fn ar(self, bytes: &Bytes, place: &Place) -> Result {
+        let (mut index, archive) = (0, Arc::from(place.path.as_str()));
+        read_ar(bytes, &place.meter, |member| {
+            let mut inner = place.member(index, member.name, member.meter);
+            index += 1;
+            if self.walk.excludes(&inner) {
+                return Ok(());
+            }
+            if member.role == ArRole::Object {
+                inner.archive = Some(Arc::clone(&archive));
+            }
+            let result = match member.bytes {
+                None => self.thin_member(member.name, place, &inner),
+                Some(bytes) if member.role == ArRole::DebData => {
+                    // People know a package's files by where they install, not by its wrapping.
+                    inner.path.clone_from(&place.path);
+                    self.entries(&mut &*bytes, &text::escaped(member.name), &inner)
+                }
+                Some(bytes) => self.bytes(bytes, &inner),
+            };
+            self.settle(&inner, result)
+        })
+    }
+
+    fn thin_member(self, name: &[u8], archive: &Place, member: &Place) -> Result {
+        let Some(directory) = archive.disk.as_deref().and_then(Path::parent) else {
+            return Err(Error::Unsupported("a thin archive that is itself packed".into()));
+        };
+        let path = directory.join(OsStr::from_bytes(name));
+        if !path.metadata()?.is_file() {
+            return Err(Error::damaged("a thin archive's member is not a plain file"));
+        }
+        self.file(&path, member)
+    }
+
+    fn zip(self, bytes: &Bytes, place: &Place) -> Result {
+        let Zip { mut members, directory_error } = Zip::open(bytes, &place.meter)?;
+        members.retain(|member| member.size > 0 || !member.name.ends_with(b"/") || member.head().is_err());
+        let names: Vec<_> = members.iter().map(|member| &*member.decoded_name).collect();
+        let text_of = |name: &str| {
+            let (member, mut bytes) =
+                (members.iter().find(|member| member.decoded_name == name)?, Vec::new());
+            // If it is damaged, that is reported when its turn comes.
+            member.open().ok()?.take(Wheel::MAX_METADATA).read_to_end(&mut bytes).ok()?;
+            Some(text::lossy(&bytes).into_owned())
+        };
+        let wheel = Wheel::read(place.name(), &names, text_of).map(Arc::new);
+        if let Some(wheel) = &wheel {
+            self.walk.visit(place, Item::Wheel(wheel, &names));
+        }
+        for (index, member) in members.into_iter().enumerate() {
+            let inner = Place { wheel: wheel.clone(), ..place.member(index, &member.name, &member.meter) };
+            if !self.walk.excludes(&inner) {
+                self.settle(&inner, self.zip_member(member, &inner))?;
+            }
+        }
+        directory_error.map_or(Ok(()), Err)
+    }
+
+    fn zip_member(self, member: ZipMember, place: &Place) -> Result {
+        let head = member.head()?;
+        match Format::of(&head, place.name()) {
+            Format::Elf => self.spawn(self.walk.budget.reserve(member.size), place, move |walk, place| {
+                let bytes = member.load()?;
+                read_recorded(walk, &member, &mut &*bytes, place, |_| Ok(()))?;
+                walk.visit(place, Item::Elf(&bytes));
+                Ok(())
+            }),
+            // Only its checksum shows that it was not an ELF file before some damage.
+            Format::Unknown => {
+                let is_symlink = member.is_symlink;
+                self.spawn(self.walk.budget.reserve(0), place, move |walk, place| {
+                    read_recorded(walk, &member, &mut member.open()?, place, |_| Ok(()))
+                })?;
+                // A link holds the path of its target, whatever it is called.
+                if is_symlink { Ok(()) } else { self.other(Format::Unknown, &head, place) }
+            }
+            _ => read_recorded(self.walk, &member, &mut member.open()?, place, |reader| {
+                self.stream(reader, Some(member.size), place)
+            }),
+        }
+    }
+
+    /// A script may carry an archive or a program after its text, as makeself and conda installers do.
+    fn script(self, bytes: &Bytes, place: &Place) -> Result {
+        let Some(nul) = memchr::memchr(0, bytes) else { return self.other(Format::Unknown, bytes, place) };
+        match (payload(bytes, nul), ends_as_zip(bytes)) {
+            // A zip's offsets may count from the start of the script.
+            (None | Some((Format::Zip, _)), true) => self.zip(bytes, place),
+            (Some((_, payload)), _) => {
+                self.bytes(payload, &place.member(0, b"(payload)", &place.meter.nested()?))
+            }
+            (None, false) => {
+                self.walk.visit(place, Item::ScriptData(bytes.len() - nul));
+                self.other(Format::Unknown, bytes, place)
+            }
+        }
+    }
+
+    /// A file that is neither ELF nor an archive that can be opened.
+    fn other(self, format: Format, head: &[u8], place: &Place) -> Result {
         let head = &head[..head.len().min(HEAD)];
-        let stands_for_code = place.archive.is_some() || Promise::of(place.name()) == Some(Promise::Code);
+        let expects_code =
+            place.archive.is_some() || ExpectedKind::of(place.name()) == Some(ExpectedKind::Code);
         match format {
-            Format::Closed(what) => return Err(ReadError::Unsupported(what.to_owned())),
-            Format::Unknown if format::is_damaged_binary(head, place.name()) => {
-                return Err(ReadError::damaged(match head {
+            Format::Unsupported(what) => return Err(Error::Unsupported(what.to_owned())),
+            Format::Unknown if is_damaged_binary(head, place.name()) => {
+                return Err(Error::damaged(match head {
                     [] => "the file is empty",
-                    _ if head.starts_with(format::LFS_POINTER) => "it is a Git LFS pointer, not the file",
+                    _ if head.starts_with(LFS_POINTER) => "it is a Git LFS pointer, not the file",
                     _ => "it does not start as a file of its kind does",
                 }));
             }
-            Format::Bitcode if stands_for_code => {
-                self.shared.report(place, rules::not_compiled::report_bitcode)
-            }
-            Format::OtherSystem(format) if stands_for_code => {
-                self.shared.report(place, |file| rules::foreign::report_format(file, format));
-            }
+            Format::Bitcode if expects_code => self.walk.visit(place, Item::Bitcode),
+            Format::OtherSystem(format) if expects_code => self.walk.visit(place, Item::OtherSystem(format)),
             _ => {}
         }
         Ok(())
     }
 
-    /// One member of a container that can only be read in order. Damage inside the member is its own; damage to the
-    /// container is returned, since nothing after it can be found.
-    pub fn streamed_member(self, reader: &mut dyn Read, size: u64, place: &Place) -> Result<(), ReadError> {
-        place.meter.expect(size)?;
-        let mut member = Member { reader, left: size, failure: None };
-        if !self.shared.excludes(&place.path) {
-            let result = self.stream(&mut member, Some(size), place);
-            if member.failure.is_none() {
-                self.settle(place, result)?;
-            }
-        }
-        match member.failure.take().map_or_else(|| drain(&mut member), Err) {
-            Err(ReadError::Damaged(why)) => Err(ReadError::Damaged(format!("{why}, in `{}`", place.name()))),
-            other => other.map(drop),
-        }
-    }
-
     /// Keeps a member's error from hiding the members after it.
-    pub fn settle(self, place: &Place, result: Result<(), ReadError>) -> Result<(), ReadError> {
-        match result {
-            Err(error) if error.ends_file() => return Err(error),
-            result => self.shared.report_error(place, result),
+    fn settle(self, place: &Place, result: Result) -> Result {
+        if result.as_ref().is_err_and(Error::ends_file) {
+            return result;
         }
+        self.walk.report(place, result);
         Ok(())
     }
 
-    pub fn spawn(
+    fn spawn(
         self,
         permit: Permit<'scope>,
         place: &Place,
-        job: impl FnOnce(&Shared, &Place) -> Result<(), ReadError> + Send + 'scope,
-    ) {
-        let (shared, place) = (self.shared, place.clone());
+        job: impl FnOnce(&Walk, &Place) -> Result + Send + 'scope,
+    ) -> Result {
+        let (walk, place) = (self.walk, place.clone());
         self.pool.spawn(move |_| {
-            let result = catch_unwind(AssertUnwindSafe(|| job(shared, &place)));
-            shared.report_error(&place, result.unwrap_or(Err(ReadError::Bug)));
+            match catch_unwind(AssertUnwindSafe(|| job(walk, &place))) {
+                Ok(result) => walk.report(&place, result),
+                Err(_) => walk.visit(&place, Item::Unreadable(ReadError::Bug)),
+            }
             drop(permit);
         });
-    }
-}
-
-impl Shared<'_> {
-    pub(super) fn examine(&self, bytes: &[u8], place: &Place) -> Result<(), ReadError> {
-        let examined = examine(bytes, place, self.options)?;
-        self.record(|found| found.files.push(examined));
         Ok(())
     }
 }
 
-/// Exactly `left` bytes of a container's stream. It remembers a failure, which some decompressors would not repeat.
-struct Member<'a> {
-    reader: &'a mut dyn Read,
-    left: u64,
-    failure: Option<ReadError>,
-}
-
-impl Read for Member<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let failure = match self.reader.take(self.left).read(buffer) {
-            Ok(0) if self.left > 0 && !buffer.is_empty() => ReadError::damaged("the archive ends early"),
-            Ok(read) => {
-                self.left -= read as u64;
-                return Ok(read);
-            }
-            Err(error) => error.into(),
-        };
-        Err(self.failure.insert(failure).clone().into())
-    }
-}
-
-pub fn read_head(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
-    let mut head = Vec::with_capacity(HEAD);
-    reader.take(HEAD as u64).read_to_end(&mut head)?;
-    Ok(head)
-}
-
-/// Reads to the end, where checksums are verified, and returns how far that was.
-pub fn drain(reader: &mut dyn Read) -> Result<u64, ReadError> {
-    Ok(io::copy(reader, &mut io::sink())?)
-}
-
-/// Reads the rest of a file into memory, after its `start`.
-pub fn load(
-    mut start: Vec<u8>,
-    rest: &mut dyn Read,
-    size: Option<u64>,
+/// Lets `consume` read a zip's member, and reads the rest. One that a wheel's `RECORD` lists is hashed on the way.
+fn read_recorded(
+    walk: &Walk,
+    member: &ZipMember,
+    content: &mut dyn Read,
     place: &Place,
-) -> Result<Bytes, ReadError> {
-    let size = size.unwrap_or(0);
-    let room = place.room(size)?;
-    let missing = usize::try_from(size).unwrap_or(usize::MAX).saturating_sub(start.len());
-    start.try_reserve_exact(missing).map_err(|error| ReadError::System(error.to_string()))?;
-    rest.take(room.saturating_add(1)).read_to_end(&mut start)?;
-    place.room(start.len() as u64)?;
-    Ok(Bytes::new(start))
+    consume: impl FnOnce(&mut dyn Read) -> Result,
+) -> Result {
+    let recorded = place.wheel.as_ref().and_then(|wheel| wheel.recorded(&member.decoded_name));
+    let mut hasher = recorded.and_then(|recorded| recorded.hasher());
+    let mut content = Inspect(content, |bytes: &[u8]| {
+        if let Some(hasher) = &mut hasher {
+            hasher.update(bytes);
+        }
+    });
+    consume(&mut content)?;
+    drain(&mut content)?;
+    if let (Some(recorded), Some(hasher)) = (recorded, hasher) {
+        walk.visit(place, Item::WheelMember { recorded, size: member.size, digest: &hasher.finish() });
+    }
+    Ok(())
+}
+
+/// What starts on one of the lines just before the first NUL, if its format is known.
+fn payload(bytes: &Bytes, nul: usize) -> Option<(Format, Bytes)> {
+    let from = nul.saturating_sub(MAX_BEFORE_NUL);
+    memchr::memchr_iter(b'\n', &bytes[from..nul]).find_map(|at| {
+        let start = from + at + 1;
+        let rest = bytes.part(start as u64, (bytes.len() - start) as u64)?;
+        let format = Format::of(&rest, "");
+        (!matches!(format, Format::Unknown | Format::Inert | Format::ZipPrefix)).then_some((format, rest))
+    })
 }

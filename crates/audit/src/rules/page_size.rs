@@ -1,9 +1,10 @@
+use loongsmith_archive::byte_size;
 use loongsmith_report::Rule;
 use loongsmith_target::World;
 use object::{LittleEndian as Le, elf, read::elf::ProgramHeader};
 
 use super::Subject;
-use crate::{FileReport, elf::Segment, input::byte_size};
+use crate::{FileReport, elf::Segment};
 
 pub const RULE: Rule = Rule {
     id: "page-size",

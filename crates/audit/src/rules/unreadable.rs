@@ -1,3 +1,4 @@
+use loongsmith_archive::Error;
 use loongsmith_report::Rule;
 
 use crate::{FileReport, Models, input::ReadError};
@@ -13,12 +14,12 @@ be found. A file that is named like a binary or an archive, and holds neither, c
 
 pub fn report(file: &mut FileReport, error: &ReadError) {
     let help = match error {
-        ReadError::System(_) => "check the path and its permissions",
-        ReadError::Damaged(_) => {
+        ReadError::Archive(Error::System(_)) => "check the path and its permissions",
+        ReadError::Damaged(_) | ReadError::Archive(Error::Damaged(_)) => {
             "fetch or build it again; if it is broken on purpose, leave it out with `--exclude`"
         }
         ReadError::Bug => "please report this, with the file if you can",
-        _ => "unpack it yourself and audit the folder, or leave it out with `--exclude`",
+        _ => "unpack it yourself and audit the directory, or leave it out with `--exclude`",
     };
     file.models = Models::unknown();
     file.doubt(RULE.error(error.to_string()).help(help));

@@ -36,7 +36,7 @@ fn identify(subject: &Path) -> Result<Cpu, Problem> {
             .map(Cpu::from)
             .map_err(|error| Problem::new(format!("{error}, and no file has that name")).help(error.help()));
     }
-    Cpu::from_text(&files::read_text(file, TEXT_LIMIT)?).ok_or_else(|| {
+    Cpu::from_text(&files::read_lossy(file, TEXT_LIMIT)?).ok_or_else(|| {
         Problem::new(format!(
             "`{name}` describes no LoongArch CPU: it has neither a known model nor LoongArch's flags"
         ))

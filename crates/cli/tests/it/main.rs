@@ -1,6 +1,7 @@
 //! Tests of the real binary.
 #![allow(clippy::unwrap_used)]
 
+mod archives;
 mod audit;
 mod audit_inputs;
 mod audit_rules;

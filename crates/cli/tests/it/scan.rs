@@ -87,8 +87,8 @@ fn a_damaged_archive_is_no_pass() {
     project.sh(r#"tar cf a.tar demo; : >empty.tgz; gzip <a.tar | head -c 40 >cut.tgz
         python3 -c 'import gzip; open("bad.tgz", "wb").write(gzip.compress(open("a.tar", "rb").read(), 0).replace(b"_mm", b"_xx"))'"#);
     scan(&project, "bad.tgz").exits(2).says("checksum");
-    scan(&project, "cut.tgz").exits(2).says("cut short");
-    scan(&project, "empty.tgz").exits(2).says("it is empty");
+    scan(&project, "cut.tgz").exits(2).says("cut off");
+    scan(&project, "empty.tgz").exits(2).says("is empty");
 }
 
 #[test]

@@ -42,26 +42,6 @@ fn a_download_is_pinned_and_may_have_several_locations() {
 }
 
 #[test]
-fn every_kind_of_archive_unpacks() {
-    let lab = loongsmith_testkit::Lab::new(&["zip", "zstd", "xz-utils", "bzip2"]);
-    lab.write("top/文 件", "text");
-    lab.sh("for e in tar tar.bz2 tar.xz tar.zst; do tar caf a.$e top; done; zip -qr a.zip top");
-    let project = Project::new();
-    for kind in ["tar", "tar.bz2", "tar.xz", "tar.zst", "zip"] {
-        let file = lab.path(&format!("a.{kind}")).display().to_string();
-        project.port(
-            "p",
-            &format!(
-                "[[source]]\nurl = 'file://{file}'\nsha256 = '{}'\ninto = '{kind}'\n",
-                project.sum(&file)
-            ),
-        );
-        project.run("prepare ./p --offline").exits(0);
-        assert_eq!(project.read(&format!("work/ports/p/source/{kind}/文 件")), "text");
-    }
-}
-
-#[test]
 fn an_archive_path_that_leaves_its_folder_is_refused() {
     let project = with_tree();
     let url = project.serve();
@@ -71,8 +51,8 @@ fn an_archive_path_that_leaves_its_folder_is_refused() {
         tar cf www/link.tar link; tar rf www/link.tar --transform s,^demo-1.0,link, demo-1.0/unique
         head -c 100 www/demo.tar.gz >www/cut.tar");
     for (name, message) in [
-        ("up", "leaves its folder"),
-        ("absolute", "leaves its folder"),
+        ("up", "leaves its directory"),
+        ("absolute", "leaves its directory"),
         ("link", "through a link"),
         ("cut", "cannot unpack `cut.tar`"),
     ] {

@@ -12,7 +12,7 @@ use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
 use super::Download;
-use crate::{archive, tree::Tree};
+use crate::tree::Tree;
 
 pub const ARCHIVE: &str = "crates.tar";
 
@@ -49,7 +49,7 @@ pub fn fetch(cache: &Cache, given: &[Download], tree: &Path, package: &Path) -> 
         command.arg("--manifest-path").arg(fenced(fence.path(), tree, package)?.join("Cargo.toml"));
         let settings = process::capture(&mut command, "cargo cannot fetch the crates of Cargo.lock")?;
         files::write(&scratch.path().join("config.toml"), settings)?;
-        archive::pack(&Tree::read(scratch.path(), |_| false)?, file)?;
+        Tree::read(scratch.path(), |_| false)?.pack(file)?;
         step.finish();
         Ok(())
     });

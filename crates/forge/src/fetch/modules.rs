@@ -7,7 +7,7 @@ use loongsmith_report::Problem;
 use loongsmith_toolchain::{Toolchain, View};
 
 use super::{Download, curl, first_that_works};
-use crate::{archive, tree::Tree};
+use crate::tree::Tree;
 
 pub const ARCHIVE: &str = "modules.tar";
 /// Go's own limit on a module.
@@ -125,7 +125,7 @@ pub fn fetch(
             })
             .map_err(|problem| problem.help("check `GOPROXY`, or run `go mod vendor` in the source"))?;
         }
-        archive::pack(&Tree::read(scratch.path(), |_| false)?, file)?;
+        Tree::read(scratch.path(), |_| false)?.pack(file)?;
         step.finish();
         Ok(())
     });

@@ -87,7 +87,7 @@ fn read_page(cache: &Cache, page: &str, options: &[String]) -> Result<Vec<Listed
     let scratch = cache.scratch()?;
     let saved = scratch.path().join("page");
     let reached = curl(cache, page, options, &saved)?;
-    Ok(links(&files::read_text(&saved, PAGE_LIMIT)?, &reached))
+    Ok(links(&files::read_lossy(&saved, PAGE_LIMIT)?, &reached))
 }
 
 /// Downloads the file that `choose` picks from all that the user's indexes have of the project, and returns its name.

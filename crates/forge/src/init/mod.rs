@@ -41,7 +41,7 @@ impl Project<'_> {
     /// A file that is missing or unreadable says nothing.
     fn text(&self, file: impl AsRef<Path>) -> String {
         let path = self.0.join(file);
-        path.is_file().then(|| files::read_text(&path, TEXT_LIMIT).ok()).flatten().unwrap_or_default()
+        path.is_file().then(|| files::read_lossy(&path, TEXT_LIMIT).ok()).flatten().unwrap_or_default()
     }
 
     fn toml(&self, file: impl AsRef<Path>, keys: &[&str]) -> Option<toml::Value> {

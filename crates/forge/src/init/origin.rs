@@ -84,7 +84,10 @@ impl Origin {
         let path = Some(shell::text(&path)?).filter(|path| !path.is_empty()).unwrap_or(".");
         // Otherwise each edit of the recipe would be a change of the source.
         let own = match port.strip_prefix(&tree).ok().map(shell::text).transpose()? {
-            Some(own) => super::list("exclude", [globset::escape(if own.is_empty() { RECIPE } else { own })]),
+            Some(own) => super::list(
+                "exclude",
+                [loongsmith_base::glob::escape(if own.is_empty() { RECIPE } else { own })],
+            ),
             None => String::new(),
         };
         let named = Self::named(&tree.file_name().unwrap_or_default().to_string_lossy());

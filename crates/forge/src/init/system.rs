@@ -136,10 +136,11 @@ fn cargo(_: &Cache, project: &Project, about: &About) -> Result<Draft> {
         let members = project
             .toml("Cargo.toml", &["workspace", "members"])
             .and_then(|all| all.try_into::<Vec<String>>().ok());
-        let members: Vec<_> = members.iter().flatten().flat_map(|one| globset::Glob::new(one)).collect();
+        let members: Vec<_> =
+            members.iter().flatten().flat_map(|one| loongsmith_base::glob::Glob::new(one)).collect();
         let manifests = project.files().filter(|path| path.ends_with("Cargo.toml"));
         let dirs = manifests.filter_map(|path| Some(path.parent()?.to_owned()));
-        let dirs = dirs.filter(|dir| members.iter().any(|glob| glob.compile_matcher().is_match(dir)));
+        let dirs = dirs.filter(|dir| members.iter().any(|glob| glob.matches_exactly(dir)));
         names = dirs.flat_map(|dir| programs(project, &dir)).collect();
     }
     names.sort();

@@ -19,7 +19,7 @@ pub fn parse(text: &str, file: &str) -> Result<Recipe> {
 
 fn read(text: &str) -> std::result::Result<Recipe, Mistake> {
     let whole = |message: String, help: String| Mistake { span: 0..0, message, help };
-    if let Some(at) = text.find(['\u{fffd}', '\0']) {
+    if let Some(at) = text.find('\0') {
         return Err(Mistake {
             span: at..at,
             ..whole("this is not UTF-8 text".into(), "save the file as UTF-8".into())

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, ops::Deref, path::Path};
 
-use globset::{GlobBuilder, GlobMatcher};
+use loongsmith_base::glob::Glob;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use toml::Spanned;
 
@@ -155,22 +155,20 @@ checked_text!(
 #[serde(try_from = "Inner")]
 pub struct Pattern {
     text: Inner,
-    matcher: GlobMatcher,
+    matcher: Glob,
 }
 
 impl TryFrom<Inner> for Pattern {
     type Error = String;
 
     fn try_from(text: Inner) -> Result<Self, String> {
-        let glob =
-            GlobBuilder::new(&text).literal_separator(true).build().map_err(|error| error.to_string())?;
-        Ok(Self { matcher: glob.compile_matcher(), text })
+        Ok(Self { matcher: Glob::new(&text)?, text })
     }
 }
 
 impl Pattern {
     pub fn matches(&self, path: impl AsRef<Path>) -> bool {
-        path.as_ref().ancestors().any(|path| self.matcher.is_match(path))
+        self.matcher.matches(path)
     }
 
     pub fn text(&self) -> &Inner {

@@ -83,7 +83,7 @@ impl Forge {
                 (format!("{}-source-{at}.tar", plan.name), format!("folder {}", folder.digest()));
             Ok((
                 *at,
-                Download::made(&self.cache, &[], &name, &pin, |file| archive::pack(folder, file))
+                Download::made(&self.cache, &[], &name, &pin, |file| folder.pack(file))
                     .map(|made| Download { name, ..made })?,
             ))
         };

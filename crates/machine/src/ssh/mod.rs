@@ -74,7 +74,7 @@ impl Board {
             library_path: Vec::new(),
             timeout: Some(SURVEY_LIMIT),
         })?;
-        let read = |file: &Path| files::read_text(file, 1 << 20).unwrap_or_default();
+        let read = |file: &Path| files::read_lossy(file, 1 << 20).unwrap_or_default();
         let refuse = |why: &str| Problem::new(format!("the board `{}` {why}", self.host));
         if outcome != Outcome::Exited(0) {
             return Err(refuse("did not describe itself").note(loongsmith_report::printable(&read(&log))));

@@ -20,7 +20,9 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(log: impl Read + 'a) -> io::Result<Self> {
-        let log = BufReader::with_capacity(1 << 16, crate::compressed::plain(log)?);
+        let (log, _) = loongsmith_archive::decompress(log)?;
+        let log: Box<dyn Read> = Box::new(loongsmith_base::text::lenient_reader(log));
+        let log = BufReader::with_capacity(1 << 16, log);
         Ok(Self { log, raw: Vec::new(), in_line: false, number: 0, text: Vec::new(), before: Vec::new() })
     }
 
@@ -35,10 +37,6 @@ impl<'a> Reader<'a> {
         }
         self.number += u64::from(!self.in_line);
         self.in_line = !self.raw.ends_with(b"\n");
-        // Without its mark and its zero bytes, UTF-16 from PowerShell reads as ASCII.
-        if memchr::memchr(0, &self.raw).is_some() {
-            self.raw.retain(|byte| ![0, 0xfe, 0xff].contains(byte));
-        }
         self.text.clear();
         clean(self.raw.trim_ascii_end(), &mut self.text);
         Ok(true)

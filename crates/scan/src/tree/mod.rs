@@ -9,11 +9,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_base::{glob::Excludes, text};
 use loongsmith_report::Problem;
 use rayon::prelude::*;
 
 pub use self::language::{Dialect, Language, Plain};
-use crate::{Options, pattern::matches_path};
+use crate::options::{Options, path_patterns};
 
 pub const MAX_FILE: u64 = 64 << 20;
 const MAX_DEPTH: usize = 200;
@@ -22,7 +23,7 @@ const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".svn", ".pc"];
 pub type FileId = usize;
 
 pub struct File {
-    /// From the top of the tree, with `/`. See [`text_of_name`].
+    /// From the top of the tree, with `/`. See [`text::escaped`].
     pub path: String,
     pub language: Language,
     /// Whether it is a symbolic link, which no patch can change.
@@ -64,29 +65,6 @@ impl File {
     }
 }
 
-/// A byte that is not UTF-8 is written as `\xb2`, so that names in GBK stay apart.
-fn text_of_name(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text += chunk.valid();
-        text.extend(chunk.invalid().escape_ascii().map(char::from));
-    }
-    text
-}
-
-/// The inverse of [`text_of_name`].
-pub fn bytes_of_name(text: &str) -> Vec<u8> {
-    let mut parts = text.split("\\x");
-    let mut bytes = Vec::from(parts.next().unwrap_or_default());
-    for part in parts {
-        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte @ 0x80..) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
-            _ => bytes.extend("\\x".bytes().chain(part.bytes())),
-        }
-    }
-    bytes
-}
-
 pub fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
@@ -98,15 +76,16 @@ pub fn dir(path: &str) -> &str {
 
 impl Tree {
     pub fn open(path: &Path, options: &Options) -> Result<Self, Problem> {
-        let cannot_read = |error: io::Error| {
+        let excludes = path_patterns(&options.exclude);
+        let cannot_read = |error: &dyn std::fmt::Display| {
             Problem::new(format!("cannot read `{}`: {error}", path.display()))
                 .help("give a source folder, a whole tar or zip archive of one, or a source file")
         };
-        let shown = text_of_name(path.as_os_str().as_encoded_bytes());
+        let shown = text::escaped(path.as_os_str().as_encoded_bytes());
         let mut tree = Self::default();
-        if fs::metadata(path).map_err(cannot_read)?.is_dir() {
-            fs::read_dir(path).map_err(cannot_read)?;
-            tree = Self::walk(path, "", options);
+        if fs::metadata(path).map_err(|error| cannot_read(&error))?.is_dir() {
+            fs::read_dir(path).map_err(|error| cannot_read(&error))?;
+            tree = Self::walk(path, "", options, &excludes);
             tree.prefix = format!("{}/", shown.trim_end_matches('/')).trim_start_matches("./").to_owned();
         } else if let Some(language) = Language::named(name(&shown)) {
             let content = Content::Disk(path.to_owned());
@@ -119,7 +98,7 @@ impl Tree {
             dir(&shown).clone_into(&mut tree.prefix);
         } else {
             tree.prefix = format!("{shown}!");
-            tree.unpack(path, options).map_err(cannot_read)?;
+            tree.unpack(path, &shown, &excludes).map_err(|error| cannot_read(&error))?;
         }
         // Of two members with one name, the later one counts.
         tree.files.reverse();
@@ -163,8 +142,8 @@ impl Tree {
         sources.iter().any(|source| self.find(&format!("{}{source}", file.dir())).is_some())
     }
 
-    fn leaves_out(&mut self, path: &str, options: &Options) -> bool {
-        let excluded = options.exclude.iter().any(|pattern| matches_path(pattern, path));
+    fn leaves_out(&mut self, path: &str, excludes: &Excludes) -> bool {
+        let excluded = excludes.matches(path);
         if excluded {
             self.unread.push((path.to_owned(), Unread::Skipped("excluded")));
         }
@@ -177,7 +156,7 @@ impl Tree {
         }
     }
 
-    fn walk(folder: &Path, within: &str, options: &Options) -> Self {
+    fn walk(folder: &Path, within: &str, options: &Options, excludes: &Excludes) -> Self {
         let (mut tree, mut folders) = (Self::default(), Vec::new());
         let entries = match fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
             Ok(_) if within.matches('/').count() > MAX_DEPTH => {
@@ -190,9 +169,9 @@ impl Tree {
             Vec::new()
         });
         for entry in entries {
-            let path = [within, &text_of_name(entry.file_name().as_encoded_bytes())].concat();
+            let path = [within, &text::escaped(entry.file_name().as_encoded_bytes())].concat();
             let Ok(mut kind) = entry.file_type() else { continue };
-            if VERSION_CONTROL.contains(&name(&path)) || tree.leaves_out(&path, options) {
+            if VERSION_CONTROL.contains(&name(&path)) || tree.leaves_out(&path, excludes) {
                 continue;
             }
             // The path as a report shows it.
@@ -223,7 +202,7 @@ impl Tree {
             }
         }
         let below: Vec<_> =
-            folders.par_iter().map(|(folder, path)| Self::walk(folder, path, options)).collect();
+            folders.par_iter().map(|(folder, path)| Self::walk(folder, path, options, excludes)).collect();
         for mut part in below {
             tree.files.append(&mut part.files);
             tree.unread.append(&mut part.unread);
@@ -255,7 +234,7 @@ impl Tree {
         if memchr::memchr(b'\n', bytes).is_none() && bytes.trim_ascii_end().contains(&b'\r') {
             return Err(Unread::Skipped("its lines end in CR alone"));
         }
-        Ok(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
+        Ok(text::strip_bom(bytes))
     }
 
     /// For a second look. Whatever kept the file from being read was reported at the first.

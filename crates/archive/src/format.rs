@@ -1,12 +1,18 @@
 //! Tells formats apart by their first bytes.
 
-use super::codec::Codec;
-
 /// Enough for a tar header, and for a file system's superblock.
 pub const HEAD: usize = 1536;
 const TAR_BLOCK: usize = 512;
-/// What a checkout without Git LFS has in the place of each large file.
-pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Codec {
+    Deflate,
+    Gzip,
+    Bzip2,
+    Xz,
+    Lzma,
+    Zstd,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -24,7 +30,7 @@ pub enum Format {
     /// Machine code for another operating system.
     OtherSystem(&'static str),
     /// A container that may hold ELF files, and that is not read here.
-    Closed(&'static str),
+    Unsupported(&'static str),
     /// Known to hold no code.
     Inert,
     Unknown,
@@ -48,29 +54,32 @@ const MAGIC: &[(&[u8], Format)] = &[
     (b"\xcf\xfa\xed\xfe", Format::OtherSystem("Mach-O")),
     (b"MZ\x90\0", Format::OtherSystem("Windows PE")),
     (b"\0asm", Format::OtherSystem("WebAssembly")),
-    (b"7z\xbc\xaf\x27\x1c", Format::Closed("a 7z archive")),
-    (b"Rar!\x1a\x07", Format::Closed("a RAR archive")),
-    (b"hsqs", Format::Closed("a SquashFS image")),
-    (b"LZIP\x01", Format::Closed("lzip data")),
-    (b"\x04\x22\x4d\x18", Format::Closed("LZ4 data")),
-    (b"\x89LZO\0", Format::Closed("LZO data")),
-    (b"\x02\x21\x4c\x18", Format::Closed("LZ4 data")),
-    (b"\x1f\x9d\x90", Format::Closed("the data of `compress`")),
-    (b"QFI\xfb", Format::Closed("a qcow2 image")),
-    (b"go object ", Format::Closed("an object of the Go compiler")),
-    (b"MZ\0\0", Format::Closed("an EFI program, such as a kernel")),
+    (b"7z\xbc\xaf\x27\x1c", Format::Unsupported("a 7z archive")),
+    (b"Rar!\x1a\x07", Format::Unsupported("a RAR archive")),
+    (b"hsqs", Format::Unsupported("a SquashFS image")),
+    (b"LZIP\x01", Format::Unsupported("lzip data")),
+    (b"\x04\x22\x4d\x18", Format::Unsupported("LZ4 data")),
+    (b"\x89LZO\0", Format::Unsupported("LZO data")),
+    (b"\x02\x21\x4c\x18", Format::Unsupported("LZ4 data")),
+    (b"\x1f\x9d\x90", Format::Unsupported("the data of `compress`")),
+    (b"QFI\xfb", Format::Unsupported("a qcow2 image")),
+    (b"go object ", Format::Unsupported("an object of the Go compiler")),
+    (b"MZ\0\0", Format::Unsupported("an EFI program, such as a kernel")),
     // The `._name` files that macOS adds to archives.
     (b"\x00\x05\x16\x07", Format::Inert),
 ];
 
-/// Disk images, whose marks come after the room for a boot loader.
+/// Disk images, whose magic numbers come after the room for a boot loader.
 const LATER_MAGIC: &[(usize, &[u8], &str)] = &[
     (510, b"\x55\xaaEFI PART", "a disk image"),
     (1024, b"\xe2\xe1\xf5\xe0", "an EROFS image"),
-    // With the two usual states, and the usual conduct on errors.
+    // With the two usual states, and the usual behaviour on errors.
     (1080, b"\x53\xef\x01\0\x01\0", "an ext file system"),
     (1080, b"\x53\xef\0\0\x01\0", "an ext file system"),
 ];
+
+/// What follows bzip2's header: a block, or the end of an empty stream.
+const BZIP2_BLOCKS: [&[u8]; 2] = [b"1AY&SY", b"\x17rE8P\x90"];
 
 impl Format {
     pub fn of(head: &[u8], name: &str) -> Self {
@@ -81,7 +90,9 @@ impl Format {
             format
         } else if head.get(257..265).is_some_and(|magic| magic == b"ustar\x0000" || magic == b"ustar  \0") {
             Self::Tar
-        } else if head.starts_with(b"BZh") && head.get(4..10) == Some(b"1AY&SY") {
+        } else if head.starts_with(b"BZh")
+            && head.get(4..10).is_some_and(|magic| BZIP2_BLOCKS.contains(&magic))
+        {
             Self::Compressed(Codec::Bzip2)
         } else if head.starts_with(b"07070") && head.get(..110).is_some_and(is_hex) {
             Self::Cpio
@@ -92,7 +103,7 @@ impl Format {
             .iter()
             .find(|(at, magic, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(magic)))
         {
-            Self::Closed(what)
+            Self::Unsupported(what)
         } else if head.starts_with(&[0; TAR_BLOCK]) && is_tar_name(&name.to_ascii_lowercase()) {
             // An empty tar is all zeros. Only reading on tells it from one whose start was lost.
             Self::Tar
@@ -116,59 +127,12 @@ fn has_tar_checksum(head: &[u8]) -> bool {
     block.contains(&0) && stated == Some(sum(block) - sum(field) + sum(b"        "))
 }
 
-fn is_tar_name(name: &str) -> bool {
+/// `name` is in lower case.
+pub fn is_tar_name(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(stem, extension)| {
         ["tar", "tgz", "txz", "tzst", "tbz2"].contains(&extension)
             || (stem.ends_with(".tar") && ["gz", "xz", "zst", "bz2", "lzma", "br"].contains(&extension))
     })
-}
-
-/// What a file's name says that it is. A name never lets a file pass: it only shows that unknown content is damage.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Promise {
-    /// Or a linker script, which goes by the same names.
-    Code,
-    Container,
-}
-
-impl Promise {
-    pub fn of(name: &str) -> Option<Self> {
-        let name = name.to_ascii_lowercase();
-        let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let (_, extension) = name.rsplit_once('.')?;
-        if unversioned.ends_with(".so") || ["o", "a", "ko", "node"].contains(&extension) {
-            Some(Self::Code)
-        } else if is_tar_name(&name) || ["whl", "jar", "zip", "deb", "rpm", "iso"].contains(&extension) {
-            Some(Self::Container)
-        } else {
-            None
-        }
-    }
-}
-
-/// Whether content of no known format is a binary whose start was damaged or cut off.
-pub fn is_damaged_binary(head: &[u8], name: &str) -> bool {
-    const ELF: &[u8] = b"\x7fELF\x02\x01\x01";
-    let cut_magic = !head.is_empty() && ELF.starts_with(head);
-    let same_as_elf = head.iter().zip(ELF).filter(|(a, b)| a == b).count();
-    let loongarch_header = same_as_elf >= 3 && head.get(18..24) == Some(b"\x02\x01\x01\0\0\0");
-    let text = head.len() >= 8 && head.iter().all(|&byte| byte >= b' ' || byte.is_ascii_whitespace());
-    cut_magic
-        || loongarch_header
-        || match Promise::of(name) {
-            // A linker script is text, but so is what a failed download or checkout leaves.
-            Some(Promise::Code) => {
-                !text || head.starts_with(LFS_POINTER) || matches!(head.trim_ascii_start(), [b'<' | b'{', ..])
-            }
-            Some(Promise::Container) => true,
-            None => false,
-        }
-}
-
-/// Whether `bytes` are an ELF file or a container.
-pub fn may_hold_code(bytes: &[u8]) -> bool {
-    !matches!(Format::of(bytes, ""), Format::Unknown | Format::Inert | Format::ZipPrefix)
-        || ends_as_zip(bytes)
 }
 
 /// Whether `bytes` end with a zip's end record.
@@ -178,19 +142,4 @@ pub fn ends_as_zip(bytes: &[u8]) -> bool {
         Some((record, comment)) => usize::from(u16::from_le_bytes([record[20], record[21]])) == comment.len(),
         None => false,
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_shows_damage_only_where_the_content_cannot_be_right() {
-        assert!(is_damaged_binary(b"", "libz.so.1.3"));
-        assert!(is_damaged_binary(b"\x7fEL", "tool"));
-        assert!(is_damaged_binary(b"<html>404</html>", "demo.WHL"));
-        assert!(!is_damaged_binary(b"/* GNU ld script */\r\n", "libc.so"));
-        assert!(!is_damaged_binary(b"", "__init__.py"));
-        assert!(!is_damaged_binary(b"\x88\x01", "demo.tar.gz.sig"));
-    }
 }
