@@ -1,8 +1,9 @@
 //! Takes one ELF file through the rules.
 
+use loongsmith_elf::{Dynamic, Elf, Ident};
+
 use crate::{
     FileReport, Options,
-    elf::{self, Dynamic, Elf},
     gpu::Survey,
     input::{Place, ReadError},
     models,
@@ -46,13 +47,14 @@ impl Examined {
 pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examined, ReadError> {
     let mut examined = Examined::new(place);
     let file = &mut examined.file;
-    let (architecture, kind) = elf::architecture(bytes)?;
-    if architecture != FileReport::LOONGARCH64 {
+    let ident = Ident::parse(bytes)?;
+    let architecture = ident.architecture();
+    if !ident.is_loongarch64() {
         rules::foreign::report(file, &architecture);
-        if architecture == "amdgpu" {
+        if ident.is_amdgpu() {
             rules::gpu_image::report(Survey::of_code_object(bytes), file);
         }
-        (file.architecture, file.kind) = (Some(architecture), kind);
+        (file.architecture, file.kind) = (Some(architecture), ident.kind);
         return Ok(examined);
     }
     let elf = Elf::parse(bytes)?;
@@ -60,7 +62,7 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
         rules::nothing_to_audit::report_debug_file(file);
         return Ok(examined);
     }
-    let code = loongsmith_reach::examine(bytes)?;
+    let code = loongsmith_reach::examine(&elf)?;
     (file.architecture, file.kind) = (Some(architecture), elf.kind);
     file.instructions = code.counts().iter().collect();
     file.soname.clone_from(&elf.dynamic.soname);
@@ -90,15 +92,15 @@ pub fn examine(bytes: &[u8], place: &Place, options: &Options) -> Result<Examine
     examined.has_recorded_flags = flags.are_recorded();
     examined.is_stripped = !subject.elf.has_section(".symtab");
     examined.allowances_matched = uses.allowances_matched;
-    examined.dynamic = elf.dynamic;
+    examined.dynamic = elf.dynamic.clone();
     Ok(examined)
 }
 
-impl From<loongsmith_reach::Error> for ReadError {
-    fn from(error: loongsmith_reach::Error) -> Self {
+impl From<loongsmith_elf::Error> for ReadError {
+    fn from(error: loongsmith_elf::Error) -> Self {
         match error {
-            loongsmith_reach::Error::Damaged(what) => Self::Damaged(what),
-            other => Self::damaged(other),
+            loongsmith_elf::Error::Damaged(what) => Self::Damaged(what),
+            loongsmith_elf::Error::Unsupported(what) => Self::Unsupported(what),
         }
     }
 }

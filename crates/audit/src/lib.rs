@@ -13,7 +13,6 @@
 //! ```
 
 mod collect;
-mod elf;
 mod examine;
 mod gap;
 mod gpu;
@@ -25,7 +24,6 @@ mod pattern;
 mod render;
 mod report;
 mod rules;
-mod sysroot;
 mod wheel;
 mod whole;
 
@@ -34,8 +32,9 @@ use std::path::Path;
 pub use gap::Gap;
 pub use gpu::{GpuArgument, GpuForm, GpuImage, GpuKernel};
 pub use loongsmith_archive::Limits;
+pub use loongsmith_elf::FileKind;
 pub use options::{Allowance, BadAllowance, Options, Target};
-pub use report::{FileReport, FunctionUse, Kind, Models, Needs, Report, Verdict};
+pub use report::{FileReport, FunctionUse, Models, Needs, Report, Verdict};
 pub use rules::{ISA_ALLOWED, NOTHING_TO_AUDIT, RULES, SYSTEM_RULES, UNREADABLE};
 
 /// Audits files, folders and archives. It always gives a report: what cannot be read is a finding in it.

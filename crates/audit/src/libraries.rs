@@ -5,17 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    Kind, Options,
-    collect::collect,
-    examine::Examined,
-    rules::library,
-    sysroot::{self, Sysroot},
-};
+use loongsmith_elf::{FileKind, FoundThrough, Ident, Loadability, Root, SystemSearch, origin_relative};
+use loongsmith_target::Loader;
+
+use crate::{Options, collect::collect, examine::Examined, rules::library};
 
 /// Adds the needed libraries to `files`, and returns the names of those that went unchecked.
 pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &Options) -> Vec<String> {
-    let mut loader = Loader::new(files, options);
+    let mut resolver = Resolver::new(files, options);
     let mut unchecked = BTreeSet::new();
     let in_wheels = files
         .iter()
@@ -31,29 +28,41 @@ pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &O
         for user in generation {
             let needs = files[user].file.needs.clone();
             for name in needs.interpreter.into_iter().chain(needs.libraries) {
-                match loader.find(&name, &files[user], user) {
+                match resolver.find(&name, &files[user], user) {
                     Some(provider) => wanted.push((user, name, provider)),
-                    None if loader.sysroot.is_some() => {
+                    None if resolver.sysroot.is_some() => {
                         library::report_missing(&mut files[user].file, &name, options)
                     }
-                    None => drop(unchecked.insert(file_name(&name).to_owned())),
+                    None => {
+                        unchecked.insert(file_name(&name).to_owned());
+                    }
                 }
             }
         }
-        loader.audit_new(&wanted, files, excluded);
+        resolver.audit_new(&wanted, files, excluded);
         for (user, name, provider) in wanted {
             let index = match provider {
                 Provider::Input(index) => Some(index),
-                Provider::Disk(path) => loader.audited.get(&path).copied().flatten(),
-            };
-            match index {
-                Some(index) => {
-                    let missing = library::missing_versions(&files[user].dynamic, &name, &files[index]);
-                    missing.into_iter().for_each(|finding| files[user].file.fail(finding));
-                    let astray = library::out_of_reach(&files[user], &name, &files[index], &in_wheels);
-                    astray.into_iter().for_each(|finding| files[user].file.remark(finding));
+                Provider::Disk { path, needs_ldconfig } => {
+                    if needs_ldconfig {
+                        files[user].file.remark(library::not_cached(&name));
+                    }
+                    resolver.audited.get(&path).copied().flatten()
                 }
-                None => drop(unchecked.insert(file_name(&name).to_owned())),
+                Provider::NotElf(path) => {
+                    files[user].file.fail(library::not_elf(&name, &path));
+                    continue;
+                }
+            };
+            let Some(index) = index else {
+                unchecked.insert(file_name(&name).to_owned());
+                continue;
+            };
+            if let Some(finding) = library::missing_versions(&files[user].dynamic, &name, &files[index]) {
+                files[user].file.fail(finding);
+            }
+            if let Some(finding) = library::out_of_reach(&files[user], &name, &files[index], &in_wheels) {
+                files[user].file.remark(finding);
             }
         }
     }
@@ -63,45 +72,71 @@ pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &O
 enum Provider {
     Input(usize),
     /// A path with no links left in it.
-    Disk(PathBuf),
+    Disk {
+        path: PathBuf,
+        needs_ldconfig: bool,
+    },
+    /// A file at which the loader gives up.
+    NotElf(PathBuf),
 }
 
-struct Loader<'a> {
+impl Provider {
+    /// `None` for what the loader passes over.
+    fn at(path: PathBuf, needs_ldconfig: bool) -> Option<Self> {
+        // Opening a pipe would wait for ever.
+        if !path.is_file() {
+            return None;
+        }
+        match Loadability::of(&Ident::read_head(&path).ok()?, Ident::LOONGARCH64) {
+            Loadability::Loadable => Some(Self::Disk { path, needs_ldconfig }),
+            Loadability::Foreign => None,
+            Loadability::Invalid => Some(Self::NotElf(path)),
+        }
+    }
+}
+
+struct Resolver<'a> {
     options: &'a Options,
-    sysroot: Option<Sysroot>,
+    sysroot: Option<Root>,
+    /// Those that the sysroot has come first.
+    loaders: Vec<(Loader, SystemSearch)>,
     /// The libraries among the inputs, by soname and by file name.
     inputs: HashMap<String, usize>,
     /// Each file on disk that has been looked at, and its index if it has a report.
     audited: HashMap<PathBuf, Option<usize>>,
     /// The folders that a library gets from the `DT_RPATH` of those above it.
-    inherited: HashMap<usize, Vec<Folder>>,
+    inherited: HashMap<usize, Vec<SearchDir>>,
 }
 
 #[derive(Clone)]
-enum Folder {
+enum SearchDir {
     Host(PathBuf),
     InSysroot(PathBuf),
 }
 
-impl<'a> Loader<'a> {
+impl<'a> Resolver<'a> {
     fn new(files: &[Examined], options: &'a Options) -> Self {
-        let sysroot = options.sysroot.as_deref().map(Sysroot::new);
+        let sysroot = options.sysroot.as_deref().map(Root::new);
+        let mut loaders = Vec::new();
+        if let Some(root) = &sysroot {
+            for loader in Loader::ALL {
+                let Ok(search) = SystemSearch::of_loader(root, loader);
+                loaders.push((loader, search));
+            }
+            loaders.sort_by_cached_key(|(loader, _)| root.resolve(loader.path.as_ref()).is_none());
+        }
         let (mut inputs, mut audited) = (HashMap::new(), HashMap::new());
         for (index, examined) in files.iter().enumerate() {
-            if examined.file.is_loongarch64() && examined.file.kind == Kind::Library {
+            if examined.file.is_loongarch64() && examined.file.kind == FileKind::Library {
                 for name in examined.file.soname.as_deref().into_iter().chain([examined.place.name()]) {
                     inputs.entry(name.to_owned()).or_insert(index);
                 }
-                audited.extend(
-                    examined
-                        .place
-                        .disk
-                        .as_ref()
-                        .and_then(|path| Some((path.canonicalize().ok()?, Some(index)))),
-                );
+                if let Some(path) = examined.place.disk.as_ref().and_then(|path| path.canonicalize().ok()) {
+                    audited.insert(path, Some(index));
+                }
             }
         }
-        Self { options, sysroot, inputs, audited, inherited: HashMap::new() }
+        Self { options, sysroot, loaders, inputs, audited, inherited: HashMap::new() }
     }
 
     fn find(&self, name: &str, user: &Examined, index: usize) -> Option<Provider> {
@@ -109,39 +144,47 @@ impl<'a> Loader<'a> {
         if self.sysroot.is_none() && self.options.library_dirs.is_empty() {
             return among_inputs();
         }
-        let in_folders = |folders: &[Folder], name: &str| {
-            let mut candidates = folders.iter().filter_map(|folder| match folder {
-                Folder::Host(folder) => folder.join(name).canonicalize().ok(),
-                Folder::InSysroot(folder) => self.sysroot.as_ref()?.resolve(&folder.join(name)),
-            });
-            // The loader passes over a library for another machine.
-            candidates.find(|path| sysroot::may_be_loongarch(path)).map(Provider::Disk)
+        let in_dirs = |dirs: &[SearchDir], name: &str| {
+            dirs.iter().find_map(|dir| match dir {
+                SearchDir::Host(dir) => Provider::at(dir.join(name).canonicalize().ok()?, false),
+                SearchDir::InSysroot(dir) => {
+                    Provider::at(self.sysroot.as_ref()?.resolve(&dir.join(name))?, false)
+                }
+            })
         };
-        let given: Vec<_> = self.options.library_dirs.iter().cloned().map(Folder::Host).collect();
+        let given: Vec<_> = self.options.library_dirs.iter().cloned().map(SearchDir::Host).collect();
         if name.contains('/') {
-            return in_folders(&[Folder::InSysroot("/".into())], name)
+            return in_dirs(&[SearchDir::InSysroot("/".into())], name)
                 .or_else(among_inputs)
-                .or_else(|| in_folders(&given, file_name(name)));
+                .or_else(|| in_dirs(&given, file_name(name)));
         }
-        let system = self.sysroot.iter().flat_map(Sysroot::library_folders).cloned().map(Folder::InSysroot);
-        in_folders(&self.search_path(user, index), name)
+        in_dirs(&self.search_path(user, index), name)
             .or_else(among_inputs)
-            .or_else(|| in_folders(&given, name))
-            .or_else(|| in_folders(&system.collect::<Vec<_>>(), name))
+            .or_else(|| in_dirs(&given, name))
+            .or_else(|| self.find_in_system(name, user))
     }
 
-    fn search_path(&self, user: &Examined, index: usize) -> Vec<Folder> {
+    fn find_in_system(&self, name: &str, user: &Examined) -> Option<Provider> {
+        let (root, needs) = (self.sysroot.as_ref()?, &user.file.needs);
+        // A library names no interpreter, but it may name its C library.
+        let named = needs.interpreter.iter().chain(&needs.libraries).find_map(|name| Loader::named(name));
+        let (_, search) =
+            self.loaders.iter().find(|(loader, _)| named.is_none_or(|named| named == *loader))?;
+        let mut candidates = search.candidates(name).into_iter();
+        candidates
+            .find_map(|(path, through)| Provider::at(root.resolve(&path)?, through == FoundThrough::Config))
+    }
+
+    fn search_path(&self, user: &Examined, index: usize) -> Vec<SearchDir> {
         let real = user.place.disk.as_ref().and_then(|path| path.canonicalize().ok());
         let origin = real.as_deref().and_then(Path::parent);
-        let own = user.dynamic.search_path.iter().filter_map(|entry| {
-            match entry.strip_prefix("$ORIGIN").or(entry.strip_prefix("${ORIGIN}")) {
-                Some(rest) => {
-                    let folder = origin?.join(rest.trim_start_matches('/'));
-                    let inside = self.sysroot.as_ref().and_then(|sysroot| sysroot.inner_path(&folder));
-                    Some(inside.map_or(Folder::Host(folder), Folder::InSysroot))
-                }
-                None => entry.starts_with('/').then(|| Folder::InSysroot(entry.into())),
+        let own = user.dynamic.search_path.iter().filter_map(|entry| match origin_relative(entry) {
+            Some(rest) => {
+                let folder = origin?.join(rest);
+                let inside = self.sysroot.as_ref().and_then(|sysroot| sysroot.inner_path(&folder));
+                Some(inside.map_or(SearchDir::Host(folder), SearchDir::InSysroot))
             }
+            None => entry.starts_with('/').then(|| SearchDir::InSysroot(entry.into())),
         });
         let inherited = self.inherited.get(&index).filter(|_| user.dynamic.search_path_is_inherited);
         own.chain(inherited.into_iter().flatten().cloned()).collect()
@@ -155,7 +198,7 @@ impl<'a> Loader<'a> {
     ) {
         let (mut paths, mut users) = (Vec::new(), Vec::new());
         for (user, _, provider) in wanted {
-            if let Provider::Disk(path) = provider
+            if let Provider::Disk { path, .. } = provider
                 && !self.audited.contains_key(path)
             {
                 self.audited.insert(path.clone(), None);
@@ -169,9 +212,10 @@ impl<'a> Loader<'a> {
             let input = library.place.order[0] as usize;
             let user = &files[users[input]];
             library.file.needed_by = Some(user.file.path.clone());
-            let passed_on = match user.dynamic.search_path_is_inherited {
-                true => self.search_path(user, users[input]),
-                false => self.inherited.get(&users[input]).cloned().unwrap_or_default(),
+            let passed_on = if user.dynamic.search_path_is_inherited {
+                self.search_path(user, users[input])
+            } else {
+                self.inherited.get(&users[input]).cloned().unwrap_or_default()
             };
             self.inherited.insert(files.len(), passed_on);
             self.audited.insert(paths[input].clone(), Some(files.len()));

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use loongsmith_elf::{FileKind, Ident};
 use loongsmith_report::{ExitStatus, Finding, Tone};
 use loongsmith_target::{Feature, Features, GlibcVersion, World};
 use serde::{Deserialize, Serialize};
@@ -102,18 +103,6 @@ impl Report {
     }
 }
 
-/// What a file is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Kind {
-    Executable,
-    Library,
-    Object,
-    /// Anything else with a finding: a wheel, an archive, a file that could not be read.
-    Other,
-}
-
 /// The result for one file or member.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -121,7 +110,7 @@ pub struct FileReport {
     /// `archive!member` for a member.
     pub path: String,
     pub verdict: Verdict,
-    pub kind: Kind,
+    pub kind: FileKind,
     /// An ELF file's machine: `loongarch64`, `x86-64`, `amdgpu`, and so on.
     pub architecture: Option<String>,
     /// `None`, or `"unknown"` in JSON, when the file shows no world.
@@ -144,13 +133,11 @@ pub struct FileReport {
 }
 
 impl FileReport {
-    pub(crate) const LOONGARCH64: &str = "loongarch64";
-
     pub(crate) fn new(path: String) -> Self {
         Self {
             path,
             verdict: Verdict::Fits,
-            kind: Kind::Other,
+            kind: FileKind::Other,
             architecture: None,
             world: None,
             instructions: Features::ENCODED.iter().map(|feature| (feature, 0)).collect(),
@@ -165,7 +152,7 @@ impl FileReport {
     }
 
     pub fn is_loongarch64(&self) -> bool {
-        self.architecture.as_deref() == Some(Self::LOONGARCH64)
+        self.architecture.as_deref() == Some(Ident::LOONGARCH64)
     }
 
     /// The features that the file has instructions of.

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_base::Result;
+use loongsmith_elf::Loadability;
 use loongsmith_forge::{Plan, PortRung};
 use loongsmith_report::{Finding, Problem, UnknownName};
 
 use crate::{
     Installation, Rung, System,
     amdgpu::Gpu,
-    loader::{self, Candidate, PATH_VARIABLE},
+    loader::{self, Candidate, PATH_VARIABLE, Through},
     report::error,
 };
 
@@ -44,7 +45,7 @@ fn place(rung: &PortRung, plan: &Plan, installation: &Installation, name: &str) 
 /// Reads what the rung reads.
 pub fn survey(system: &System, rung: &PortRung, plan: &Plan, installation: &Installation) -> Result<()> {
     if let Some(name) = &rung.library {
-        Candidate::at(system, &place(rung, plan, installation, name)?, "")?;
+        Candidate::at(system, &place(rung, plan, installation, name)?, Through::Sandbox)?;
         loader::candidates(system, name)?;
     }
     Ok(())
@@ -54,14 +55,14 @@ impl Question<'_> {
     pub fn examine(&self, name: &str) -> Result<Rung> {
         let Self { system, rung, plan, installation, .. } = *self;
         let (owner, place) = (owner(rung, plan)?, place(rung, plan, installation, name)?);
-        let ours = Candidate::at(system, &place, "the sandbox's path")?;
+        let ours = Candidate::at(system, &place, Through::Sandbox)?;
         let candidates = if self.is_sandboxed { Vec::new() } else { loader::candidates(system, name)? };
         let own_path = ours.as_ref().filter(|_| self.is_sandboxed);
-        let taken = own_path.or(candidates.iter().find(|candidate| !candidate.is_foreign));
+        let taken = own_path.or(candidates.iter().find(|candidate| !candidate.is_foreign()));
         let cure = match (&ours, taken) {
             (None, _) => installation.how_to_get(plan),
-            (Some(ours), _) if ours.is_damaged => installation.how_to_get(plan),
-            (_, Some(taken)) if taken.is_preloaded() => format!("take it out of {}", taken.through),
+            (Some(ours), _) if ours.loadability == Loadability::Invalid => installation.how_to_get(plan),
+            (_, Some(Candidate { through: Through::Preload(list), .. })) => format!("take it out of {list}"),
             _ => installation.cure(plan, rung).unwrap_or_else(|| {
                 format!("put `{}` first in `{PATH_VARIABLE}`", place.parent().unwrap_or(&place).display())
             }),
@@ -72,13 +73,13 @@ impl Question<'_> {
         };
 
         let fault = match (taken, &ours) {
-            (_, Some(ours)) if ours.is_damaged => Some(
+            (_, Some(ours)) if ours.loadability == Loadability::Invalid => Some(
                 error("library-damaged", format!("the `{name}` of {owner} is not an ELF file"))
                     .at(ours.file.to_string_lossy())
                     .help(&cure),
             ),
             (Some(taken), Some(ours)) if taken.file == ours.file => None,
-            (_, Some(ours)) if ours.is_foreign => Some(
+            (_, Some(ours)) if ours.is_foreign() => Some(
                 error("library-foreign", format!("the `{name}` of {owner} is for another architecture"))
                     .at(ours.file.to_string_lossy())
                     .help("run this on the LoongArch machine"),

@@ -9,6 +9,7 @@ use std::{
 };
 
 use loongsmith_base::{Result, files};
+use loongsmith_elf::{FileSystem, Root, SystemSearch};
 use loongsmith_machine::MachineInfo;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
@@ -22,8 +23,6 @@ const FORMAT: u32 = 1;
 /// `/proc/cpuinfo` of many cores, and the loader's cache, are the largest files that are read.
 const FILE_LIMIT: u64 = 16 << 20;
 const MAX_ENTRIES: usize = 65_536;
-/// Linux's own limit.
-const MAX_LINKS: usize = 40;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,8 +49,7 @@ pub enum Entry {
 }
 
 pub struct System {
-    /// `None` for this machine.
-    root: Option<PathBuf>,
+    root: Root,
     is_saved: bool,
     variables: BTreeMap<String, String>,
     pub(crate) record: RefCell<Record>,
@@ -69,20 +67,26 @@ impl System {
             ..Record::default()
         };
         let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
-        Self { root: None, is_saved: false, variables, record: record.into(), seen: RefCell::default() }
+        Self {
+            root: Root::new("/".as_ref()),
+            is_saved: false,
+            variables,
+            record: record.into(),
+            seen: RefCell::default(),
+        }
     }
 
     /// The files that describe a GPU model, with this user's variables.
     pub fn simulated(dir: PathBuf, model: String) -> Self {
         let record = Record { format: Some(FORMAT), simulated: Some(model), ..Record::default() };
-        Self { root: Some(dir), record: record.into(), ..Self::live() }
+        Self { root: Root::new(&dir), record: record.into(), ..Self::live() }
     }
 
     /// What `--capture` wrote, or any tree with a machine's `sys` and `proc`.
     pub fn saved(dir: &Path) -> Result<Self> {
         let root = fs_err::canonicalize(dir).map_err(|error| Problem::from(error).during("`--root`"))?;
         let mut system = Self {
-            root: Some(root),
+            root: Root::new(&root),
             is_saved: true,
             variables: BTreeMap::new(),
             record: RefCell::default(),
@@ -118,7 +122,7 @@ impl System {
 
     /// Whether its files are this kernel's.
     pub(crate) fn is_live(&self) -> bool {
-        self.root.is_none()
+        self.root.is_running() && !self.is_saved
     }
 
     /// As `uname -m` prints it.
@@ -153,7 +157,7 @@ impl System {
 
     /// Where a path of that machine, with no link in it, lies on this one.
     pub(crate) fn on_disk(&self, path: &Path) -> PathBuf {
-        self.root.as_deref().unwrap_or(Path::new("/")).join(path.strip_prefix("/").unwrap_or(path))
+        self.root.host_path(path)
     }
 
     pub(crate) fn shown(&self, path: impl AsRef<Path>) -> String {
@@ -162,25 +166,13 @@ impl System {
 
     /// The path without links, if it exists. Absolute links and `..` stay inside a saved machine.
     pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
-        let mut ahead: Vec<_> = path.as_ref().iter().rev().map(OsString::from).collect();
-        let (mut reached, mut links, mut passed) = (PathBuf::from("/"), 0, Vec::new());
-        while let Some(part) = ahead.pop() {
-            if part == ".." {
-                reached.pop();
-                continue;
-            }
-            let next: PathBuf = reached.join(&part).components().collect();
-            let kind = self.on_disk(&next).symlink_metadata().ok()?.file_type();
-            if kind.is_symlink() {
-                links += 1;
-                let target = self.on_disk(&next).read_link().ok().filter(|_| links <= MAX_LINKS)?;
-                ahead.extend(target.iter().rev().map(OsString::from));
-                passed.push((next, Entry::Link(target)));
-            } else {
-                passed.extend(kind.is_dir().then(|| (next.clone(), Entry::Folder)));
-                reached = next;
-            }
-        }
+        let mut passed = Vec::new();
+        let reached = self.root.canonicalize(path.as_ref(), |path, target| {
+            passed.push((
+                path.to_owned(),
+                target.map_or(Entry::Folder, |target| Entry::Link(target.to_owned())),
+            ));
+        })?;
         self.seen.borrow_mut().extend(passed);
         Some(reached)
     }
@@ -201,7 +193,7 @@ impl System {
     }
 
     /// The sorted names in a folder; none if there is no such folder.
-    pub(crate) fn list(&self, dir: &str) -> Result<Vec<String>> {
+    pub(crate) fn list(&self, dir: impl AsRef<Path>) -> Result<Vec<String>> {
         let Some(real) = self.resolve(dir).map(|real| self.on_disk(&real)) else { return Ok(Vec::new()) };
         let mut names = Vec::new();
         for entry in fs_err::read_dir(&real)? {
@@ -249,10 +241,6 @@ impl System {
         }))
     }
 
-    pub(crate) fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        self.start(path, FILE_LIMIT)
-    }
-
     /// A file's text, trimmed.
     pub(crate) fn text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
         Ok(self.load(path.as_ref(), |file| files::read_lossy(file, FILE_LIMIT))?.map(|(real, text)| {
@@ -270,5 +258,24 @@ impl System {
     pub(crate) fn damaged(&self, path: &str, what: &str) -> Problem {
         Problem::new(format!("`{}` {what}", self.shown(path)))
             .help("save the machine with `loongsmith doctor --capture`, and copy the whole folder")
+    }
+}
+
+impl FileSystem for System {
+    type Error = Problem;
+
+    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        // A tree that was put together by hand may have only the parts of the configuration.
+        let default =
+            (path == Path::new(SystemSearch::CONFIG)).then(|| b"include ld.so.conf.d/*.conf".to_vec());
+        Ok(self.start(path, FILE_LIMIT)?.or(default))
+    }
+
+    fn list(&self, dir: &Path) -> Result<Vec<String>> {
+        self.list(dir)
+    }
+
+    fn is_running(&self) -> bool {
+        !self.is_saved
     }
 }

@@ -167,7 +167,7 @@ impl Gate<'_> {
         let has_profile = |name: &&String| {
             Model::named(name).is_ok_and(|model| model.features.includes(self.profile.features))
         };
-        let libraries = code().filter(|file| file.kind == loongsmith_audit::Kind::Library);
+        let libraries = code().filter(|file| file.kind == loongsmith_audit::FileKind::Library);
         let shown = |finding: &&Finding| finding.severity != Severity::Note || finding.is(&ISA_ALLOWED);
         Audited {
             verdict: report.verdict,

@@ -57,8 +57,8 @@ impl Forge {
 
 fn finding(trap: &Trap, target: &Target) -> Finding {
     let found = trap.file.as_ref().and_then(|file| {
-        let instruction =
-            loongsmith_reach::examine(&file.bytes).ok()?.instruction_at(file.address).ok()??;
+        let elf = loongsmith_reach::Elf::parse(&file.bytes).ok()?;
+        let instruction = loongsmith_reach::examine(&elf).ok()?.instruction_at(file.address).ok()??;
         trap.word.is_none_or(|word| word == instruction.word).then_some((&file.path, instruction))
     });
     let word = trap.word.or(found.as_ref().map(|(_, instruction)| instruction.word));

@@ -3,7 +3,7 @@
 use loongsmith_target::{Feature, Opcode};
 
 use crate::{
-    elf::{Elf, Kind},
+    binary::{Addressing, Binary},
     image::Image,
     insn::Insn,
 };
@@ -11,8 +11,9 @@ use crate::{
 const MAX_INSTRUCTIONS: usize = 64;
 
 /// Whether an exported function runs straight into an instruction of the feature, past no branch and no call.
-pub fn plainly_needs(elf: &Elf, feature: Feature) -> bool {
-    let Some(image) = (elf.kind == Kind::Movable).then(|| Image::bare(elf)).filter(|it| !it.is_program())
+pub fn plainly_needs(elf: &Binary, feature: Feature) -> bool {
+    let Some(image) =
+        (elf.addressing == Addressing::Movable).then(|| Image::bare(elf)).filter(|it| !it.is_program())
     else {
         return false;
     };

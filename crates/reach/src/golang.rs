@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{elf::Name, image::Image};
+use crate::{binary::Name, image::Image};
 
 /// The headers of Go 1.18 and of 1.20 onwards, for 4-byte instructions and 8-byte pointers.
 const MAGICS: [[u8; 8]; 2] = [[0xf0, 0xff, 0xff, 0xff, 0, 0, 4, 8], [0xf1, 0xff, 0xff, 0xff, 0, 0, 4, 8]];

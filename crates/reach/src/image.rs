@@ -14,7 +14,7 @@ use object::{
 pub use self::{object_file::Layout, symbols::Symbol};
 use crate::{
     Error,
-    elf::{Elf, Kind},
+    binary::{Addressing, Binary},
     insn::Insn,
 };
 
@@ -62,7 +62,7 @@ pub enum Root {
 }
 
 pub struct Image<'a> {
-    pub elf: Elf<'a>,
+    pub elf: Binary<'a>,
     /// The file; for a relocatable object, a copy with the relocations applied.
     bytes: Cow<'a, [u8]>,
     /// Each of these is sorted by address.
@@ -81,23 +81,21 @@ pub struct Image<'a> {
     filled: Vec<u64>,
     /// Memory that is read-only once the loader is done.
     relro: Range<u64>,
-    /// The versions that the file defines.
-    pub versions: Vec<&'a [u8]>,
     /// It has relocations that change its code in ways that were not worked out.
     pub unresolved: bool,
 }
 
 impl<'a> Image<'a> {
-    pub fn load(elf: &Elf<'a>) -> Result<Self, Error> {
+    pub fn load(elf: &Binary<'a>) -> Result<Self, Error> {
         let mut image = Self::bare(elf);
         image.read_symbols()?;
-        if elf.kind == Kind::Object {
+        if elf.addressing == Addressing::Object {
             image.link_object()?;
         } else {
             image.read_dynamic()?;
             image.find_fixed_pointers();
         }
-        if image.slots.iter().any(|slot| slot.address >= crate::elf::ADDRESS_LIMIT) {
+        if image.slots.iter().any(|slot| slot.address >= loongsmith_elf::ADDRESS_SPACE) {
             return Err(Error::damaged("a relocation lies outside the address space"));
         }
         image.settle();
@@ -105,8 +103,8 @@ impl<'a> Image<'a> {
     }
 
     /// A linked file's memory, without its relocations and symbols.
-    pub fn bare(elf: &Elf<'a>) -> Self {
-        let regions: Vec<_> = (elf.loads())
+    pub fn bare(elf: &Binary<'a>) -> Self {
+        let regions: Vec<_> = (elf.loads.iter())
             .filter(|load| load.p_memsz(Le) > 0)
             .map(|load| Region {
                 range: load.p_vaddr(Le)..load.p_vaddr(Le) + load.p_memsz(Le),
@@ -131,10 +129,9 @@ impl<'a> Image<'a> {
             exports: Vec::new(),
             imports: Vec::new(),
             filled: Vec::new(),
-            versions: Vec::new(),
             unresolved: false,
         };
-        if elf.kind != Kind::Object {
+        if elf.addressing != Addressing::Object {
             image.find_parts();
             image
                 .roots
@@ -144,7 +141,7 @@ impl<'a> Image<'a> {
     }
 
     fn find_parts(&mut self) {
-        let flags = |section: &crate::elf::Section| section.sh_flags(Le) as u32;
+        let flags = |section: &loongsmith_elf::Section| section.sh_flags(Le) as u32;
         let loaded = self
             .elf
             .sections
@@ -166,7 +163,7 @@ impl<'a> Image<'a> {
     fn find_fixed_pointers(&mut self) {
         const TABLES: [&[u8]; 7] =
             [b".gopclntab", b".dynsym", b".dynamic", b".rela", b".eh_frame", b".got.plt", b".go.module"];
-        if self.elf.kind != Kind::Fixed {
+        if self.elf.addressing != Addressing::Fixed {
             return;
         }
         let extent = self.regions.first().map_or(0, |it| it.range.start)
@@ -253,7 +250,7 @@ impl<'a> Image<'a> {
         let touching = address.saturating_sub(7)..address.saturating_add(width.into());
         let next_filled = self.filled.get(self.filled.partition_point(|&at| at < touching.start));
         if next_filled.is_some_and(|at| touching.contains(at))
-            || self.elf.kind != Kind::Fixed && !self.slots_in(touching).is_empty()
+            || self.elf.addressing != Addressing::Fixed && !self.slots_in(touching).is_empty()
         {
             return None;
         }

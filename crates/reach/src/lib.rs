@@ -4,11 +4,10 @@
 //! [`examine`] counts. Everything else is worked out when first asked for and then kept, so asking about many
 //! feature sets costs no more than asking about their union.
 //!
-//! Each stage reads only the ones before it: `elf` and `sweep` (headers, one pass over the words), `image` (memory
+//! Each stage reads only the ones before it: `binary` and `sweep` (where the code lies, one pass over the words), `image` (memory
 //! as the loader lays it out), `map` (instructions, functions, references), `proof`.
 
-mod elf;
-mod error;
+mod binary;
 mod glance;
 mod golang;
 mod image;
@@ -28,12 +27,13 @@ use loongsmith_target::{Feature, Features, Opcode};
 use rayon::prelude::*;
 
 use crate::{
+    binary::Binary,
     map::{Group, Map},
     names::Lines,
     proof::{Proof, Prover, Survey},
     sweep::Sweep,
 };
-pub use error::Error;
+pub use loongsmith_elf::{Elf, Error};
 pub use results::{Counts, Instruction, Judgement, Outcome, Place, SignalSet, SourceLine, Use, Verdict};
 
 /// In more code than this, in bytes, data is looked for only if some word is no instruction.
@@ -41,9 +41,9 @@ const LARGE: usize = 1 << 20;
 /// So many functions are worth a thread. It does not depend on the machine, so neither do the results.
 const BATCH: usize = 4096;
 
-/// Reads an executable, a shared object or a relocatable object. The bytes need no alignment.
-pub fn examine(elf: &[u8]) -> Result<Code<'_>, Error> {
-    let elf = elf::Elf::parse(elf)?;
+/// Counts the optional instructions of a file.
+pub fn examine<'a>(elf: &'a Elf<'a>) -> Result<Code<'a>, Error> {
+    let elf = Binary::new(elf)?;
     let sweep = Sweep::of(&elf);
     let mut code = Code {
         counts: sweep.counts,
@@ -67,7 +67,7 @@ pub fn examine(elf: &[u8]) -> Result<Code<'_>, Error> {
 
 /// The machine code of one file.
 pub struct Code<'a> {
-    elf: elf::Elf<'a>,
+    elf: Binary<'a>,
     sweep: Sweep,
     counts: Counts,
     map: OnceLock<Result<Map<'a>, Error>>,

@@ -19,7 +19,7 @@ pub use self::{
 };
 use crate::{
     Error,
-    elf::{Elf, Name},
+    binary::{Binary, Name},
     image::{Image, Slot},
     sweep,
     unwind::{Landing, Unwind},
@@ -81,7 +81,7 @@ pub struct Map<'a> {
 }
 
 impl<'a> Map<'a> {
-    pub fn build(elf: &Elf<'a>) -> Result<Self, Error> {
+    pub fn build(elf: &Binary<'a>) -> Result<Self, Error> {
         let image = Image::load(elf)?;
         let unwind = Unwind::read(&image)?;
         let (marks, functions) = discover::discover(&image, &unwind);

@@ -3,14 +3,11 @@
 use std::{borrow::Cow, io::Read, sync::Arc};
 
 use gimli::{EndianArcSlice, LittleEndian};
-use object::{
-    LittleEndian as Le, elf,
-    read::elf::{CompressionHeader, SectionHeader},
-};
+use loongsmith_elf::SectionContent;
 
 use crate::{
     Place, SourceLine,
-    elf::{Elf, Kind},
+    binary::{Addressing, Binary},
     image::Layout,
     map::Map,
 };
@@ -23,7 +20,10 @@ impl Map<'_> {
     pub fn place(&self, address: u64) -> Place {
         let function = self.function_at(address).map(|id| self.function(id));
         let elf = &self.image.elf;
-        let base = elf.span_at(address).filter(|_| elf.kind == Kind::Object).map_or(0, |span| span.address);
+        let base = elf
+            .span_at(address)
+            .filter(|_| elf.addressing == Addressing::Object)
+            .map_or(0, |span| span.address);
         Place {
             function: function
                 .and_then(|it| it.name)
@@ -61,7 +61,7 @@ impl std::fmt::Write for Limited {
 pub struct Lines(Option<addr2line::Context<EndianArcSlice<LittleEndian>>>);
 
 impl Lines {
-    pub fn read(elf: &Elf) -> Self {
+    pub fn read(elf: &Binary) -> Self {
         use gimli::SectionId::*;
         let needed = [
             DebugAbbrev,
@@ -88,22 +88,17 @@ impl Lines {
     }
 }
 
-fn debug_section<'a>(elf: &Elf<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
-    let (index, section) =
-        elf.sections.enumerate().find(|(_, section)| elf.section_name(section) == name.as_bytes())?;
-    let mut bytes = Cow::Borrowed(section.data(Le, elf.bytes).ok()?);
-    if let Some((header, offset, size)) = section.compression(Le, elf.bytes).ok()? {
-        let packed = elf.bytes.get(offset as usize..)?.get(..size as usize)?;
-        let reader: Box<dyn Read> = match header.ch_type(Le) {
-            elf::ELFCOMPRESS_ZLIB => Box::new(flate2::read::ZlibDecoder::new(packed)),
-            elf::ELFCOMPRESS_ZSTD => Box::new(zstd::Decoder::new(packed).ok()?),
-            _ => return None,
-        };
-        let mut unpacked = Vec::new();
-        reader.take(MAX_GROWTH * elf.bytes.len() as u64).read_to_end(&mut unpacked).ok()?;
-        bytes = Cow::Owned(unpacked);
-    }
-    if elf.kind == Kind::Object {
+fn debug_section<'a>(elf: &Binary<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
+    let (index, content) = elf.section_content(name).ok()??;
+    let mut bytes = match content {
+        SectionContent::Plain(bytes) => Cow::Borrowed(bytes),
+        SectionContent::Compressed { reader, .. } => {
+            let mut unpacked = Vec::new();
+            reader.take(MAX_GROWTH * elf.bytes.len() as u64).read_to_end(&mut unpacked).ok()?;
+            Cow::Owned(unpacked)
+        }
+    };
+    if elf.addressing == Addressing::Object {
         Layout::of(elf).ok()?.relocate_unloaded(elf, index, bytes.to_mut());
     }
     Some(bytes)

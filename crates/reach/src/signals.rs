@@ -1,7 +1,7 @@
 //! The size of a signal set, which the kernel insists on and which differs between the worlds.
 
 use crate::{
-    elf::Elf,
+    binary::Binary,
     image::Image,
     insn::{A0, A7, Insn, Op, Operand, Reg, ZERO},
 };
@@ -20,7 +20,7 @@ const CALLS: [(i64, &str, Reg); 8] = [
 const LOOK_BACK: u64 = 32;
 
 /// The name of the system call at `pc` and the size that it is given, if the code just before it sets both.
-pub fn set_size(elf: &Elf, pc: u64) -> Option<(&'static str, u64)> {
+pub fn set_size(elf: &Binary, pc: u64) -> Option<(&'static str, u64)> {
     let constant_before = |reg| constant_in(|at| elf.word_at(at), pc, reg);
     let number = constant_before(A7)?;
     let &(_, name, argument) = CALLS.iter().find(|call| call.0 == number)?;

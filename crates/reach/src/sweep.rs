@@ -3,7 +3,7 @@
 use loongsmith_target::{Feature, Opcode};
 use rayon::prelude::*;
 
-use crate::{Counts, elf::Elf, signals};
+use crate::{Counts, binary::Binary, signals};
 
 /// Words filtered at once: one bit each in a `u64`.
 const BLOCK: usize = 64;
@@ -23,7 +23,7 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn of(elf: &Elf) -> Self {
+    pub fn of(elf: &Binary) -> Self {
         let pieces = elf.code.iter().flat_map(|span| {
             (span.address..).step_by(PIECE).zip(elf.bytes[span.offset..][..span.size].chunks(PIECE))
         });
@@ -34,7 +34,7 @@ impl Sweep {
         pieces.collect::<Vec<_>>().into_par_iter().map(sweep).reduce(Self::default, Self::followed_by)
     }
 
-    fn of_piece(elf: &Elf, address: u64, bytes: &[u8]) -> Self {
+    fn of_piece(elf: &Binary, address: u64, bytes: &[u8]) -> Self {
         let mut sweep = Self::default();
         let has_data = each_optional(bytes, |offset, opcode| {
             if opcode.bits == SYSCALL {

@@ -5,10 +5,11 @@ use std::ops::Range;
 use gimli::{
     BaseAddresses, CieOrFde, EhFrame, EhFrameHdr, EndianSlice, LittleEndian, Pointer, Reader, UnwindSection,
 };
+use loongsmith_elf::ADDRESS_SPACE;
 use object::{LittleEndian as Le, elf, read::elf::ProgramHeader};
 use rustc_hash::FxHashMap;
 
-use crate::{Error, elf::ADDRESS_LIMIT, image::Image};
+use crate::{Error, image::Image};
 
 /// An exception from an instruction in `range` continues at `pad`.
 #[derive(Debug, Clone)]
@@ -60,7 +61,7 @@ impl Unwind {
                     if image.elf.span_at(start).is_none() || function.len() == 0 {
                         continue;
                     }
-                    self.functions.push(start..start + function.len().min(ADDRESS_LIMIT));
+                    self.functions.push(start..start + function.len().min(ADDRESS_SPACE));
                     // A relative pointer of zero means none, and comes out as its own address.
                     let own = |table: &u64| {
                         *table == 0
@@ -92,7 +93,7 @@ impl Unwind {
         while !sites.is_empty() {
             *room = room.checked_sub(1).ok_or(unreadable)?;
             let mut number = || match encoding {
-                gimli::DW_EH_PE_uleb128 => sites.read_uleb128().map(|number| number.min(ADDRESS_LIMIT)),
+                gimli::DW_EH_PE_uleb128 => sites.read_uleb128().map(|number| number.min(ADDRESS_SPACE)),
                 gimli::DW_EH_PE_udata4 | gimli::DW_EH_PE_sdata4 => sites.read_u32().map(u64::from),
                 _ => Err(unreadable),
             };

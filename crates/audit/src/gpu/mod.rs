@@ -5,10 +5,11 @@ mod code_object;
 mod offload;
 mod processors;
 
+use loongsmith_elf::Elf;
 use object::{LittleEndian as Le, read::elf::SectionHeader};
 use serde::{Deserialize, Serialize};
 
-use crate::{elf::Elf, input::ReadError};
+use crate::input::ReadError;
 
 const MAX_IMAGES: usize = 4096;
 /// Decoded, metadata takes many times its size.

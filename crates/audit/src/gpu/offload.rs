@@ -1,5 +1,7 @@
 //! LLVM's offload binaries, which OpenMP uses: each has one image and a table of strings, and they lie in a row.
 
+use loongsmith_elf::Ident;
+
 use super::{Fault, Survey, after_padding, damaged, number, part};
 
 const MAGIC: &[u8] = b"\x10\xff\x10\xad";
@@ -73,7 +75,7 @@ impl<'a> Binary<'a> {
     }
 
     fn add_to(&self, survey: &mut Survey) -> Result<(), Fault> {
-        let is_amdgpu = crate::elf::architecture(self.image).is_ok_and(|(name, _)| name == "amdgpu");
+        let is_amdgpu = Ident::parse(self.image).is_ok_and(Ident::is_amdgpu);
         if is_amdgpu || (self.triple.starts_with("amdgcn") && self.kind <= KNOWN_KINDS) || survey.is_full() {
             return survey.add(self.image, self.arch);
         }

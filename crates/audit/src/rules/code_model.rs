@@ -2,7 +2,7 @@ use loongsmith_report::{Finding, Rule, counted, listed};
 use object::{LittleEndian as Le, SymbolIndex, elf, read::elf::SectionHeader};
 
 use super::Subject;
-use crate::{FileReport, Kind, Options, examine::Examined, input::ReadError};
+use crate::{FileKind, FileReport, Options, examine::Examined, input::ReadError};
 
 pub const RULE: Rule = Rule {
     id: "code-model",
@@ -26,7 +26,9 @@ pub struct ShortCalls {
 }
 
 pub fn check(subject: &Subject, file: &mut FileReport) -> Result<ShortCalls, ReadError> {
-    if subject.elf.kind != Kind::Object || !(subject.options.medium_link || subject.place.archive.is_some()) {
+    if subject.elf.kind != FileKind::Object
+        || !(subject.options.medium_link || subject.place.archive.is_some())
+    {
         return Ok(ShortCalls::default());
     }
     let calls = short_calls(subject)?;
@@ -44,7 +46,7 @@ pub fn check(subject: &Subject, file: &mut FileReport) -> Result<ShortCalls, Rea
 }
 
 fn short_calls(Subject { elf: file, .. }: &Subject) -> Result<ShortCalls, ReadError> {
-    let symbols = file.sections.symbols(Le, file.bytes, elf::SHT_SYMTAB)?;
+    let (symbols, _) = file.symbols()?;
     let mut calls = ShortCalls::default();
     let mut unread = file.bytes.len();
     for section in file.sections.iter() {

@@ -1,7 +1,7 @@
 use loongsmith_report::{Rule, listed};
 
 use super::Subject;
-use crate::{FileReport, Kind};
+use crate::{FileKind, FileReport};
 
 pub const RULE: Rule = Rule {
     id: "cxx-runtime-exported",
@@ -30,7 +30,7 @@ pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) {
     let soname = elf.dynamic.soname.as_deref().unwrap_or_default();
     // auditwheel puts a hash after a dash.
     let stem = soname.split(['.', '-']).next().unwrap_or_default();
-    if elf.kind != Kind::Library || RUNTIMES.contains(&stem) {
+    if elf.kind != FileKind::Library || RUNTIMES.contains(&stem) {
         return;
     }
     let exported = MARKERS.iter().filter(|(symbol, _)| elf.exports(symbol));

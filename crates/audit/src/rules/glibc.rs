@@ -2,7 +2,7 @@ use loongsmith_report::Rule;
 use loongsmith_target::GlibcVersion;
 
 use super::Subject;
-use crate::{FileReport, elf::Dynamic, wheel::Libc};
+use crate::{FileReport, wheel::Libc};
 
 pub const RULE: Rule = Rule {
     id: "glibc-version",
@@ -16,36 +16,8 @@ have those.
 ",
 };
 
-const LIBRARIES: [&str; 12] = [
-    "libc",
-    "libm",
-    "libpthread",
-    "libdl",
-    "librt",
-    "libutil",
-    "libresolv",
-    "libanl",
-    "libnsl",
-    "libmvec",
-    "libBrokenLocale",
-    "ld",
-];
-
-/// The versions that the file needs of glibc's own libraries, each with its name. Other libraries, such as libgcc and
-/// libxcrypt, borrow glibc's names for versions of their own.
-pub fn needed_versions(dynamic: &Dynamic) -> impl Iterator<Item = (GlibcVersion, &str)> {
-    dynamic.version_needs.iter().filter_map(|need| {
-        let stem = need.library.rsplit('/').next()?.split_once(".so")?.0;
-        let version = match need.version.strip_prefix("GLIBC_")? {
-            "ABI_DT_RELR" => GlibcVersion::FIRST_NEW,
-            number => number.parse().ok()?,
-        };
-        (LIBRARIES.contains(&stem) || stem.starts_with("ld-linux")).then_some((version, &*need.version))
-    })
-}
-
 pub fn check(subject: &Subject, file: &mut FileReport) {
-    let versions = || needed_versions(&subject.elf.dynamic);
+    let versions = || subject.elf.dynamic.glibc_versions();
     let Some((floor, name)) = versions().max() else { return };
     file.needs.glibc = Some(floor);
     let too_new = |limit: GlibcVersion, whose: &str| {

@@ -3,18 +3,24 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use loongsmith_elf::{Dynamic, origin_relative};
 use loongsmith_report::{Finding, Rule, listed};
 
 use super::rpath::without_dots;
-use crate::{FileReport, Options, elf::Dynamic, examine::Examined};
+use crate::{FileReport, Options, examine::Examined};
 
 pub const RULE: Rule = Rule {
     id: "needed-library",
     summary: "A needed library or interpreter that the sysroot lacks, or a symbol version that the library lacks.",
     docs: "
 **Fails.** The loader would refuse the file. A library is looked for along the file's rpath, among the inputs, in each
-`--library-dir`, and then in the sysroot: the folders of its `ld.so.conf` and the usual ones. Without `--sysroot`, a library
-that is not found is only listed as not checked. Single symbols are not looked up.
+`--library-dir`, and then where the sysroot's own loader looks. For glibc that is `/etc/ld.so.cache` and the directories that
+are built into the loader; for musl, those of `/etc/ld-musl-loongarch64.path`. A file for another architecture is passed over, and
+one that is not ELF ends the search. Without `--sysroot`, a library that is not found is only listed as not checked. Single
+symbols are not looked up.
+
+A sysroot with no cache stands for a system on which `ldconfig` has yet to run. The directories of its `ld.so.conf` are searched,
+with **a warning** for each library that only they lead to.
 
 **A warning** when a wheel's member needs a library that a wheel holds, and its rpath does not lead there. The import
 then works only if something else has loaded that library first.
@@ -35,6 +41,18 @@ pub fn report_missing(file: &mut FileReport, name: &str, options: &Options) {
     );
 }
 
+pub fn not_elf(name: &str, path: &Path) -> Finding {
+    RULE.error(format!("the first `{name}` that the loader finds is not an ELF file"))
+        .note(format!("it is {}", path.display()))
+        .help("replace that file with the library, or remove it")
+}
+
+pub fn not_cached(name: &str) -> Finding {
+    RULE.warning(format!("the loader finds `{name}` only after `ldconfig` has run"))
+        .note("`ld.so.conf` names its directory, but the sysroot has no `/etc/ld.so.cache`")
+        .help("run `ldconfig` on the target")
+}
+
 /// `in_wheels` has the displayed path of each ELF file in a wheel.
 pub fn out_of_reach(
     user: &Examined,
@@ -45,9 +63,8 @@ pub fn out_of_reach(
     let (wheel, member) = user.file.path.rsplit_once('!').filter(|_| user.in_wheel && library.in_wheel)?;
     let origin = Path::new(member).parent()?;
     let leads_there = |entry: &String| {
-        let rest = entry.strip_prefix("$ORIGIN").or(entry.strip_prefix("${ORIGIN}"));
-        rest.is_some_and(|rest| {
-            let wanted = without_dots(&origin.join(rest.trim_start_matches('/')).join(name));
+        origin_relative(entry).is_some_and(|rest| {
+            let wanted = without_dots(&origin.join(rest).join(name));
             let wanted = wanted.strip_prefix(".").unwrap_or(&wanted).display();
             // Wheels are installed side by side, so the library may be another one's.
             library.file.path.ends_with(&format!("!{wanted}"))
@@ -63,7 +80,7 @@ pub fn out_of_reach(
 
 pub fn missing_versions(user: &Dynamic, name: &str, library: &Examined) -> Option<Finding> {
     let defined = &library.dynamic.versions_defined;
-    let needed = user.version_needs.iter().filter(|need| need.library == name).map(|need| &need.version);
+    let needed = user.required_versions().filter(|need| need.library == name).map(|need| &need.version);
     let missing =
         listed(needed.filter(|version| !defined.contains(version)).map(|version| format!("`{version}`")), 5);
     // The loader takes a library that has no versions at all.

@@ -26,6 +26,7 @@ pub mod wheel_tag;
 pub mod world;
 pub mod world_mix;
 
+use loongsmith_elf::Elf;
 use loongsmith_reach::Code;
 use loongsmith_report::Rule;
 
@@ -35,7 +36,7 @@ pub use self::{
     unreadable::RULE as UNREADABLE,
     uses::{Uses, check_instructions},
 };
-use crate::{Options, elf::Elf, input::Place};
+use crate::{Options, input::Place};
 
 /// Every rule of the audit, in the order of the reference.
 pub static RULES: &[Rule] = &[

@@ -1,7 +1,7 @@
 use loongsmith_report::{Finding, Rule};
 
 use super::Subject;
-use crate::{FileReport, Kind, Models, Verdict};
+use crate::{FileKind, FileReport, Models, Verdict};
 
 pub const RULE: Rule = Rule {
     id: "not-compiled",
@@ -20,7 +20,10 @@ fn finding(what: &str) -> Finding {
 /// Returns the best verdict that any CPU can have.
 pub fn check(subject: &Subject, file: &mut FileReport) -> Verdict {
     let elf = subject.elf;
-    if elf.kind == Kind::Object && elf.has_section_starting(".gnu.lto_") && elf.has_symbol("__gnu_lto_slim") {
+    if elf.kind == FileKind::Object
+        && elf.has_section_starting(".gnu.lto_")
+        && elf.has_symbol("__gnu_lto_slim")
+    {
         file.doubt(finding("GCC's intermediate code"));
         return Verdict::Unproven;
     }

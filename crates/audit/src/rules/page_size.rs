@@ -1,10 +1,11 @@
 use loongsmith_archive::byte_size;
+use loongsmith_elf::Segment;
 use loongsmith_report::Rule;
 use loongsmith_target::World;
 use object::{LittleEndian as Le, elf, read::elf::ProgramHeader};
 
 use super::Subject;
-use crate::{FileReport, elf::Segment};
+use crate::FileReport;
 
 pub const RULE: Rule = Rule {
     id: "page-size",
@@ -23,7 +24,7 @@ world's loader refuses that outright, so there it fails.
 
 pub fn check(subject: &Subject, file: &mut FileReport) {
     let page = subject.options.page_size.max(1);
-    let loads: Vec<_> = subject.elf.loads().filter(|load| load.p_memsz(Le) > 0).collect();
+    let loads: Vec<_> = subject.elf.loads.iter().copied().filter(|load| load.p_memsz(Le) > 0).collect();
     let size = byte_size(page);
     let help = format!("link with `-Wl,-z,max-page-size={}`", page.max(64 << 10));
     let cannot_load = || RULE.error(format!("it cannot be loaded on {size} pages")).help(&help);
@@ -42,7 +43,7 @@ pub fn check(subject: &Subject, file: &mut FileReport) {
     {
         let message = format!("a segment is aligned to {}, less than a page of {size}", byte_size(align));
         // glibc checked `p_align` itself until 2.35.
-        if subject.options.world == World::Old && file.kind == crate::Kind::Library {
+        if subject.options.world == World::Old && file.kind == crate::FileKind::Library {
             file.fail(RULE.error(message).note("the old world's loader refuses this").help(help));
         } else {
             file.remark(

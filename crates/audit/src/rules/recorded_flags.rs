@@ -1,5 +1,6 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, io::Read};
 
+use loongsmith_elf::SectionContent;
 use loongsmith_report::{Rule, listed};
 use loongsmith_target::{Feature, Features};
 use memchr::{memchr, memmem, memrchr};
@@ -60,7 +61,7 @@ impl Flags {
         let mut units = BTreeSet::new();
         let machine_flag = memmem::Finder::new(" -m");
         for section in [".GCC.command.line", ".debug_str", ".zdebug_str"] {
-            subject.elf.read_strings(section, subject.options.limits.member_bytes, |mut strings| {
+            read_strings(subject, section, |mut strings| {
                 while let Some(at) = machine_flag.find(strings) {
                     let start = memrchr(0, &strings[..at]).map_or(0, |nul| nul + 1);
                     let end = memchr(0, &strings[at..]).map_or(strings.len(), |length| at + length);
@@ -97,6 +98,28 @@ impl Flags {
             .map(without)
             .fold(Verdict::Fits, Ord::max)
     }
+}
+
+/// Hands `each` a section of strings, in pieces that end between two strings. A compressed section is never held whole.
+fn read_strings(subject: &Subject, section: &str, mut each: impl FnMut(&[u8])) -> Result<(), ReadError> {
+    const PIECE: u64 = 1 << 20;
+    let max_size = subject.options.limits.member_bytes;
+    match subject.elf.section_content(section)? {
+        None => {}
+        Some((_, SectionContent::Plain(strings))) => each(strings),
+        Some((_, SectionContent::Compressed { size, .. })) if size > max_size => {
+            return Err(ReadError::TooLarge(max_size));
+        }
+        Some((_, SectionContent::Compressed { reader, size })) => {
+            let (mut plain, mut piece) = (reader.take(size), Vec::new());
+            while plain.by_ref().take(PIECE).read_to_end(&mut piece)? > 0 {
+                let whole_strings = memrchr(0, &piece).map_or(piece.len(), |last| last + 1);
+                each(&piece[..whole_strings]);
+                piece.drain(..whole_strings);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Tells `DW_AT_producer` from other debug strings, such as a macro that quotes some flags.

@@ -3,7 +3,7 @@ use loongsmith_report::{Finding, Rule, Severity};
 use loongsmith_target::{Feature, Features};
 
 use super::{Subject, uses::title};
-use crate::{FileReport, Kind, Options, examine::Examined, input::ReadError};
+use crate::{FileKind, FileReport, Options, examine::Examined, input::ReadError};
 
 pub const RULE: Rule = Rule {
     id: "required-feature",
@@ -89,7 +89,7 @@ pub struct OwnFeatures {
 
 pub fn own_features(subject: &Subject) -> Result<OwnFeatures, ReadError> {
     let used = subject.code.counts().features().common(subject.options.require);
-    if used.is_empty() || subject.elf.kind != Kind::Executable || subject.elf.interpreter.is_some() {
+    if used.is_empty() || subject.elf.kind != FileKind::Executable || subject.elf.interpreter.is_some() {
         return Ok(OwnFeatures { certain: used, possible: Features::NONE });
     }
     let is_glibc = |name: &str| {

@@ -1,6 +1,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use loongsmith_report::Rule;
+use loongsmith_target::LIBRARY_DIRS;
 
 use super::Subject;
 use crate::FileReport;
@@ -19,7 +20,6 @@ outside the wheel and the system's library folders.
 };
 
 const SCRATCH: [&str; 7] = ["/tmp", "/var/tmp", "/home", "/root", "/work", "/workspace", "/usr/src"];
-const SYSTEM: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
 
 pub fn check(subject: &Subject, file: &mut FileReport) {
     let dynamic = &subject.elf.dynamic;
@@ -53,7 +53,7 @@ fn suspicion(path: &Path, in_wheel: bool) -> Option<&'static str> {
     let under = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
     if path.is_relative() {
         Some("depends on the current folder")
-    } else if under(&SYSTEM) {
+    } else if under(&LIBRARY_DIRS) {
         None
     } else if under(&SCRATCH)
         || path.iter().any(|part| is_build_folder(&part.to_string_lossy().to_lowercase()))

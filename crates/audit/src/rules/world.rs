@@ -2,7 +2,7 @@ use loongsmith_report::Rule;
 use loongsmith_target::{GlibcVersion, Loader, World};
 use object::elf;
 
-use super::{Subject, glibc, world_mix};
+use super::{Subject, world_mix};
 use crate::{FileReport, input::ReadError};
 
 pub const RULE: Rule = Rule {
@@ -96,7 +96,7 @@ fn gather(subject: &Subject) -> Result<Vec<Evidence>, ReadError> {
             add(world, Weight::Strong, format!("it {verb} `{name}`"));
         }
     }
-    let versions = || glibc::needed_versions(&file.dynamic);
+    let versions = || file.dynamic.glibc_versions();
     if let Some((_, name)) = versions().filter(|&(version, _)| version <= GlibcVersion::LAST_OLD).max() {
         add(World::Old, Weight::Strong, format!("it needs symbol version `{name}`"));
     }

@@ -4,6 +4,7 @@
 mod archives;
 mod audit;
 mod audit_inputs;
+mod audit_loader;
 mod audit_rules;
 mod audit_support;
 mod bazel;

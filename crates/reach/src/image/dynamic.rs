@@ -3,35 +3,33 @@
 use std::ops::Range;
 
 use object::{
-    LittleEndian as Le, Pod,
-    elf::{self, Dyn64, Rela64, Sym64},
-    pod,
-    read::elf::{ProgramHeader, SectionHeader, Sym},
+    LittleEndian as Le,
+    elf::{self, Rela64, Sym64},
+    read::elf::{SectionHeader, Sym},
 };
 use rustc_hash::FxHashMap;
 
 use super::{Image, Import, Root, Slot};
 use crate::{
     Error,
-    elf::{Kind, Name},
+    binary::{Addressing, Name},
 };
 
 const DT_RELRSZ: u32 = 35;
 const DT_RELR: u32 = 36;
-/// A version index has 15 bits.
-const MAX_VERSIONS: usize = 1 << 15;
 
 impl<'a> Image<'a> {
     /// Whether it is an executable, whose exports are not there to be called by anyone.
     pub fn is_program(&self) -> bool {
-        self.elf.kind == Kind::Fixed
-            || self.tag(elf::DT_FLAGS_1).is_some_and(|it| it & u64::from(elf::DF_1_PIE) != 0)
+        self.elf.addressing == Addressing::Fixed || self.elf.dynamic.is_pie
     }
 
     /// Straight from the dynamic symbols. Damage is left for a full load to report.
     pub fn exported_functions(&self) -> impl Iterator<Item = u64> {
-        let symbols = self
-            .array::<Sym64<Le>>(self.tag(elf::DT_SYMTAB).unwrap_or(0), self.hashed_symbols().unwrap_or(0));
+        let symbols = self.elf.array::<Sym64<Le>>(
+            self.elf.tag(elf::DT_SYMTAB).unwrap_or(0),
+            self.elf.dynamic_symbol_count().unwrap_or(0),
+        );
         let exported =
             |it: &&Sym64<Le>| it.st_type() == elf::STT_FUNC && !it.is_undefined(Le) && !it.is_local();
         symbols.unwrap_or_default().iter().filter(exported).map(|symbol| symbol.st_value(Le))
@@ -40,13 +38,17 @@ impl<'a> Image<'a> {
     pub(super) fn read_dynamic(&mut self) -> Result<(), Error> {
         let relocations = self.relocations()?;
         let named = relocations.iter().flat_map(|table| *table).map(|it| it.r_sym(Le, false) as usize);
-        let count =
-            named.max().filter(|&last| last > 0).map_or(0, |last| last + 1).max(self.hashed_symbols()?);
-        let symbols: &[Sym64<Le>] = self.array(self.tag(elf::DT_SYMTAB).unwrap_or(0), count)?;
-        let strings = self.tag(elf::DT_STRTAB).map_or(&[][..], |address| self.file_bytes_from(address));
-        let needed = self.read_versions(strings);
+        let count = named
+            .max()
+            .filter(|&last| last > 0)
+            .map_or(0, |last| last + 1)
+            .max(self.elf.dynamic_symbol_count()?);
+        let symbols: &[Sym64<Le>] = self.elf.array(self.elf.tag(elf::DT_SYMTAB).unwrap_or(0), count)?;
+        let strings = self.elf.tag(elf::DT_STRTAB).map_or(&[][..], |address| self.file_bytes_from(address));
+        let needs = self.elf.file.dynamic.version_needs.iter();
+        let needed: FxHashMap<_, _> = needs.map(|need| (need.index, need.version.as_bytes())).collect();
         let versions: &[object::U16<Le>] =
-            self.tag(elf::DT_VERSYM).map_or(Ok(&[][..]), |at| self.array(at, count))?;
+            self.elf.tag(elf::DT_VERSYM).map_or(Ok(&[][..]), |at| self.elf.array(at, count))?;
 
         let mut addresses = vec![0; symbols.len()];
         for (index, symbol) in symbols.iter().enumerate().skip(1) {
@@ -61,7 +63,7 @@ impl<'a> Image<'a> {
             }
         }
         for (tag, root) in [(elf::DT_INIT, Root::Constructor), (elf::DT_FINI, Root::Destructor)] {
-            self.roots.extend(self.tag(tag).map(|address| (root, address)));
+            self.roots.extend(self.elf.tag(tag).map(|address| (root, address)));
         }
         for relocation in relocations.into_iter().flatten() {
             let index = relocation.r_sym(Le, false) as usize;
@@ -92,13 +94,16 @@ impl<'a> Image<'a> {
     }
 
     fn relocations(&self) -> Result<Vec<&'a [Rela64<Le>]>, Error> {
-        let table = |address: u64, size: u64| self.array(address, size as usize / size_of::<Rela64<Le>>());
+        let table =
+            |address: u64, size: u64| self.elf.array(address, size as usize / size_of::<Rela64<Le>>());
         if self.elf.segment(elf::PT_DYNAMIC).is_some() {
             let tags = [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)].into_iter();
-            return tags.filter_map(|(start, size)| Some(table(self.tag(start)?, self.tag(size)?))).collect();
+            return tags
+                .filter_map(|(start, size)| Some(table(self.elf.tag(start)?, self.elf.tag(size)?)))
+                .collect();
         }
         // A static program applies its own, from the one table that the linker leaves in it.
-        let loaded = |it: &&crate::elf::Section| it.sh_type(Le) == elf::SHT_RELA && it.sh_addr(Le) != 0;
+        let loaded = |it: &&loongsmith_elf::Section| it.sh_type(Le) == elf::SHT_RELA && it.sh_addr(Le) != 0;
         self.elf
             .sections
             .iter()
@@ -109,10 +114,12 @@ impl<'a> Image<'a> {
     }
 
     fn read_packed_relocations(&mut self) -> Result<(), Error> {
-        let (Some(start), Some(size)) = (self.tag(DT_RELR), self.tag(DT_RELRSZ)) else { return Ok(()) };
+        let (Some(start), Some(size)) = (self.elf.tag(DT_RELR), self.elf.tag(DT_RELRSZ)) else {
+            return Ok(());
+        };
         let mut next = 0u64;
         for entry in
-            self.array::<object::U64<Le>>(start, size as usize / 8)?.iter().map(|entry| entry.get(Le))
+            self.elf.array::<object::U64<Le>>(start, size as usize / 8)?.iter().map(|entry| entry.get(Le))
         {
             // An even entry is an address; an odd one is a bitmap of the 63 doublewords that follow.
             let (first, bitmap, len) = if entry & 1 == 0 { (entry, 1, 1) } else { (next, entry >> 1, 63) };
@@ -139,79 +146,12 @@ impl<'a> Image<'a> {
             (Root::Constructor, elf::DT_INIT_ARRAY, elf::DT_INIT_ARRAYSZ),
             (Root::Destructor, elf::DT_FINI_ARRAY, elf::DT_FINI_ARRAYSZ),
         ];
-        let range = |start, size| Some(self.tag(start)?..self.tag(start)?.checked_add(self.tag(size)?)?);
+        let range =
+            |start, size| Some(self.elf.tag(start)?..self.elf.tag(start)?.checked_add(self.elf.tag(size)?)?);
         arrays.into_iter().filter_map(|(root, start, size)| Some((root, range(start, size)?))).collect()
-    }
-
-    /// How many dynamic symbols the hash tables reach. The file states the number nowhere else.
-    fn hashed_symbols(&self) -> Result<usize, Error> {
-        let words = |address: u64| self.file_bytes_from(address).as_chunks::<4>().0;
-        let number = |word: &[u8; 4]| u32::from_le_bytes(*word) as usize;
-        let gnu = |table: &[[u8; 4]]| {
-            let [buckets, first, bloom, _] = table.first_chunk()?.each_ref().map(number);
-            let (buckets, chains) = table.get(4 + 2 * bloom..)?.split_at_checked(buckets)?;
-            let Some(last) = buckets.iter().map(number).max().filter(|&last| last >= first && last > 0)
-            else {
-                return Some(0);
-            };
-            Some(last + 1 + chains.get(last - first..)?.iter().position(|hash| number(hash) & 1 == 1)?)
-        };
-        let count = match (self.tag(elf::DT_GNU_HASH), self.tag(elf::DT_HASH)) {
-            (Some(table), _) => gnu(words(table)),
-            (None, Some(table)) => words(table).get(1).map(number),
-            (None, None) => Some(0),
-        };
-        count.ok_or_else(|| Error::damaged("its symbol hash table is cut off"))
-    }
-
-    /// Notes the versions that the file defines, and returns those that it needs by their index.
-    fn read_versions(&mut self, strings: &'a [u8]) -> FxHashMap<u16, &'a [u8]> {
-        let name = |offset: object::U32<Le>| Name::at(strings, offset.get(Le)).short();
-        let definitions = self.chain(self.tag(elf::DT_VERDEF), |it: &elf::Verdef<Le>| it.vd_next.get(Le));
-        let names = definitions
-            .filter_map(|(at, it)| self.one::<elf::Verdaux<Le>>(at + u64::from(it.vd_aux.get(Le))));
-        self.versions = names.map(|it| name(it.vda_name)).collect();
-
-        let libraries = self.chain(self.tag(elf::DT_VERNEED), |it: &elf::Verneed<Le>| it.vn_next.get(Le));
-        let needs = libraries.flat_map(|(at, library)| {
-            self.chain(Some(at + u64::from(library.vn_aux.get(Le))), |it: &elf::Vernaux<Le>| {
-                it.vna_next.get(Le)
-            })
-        });
-        needs.take(MAX_VERSIONS).map(|(_, need)| (need.vna_other.get(Le), name(need.vna_name))).collect()
-    }
-
-    /// Records of which each gives the distance to the next.
-    fn chain<T: Pod>(
-        &self,
-        first: Option<u64>,
-        distance: fn(&T) -> u32,
-    ) -> impl Iterator<Item = (u64, &'a T)> {
-        let record = |at: u64| Some((at, self.one::<T>(at)?));
-        let next =
-            move |&(at, it): &(u64, &T)| record(at + u64::from(distance(it))).filter(|next| next.0 != at);
-        std::iter::successors(first.and_then(record), next).take(MAX_VERSIONS)
-    }
-
-    fn tag(&self, tag: u32) -> Option<u64> {
-        let bytes = self.file_bytes_from(self.elf.segment(elf::PT_DYNAMIC)?.p_vaddr(Le));
-        let (entries, _) = pod::slice_from_bytes::<Dyn64<Le>>(bytes, bytes.len() / 16).ok()?;
-        let entries = entries.iter().take_while(|entry| entry.d_tag.get(Le) != 0);
-        entries.filter(|entry| entry.d_tag.get(Le) == u64::from(tag)).last().map(|entry| entry.d_val.get(Le))
     }
 
     pub(crate) fn file_bytes_from(&self, address: u64) -> &'a [u8] {
         self.file_range_from(address).and_then(|range| self.elf.bytes.get(range)).unwrap_or_default()
-    }
-
-    fn one<T: Pod>(&self, address: u64) -> Option<&'a T> {
-        self.array(address, 1).ok()?.first()
-    }
-
-    fn array<T: Pod>(&self, address: u64, count: usize) -> Result<&'a [T], Error> {
-        let array = pod::slice_from_bytes(self.file_bytes_from(address), count);
-        array
-            .map(|(array, _)| array)
-            .map_err(|()| Error::damaged("a table of the loader's lies outside the file"))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use loongsmith_elf::{ADDRESS_SPACE, Section, Symbols};
 use object::{
     LittleEndian as Le, SectionIndex, SymbolIndex,
     elf::{self, Rela64},
@@ -12,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::{Image, Import, Part, Region, Slot};
 use crate::{
     Error,
-    elf::{ADDRESS_LIMIT, Elf, Kind, Name, OBJECT_BASE, Section, Symbols},
+    binary::{Addressing, Binary, Name, OBJECT_BASE},
 };
 
 /// Made-up addresses for a relocatable object. A section with content lies at its offset in the file; after the
@@ -29,7 +30,7 @@ pub struct Layout {
 const IMPORT_STEP: u64 = 1024;
 
 impl Layout {
-    pub fn of(elf: &Elf) -> Result<Self, Error> {
+    pub fn of(elf: &Binary) -> Result<Self, Error> {
         let (table, _) = elf.symbols()?;
         let got = (OBJECT_BASE + elf.bytes.len() as u64).next_multiple_of(0x1000);
         let imports = got + 8 * table.len() as u64;
@@ -37,7 +38,7 @@ impl Layout {
             imports + IMPORT_STEP * table.iter().filter(|symbol| symbol.is_undefined(Le)).count() as u64;
         let mut layout =
             Self { sections: Vec::new(), common: FxHashMap::default(), got, imports, zeros: start..start };
-        if elf.kind != Kind::Object {
+        if elf.addressing != Addressing::Object {
             return Ok(layout);
         }
         for (index, symbol) in table.enumerate().filter(|(_, symbol)| symbol.is_common(Le)) {
@@ -58,7 +59,7 @@ impl Layout {
     fn reserve(&mut self, size: u64) -> Result<u64, Error> {
         let address = self.zeros.end.next_multiple_of(16);
         self.zeros.end = address.saturating_add(size);
-        if self.zeros.end < ADDRESS_LIMIT {
+        if self.zeros.end < ADDRESS_SPACE {
             Ok(address)
         } else {
             Err(Error::damaged("a section is larger than memory"))
@@ -76,7 +77,7 @@ impl Layout {
     }
 
     /// Applies the relocations of a section that is not loaded, such as debug data.
-    pub fn relocate_unloaded(&self, elf: &Elf, section: SectionIndex, bytes: &mut [u8]) -> Option<()> {
+    pub fn relocate_unloaded(&self, elf: &Binary, section: SectionIndex, bytes: &mut [u8]) -> Option<()> {
         let (table, _) = elf.symbols().ok()?;
         let own =
             elf.sections.iter().find(|it| it.sh_type(Le) == elf::SHT_RELA && it.info_link(Le) == section)?;

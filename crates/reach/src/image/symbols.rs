@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use loongsmith_elf::ADDRESS_SPACE;
 use object::{
     LittleEndian as Le, elf,
     read::elf::{SectionHeader, Sym},
@@ -10,7 +11,7 @@ use object::{
 use super::{Image, Root};
 use crate::{
     Error,
-    elf::{ADDRESS_LIMIT, Kind, Name},
+    binary::{Addressing, Name},
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -46,8 +47,10 @@ impl<'a> Image<'a> {
         let (table, strings) = self.elf.symbols()?;
         let layout = super::Layout::of(&self.elf)?;
         for (index, symbol) in table.enumerate() {
-            let address = match self.elf.kind {
-                Kind::Object => layout.defined(&table, index).filter(|_| symbol.st_shndx(Le) != elf::SHN_ABS),
+            let address = match self.elf.addressing {
+                Addressing::Object => {
+                    layout.defined(&table, index).filter(|_| symbol.st_shndx(Le) != elf::SHN_ABS)
+                }
                 _ => {
                     Some(symbol.st_value(Le)).filter(|_| !symbol.is_undefined(Le) && !symbol.is_absolute(Le))
                 }
@@ -56,7 +59,7 @@ impl<'a> Image<'a> {
             let section = section.and_then(|index| self.elf.sections.section(index).ok());
             let loaded = section.is_none_or(|it| it.sh_flags(Le) & u64::from(elf::SHF_ALLOC) != 0);
             if let Some(address) = address.filter(|_| loaded) {
-                let seen_outside = self.elf.kind == Kind::Object && !symbol.is_local();
+                let seen_outside = self.elf.addressing == Addressing::Object && !symbol.is_local();
                 self.add_symbol(symbol, address, Name::at(strings, symbol.st_name(Le)), seen_outside);
             }
         }
@@ -71,10 +74,10 @@ impl<'a> Image<'a> {
         seen_outside: bool,
     ) {
         let kind = raw.st_type();
-        if address >= ADDRESS_LIMIT || matches!(kind, elf::STT_SECTION | elf::STT_FILE | elf::STT_TLS) {
+        if address >= ADDRESS_SPACE || matches!(kind, elf::STT_SECTION | elf::STT_FILE | elf::STT_TLS) {
             return;
         }
-        let (size, typed) = (raw.st_size(Le).min(ADDRESS_LIMIT), kind != elf::STT_NOTYPE);
+        let (size, typed) = (raw.st_size(Le).min(ADDRESS_SPACE), kind != elf::STT_NOTYPE);
         let symbol = Symbol { address, size, name, typed, local: raw.is_local() };
         match kind {
             elf::STT_OBJECT | elf::STT_COMMON => self.objects.push(symbol),
@@ -84,7 +87,7 @@ impl<'a> Image<'a> {
             elf::STT_FUNC if size > 0 && seen_outside => self.unresolved = true,
             _ => {}
         }
-        if kind == elf::STT_GNU_IFUNC && (seen_outside || self.elf.kind == Kind::Object) {
+        if kind == elf::STT_GNU_IFUNC && (seen_outside || self.elf.addressing == Addressing::Object) {
             self.roots.push((Root::Resolver, address));
         } else if seen_outside {
             let hidden = matches!(raw.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL);

@@ -11,7 +11,7 @@ use super::{
     tracker::Tracker,
 };
 use crate::{
-    elf::Kind,
+    binary::Addressing,
     golang::{self, GoFunction},
     image::{Image, Root, Symbol},
     insn::{A7, Insn, NOP, Op, Operand, RA, SP, ZERO},
@@ -97,7 +97,7 @@ impl<'a> Search<'_, 'a> {
                 .code
                 .iter()
                 .map(|span| span.address)
-                .filter(|_| image.elf.kind == Kind::Object)
+                .filter(|_| image.elf.addressing == Addressing::Object)
                 .collect::<Vec<_>>(),
         );
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::elf::Elf;
+use crate::binary::Binary;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mark {
@@ -31,7 +31,7 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub fn new(elf: &Elf) -> Self {
+    pub fn new(elf: &Binary) -> Self {
         let mut words = 0;
         let mut spans = Vec::new();
         for span in &elf.code {

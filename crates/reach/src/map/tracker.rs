@@ -2,7 +2,7 @@
 
 use super::RefKind;
 use crate::{
-    elf::Kind,
+    binary::Addressing,
     image::Image,
     insn::{A0, A1, Insn, Op, Operand, RA, Reg, ZERO, each_reg},
 };
@@ -28,7 +28,7 @@ pub struct Tracker<'i> {
 impl<'i> Tracker<'i> {
     pub fn new(image: &'i Image, is_go: bool) -> Self {
         // Go's code is relative to the PC even at fixed addresses, which are so low that many numbers match one.
-        let absolute = image.elf.kind == Kind::Fixed && !is_go;
+        let absolute = image.elf.addressing == Addressing::Fixed && !is_go;
         Self { image, held: [Held::Number(0); 32], known: 1, pages: 0, absolute }
     }
 

@@ -18,7 +18,7 @@ use super::{
     value::{self, Value, taint},
 };
 use crate::{
-    elf::Kind,
+    binary::Addressing,
     insn::{A0, Insn, Op, Operand, Reg, Test, ZERO},
     map::{Function, FunctionId, Mark},
 };
@@ -375,7 +375,7 @@ impl Run<'_, '_> {
     }
 
     fn is_absolute(&self) -> bool {
-        self.solver.map.image.elf.kind == Kind::Fixed && !self.function.is_go
+        self.solver.map.image.elf.addressing == Addressing::Fixed && !self.function.is_go
     }
 
     /// A program with fixed addresses may build one as it builds a number.

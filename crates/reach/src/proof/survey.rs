@@ -15,7 +15,7 @@ use super::{
     imports::{self, AT_HWCAP, AT_HWCAP2, Role},
 };
 use crate::{
-    elf::Kind,
+    binary::Addressing,
     image::{Root, Slot, Symbol},
     insn::{A0, Insn, Op, Operand, SP, Test},
     map::{FunctionId, Map, Ref, RefKind},
@@ -169,7 +169,8 @@ impl Survey {
         // In an object, calls of the indirect function name its resolver.
         let unnamed =
             || map.refs_to(entry..entry + 1).is_empty() && map.slots_to(entry..entry + 1).next().is_none();
-        self.root_at(entry) == Some(Root::Resolver) && (map.image.elf.kind == Kind::Object || unnamed())
+        self.root_at(entry) == Some(Root::Resolver)
+            && (map.image.elf.addressing == Addressing::Object || unnamed())
     }
 
     pub fn origin_of(&self, map: &Map, entry: u64) -> Option<Origin> {
@@ -216,7 +217,10 @@ impl Survey {
         let first = map.image.part_at(slot.address).is_some_and(|part| slot.address - part.range.start <= 8);
         let never_read_through =
             map.refs_to(slot.address + 1..slot.address + 16).iter().all(|it| it.kind != RefKind::Through);
-        slot.address == slot.target && first && never_read_through && map.image.elf.kind == Kind::Movable
+        slot.address == slot.target
+            && first
+            && never_read_through
+            && map.image.elf.addressing == Addressing::Movable
     }
 }
 

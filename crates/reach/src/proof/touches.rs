@@ -14,7 +14,7 @@ use super::{
     value::Value,
 };
 use crate::{
-    elf::Kind,
+    binary::Addressing,
     image::{Root, Slot},
     insn::{A0, A1, Insn},
     map::{Ref, RefKind},
@@ -184,7 +184,8 @@ impl Solver<'_> {
     fn touches_of_data(&mut self, range: std::ops::Range<u64>, query: &mut Query) {
         let map = self.map;
         let (reach, named_by) = (query.extent.reach.clone(), query.extent.named_by());
-        let is_export = |it: &&crate::image::Symbol| it.typed || map.image.elf.kind == Kind::Object;
+        let is_export =
+            |it: &&crate::image::Symbol| it.typed || map.image.elf.addressing == Addressing::Object;
         if self.survey.exports_in(map, reach.clone()).any(|it| is_export(&it)) {
             query.outside(if self.survey.asks {
                 Origin::Doubtful(Doubt::Table)

@@ -1,6 +1,6 @@
 //! What the verdicts say, for libraries and objects, and what damage does to them.
 
-use loongsmith_reach::{Verdict, examine};
+use loongsmith_reach::{Elf, Verdict, examine};
 use loongsmith_target::{Feature, Features};
 use loongsmith_testkit::Lab;
 
@@ -27,7 +27,8 @@ fn build() -> [Vec<u8>; 2] {
 #[test]
 fn each_verdict_has_its_evidence_and_data_is_not_counted() {
     for bytes in build() {
-        let code = examine(&bytes).unwrap();
+        let elf = Elf::parse(&bytes).unwrap();
+        let code = examine(&elf).unwrap();
         assert_eq!(code.counts().get(Feature::Lasx), 3);
         let describe = |verdict: &Verdict| match verdict {
             Verdict::Fits { guard: text } | Verdict::Unproven { obstacle: text } => text.clone(),
@@ -68,7 +69,8 @@ fn damage_never_panics() {
             for _ in 0..=random() % 12 {
                 bytes[used[random() % used.len()]] = [random() as u8, 0xff][random() % 2];
             }
-            judged += usize::from(examine(&bytes).and_then(|code| code.judge(Features::NONE)).is_ok());
+            judged +=
+                usize::from(Elf::parse(&bytes).and_then(|elf| examine(&elf)?.judge(Features::NONE)).is_ok());
         }
     }
     assert!((1000..10_000).contains(&judged), "{judged}");
@@ -82,6 +84,6 @@ fn a_relocation_at_the_end_of_the_address_space_is_damage() {
         |entry: &[[u8; 8]]| entry[1] == 3u64.to_le_bytes() && u64::from_le_bytes(entry[0]) > 0x4000;
     let at = library.as_chunks::<8>().0.windows(2).position(is_relative).unwrap() * 8;
     library[at..at + 8].copy_from_slice(&(u64::MAX - 7).to_le_bytes());
-    let error = examine(&library).and_then(|code| code.judge(Features::NONE)).err().unwrap();
+    let error = Elf::parse(&library).and_then(|elf| examine(&elf)?.judge(Features::NONE)).err().unwrap();
     assert!(error.to_string().contains("outside the address space"), "{error}");
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use loongsmith_reach::{Outcome, examine};
+use loongsmith_reach::{Elf, Outcome, examine};
 use loongsmith_target::{Feature, Features};
 use loongsmith_testkit::Lab;
 
@@ -62,14 +62,14 @@ fn judge_all(sources: &[(&str, &str)], builds: &[&str]) -> Tally {
         for file in [(*name).to_owned(), format!("{name}.stripped")] {
             let bytes = std::fs::read(lab.path(&file)).unwrap();
             let available = Features::from(Feature::Lsx);
-            let judgements = examine(&bytes).unwrap().judge(available).unwrap();
+            let judgements = examine(&Elf::parse(&bytes).unwrap()).unwrap().judge(available).unwrap();
             let worst = judgements
                 .iter()
                 .max_by_key(|it| it.verdict.outcome())
                 .unwrap_or_else(|| panic!("{file} has nothing to judge"));
             let outcome = worst.verdict.outcome();
             assert_eq!(
-                examine(&bytes).unwrap().outcome(available).unwrap() == Outcome::Fits,
+                examine(&Elf::parse(&bytes).unwrap()).unwrap().outcome(available).unwrap() == Outcome::Fits,
                 outcome == Outcome::Fits,
                 "{file}"
             );

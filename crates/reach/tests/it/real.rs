@@ -1,6 +1,6 @@
 //! Debian's files that hold instructions above their baseline.
 
-use loongsmith_reach::{Verdict, examine};
+use loongsmith_reach::{Elf, Outcome, Verdict, examine};
 use loongsmith_target::{Feature, Features, Opcode};
 use loongsmith_testkit::{Lab, debian_package};
 
@@ -14,7 +14,8 @@ fn check(package: &str, path: &str, feature: Feature) -> (Vec<u8>, Vec<Verdict>)
     let listing = disassemble(&Lab::new(&[]), &format!("-d '{}'", path.display()));
     assert_agreement(&listing, &path);
     let bytes = std::fs::read(&path).unwrap();
-    let code = examine(&bytes).unwrap();
+    let elf = Elf::parse(&bytes).unwrap();
+    let code = examine(&elf).unwrap();
     // objdump takes data for instructions too.
     let theirs =
         listing.iter().filter(|(word, _)| Opcode::of(*word).is_some_and(|it| it.needs.has(feature))).count()
@@ -41,8 +42,11 @@ fn proven(package: &str, path: &str, feature: Feature, (test, wrong): (u32, u32)
     {
         *word = (u32::from_le_bytes(*word) & operands | wrong).to_le_bytes();
     }
-    let outcome = examine(&bytes).unwrap().outcome(Features::ALL.without(feature.into())).unwrap();
-    assert_ne!(outcome, loongsmith_reach::Outcome::Fits);
+    let outcome = examine(&Elf::parse(&bytes).unwrap())
+        .unwrap()
+        .outcome(Features::ALL.without(feature.into()))
+        .unwrap();
+    assert_ne!(outcome, Outcome::Fits);
 }
 
 /// `andi` with 0x20, and with 0x10.
@@ -78,5 +82,6 @@ fn a_go_program() {
 
 #[test]
 fn dav1d() {
-    check("libdav1d7", &format!("{LIBRARIES}/libdav1d.so.7"), Feature::Lasx);
+    let (_, verdicts) = check("libdav1d7", &format!("{LIBRARIES}/libdav1d.so.7"), Feature::Lasx);
+    assert_eq!(verdicts.iter().map(Verdict::outcome).max(), Some(Outcome::Unproven));
 }

@@ -36,7 +36,7 @@ pub struct Glibc {
 
 pub fn examine(map: &Map) -> Glibc {
     let image = &map.image;
-    let private = image.versions.contains(&&b"GLIBC_PRIVATE"[..]);
+    let private = image.elf.dynamic.versions_defined.iter().any(|name| name == "GLIBC_PRIVATE");
     let export = |name: &[u8]| image.exports.iter().find(|it| it.name.starts_with(name)).map(|it| it.address);
     let notes = image.elf.segments.iter().filter(|segment| segment.p_type(Le) == elf::PT_NOTE);
     let mut notes = notes.filter_map(|segment| segment.data(Le, image.elf.bytes).ok());
