@@ -246,20 +246,26 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
         Ok(machine) => machine,
         Err(problem) => return Ok(Rung::failed(from_problem("no-emulator", problem))),
     };
-    let (outcome, facts) = (machine.run(&job)?, machine.info());
+    let (outcome, facts) = (machine.run(&job)?.outcome, machine.info());
     let output = process::last_lines(&files::read_lossy(&log, 1 << 20)?, 12);
     let failure = match outcome {
         Outcome::Exited(0) if output.lines().any(|line| line == "42") => {
             let how = if host::IS_LOONGARCH { "none is needed: this " } else { "" };
             let evidence = [format!("{how}{} runs that program", facts.cpu)];
-            return Ok(Rung::judged(evidence.into_iter().chain(facts.limits.clone()), Vec::new()));
+            return Ok(Rung::judged(
+                evidence.into_iter().chain(facts.limits.iter().map(ToString::to_string)),
+                Vec::new(),
+            ));
         }
         Outcome::Exited(0) => "it printed the wrong answer".to_owned(),
         Outcome::Exited(status) => describe_status(status),
         Outcome::TimedOut => format!("it did not end within {} s", RUN_LIMIT.as_secs()),
     };
     let finding = error("program-fails", format!("a C program for {} does not run here", host.target.name));
-    let notes = [failure, output].into_iter().filter(|note| !note.is_empty()).chain(facts.limits.clone());
+    let notes = [failure, output]
+        .into_iter()
+        .filter(|note| !note.is_empty())
+        .chain(facts.limits.iter().map(ToString::to_string));
     Ok(Rung::failed(
         finding.notes(notes).help("use a toolchain whose C library suits the profile, or another profile"),
     ))

@@ -157,7 +157,7 @@ impl Report {
         text += &format!("\n{}: {summary}{saved}\n", paint.apply(tone, word));
         if let Some(MachineInfo { name, cpu, limits, .. }) = &self.machine {
             text += &format!("the probes ran on: {}\n", one_line(&format!("{name} ({cpu})")));
-            limits.iter().for_each(|limit| text += &format!("note: {}\n", one_line(limit)));
+            limits.iter().for_each(|limit| text += &format!("note: {}\n", one_line(&limit.to_string())));
         }
         text
     }

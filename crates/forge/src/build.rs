@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path, time::Instant};
 
 use loongsmith_base::{Result, Sha256, files, process, redact, shell};
-use loongsmith_machine::{Local, Machine, MachineConfig};
+use loongsmith_machine::{Limit, Local, Machine, MachineConfig};
 use loongsmith_report::{Problem, listed};
 use loongsmith_toolchain::{PackageSet, Sandbox, TRIPLE, Toolchain, host, wrappers};
 use serde::{Deserialize, Serialize};
@@ -253,7 +253,7 @@ impl Forge {
         for limit in machine
             .iter()
             .flat_map(|machine| &machine.info().limits)
-            .filter(|limit| limit.contains("C library"))
+            .filter(|limit| matches!(limit, Limit::CLibraryAboveTarget { .. }))
         {
             self.cache.reporter.say(&format!("warning: {limit}"));
         }

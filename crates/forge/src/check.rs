@@ -6,14 +6,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use loongsmith_base::{Result, Sha256, files, process};
+use loongsmith_base::{Result, Sha256, files};
 use loongsmith_gpu_model::Simulation;
-use loongsmith_machine::{Job, Machine, MachineConfig, MachineKind, Outcome, Target, Task};
+use loongsmith_machine::{
+    Job, JobResult, Machine, MachineConfig, MachineKind, Outcome, Target, Task, run_script,
+};
 use loongsmith_report::{Problem, UnknownName};
 use loongsmith_toolchain::{Mount, Sandbox, Toolchain};
 
 use crate::{
     Built, Forge, Plan,
+    crashes::Crashes,
     environment::{self, Side},
     inputs, log,
     port::{Check, Name},
@@ -261,7 +264,15 @@ impl Forge {
             ("RESULTS", format!("{RESULTS_DIR}/results")),
             ("EXCLUDED", excluded.join("\n")),
         ];
-        let mut failure = self.set_up(plan, check, trial, &mounts, &own, &log)?;
+        let (mut info, mut crashes) = (machine.info().clone(), Crashes::new(&check.expected_crashes));
+        let mut failure = None;
+        if let Some(setup) = self.set_up(plan, check, trial, &mounts, &own, &log)? {
+            failure = match crashes.add(setup, &mut info) {
+                Outcome::Exited(0) => crashes.failure().map(|failure| format!("in `setup`, {failure}")),
+                Outcome::Exited(status) => Some(format!("in `setup`, {}", describe_status(status))),
+                Outcome::TimedOut => Some("`setup` did not end within two hours".to_owned()),
+            };
+        }
         if failure.is_none() {
             let task = Task::Script { text: check.run.to_string(), dir: CHECK_DIR.into(), log: log.clone() };
             let mut job = self.script_job(plan, task);
@@ -275,8 +286,8 @@ impl Forge {
             let slowness = if trial.on.kind() == "vm" { VM_SLOWNESS } else { 1 };
             let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * u64::from(slowness);
             job.timeout = Some(Duration::from_secs(seconds));
-            failure = match machine.run(&job)? {
-                Outcome::Exited(0) => None,
+            failure = match crashes.add(machine.run(&job)?, &mut info) {
+                Outcome::Exited(0) => crashes.failure(),
                 Outcome::Exited(status) => Some(describe_status(status)),
                 Outcome::TimedOut => Some(format!("it did not end within {seconds} s")),
             };
@@ -299,7 +310,8 @@ impl Forge {
             } else {
                 Status::Pass
             },
-            machine: machine.info().clone(),
+            machine: info,
+            crashes,
             target: trial.target.name.clone(),
             seconds: began.elapsed().as_secs_f64(),
             output: if failure.is_some() {
@@ -319,7 +331,7 @@ impl Forge {
         })
     }
 
-    /// Runs `setup`, and returns why it failed if it did.
+    /// Runs `setup`, if the check has one.
     fn set_up(
         &self,
         plan: &Plan,
@@ -328,18 +340,15 @@ impl Forge {
         mounts: &[Mount],
         env: &[(&str, String)],
         log: &Path,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<JobResult>> {
         let Some(script) = &check.setup else { return Ok(None) };
         let more: Vec<_> = check.setup_packages.iter().map(ToString::to_string).collect();
         let mut sandbox = self.setup_sandbox(plan, &more, trial)?;
         sandbox.mounts.extend_from_slice(mounts);
         env.iter().for_each(|(name, value)| sandbox.set(name, value));
         sandbox.dir = Some(PathBuf::from(CHECK_DIR));
-        Ok(match run_setup(&sandbox, script, log, SETUP_TIMEOUT)? {
-            Outcome::Exited(0) => None,
-            Outcome::Exited(status) => Some(format!("in `setup`, {}", describe_status(status))),
-            Outcome::TimedOut => Some("`setup` did not end within two hours".to_owned()),
-        })
+        run_script(&self.cache, &self.toolchain(plan, &more)?, sandbox, script, log, Some(SETUP_TIMEOUT))
+            .map(Some)
     }
 
     /// The build's sandbox after the build, with `more` packages.
@@ -367,12 +376,6 @@ impl Forge {
 
 fn with_own(plan: &Plan, ports: &[Name]) -> Vec<Name> {
     [ports, std::slice::from_ref(&plan.name)].concat()
-}
-
-pub(crate) fn run_setup(sandbox: &Sandbox, script: &str, log: &Path, limit: Duration) -> Result<Outcome> {
-    let mut child = process::spawn(process::log_to(&mut sandbox.command(["sh", "-euc", script])?, log)?)?;
-    let status = process::wait(&mut child, Some(limit))?;
-    Ok(status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status))))
 }
 
 /// A script's status in words.

@@ -7,11 +7,11 @@ use std::{
 };
 
 use loongsmith_base::{Cache, Result, files::Lock};
-use loongsmith_machine::{MachineConfig, MachineInfo, MachineKind, Outcome, Target, Task};
+use loongsmith_machine::{MachineConfig, MachineInfo, MachineKind, Outcome, Signal, Target, Task};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{PackageSet, Toolchain, ToolchainSpec};
 
-use crate::{Launcher, Plan, Trial, Workspace, fetch::Download, sigill};
+use crate::{Launcher, Plan, Trial, Workspace, fetch::Download};
 
 /// How to build, apart from what.
 #[derive(Clone)]
@@ -117,8 +117,8 @@ impl Forge {
         job.timeout = timeout;
         // A program may run for days. It must not hold up others that only want the same ports.
         self.lock.iter().try_for_each(Lock::share)?;
-        let (began, outcome) = (Instant::now(), machine.run(&job)?);
-        if outcome == Outcome::Exited(sigill::STATUS) {
+        let (began, outcome) = (Instant::now(), machine.run(&job)?.outcome);
+        if outcome == Outcome::Exited(Signal::Ill.status()) {
             let toolchain = match trial.on {
                 MachineKind::Ssh(_) | MachineKind::Native => {
                     Err(Problem::new("it is looked for only with `--on emulator` or `--on vm`"))

@@ -45,7 +45,7 @@ impl Junit {
         let mut properties =
             vec![("machine", result.machine.name.clone()), ("cpu", result.machine.cpu.clone())];
         properties.extend(result.machine.simulated.iter().map(|gpu| ("simulated", gpu.clone())));
-        properties.extend(result.machine.limits.iter().map(|limit| ("limit", limit.clone())));
+        properties.extend(result.machine.limits.iter().map(|limit| ("limit", limit.to_string())));
         properties.extend(
             tests.retried.iter().map(|(test, tries)| ("retried", format!("{test}: {} tries", tries + 1))),
         );

@@ -6,6 +6,7 @@ mod build;
 mod check;
 mod checkpoint;
 mod clean;
+mod crashes;
 mod driver;
 mod edits;
 mod enter;

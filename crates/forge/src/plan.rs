@@ -348,7 +348,10 @@ impl Plan {
         settings.insert("machine".to_owned(), vec![machine.to_owned()]);
         let checks = self.port.recipe.checks.iter().map(|check| check.get_ref().clone());
         let mut checks: Vec<_> = checks.filter(|check| check.when.holds(&settings)).collect();
-        checks.iter_mut().for_each(|check| check.exclude.retain(|exclusion| exclusion.when.holds(&settings)));
+        for check in &mut checks {
+            check.exclude.retain(|exclusion| exclusion.when.holds(&settings));
+            check.expected_crashes.retain(|crash| crash.when.holds(&settings));
+        }
         checks
     }
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use loongsmith_base::Result;
-use loongsmith_machine::{Machine, MachineConfig, MachineInfo, Outcome, Task};
+use loongsmith_machine::{Machine, MachineConfig, MachineInfo, Outcome, Task, run_script};
 use loongsmith_toolchain::Mount;
 
 use crate::{Forge, Ladder, Plan, Trial, environment};
@@ -83,7 +83,10 @@ impl<'a> Prober<'a> {
             sandbox.mounts.push(mount);
             probe.variables(INSIDE).for_each(|(name, value)| sandbox.set(&name, value));
             sandbox.dir = Some(INSIDE.into());
-            return crate::check::run_setup(&sandbox, probe.script, probe.log, probe.timeout);
+            let (cache, toolchain) = (&self.forge.cache, self.forge.toolchain(self.plan, &[])?);
+            return Ok(
+                run_script(cache, &toolchain, sandbox, probe.script, probe.log, Some(probe.timeout))?.outcome
+            );
         }
         let task =
             Task::Script { text: probe.script.to_owned(), dir: INSIDE.into(), log: probe.log.to_owned() };
@@ -91,7 +94,7 @@ impl<'a> Prober<'a> {
         job.mounts.push(mount);
         job.env.extend(probe.variables(INSIDE));
         job.timeout = Some(probe.timeout);
-        self.machine.run(&job)
+        Ok(self.machine.run(&job)?.outcome)
     }
 
     /// Rewrites the sandbox's paths in a message as the user's.

@@ -11,6 +11,8 @@ use loongsmith_machine::MachineInfo;
 use loongsmith_report::Finding;
 use serde::{Deserialize, Serialize};
 
+use crate::crashes::Crashes;
+
 const RESULTS_LIMIT: u64 = 64 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +33,8 @@ pub struct CheckResult {
     pub target: String,
     pub seconds: f64,
     pub failure: Option<String>,
+    #[serde(flatten)]
+    pub crashes: Crashes,
     /// Where SIGILL stopped its programs.
     #[serde(default)]
     pub findings: Vec<Finding>,
@@ -134,6 +138,7 @@ impl fmt::Display for CheckResult {
                 .take(5)
                 .map(|test| format!("not checked: {test}")),
         );
+        details.extend(self.crashes.details());
         if let Some(failure) = &self.failure {
             details.push(failure.clone());
             details.extend(self.output.lines().map(|line| format!("| {line}")));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use loongsmith_base::Result;
-use loongsmith_machine::{Machine, MachineConfig, Replay, Target, Trap};
+use loongsmith_machine::{Machine, MachineConfig, Replay, Signal, Target, Trap};
 use loongsmith_report::{CodePlace, Finding, Severity, SourceLine};
 use loongsmith_target::{Features, Opcode};
 use loongsmith_toolchain::Toolchain;
@@ -11,14 +11,11 @@ use loongsmith_toolchain::Toolchain;
 use crate::{CheckResult, Forge, log};
 
 const RULE: &str = "illegal-instruction";
-/// A program's status as a shell shows it.
-pub(crate) const STATUS: u8 = 128 + 4;
 
-/// Whether a check failed, and its status or its log speaks of SIGILL.
+/// Whether a program of the check died of SIGILL.
 pub(crate) fn ended(result: &CheckResult) -> bool {
-    result.failure.as_ref().is_some_and(|failure| {
-        failure.contains("SIGILL") || log::mentions(&result.log, "illegal instruction")
-    })
+    result.crashes.unexpected.iter().any(|crash| crash.signal == Signal::Ill)
+        || result.failure.is_some() && log::mentions(&result.log, "illegal instruction")
 }
 
 impl Forge {

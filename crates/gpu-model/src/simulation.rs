@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, num::NonZeroU64, path::PathBuf, str::FromStr};
 
 use loongsmith_base::{Cache, Result};
-use loongsmith_machine::{Job, Machine, MachineConfig, MachineInfo, MachineKind, Outcome};
+use loongsmith_machine::{Job, JobResult, Limit, Machine, MachineConfig, MachineInfo, MachineKind};
 use loongsmith_report::{Problem, UnknownName};
 use loongsmith_toolchain::Mount;
 
@@ -88,10 +88,7 @@ impl Simulation {
         let mut env = BTreeMap::from([preload, ("SIMULATED", self.gpu.name().to_owned())]);
         env.extend(step_limit()?.map(|steps| (STEPS_VARIABLE, steps.to_string())));
         let mut info = MachineInfo { simulated: Some(self.to_string()), ..machine.info().clone() };
-        info.limits.push(format!(
-            "the GPU is a software model ({self}), which shows nothing of caches, ordering across PCIe, timing or the real \
-             driver's limits"
-        ));
+        info.limits.push(Limit::SimulatedGpu { model: self.to_string() });
         Ok(Box::new(Simulated { machine, info, mounts, env }))
     }
 }
@@ -126,7 +123,7 @@ impl Machine for Simulated {
         &self.info
     }
 
-    fn run(&self, job: &Job) -> Result<Outcome> {
+    fn run(&self, job: &Job) -> Result<JobResult> {
         let mut job = job.clone();
         job.mounts.extend(self.mounts.iter().cloned());
         job.env.extend(self.env.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));

@@ -8,7 +8,14 @@ use loongsmith_target::{Feature, Features, World};
 use loongsmith_toolchain::{Mount, Package, Sandbox, View, unpack};
 use serde::{Deserialize, Serialize};
 
-use crate::{Local, MachineConfig, MachineInfo, Target, local::TOOLS, probe};
+use crate::{
+    crash::Signal,
+    kind::MachineKind,
+    limit::Limit,
+    local::{Local, TOOLS},
+    machine::{MachineConfig, MachineInfo, Target},
+    probe, settings,
+};
 
 pub(crate) const QEMU: &str = "/loongsmith/qemu-loongarch64";
 const QEMU_IN_PACKAGE: &str = "usr/bin/qemu-loongarch64";
@@ -122,25 +129,19 @@ fn measure(config: &MachineConfig, sandbox: &Sandbox, sysroot: &str) -> Result<E
 
 /// glibc can be run as a program, which starts up as any other does.
 fn c_library_traps(config: &MachineConfig, sandbox: &Sandbox, qemu: &[&str]) -> Result<bool> {
-    const SIGILL: u8 = 128 + 4;
     let root = config.toolchain.target_root()?;
     let mut libraries = C_LIBRARIES.iter().map(|dir| Path::new(dir).join("libc.so.6"));
     let Some(library) = libraries.find(|library| root.join(library).exists()) else { return Ok(false) };
     let inside = if config.toolchain.packages().is_some() { Path::new("/") } else { &root }.join(library);
     let mut command = sandbox.command(qemu.iter().copied().chain([shell::text(&inside)?]))?;
-    Ok(process::shell_status(process::output(&mut command)?.status) == SIGILL)
+    Ok(process::shell_status(process::output(&mut command)?.status) == Signal::Ill.status())
 }
 
-fn limits(config: &MachineConfig, emulation: &Emulation) -> Vec<String> {
-    let name = &config.target.name;
-    let mut limits = Vec::new();
+fn limits(config: &MachineConfig, emulation: &Emulation) -> Vec<Limit> {
+    let mut limits = probe::limits(MachineKind::Emulator, emulation.runs, config.target);
     if emulation.c_library_traps {
-        limits.push(format!(
-            "the toolchain's C library cannot represent {name}: it needs more than that CPU has, so programs linked to it \
-             stop with SIGILL; use `--toolchain` and `--sysroot` with one built for that CPU"
-        ));
+        limits.insert(0, Limit::CLibraryAboveTarget { target: config.target.name.clone() });
     }
-    limits.extend(probe::limits("emulator", emulation.runs, config.target));
     limits
 }
 
@@ -151,7 +152,7 @@ fn choose_how_programs_start(local: &mut Local, emulation: &Emulation) -> Result
         local.equip(&mut sandbox);
         probe::run(&sandbox, TOOLS, &[], features)
     };
-    if private_binfmt_is_allowed()? {
+    if settings::is_on("LOONGSMITH_BINFMT")? {
         local.binfmt = Some(Path::new(TOOLS).join("binfmt"));
         if matches!(started_directly(local, Features::NONE), Ok(Some(_))) {
             return Ok(());
@@ -160,30 +161,10 @@ fn choose_how_programs_start(local: &mut Local, emulation: &Emulation) -> Result
     }
     let runs = started_directly(local, probe::probed())?;
     local.direct = runs == Some(emulation.runs);
-    let limit = match runs {
-        _ if local.direct => {
-            "programs that target programs start run on the host's binfmt handler, which drops the profile's CPU if they \
-             clear `QEMU_CPU`"
-        }
-        Some(_) => {
-            "the host's binfmt handler ignores `QEMU_CPU`, so the profile is not enforced on LoongArch programs that \
-             start without `$RUNNER`"
-        }
-        None => {
-            "no binfmt handler is to be had, so LoongArch programs start only through `$RUNNER`: they cannot start other \
-             LoongArch programs, and scripts and builds cannot run them by name"
-        }
-    };
-    local.info.limits.push(limit.to_owned());
+    local.info.limits.push(match runs {
+        _ if local.direct => Limit::HostBinfmt,
+        Some(_) => Limit::HostBinfmtIgnoresCpu,
+        None => Limit::NoBinfmt,
+    });
     Ok(())
-}
-
-fn private_binfmt_is_allowed() -> Result<bool> {
-    match std::env::var("LOONGSMITH_BINFMT").unwrap_or_default().to_ascii_lowercase().as_str() {
-        "" | "on" | "1" => Ok(true),
-        "off" | "0" => Ok(false),
-        other => {
-            Err(Problem::new(format!("`LOONGSMITH_BINFMT` is `{other}`")).help("set it to `on` or `off`"))
-        }
-    }
 }

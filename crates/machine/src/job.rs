@@ -1,8 +1,11 @@
 //! What a machine is asked to run.
 
-use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, process::Command, time::Duration};
 
+use loongsmith_base::{Result, process};
 use loongsmith_toolchain::{Mount, Sandbox};
+
+use crate::crash::Crash;
 
 /// Every mount of a job is below this folder, so a machine that cannot mount can move them all by one prefix.
 pub const MOUNT_ROOT: &str = "/loongsmith";
@@ -43,4 +46,19 @@ pub enum Outcome {
     /// The status as a shell shows it: 128 and the signal's number for a program that was killed.
     Exited(u8),
     TimedOut,
+}
+
+impl Outcome {
+    /// Runs the command, and kills it after `timeout`.
+    pub(crate) fn of(command: &mut Command, timeout: Option<Duration>) -> Result<Self> {
+        let status = process::wait(&mut process::spawn(command)?, timeout)?;
+        Ok(status.map_or(Self::TimedOut, |status| Self::Exited(process::shell_status(status))))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct JobResult {
+    pub outcome: Outcome,
+    /// Each of the job's processes that died of a fault. `None` means that the machine could not see them.
+    pub crashes: Option<Vec<Crash>>,
 }

@@ -12,8 +12,10 @@ use loongsmith_toolchain::{Mount, Sandbox, Toolchain, View, host};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use crate::{
-    Job, Machine, MachineConfig, MachineInfo, Outcome, Task, emulator, native,
+    job::{Job, JobResult, Outcome, Task},
+    machine::{Machine, MachineInfo},
     program::{self, Program},
+    supervisor,
 };
 
 /// Where the sandbox has the machine's own scripts.
@@ -36,11 +38,6 @@ pub struct Local {
 }
 
 impl Local {
-    /// The machine for the target programs that a build starts.
-    pub fn for_builds(config: &MachineConfig) -> Result<Self> {
-        if host::IS_LOONGARCH { native::unchecked(config) } else { emulator::open(config) }
-    }
-
     /// Whether target programs start by name, and not only through the runner.
     pub fn starts_programs(&self) -> bool {
         self.direct
@@ -121,24 +118,21 @@ impl Machine for Local {
         &self.info
     }
 
-    fn run(&self, job: &Job) -> Result<Outcome> {
-        let mut command;
+    fn run(&self, job: &Job) -> Result<JobResult> {
         match &job.task {
             Task::Script { text, dir, log } => {
                 let mut sandbox = self.sandbox(job, View::Closed);
                 sandbox.dir = Some(dir.clone());
-                command = sandbox.command(["sh", "-euc", text])?;
-                process::log_to(&mut command, log)?;
+                supervisor::run_script(&self.cache, &self.toolchain, sandbox, text, log, job.timeout)
             }
             Task::Program { program, arguments } => {
-                command = self.user_command(job, program, arguments)?;
+                let mut command = self.user_command(job, program, arguments)?;
                 // The terminal sends these to the program too, and what they mean is for it to decide.
                 for signal in [SIGINT, SIGQUIT] {
                     signal_hook::flag::register(signal, Arc::default())?;
                 }
+                Ok(JobResult { outcome: Outcome::of(&mut command, job.timeout)?, crashes: None })
             }
         }
-        let status = process::wait(&mut process::spawn(&mut command)?, job.timeout)?;
-        Ok(status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status))))
     }
 }

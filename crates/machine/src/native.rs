@@ -7,7 +7,12 @@ use loongsmith_report::Problem;
 use loongsmith_target::{Cpu, Feature, Features, World};
 use loongsmith_toolchain::{Mount, host};
 
-use crate::{Local, MachineConfig, MachineInfo, Target, local::TOOLS, probe};
+use crate::{
+    limit::Limit,
+    local::{Local, TOOLS},
+    machine::{MachineConfig, MachineInfo, Target},
+    probe,
+};
 
 pub(crate) const LOADERS: [(World, &str); 3] = [
     (World::New, "/lib64/ld-linux-loongarch-lp64d.so.1"),
@@ -78,14 +83,11 @@ pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) ->
         .help("choose its world with `--world`, or use another machine"));
     }
     let surplus = used(cpu.features).without(target.features);
-    let limit =
-        format!("the profile was not enforced: this {chip} also runs {surplus}, which {} lacks", target.name);
-    Ok(MachineInfo {
-        simulated: None,
-        name: name.to_owned(),
-        cpu: chip,
-        limits: (!surplus.is_empty()).then_some(limit).into_iter().collect(),
-    })
+    let mut limits = Vec::new();
+    if !surplus.is_empty() {
+        limits.push(Limit::WiderCpu { chip: chip.clone(), surplus, target: target.name.clone() });
+    }
+    Ok(MachineInfo { name: name.to_owned(), cpu: chip, limits, simulated: None })
 }
 
 #[cfg(test)]
@@ -103,10 +105,10 @@ mod tests {
     #[test]
     fn a_narrower_cpu_is_refused_and_a_wider_one_is_reported() {
         assert!(on("2K3000", "la464-lasx", World::New).unwrap_err().message.ends_with("it lacks lasx"));
-        assert!(
-            on("3A5000", "la464-lsx", World::New).unwrap().limits[0]
-                .starts_with("the profile was not enforced")
-        );
+        assert!(matches!(
+            on("3A5000", "la464-lsx", World::New).unwrap().limits[..],
+            [Limit::WiderCpu { .. }]
+        ));
         assert!(on("3A6000", "la664-lasx", World::New).unwrap().limits.is_empty());
         assert!(on("3A6000", "la664-lasx", World::Old).unwrap_err().message.contains("old-world"));
     }

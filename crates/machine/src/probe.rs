@@ -6,7 +6,7 @@ use loongsmith_base::{Result, files, process};
 use loongsmith_target::{Feature, Features};
 use loongsmith_toolchain::Sandbox;
 
-use crate::Target;
+use crate::{kind::MachineKind, limit::Limit, machine::Target};
 
 /// `$t0, $t1, $sp` as the operands of an atomic instruction.
 const ON_STACK: u32 = 13 << 10 | 3 << 5 | 12;
@@ -94,14 +94,14 @@ pub(crate) fn read(ran: &str) -> Option<Features> {
 }
 
 /// What QEMU lets through that the target would not, given the probes that `machine` ran.
-pub(crate) fn limits(machine: &str, runs: Features, target: &Target) -> Vec<String> {
-    let (name, surplus) = (&target.name, runs.without(target.features));
+pub(crate) fn limits(machine: MachineKind, runs: Features, target: &Target) -> Vec<Limit> {
+    let surplus = runs.without(target.features);
     let mut limits = Vec::new();
     if !surplus.is_empty() {
-        limits.push(format!("the {machine} runs {surplus}, which {name} lacks; only the audit catches that"));
+        limits.push(Limit::Untrapped { machine: machine.clone(), surplus, target: target.name.clone() });
     }
     if !target.features.has(Feature::Ual) {
-        limits.push(format!("the {machine} allows unaligned access, which {name} lacks"));
+        limits.push(Limit::UnalignedAccess { machine, target: target.name.clone() });
     }
     limits
 }

@@ -10,7 +10,7 @@ use loongsmith_base::Result;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
-use crate::Job;
+use crate::job::Job;
 
 const EM_LOONGARCH: [u8; 2] = 258_u16.to_le_bytes();
 

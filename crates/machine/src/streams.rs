@@ -16,7 +16,7 @@ use std::{
 use loongsmith_base::Result;
 use loongsmith_report::Problem;
 
-use crate::{Outcome, Task};
+use crate::job::{Outcome, Task};
 
 /// How a program ends that writes to a closed pipe.
 pub(crate) const BROKEN_PIPE: Outcome = Outcome::Exited(128 + 13);
@@ -37,24 +37,6 @@ pub(crate) enum Event {
     Late,
     /// Nothing has come for as long as the patience lasts.
     Silent,
-}
-
-/// The seconds that a machine may stay silent.
-pub(crate) fn patience() -> Result<u64> {
-    Ok(number_in("LOONGSMITH_PATIENCE", "seconds", 5..=86_400)?.unwrap_or(60))
-}
-
-/// The value of a variable that holds a whole number.
-pub(crate) fn number_in(name: &str, unit: &str, range: std::ops::RangeInclusive<u64>) -> Result<Option<u64>> {
-    let Some(text) = std::env::var_os(name).filter(|text| !text.is_empty()) else { return Ok(None) };
-    let number = text.to_string_lossy().trim().parse().ok().filter(|number| range.contains(number));
-    number.map(Some).ok_or_else(|| {
-        Problem::new(format!("`{name}` is `{}`", text.display())).help(format!(
-            "set it to a number of {unit} from {} to {}",
-            range.start(),
-            range.end()
-        ))
-    })
 }
 
 pub(crate) struct Streams {

@@ -119,7 +119,7 @@ pub fn assert_one_of_two_checks_passes(ran: Ran) {
 }
 
 /// The command in a user namespace with a binfmt table of its own, which hides the host's and stands for it.
-fn on_a_host_with(handler: Option<&std::path::Path>, mut inner: Command) -> Ran {
+pub fn on_a_host_with(handler: Option<&std::path::Path>, mut inner: Command) -> Ran {
     let magic = r"\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x02\x01";
     let mask = r"\xff\xff\xff\xff\xff\xff\xff\x00\x00\xff\xff\xff\xff\xff\xff\xff\xfe\xff\xff\xff";
     let rule = handler.map_or(String::new(), |path| format!(":test:M::{magic}:{mask}:{}:F", path.display()));

@@ -14,6 +14,7 @@ mod cargo;
 mod checks;
 mod confinement;
 mod cpu;
+mod crashes;
 mod doctor;
 mod doctor_offload;
 mod doctor_support;

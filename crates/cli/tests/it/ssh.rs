@@ -105,7 +105,9 @@ impl Drop for Board {
 fn arguments_input_output_and_files_arrive_unchanged_and_nothing_stays() {
     let (board, lab) = (Board::plain(), lab());
     assert_all_arrives(&lab, &mut unprivileged(&board.run(&lab, "-q --")));
-    assert_one_of_two_checks_passes(run(board.serve(&mut test_port(&lab, "ssh:127.0.0.1", TWO_CHECKS))));
+    // QEMU's user mode, which stands in for the board's kernel, has no ptrace.
+    let tested = run(board.serve(&mut test_port(&lab, "ssh:127.0.0.1", TWO_CHECKS)));
+    assert_one_of_two_checks_passes(tested.says("processes could not be traced"));
     // 255 is also how ssh itself fails.
     run(board.run(&lab, "-- sh -c").arg("exit 255")).exits(255);
     let ran = run(&mut board.run(&lab, "-q --with ./port --workspace workspace -- probe talk x")).exits(7);

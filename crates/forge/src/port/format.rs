@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::values::{
-    Commit, FileName, Filled, Inner, Name, PackageName, Pattern, PureWheel, Scalar, Several, Url, Variable,
-    When, Word, any_case,
+    Commit, FileName, Filled, Glob, Inner, Name, PackageName, Pattern, PureWheel, Scalar, Several, Url,
+    Variable, When, Word, any_case,
 };
 
 pub const FORMAT: i64 = 1;
@@ -332,6 +332,8 @@ pub struct Check {
     pub simulate: Option<bool>,
     #[serde(default)]
     pub exclude: Vec<Exclusion>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected_crashes: Vec<ExpectedCrash>,
     #[serde(default)]
     pub when: When,
 }
@@ -340,6 +342,21 @@ pub struct Check {
 #[serde(deny_unknown_fields)]
 pub struct Exclusion {
     pub test: Filled,
+    pub reason: Filled,
+    #[serde(default, skip_serializing)]
+    pub when: When,
+}
+
+/// Crashes that a check brings about on purpose.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedCrash {
+    /// The program's file name, or its path as it was started.
+    pub program: Glob,
+    /// All its arguments, with a space between each two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Glob>,
+    pub signal: loongsmith_machine::Signal,
     pub reason: Filled,
     #[serde(default, skip_serializing)]
     pub when: When,

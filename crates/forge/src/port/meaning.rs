@@ -280,6 +280,7 @@ impl Recipe {
             }
             self.check_when(&check.when, true)?;
             check.exclude.iter().try_for_each(|exclusion| self.check_when(&exclusion.when, true))?;
+            check.expected_crashes.iter().try_for_each(|crash| self.check_when(&crash.when, true))?;
         }
         self.check_ladder()
     }

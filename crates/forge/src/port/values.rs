@@ -182,6 +182,21 @@ impl Serialize for Pattern {
     }
 }
 
+checked_text!(
+    /// A pattern of any text, in which `*` also matches `/`.
+    Glob,
+    |text| {
+        globset::Glob::new(&text).map_err(|error| error.to_string())?;
+        Filled::try_from(text).map(|text| text.0)
+    }
+);
+
+impl Glob {
+    pub fn matches(&self, text: &str) -> bool {
+        globset::Glob::new(self).is_ok_and(|glob| glob.compile_matcher().is_match(text))
+    }
+}
+
 /// An option's value. People write `4` and `true` without quotes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "toml::Value")]

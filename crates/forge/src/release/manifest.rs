@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Audited, CheckResult, Launcher, MANIFEST, Requires, Status,
+    crashes::DeclaredCrash,
     fetch::Download,
     gate::Gate,
     outputs::{Artifact, Body, stays_inside},
@@ -103,6 +104,8 @@ pub struct CheckRecord {
     /// Tries beyond the first, by test.
     pub retried: BTreeMap<String, usize>,
     pub excluded: Vec<Excluded>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected_crashes: Vec<DeclaredCrash>,
 }
 
 impl PortRecord {
@@ -120,9 +123,19 @@ impl PortRecord {
 
 impl From<CheckResult> for CheckRecord {
     fn from(result: CheckResult) -> Self {
-        let CheckResult { name, status, machine, target, tests, excluded, .. } = result;
+        let CheckResult { name, status, machine, target, tests, excluded, crashes, .. } = result;
         let (passed, skipped) = (tests.passed.len(), tests.skipped.len());
-        Self { name, status, machine, target, passed, skipped, retried: tests.retried, excluded }
+        Self {
+            name,
+            status,
+            machine,
+            target,
+            passed,
+            skipped,
+            retried: tests.retried,
+            excluded,
+            expected_crashes: crashes.expected,
+        }
     }
 }
 

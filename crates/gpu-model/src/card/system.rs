@@ -11,11 +11,7 @@ use std::{
 
 use super::abi::{self, Plain};
 
-/// What a shell shows for an abort, which is how ROCr ends a program whose kernel has faulted.
-const STOPPED: c_int = 134;
-
 unsafe extern "C" {
-    safe fn _exit(status: c_int) -> !;
     safe fn getpagesize() -> c_int;
     safe fn fallocate(fd: c_int, mode: c_int, offset: i64, length: i64) -> c_int;
     safe fn clock_gettime(clock: c_int, time: &mut [u64; 2]) -> c_int;
@@ -33,10 +29,10 @@ unsafe extern "C" {
     fn msync(at: *mut c_void, length: usize, flags: c_int) -> c_int;
 }
 
-/// Ends the program, without running its own exit code, which would wait for the card.
+/// Aborts, as ROCr does when a kernel has faulted. Exit handlers would wait for the card, and a status can be lost.
 pub fn stop(why: &str) -> ! {
     let _ = io::stderr().write_all(format!("gfx803 model: error: {why}\n").as_bytes());
-    _exit(STOPPED)
+    std::process::abort()
 }
 
 pub fn page_size() -> u64 {

@@ -20,8 +20,10 @@ use loongsmith_toolchain::{Mount, Sandbox, View};
 
 use self::trace::{Fault, Place};
 use crate::{
-    Job, Local, Machine, MachineConfig, MachineInfo, Outcome, Task, emulator,
-    local::RUNNER,
+    emulator,
+    job::{Job, JobResult, Outcome, Task},
+    local::{Local, RUNNER},
+    machine::{Machine, MachineConfig, MachineInfo},
     native::LOADERS,
     program::{self, Program},
 };
@@ -162,7 +164,7 @@ impl Machine for Replay {
         &self.local.info
     }
 
-    fn run(&self, job: &Job) -> Result<Outcome> {
+    fn run(&self, job: &Job) -> Result<JobResult> {
         let Task::Program { program, arguments } = &job.task else {
             let outcome = self.local.run(&Job { timeout: Some(self.limit), ..job.clone() })?;
             self.collect(&self.local.sandbox(job, View::Closed))?;
@@ -182,8 +184,8 @@ impl Machine for Replay {
             .stdin(input.map_or_else(Stdio::null, Stdio::from))
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        let status = process::wait(&mut process::spawn(&mut command)?, Some(self.limit))?;
+        let outcome = Outcome::of(&mut command, Some(self.limit))?;
         self.collect(&sandbox)?;
-        Ok(status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status))))
+        Ok(JobResult { outcome, crashes: None })
     }
 }

@@ -12,10 +12,11 @@ use loongsmith_report::Problem;
 
 use super::parcel::Parcel;
 use crate::{
-    Job, Outcome, Task,
     helper::Helper,
+    job::{Job, Outcome, Task},
     program,
     script::Script,
+    settings,
     streams::{self, BROKEN_PIPE, Event, Output, Stream, Streams, Tail},
 };
 
@@ -56,7 +57,7 @@ impl<'a> Connection<'a> {
     }
 
     fn open(host: &'a str, job: &'a Job) -> Result<(Self, ChildStdin)> {
-        let patience = streams::patience()?;
+        let patience = settings::patience()?;
         let streams = Streams::new(patience);
         let seconds = job.timeout.map(|limit| format!("{}", limit.as_secs_f64().ceil().clamp(1.0, 1e9)));
         let mut script = Script::default();

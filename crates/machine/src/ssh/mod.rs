@@ -12,14 +12,16 @@ use std::{
 use loongsmith_base::{Cache, Result, files, shell};
 use loongsmith_report::Problem;
 use loongsmith_target::{Cpu, Feature, Features, World};
-use loongsmith_toolchain::{Mount, check_package_name, host};
+use loongsmith_toolchain::{Mount, Toolchain, check_package_name, host};
 
 use crate::{
-    Job, MOUNT_ROOT, Machine, MachineConfig, MachineInfo, Outcome, Task,
+    job::{Job, JobResult, MOUNT_ROOT, Outcome, Task},
     local::{HIDDEN_FOLDER, HIDDEN_PROGRAM_FOLDER, RUNNER, TOOLS},
+    machine::{Machine, MachineConfig, MachineInfo},
     native, probe,
     program::{self, Program},
     script::Script,
+    supervisor::{Architecture, GRACE_SECONDS, Supervisor},
 };
 use connection::Connection;
 use parcel::Parcel;
@@ -29,16 +31,10 @@ const SURVEY_LIMIT: Duration = Duration::from_secs(120);
 
 pub(crate) struct Board {
     cache: Cache,
+    toolchain: Toolchain,
     host: String,
     tools: PathBuf,
     info: MachineInfo,
-}
-
-/// Whether ssh would take this for a destination, and never for an option.
-pub(crate) fn is_host(text: &str) -> bool {
-    !text.is_empty()
-        && !text.starts_with('-')
-        && !text.contains(|c: char| c.is_whitespace() || c.is_control())
 }
 
 pub(crate) fn open(config: &MachineConfig, host: &str) -> Result<Board> {
@@ -47,7 +43,13 @@ pub(crate) fn open(config: &MachineConfig, host: &str) -> Result<Board> {
     }
     let (name, cache) = (format!("ssh:{host}"), config.cache.clone());
     let info = MachineInfo { name: name.clone(), ..MachineInfo::default() };
-    let board = Board { tools: native::tools(&cache)?, cache, host: host.to_owned(), info };
+    let board = Board {
+        tools: native::tools(&cache)?,
+        cache,
+        toolchain: config.toolchain.clone(),
+        host: host.to_owned(),
+        info,
+    };
     let (cpu, worlds) = board.survey(config.packages)?;
     Ok(Board { info: native::judge(&name, &cpu, &worlds, config.target)?, ..board })
 }
@@ -66,14 +68,17 @@ impl Board {
         let scratch = self.cache.scratch()?;
         let (answers, log) = (scratch.path().join("answers"), scratch.path().join("log"));
         fs_err::create_dir(&answers)?;
-        let outcome = self.run(&Job {
-            task: Task::Script { text, dir: HIDDEN_FOLDER.into(), log: log.clone() },
-            mounts: vec![Mount::writable(&answers, HIDDEN_FOLDER)],
-            env: [("TOOLS".to_owned(), TOOLS.to_owned())].into(),
-            program_path: Vec::new(),
-            library_path: Vec::new(),
-            timeout: Some(SURVEY_LIMIT),
-        })?;
+        let outcome = self.run_under(
+            &[],
+            &Job {
+                task: Task::Script { text, dir: HIDDEN_FOLDER.into(), log: log.clone() },
+                mounts: vec![Mount::writable(&answers, HIDDEN_FOLDER)],
+                env: [("TOOLS".to_owned(), TOOLS.to_owned())].into(),
+                program_path: Vec::new(),
+                library_path: Vec::new(),
+                timeout: Some(SURVEY_LIMIT),
+            },
+        )?;
         let read = |file: &Path| files::read_lossy(file, 1 << 20).unwrap_or_default();
         let refuse = |why: &str| Problem::new(format!("the board `{}` {why}", self.host));
         if outcome != Outcome::Exited(0) {
@@ -99,6 +104,18 @@ impl Board {
             );
         }
         Ok((cpu, native::worlds(|loader| loaders.lines().any(|line| line == loader))))
+    }
+
+    /// `wrapper` goes in front of a script.
+    fn run_under(&self, wrapper: &[String], job: &Job) -> Result<Outcome> {
+        let mut mounts = [&job.mounts[..], &[Mount::read_only(&self.tools, TOOLS)]].concat();
+        let program = match &job.task {
+            Task::Program { program, .. } => self.add_program(job, program, &mut mounts)?,
+            Task::Script { .. } => OsString::new(),
+        };
+        Connection::run(&self.host, job, |folder| {
+            Parcel::new(&self.cache, &mounts, &start_script(job, folder, wrapper, &program)?)
+        })
     }
 
     /// Adds the mounts that a program of the user's needs, and returns its name on the board.
@@ -150,7 +167,7 @@ fn moved(folder: &Path, text: impl AsRef<OsStr>) -> OsString {
 }
 
 /// The script that starts the job in `folder`. `program` is what [`Board::add_program`] returned.
-fn start_script(job: &Job, folder: &Path, program: &OsStr) -> Result<Vec<u8>> {
+fn start_script(job: &Job, folder: &Path, wrapper: &[String], program: &OsStr) -> Result<Vec<u8>> {
     if folder.to_string_lossy().contains([':', ';']) {
         return Err(Problem::new(format!(
             "the board's folder `{}` cannot be on a search path",
@@ -172,8 +189,9 @@ fn start_script(job: &Job, folder: &Path, program: &OsStr) -> Result<Vec<u8>> {
     match &job.task {
         Task::Script { text, dir, .. } => {
             script.code("mkdir tmp\ntmp=$PWD/tmp\ncd").words([moved(folder, dir)]);
+            script.code("\nexec").words(wrapper.iter().map(|word| moved(folder, word)));
             script.code(
-                "\nexec env -i -- PATH=\"$PATH\" ${LD_LIBRARY_PATH:+\"LD_LIBRARY_PATH=$LD_LIBRARY_PATH\"}",
+                " /usr/bin/env -i -- PATH=\"$PATH\" ${LD_LIBRARY_PATH:+\"LD_LIBRARY_PATH=$LD_LIBRARY_PATH\"}",
             );
             script.code(r#" HOME="$tmp" TMPDIR="$tmp" LC_ALL=C.UTF-8 TZ=UTC"#).variables(variables);
             script.words(["/bin/sh", "-euc", text]).code(" 2>&1\n");
@@ -203,14 +221,11 @@ impl Machine for Board {
         &self.info
     }
 
-    fn run(&self, job: &Job) -> Result<Outcome> {
-        let mut mounts = [&job.mounts[..], &[Mount::read_only(&self.tools, TOOLS)]].concat();
-        let program = match &job.task {
-            Task::Program { program, .. } => self.add_program(job, program, &mut mounts)?,
-            Task::Script { .. } => OsString::new(),
-        };
-        Connection::run(&self.host, job, |folder| {
-            Parcel::new(&self.cache, &mounts, &start_script(job, folder, &program)?)
-        })
+    fn run(&self, job: &Job) -> Result<JobResult> {
+        let supervisor = Supervisor::new(&self.cache, &self.toolchain, Architecture::LoongArch)?;
+        let mut job = job.clone();
+        job.mounts.extend(supervisor.mounts());
+        let outcome = self.run_under(&supervisor.argv(GRACE_SECONDS), &job)?;
+        supervisor.finish(outcome)
     }
 }

@@ -22,8 +22,8 @@ use loongsmith_toolchain::{Mount, Sandbox, View};
 
 use super::{bus, guest::MERGED};
 use crate::{
-    Outcome, Task,
     helper::Helper,
+    job::{Outcome, Task},
     local::TOOLS,
     streams::{self, BROKEN_PIPE, Event, Output, Stream, Streams, Tail},
 };

@@ -12,7 +12,7 @@ use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_toolchain::{Package, PackageSet, unpack};
 
 use super::depends;
-use crate::MachineConfig;
+use crate::machine::MachineConfig;
 
 /// Where the guest has the sysroot of the user's own toolchain.
 pub(super) const SYSROOT: &str = "/loongsmith/sysroot";

@@ -14,16 +14,21 @@ use std::{
 use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
 use loongsmith_target::{Feature, Features};
-use loongsmith_toolchain::{Mount, Package, Sandbox, View, host, unpack};
+use loongsmith_toolchain::{Mount, Package, Sandbox, Toolchain, View, host, unpack};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Job, Machine, MachineConfig, MachineInfo, Outcome, Task, emulator,
+    emulator,
+    job::{Job, JobResult, Task},
+    kind::MachineKind,
+    limit::Limit,
     local::{self, HIDDEN_FOLDER, RUNNER, TOOLS},
+    machine::{Machine, MachineConfig, MachineInfo},
     native, probe,
     program::{self, Program},
     script::Script,
-    streams,
+    settings,
+    supervisor::{Architecture, GRACE_SECONDS, Supervisor},
 };
 use boot::{Hardware, Load};
 
@@ -34,9 +39,12 @@ const FSTAB: &str = "sys /sys sysfs defaults 0 0\npts /dev/pts devpts mode=620,p
 const PATH: [&str; 2] = ["/usr/bin", "/usr/sbin"];
 /// The guest's kernel fills these itself.
 const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+/// How many times longer a program takes to start than on the emulator.
+const SLOWNESS: u32 = 3;
 
 pub(crate) struct Vm {
     hardware: Hardware,
+    toolchain: Toolchain,
     /// The folder with the guest's `usr` and `etc`.
     system: PathBuf,
     sysroot: Option<PathBuf>,
@@ -58,9 +66,9 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
     host::need(cache, &[host::BWRAP])?;
     let mut hardware = Hardware {
         cache: cache.clone(),
-        gibibytes: streams::number_in("LOONGSMITH_VM_MEMORY", "GiB", 1..=1024)?.unwrap_or(4),
-        cores: streams::number_in("LOONGSMITH_VM_CORES", "cores", 1..=64)?.unwrap_or_else(default_cores),
-        patience: streams::patience()?,
+        gibibytes: settings::number_in("LOONGSMITH_VM_MEMORY", "GiB", 1..=1024)?.unwrap_or(4),
+        cores: settings::number_in("LOONGSMITH_VM_CORES", "cores", 1..=64)?.unwrap_or_else(default_cores),
+        patience: settings::patience()?,
         // base-files has the links such as /lib64, and needs some awk.
         engine: unpack(cache, || {
             Package::closure(cache, &["qemu-system-misc", "virtiofsd", "base-files", "mawk"])
@@ -70,18 +78,15 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
         cpu: String::new(),
     };
     let trial = choose_cpu(&mut hardware, config)?;
-    let mut limits = probe::limits("vm", trial.runs, target);
+    let mut limits = probe::limits(MachineKind::Vm, trial.runs, target);
     if !target.features.has(Feature::Lsx) {
-        let name = &target.name;
-        limits.insert(
-            0,
-            format!("the vm cannot represent {name}: Debian's own programs need lsx, so it stays on"),
-        );
+        limits.insert(0, Limit::VmNeedsLsx { target: target.name.clone() });
     }
     let cpu =
         format!("{}, -cpu {} -smp {}, Linux {}", trial.qemu, hardware.cpu, hardware.cores, trial.kernel);
     Ok(Vm {
         hardware,
+        toolchain: toolchain.clone(),
         system: guest::make(config, &trial.applets)?,
         sysroot: toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?,
         info: MachineInfo { name: "vm".to_owned(), cpu, limits, simulated: None },
@@ -244,7 +249,7 @@ impl Machine for Vm {
         &self.info
     }
 
-    fn run(&self, job: &Job) -> Result<Outcome> {
+    fn run(&self, job: &Job) -> Result<JobResult> {
         let mounts =
             ["usr", "etc"].map(|name| Mount::read_only(self.system.join(name), format!("/{name}"))).into();
         let mut load =
@@ -265,12 +270,15 @@ impl Machine for Vm {
             }
         }
         env.extend(guest.env.into_iter().map(|(name, value)| (name.into(), value)));
+        let supervisor = Supervisor::new(&self.hardware.cache, &self.toolchain, Architecture::LoongArch)?;
         load.mounts.extend(guest.mounts);
+        load.mounts.extend(supervisor.mounts());
+        let grace = if matches!(job.task, Task::Script { .. }) { GRACE_SECONDS * SLOWNESS } else { 0 };
 
         let mut script = Script::default();
         script.code("umask").words([umask().as_deref().unwrap_or("022")]).code("\ncd").words(&guest.dir);
-        script.code(" && exec env -i --").variables(&env).code(" /bin/sh");
+        script.code(" && exec env -i --").variables(&env).words(supervisor.argv(grace)).code(" /bin/sh");
         load.script = [script.0, command.0].concat();
-        self.hardware.run(&load)
+        supervisor.finish(self.hardware.run(&load)?)
     }
 }

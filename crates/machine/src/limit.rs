@@ -1,0 +1,104 @@
+//! Where a machine differs from the target.
+
+use std::fmt;
+
+use loongsmith_target::Features;
+use serde::{Deserialize, Serialize};
+
+use crate::kind::MachineKind;
+
+/// Something that a pass on a machine does not show. In JSON it is its sentence. `target` names a profile or a chip.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", from = "String")]
+pub enum Limit {
+    /// Real hardware that has more than the target.
+    WiderCpu {
+        chip: String,
+        surplus: Features,
+        target: String,
+    },
+    /// Features that QEMU cannot switch off.
+    Untrapped {
+        machine: MachineKind,
+        surplus: Features,
+        target: String,
+    },
+    UnalignedAccess {
+        machine: MachineKind,
+        target: String,
+    },
+    VmNeedsLsx {
+        target: String,
+    },
+    CLibraryAboveTarget {
+        target: String,
+    },
+    HostBinfmt,
+    HostBinfmtIgnoresCpu,
+    NoBinfmt,
+    SimulatedGpu {
+        model: String,
+    },
+    /// The job ran without a supervisor.
+    CrashesUnseen,
+    /// A sentence with details, read back from a result or a manifest.
+    Recorded(String),
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::WiderCpu { chip, surplus, target } => {
+                write!(f, "the profile was not enforced: this {chip} also runs {surplus}, which {target} lacks")
+            }
+            Self::Untrapped { machine, surplus, target } => {
+                write!(f, "the {machine} runs {surplus}, which {target} lacks; only the audit catches that")
+            }
+            Self::UnalignedAccess { machine, target } => {
+                write!(f, "the {machine} allows unaligned access, which {target} lacks")
+            }
+            Self::VmNeedsLsx { target } => {
+                write!(f, "the vm cannot represent {target}: Debian's own programs need lsx, so it stays on")
+            }
+            Self::CLibraryAboveTarget { target } => write!(
+                f,
+                "the toolchain's C library cannot represent {target}: it needs more than that CPU has, so programs \
+                 linked to it stop with SIGILL; use `--toolchain` and `--sysroot` with one built for that CPU"
+            ),
+            Self::HostBinfmt => f.write_str(
+                "programs that target programs start run on the host's binfmt handler, which drops the profile's CPU \
+                 if they clear `QEMU_CPU`",
+            ),
+            Self::HostBinfmtIgnoresCpu => f.write_str(
+                "the host's binfmt handler ignores `QEMU_CPU`, so the profile is not enforced on LoongArch programs \
+                 that start without `$RUNNER`",
+            ),
+            Self::NoBinfmt => f.write_str(
+                "no binfmt handler is to be had, so LoongArch programs start only through `$RUNNER`: they cannot \
+                 start other LoongArch programs, and scripts and builds cannot run them by name",
+            ),
+            Self::SimulatedGpu { model } => write!(
+                f,
+                "the GPU is a software model ({model}), which shows nothing of caches, ordering across PCIe, timing \
+                 or the real driver's limits"
+            ),
+            Self::CrashesUnseen => f.write_str(
+                "processes could not be traced, so a crash that a pipe, a script or a parent hides was not seen",
+            ),
+            Self::Recorded(sentence) => f.write_str(sentence),
+        }
+    }
+}
+
+impl From<Limit> for String {
+    fn from(limit: Limit) -> Self {
+        limit.to_string()
+    }
+}
+
+impl From<String> for Limit {
+    fn from(sentence: String) -> Self {
+        let fixed = [Self::HostBinfmt, Self::HostBinfmtIgnoresCpu, Self::NoBinfmt, Self::CrashesUnseen];
+        fixed.into_iter().find(|limit| limit.to_string() == sentence).unwrap_or(Self::Recorded(sentence))
+    }
+}
