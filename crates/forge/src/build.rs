@@ -9,7 +9,7 @@ use loongsmith_toolchain::{PackageSet, Sandbox, TRIPLE, Toolchain, host, wrapper
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Forge, Launcher, Plan, archive, checkpoint, driver,
+    Forge, Launcher, Plan, checkpoint, driver,
     edits::{self, Baseline, Changes},
     environment::{self, Side},
     fetch::Download,
@@ -413,19 +413,17 @@ impl Forge {
         }
         // Each step starts with an empty /tmp, so that a resumed build is the same as a whole one.
         files::renew(&dirs.temporary())?;
-        if let Some(locked) = locked {
-            let place = if step.driver == Driver::Go { driver::MODULES } else { driver::CRATES };
-            let dir = dirs.temporary().join(place.trim_start_matches("/tmp/"));
-            archive::unpack(&self.cache.store().path(&locked.sha256), &locked.name, &dir, 0)?;
-            if step.driver == Driver::Cargo {
-                files::write(&dir.join("home/config.toml"), fs_err::read(dir.join("config.toml"))?)?;
-            }
+        let locked = locked.map(|locked| self.cache.store().path(&locked.sha256));
+        match step.driver {
+            Driver::Cargo => driver::cargo::stage(step, &dirs, locked.as_deref())?,
+            Driver::Go => driver::go::stage(&dirs, locked.as_deref())?,
+            _ => {}
         }
         if step.driver == Driver::Wheel {
             self.stage_python(&dirs.temporary(), &plan.depends, wheels)?;
         }
         sandbox.dir = Some(Path::new(&environment::inside(&plan.name, "src")).join(&step.dir));
-        let words = step.command(
+        step.command(
             sandbox,
             &driver::Context {
                 plan,
@@ -433,15 +431,7 @@ impl Forge {
                 jobs: self.jobs,
                 interpreter: self.interpreter(&plan.depends),
             },
-        )?;
-        // These compilers have no wrapper to record them.
-        for (compiler, variable) in [("rustc ", "CARGO_ENCODED_RUSTFLAGS"), ("go GOARCH=", "GOARCH")] {
-            if let Some(flags) = sandbox.env.get(variable) {
-                let line = format!("{compiler}{}\n", flags.to_string_lossy().replace('\x1f', " "));
-                fs_err::write(dirs.flag_log(), [fs_err::read(dirs.flag_log())?, line.into_bytes()].concat())?;
-            }
-        }
-        Ok(words)
+        )
     }
 
     /// Runs one command of a step, with a log of this name.

@@ -143,13 +143,13 @@ impl Forge {
     /// What each step's lock file pins, by the step's place. That depends on the patched tree.
     pub(crate) fn fetch_locked(&self, plan: &Plan, toolchain: &Toolchain) -> Result<Vec<Option<Download>>> {
         let source = self.workspace.port(&plan.name).source();
-        let for_step = |step: &crate::port::Step| {
-            let dir = || tree::inside(&source, &step.dir);
-            match step.driver {
-                Driver::Cargo => fetch::crates::fetch(&self.cache, &self.given, &source, &dir()?),
-                Driver::Go => fetch::modules::fetch(&self.cache, &self.given, toolchain, &source, &dir()?),
-                _ => Ok(None),
+        let for_step = |step: &crate::port::Step| match step.driver {
+            Driver::Cargo => {
+                let package = tree::inside(&source, &step.dir)?;
+                fetch::crates::fetch(&self.cache, &self.given, toolchain, &source, &package)
             }
+            Driver::Go => fetch::modules::fetch(&self.cache, &self.given, toolchain, &source, step),
+            _ => Ok(None),
         };
         plan.steps.iter().map(for_step).collect()
     }

@@ -18,6 +18,7 @@ mod crashes;
 mod doctor;
 mod doctor_offload;
 mod doctor_support;
+mod downloads;
 mod drivers;
 mod editing;
 mod environment;

@@ -2,9 +2,9 @@
 
 mod autotools;
 pub mod bazel;
-mod cargo;
+pub mod cargo;
 mod cmake;
-mod go;
+pub mod go;
 mod meson;
 mod wheel;
 
@@ -12,7 +12,7 @@ use loongsmith_base::{Result, shell};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Sandbox, Toolchain};
 
-pub use self::{cargo::CRATES, go::MODULES, wheel::need_binfmt};
+pub use self::wheel::need_binfmt;
 use crate::{
     Plan, environment,
     port::{Driver, Name, Step},

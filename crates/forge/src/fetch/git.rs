@@ -6,7 +6,7 @@ use loongsmith_base::{Cache, Result, files, process, redact};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
-use super::{Download, first_that_works};
+use super::download::{Download, first_that_works};
 use crate::port::Filled;
 
 /// git with nothing of the repository that loongsmith may have been started from, as by a hook.
@@ -29,7 +29,7 @@ pub fn command() -> Command {
 /// The same, without the user's settings or any repository above it, for files that are not the user's.
 pub fn without_settings() -> Command {
     let mut command = command();
-    // Inside a repository, git skips without a word every path that is outside the current folder.
+    // Inside a repository, git skips without a word every path that is outside the current directory.
     command.env("GIT_DIR", "/dev/null").env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
     command
 }
@@ -49,7 +49,14 @@ pub fn fetch(
         }
         host::need(cache, &[host::GIT])?;
         let step = cache.step(format!("fetch {reference}"));
-        first_that_works(cache, urls, |url| export(cache, url, reference, commit, base, archive))?;
+        first_that_works(cache, urls, |url| export(cache, url, reference, commit, base, archive)).map_err(
+            |mut problem| {
+                problem.help.get_or_insert_with(|| {
+                    "check the network, and that `git ls-remote` can read the URL".to_owned()
+                });
+                problem
+            },
+        )?;
         step.finish();
         Ok(())
     })
@@ -87,20 +94,35 @@ fn export(
         "--quiet",
         if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" },
     ])?;
-    // Plain web servers cannot serve a shallow fetch.
-    run(&["fetch", "--quiet", "--no-tags", "--depth=1", "--", url, reference]).or_else(|problem| {
-        match problem.to_string().contains("shallow") {
-            true => run(&["fetch", "--quiet", "--no-tags", "--", url, reference]),
-            false => Err(problem),
+    let fetch =
+        |depth: &[&str]| run(&[&["fetch", "--quiet", "--no-tags"], depth, &["--", url, reference]].concat());
+    if let Err(problem) = fetch(&["--depth=1"]) {
+        // Plain web servers cannot serve a shallow fetch, which git tells only in words.
+        if !problem.notes.iter().any(|note| note.contains("shallow")) {
+            return Err(problem);
         }
-    })?;
-    let actual = run(&["rev-parse", "FETCH_HEAD^{commit}"])?;
-    if actual.trim() != commit {
-        let what =
-            reference.replacen("refs/tags/", "the tag `", 1).replacen("refs/heads/", "the branch `", 1);
-        return Err(Problem::failed(format!("{what}` of {shown} has moved"))
-            .note(format!("expected {commit}\nactual   {actual}"))
-            .help("review what changed, and only then pin the new `commit` in port.toml"));
+        fetch(&[])?;
+    }
+    let tip = run(&["rev-parse", "FETCH_HEAD^{commit}"])?;
+    if tip.trim() != commit {
+        let moved = |message: String| {
+            Problem::failed(message)
+                .note(format!("expected {commit}\nactual   {tip}"))
+                .help("review what changed, and only then pin the new `commit` in port.toml")
+        };
+        let Some(branch) = reference.strip_prefix("refs/heads/") else {
+            let tag = reference.trim_start_matches("refs/tags/");
+            return Err(moved(format!("the tag `{tag}` of {shown} has moved")));
+        };
+        // Asking for the commit by its id would also find one that only a fork of the repository has.
+        if scratch.path().join("shallow").exists() {
+            fetch(&["--unshallow"])?;
+        }
+        if run(&["merge-base", "--is-ancestor", commit, "FETCH_HEAD"]).is_err() {
+            return Err(moved(format!(
+                "the branch `{branch}` of {shown} does not contain the pinned commit"
+            )));
+        }
     }
     // The tree must be the commit's, not what its authors leave in their release archives.
     files::write(&scratch.path().join("info/attributes"), "* -export-ignore -export-subst -filter\n")?;

@@ -1,27 +1,28 @@
-//! The Go modules that a `go.sum` pins, fetched from the user's proxy and kept as one archive.
+//! The Go modules that a source needs, fetched by Go with the user's settings and kept as one archive.
 
-use std::{collections::BTreeMap, io::Read, path::Path};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Toolchain, View};
+use loongsmith_toolchain::{Toolchain, host};
 
-use super::{Download, curl, first_that_works};
-use crate::tree::Tree;
+use super::download::Download;
+use crate::{
+    port::Step,
+    tree::{self, Tree},
+};
 
 pub const ARCHIVE: &str = "modules.tar";
-/// Go's own limit on a module.
-const SIZE_LIMIT: u64 = 500 << 20;
-
-/// A proxy spells each capital as `!` and its small letter.
-fn escape(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| c.is_ascii_uppercase().then_some('!').into_iter().chain([c.to_ascii_lowercase()]))
-        .collect()
-}
+const MODULE_FILES: [&str; 4] = ["go.mod", "go.sum", "go.work", "go.work.sum"];
+const MAX_SUM_FILE_SIZE: u64 = 64 << 20;
 
 /// The module and version that a path of the archive stands for, if it is that of a module's zip.
 pub fn module_of(path: &str) -> Option<(String, String)> {
+    // A proxy spells each capital as `!` and its small letter.
     let unescape = |text: &str| {
         let capital =
             |part: &str| part.get(..1).map(|first| first.to_uppercase() + &part[1..]).unwrap_or_default();
@@ -33,42 +34,14 @@ pub fn module_of(path: &str) -> Option<(String, String)> {
     path.strip_suffix(".zip")?.split_once("/@v/").map(|(name, version)| (unescape(name), unescape(version)))
 }
 
-/// The sum that Go calls `h1`: that of a sorted list of each file's sum and name, in base 64.
-fn h1(file: &Path, is_zip: bool) -> std::io::Result<String> {
-    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let mut sums = BTreeMap::new();
-    if is_zip {
-        let (mut zip, mut room) = (zip::ZipArchive::new(fs_err::File::open(file)?)?, SIZE_LIMIT);
-        for at in 0..zip.len() {
-            let (mut member, mut bytes) = (zip.by_index(at)?, Vec::new());
-            room -= member.by_ref().take(room).read_to_end(&mut bytes)? as u64;
-            sums.insert(member.name().to_owned(), Sha256::of(bytes));
-        }
-    } else {
-        sums.insert("go.mod".to_owned(), Sha256::of_file(file)?);
-    }
-    let sum = Sha256::of(sums.iter().map(|(name, sum)| format!("{sum}  {name}\n")).collect::<String>());
-    // Three hexadecimal digits make two of base 64.
-    let hex = format!("{sum}00");
-    let twelves = (0..hex.len()).step_by(3).filter_map(|at| usize::from_str_radix(&hex[at..at + 3], 16).ok());
-    let digits = twelves.flat_map(|bits| [bits >> 6, bits & 63]).take(43).map(|at| char::from(DIGITS[at]));
-    Ok(format!("h1:{}=", digits.collect::<String>()))
-}
-
-/// `GOPROXY` as the user's own Go would see it, or else the toolchain's.
-fn proxies(toolchain: &Toolchain) -> Result<Vec<String>> {
-    let words = ["go", "env", "GOPROXY"];
-    let own =
-        || process::capture(std::process::Command::new(words[0]).args(&words[1..]).current_dir("/"), "").ok();
-    let list = match std::env::var("GOPROXY").ok().filter(|list| !list.is_empty()).or_else(own) {
-        Some(list) => list,
-        None => process::capture(
-            &mut toolchain.sandbox(View::Closed).command(words)?,
-            "cannot read Go's settings",
-        )?,
-    };
-    let urls = list.trim().split([',', '|']).filter(|entry| entry.contains("://"));
-    Ok(urls.map(|url| url.trim_end_matches('/').to_owned()).collect())
+/// The toolchain's Go, which is the one that builds. It runs on the host, where the user's settings, credentials and
+/// version control programs are. To fetch, Go runs nothing of a module's.
+fn go(toolchain: &Toolchain) -> Result<PathBuf> {
+    let mut programs = ["usr/local/bin/go", "usr/bin/go"].into_iter().map(|path| toolchain.root().join(path));
+    programs.find(|path| host::is_executable(path)).ok_or_else(|| {
+        Problem::new("your toolchain has no `go` in /usr/local/bin or /usr/bin")
+            .help("install Go, or link it into /usr/local/bin")
+    })
 }
 
 /// `None` means that no module is needed, or that the source has them in `vendor`.
@@ -77,57 +50,104 @@ pub fn fetch(
     given: &[Download],
     toolchain: &Toolchain,
     tree: &Path,
-    package: &Path,
+    step: &Step,
 ) -> Result<Option<Download>> {
-    let module =
-        package.ancestors().take_while(|dir| dir.starts_with(tree)).find(|dir| dir.join("go.mod").is_file());
-    let Some(module) =
-        module.filter(|dir| dir.join("go.sum").is_file() && !dir.join("vendor/modules.txt").exists())
-    else {
-        return Ok(None);
+    let package = tree::inside(tree, &step.dir)?;
+    let nearest = |name: &str| {
+        package.ancestors().take_while(|dir| dir.starts_with(tree)).find(|dir| dir.join(name).is_file())
     };
-    let pins = files::read_text(&module.join("go.sum"), 64 << 20)?;
-    if pins.trim().is_empty() {
+    let ignores_workspace = step.env.iter().any(|(name, value)| &**name == "GOWORK" && value.0 == "off");
+    let workspace = if ignores_workspace { None } else { nearest("go.work") };
+    let Some(top) = workspace.or(nearest("go.mod")) else { return Ok(None) };
+    if top.join("vendor/modules.txt").exists() {
         return Ok(None);
     }
-    let made = Download::made(cache, given, ARCHIVE, &format!("go.sum {}", Sha256::of(&pins)), |file| {
-        cache.go_online("the modules of go.sum")?;
-        let (step, scratch, proxies) =
-            (cache.step("fetch the modules of go.sum"), cache.scratch()?, proxies(toolchain)?);
-        for (at, line) in pins.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
-            let is_plain = |text: &str| {
-                text.split('/').all(|part| !part.is_empty() && !part.starts_with('.'))
-                    && text.chars().all(|c| c.is_ascii_alphanumeric() || "/-._~+".contains(c))
-            };
-            let (name, version, sum) = match line.split_whitespace().collect::<Vec<_>>()[..] {
-                [name, version, sum] if is_plain(name) && is_plain(version) => (name, version, sum),
-                _ => {
-                    return Err(Problem::failed(format!(
-                        "line {} of go.sum is not a module, a version and a sum",
-                        at + 1
-                    ))
-                    .help("make the file again with `go mod tidy`"));
-                }
-            };
-            let ending = version
-                .strip_suffix("/go.mod")
-                .map_or(format!("{version}.zip"), |version| format!("{version}.mod"));
-            let path = escape(&format!("{name}/@v/{ending}"));
-            let saved = scratch.path().join(&path);
-            fs_err::create_dir_all(saved.parent().unwrap_or(scratch.path()))?;
-            first_that_works(cache, &proxies, |proxy| {
-                curl(cache, &format!("{proxy}/{path}"), &[], &saved)?;
-                match h1(&saved, ending.ends_with(".zip")).unwrap_or_else(|error| error.to_string()) {
-                    actual if actual == sum => Ok(()),
-                    actual => Err(Problem::failed(format!("wrong checksum for the module {name} {version}"))
-                        .note(format!("expected {sum}\nactual   {actual}"))),
-                }
-            })
-            .map_err(|problem| problem.help("check `GOPROXY`, or run `go mod vendor` in the source"))?;
+
+    let source = Tree::read(tree, |_| false)?;
+    let is_module_file = |path: &Path| MODULE_FILES.iter().any(|name| path.ends_with(name));
+    let module_files = source.filtered(is_module_file);
+    let mut checksums = String::new();
+    for path in module_files.0.keys().filter(|path| path.extension().is_some_and(|ending| ending == "sum")) {
+        if workspace.is_some() || tree.join(path) == top.join("go.sum") {
+            checksums += &files::read_text(&tree::inside(tree, path)?, MAX_SUM_FILE_SIZE)?;
         }
-        Tree::read(scratch.path(), |_| false)?.pack(file)?;
-        step.finish();
-        Ok(())
-    });
-    made.map(Some)
+    }
+    if checksums.trim().is_empty() {
+        return Ok(None);
+    }
+
+    let archive_of = |pin: &str, files: &Tree, arguments: &[&str]| {
+        Download::made(cache, given, ARCHIVE, pin, |file| {
+            cache.go_online("the modules of go.sum")?;
+            let (progress, scratch) = (cache.step("fetch the modules of go.sum"), cache.scratch()?);
+            // Go may update the module files, so it gets copies, and no links.
+            let (copy, modules) = (scratch.path().join("source"), scratch.path().join("modules"));
+            files.write(&copy)?;
+            for path in module_files.0.keys().filter(|path| copy.join(path).is_symlink()) {
+                files::remove(&copy.join(path))?;
+                if let Ok(original) = tree::inside(tree, path) {
+                    fs_err::copy(original, copy.join(path))?;
+                }
+            }
+            let in_copy = |path: &Path| copy.join(path.strip_prefix(tree).unwrap_or(path));
+            fs_err::create_dir_all(in_copy(&package))?;
+            let mut command = Command::new(go(toolchain)?);
+            command.args(arguments).current_dir(in_copy(&package)).env_remove("GOROOT");
+            command.env("GOWORK", workspace.map_or("off".into(), |dir| in_copy(dir).join("go.work")));
+            command.env("GOMODCACHE", &modules).env("GOCACHE", scratch.path().join("cache"));
+            command.envs([
+                ("GOFLAGS", "-modcacherw -buildvcs=false"),
+                ("GOTOOLCHAIN", "local"),
+                ("GO111MODULE", "on"),
+            ]);
+            // Only what the source's own checksums pin is kept.
+            command.envs([("GOSUMDB", "off"), ("CGO_ENABLED", "1"), ("GOOS", "linux")]);
+            command.env("GOARCH", if step.host { "" } else { "loong64" });
+            process::capture(&mut command, "go cannot fetch the modules of go.sum").map_err(explain)?;
+            pinned_files(&modules.join("cache/download"), &checksums)?.pack(file)?;
+            progress.finish();
+            Ok(())
+        })
+    };
+
+    // An archive of every line of go.sum, as older releases have, holds all that a build can use.
+    let whole = format!("go.sum {}", Sha256::of(&checksums));
+    let top_name = (top.strip_prefix(tree).unwrap_or(top), workspace.is_some());
+    let required = format!("go.mod {}", Sha256::of(format!("{top_name:?} {}", module_files.digest())));
+    let pin = if given.iter().any(|old| old.made_from.as_ref() == Some(&whole)) { whole } else { required };
+    archive_of(&pin, &module_files, &["mod", "download"])
+        .or_else(|_| {
+            // What only tests or other systems need may be out of reach. The step's imports must not be.
+            let mut arguments = vec!["list", "-deps", "--"];
+            arguments.extend(step.targets.iter().map(String::as_str));
+            if step.targets.is_empty() {
+                arguments.push("./...");
+            }
+            let imports =
+                format!("{top_name:?} {:?} {arguments:?} {}", (&*step.dir, step.host), source.digest());
+            archive_of(&format!("go imports {}", Sha256::of(imports)), &source, &arguments)
+        })
+        .map(Some)
+}
+
+/// The files of Go's download cache that a proxy would serve, without the modules that have no checksum.
+fn pinned_files(dir: &Path, checksums: &str) -> Result<Tree> {
+    let pinned: BTreeSet<_> =
+        checksums.lines().map(|line| Vec::from_iter(line.split_whitespace().take(2))).collect();
+    fs_err::create_dir_all(dir)?;
+    Ok(Tree::read(dir, |_| false)?.filtered(|path| match module_of(&path.to_string_lossy()) {
+        Some((name, version)) => pinned.contains(&vec![&*name, &*version]),
+        None => path.extension().is_some_and(|extension| extension == "mod"),
+    }))
+}
+
+/// Go has one exit status for all failures, so wrong bytes are known by its words.
+fn explain(problem: Problem) -> Problem {
+    let mut lines = problem.notes.iter().flat_map(|note| note.lines());
+    match lines.find_map(|line| line.strip_suffix(": checksum mismatch")?.rsplit(' ').next()) {
+        Some(module) => Problem::failed(format!("wrong checksum for the module {module}"))
+            .note(problem.notes.join("\n"))
+            .help("if you know why the module changed and trust it, update go.sum; otherwise do not use it"),
+        None => problem.help("check `GOPROXY` and `GOPRIVATE`, or run `go mod vendor` in the source"),
+    }
 }

@@ -2,40 +2,24 @@
 //!
 //! `pip download` is no way to get one: it runs the package's build code, outside any sandbox.
 
-use std::{path::Path, process::Command};
+use std::path::Path;
 
-use loongsmith_base::{Cache, Result, Sha256, files, process, redact};
+use loongsmith_base::{Cache, Result, Sha256, files, redact};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::host;
+use url::Url;
 
-use super::{curl, fetch_url, first_that_works};
+pub use super::pip_config::pip;
+use super::{curl::Response, download::first_that_works, pip_config::PipConfig};
 
-const PAGE_LIMIT: u64 = 64 << 20;
+const MAX_PAGE_SIZE: u64 = 64 << 20;
+const CHECK_SETTINGS: &str =
+    "check the network, and `index-url`, `cert`, `trusted-host` and `proxy` in `pip config list`";
 
-pub fn pip(cache: &Cache, arguments: &[&str], failure: &str) -> Result<String> {
-    let found = ["pip3", "pip"].into_iter().find(|name| host::find(name).is_some());
-    if found.is_none() {
-        host::need(cache, &[host::Program { name: "pip3", package: "python3-pip" }])?;
-    }
-    let mut command = Command::new(found.unwrap_or("pip3"));
-    process::capture(command.args(arguments).env("COLUMNS", "1000"), failure)
-}
-
-/// One setting out of `pip config list`, split into its words.
-fn setting(listing: &str, name: &str) -> Vec<String> {
-    let in_section = |section: &str| {
-        listing.lines().find_map(|line| line.strip_prefix(&format!("{section}.{name}='"))?.strip_suffix('\''))
-    };
-    let value = [":env:", "download", "global"].into_iter().find_map(in_section).unwrap_or_default();
-    value.replace("\\n", " ").split_whitespace().map(str::to_owned).collect()
-}
-
-/// Where pip would look for a project.
-struct Places {
-    folders: Vec<String>,
-    pages: Vec<String>,
-    /// For curl.
-    options: Vec<String>,
+/// One file of a project.
+pub struct Listed {
+    pub file: String,
+    url: Url,
+    pub is_yanked: bool,
 }
 
 /// A project's name as an index spells it.
@@ -48,46 +32,39 @@ pub fn normalised(project: &str) -> String {
         .join("-")
 }
 
-fn places(cache: &Cache, project: &str) -> Result<Places> {
-    let ask = |arguments: &[&str]| pip(cache, arguments, "cannot read pip's settings");
-    let listing = ask(&["config", "list"])?;
-    let mut indexes = setting(&listing, "index-url");
-    if indexes.is_empty() {
-        let help = ask(&["download", "--help"])?;
-        let default = help
-            .split_once("--index-url")
-            .and_then(|(_, rest)| rest.split_once("(default ")?.1.split_once(')'));
-        indexes.extend(default.map(|(url, _)| url.split_whitespace().collect()));
+/// The pages and directories in which pip would look for the project, the local ones first.
+fn pages(config: &PipConfig, project: &str) -> Vec<Url> {
+    let mut pages = config.find_links.clone();
+    for mut page in config.indexes.iter().cloned() {
+        let file = if page.scheme() == "file" { "index.html" } else { "" };
+        page.set_path(&format!("{}/{}/{file}", page.path().trim_end_matches('/'), normalised(project)));
+        pages.push(page);
     }
-    indexes.extend(setting(&listing, "extra-index-url"));
-    if setting(&listing, "no-index")
-        .iter()
-        .any(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
-    {
-        indexes.clear();
-    }
-    let mut options = Vec::new();
-    for (name, flag) in [("cert", "--cacert"), ("client-cert", "--cert"), ("proxy", "--proxy")] {
-        options.extend(
-            Some(setting(&listing, name).join(" "))
-                .filter(|value| !value.is_empty())
-                .into_iter()
-                .flat_map(|value| [flag.to_owned(), value]),
-        );
-    }
-    let project = normalised(project);
-    let (pages, folders): (Vec<_>, Vec<_>) =
-        setting(&listing, "find-links").into_iter().partition(|place| place.starts_with("http"));
-    let indexes = indexes.iter().map(|index| format!("{}/{project}/", index.trim_end_matches('/')));
-    Ok(Places { folders, pages: indexes.chain(pages).collect(), options })
+    pages.sort_by_key(|page| page.scheme() != "file");
+    pages
 }
 
-/// The files that a page of a simple index lists.
-fn read_page(cache: &Cache, page: &str, options: &[String]) -> Result<Vec<Listed>> {
+/// The files that a page or directory lists. One that does not exist lists none.
+fn list(cache: &Cache, config: &PipConfig, page: &Url) -> Result<Vec<Listed>> {
+    if page.scheme() == "file"
+        && let Ok(dir) = page.to_file_path()
+        && dir.is_dir()
+    {
+        let listed = |entry: fs_err::DirEntry| {
+            let url = Url::from_file_path(entry.path()).ok()?;
+            Some(Listed { file: entry.file_name().into_string().ok()?, url, is_yanked: false })
+        };
+        return Ok(fs_err::read_dir(dir)?.flatten().filter_map(listed).collect());
+    }
     let scratch = cache.scratch()?;
     let saved = scratch.path().join("page");
-    let reached = curl(cache, page, options, &saved)?;
-    Ok(links(&files::read_lossy(&saved, PAGE_LIMIT)?, &reached))
+    match config.request(page).send(cache, &saved).map_err(|problem| problem.help(CHECK_SETTINGS))? {
+        Response::Saved(reached) => {
+            let base = reached.parse().unwrap_or_else(|_| page.clone());
+            Ok(links(&files::read_lossy(&saved, MAX_PAGE_SIZE)?, base))
+        }
+        Response::NotFound(_) => Ok(Vec::new()),
+    }
 }
 
 /// Downloads the file that `choose` picks from all that the user's indexes have of the project, and returns its name.
@@ -97,64 +74,86 @@ pub fn download(
     choose: impl Fn(Vec<Listed>) -> Result<Listed>,
     to: &Path,
 ) -> Result<String> {
-    let Places { folders, pages, options } = places(cache, project)?;
-    let entries =
-        folders.iter().flat_map(|folder| Path::new(folder.trim_start_matches("file://")).read_dir());
-    let local = entries.flatten().flatten().filter_map(|entry| {
-        let url = format!("file://{}", std::path::absolute(entry.path()).ok()?.to_str()?);
-        Some(Listed { file: entry.file_name().into_string().ok()?, url, is_yanked: false })
-    });
-    let (mut all, mut failure) = (Vec::from_iter(local), None);
-    for page in pages {
-        read_page(cache, &page, &options)
-            .map_or_else(|problem| failure = Some(problem), |listed| all.extend(listed));
+    let config = PipConfig::read(cache)?;
+    let (mut all, mut failures) = (Vec::new(), Vec::new());
+    for page in pages(&config, project) {
+        match list(cache, &config, &page) {
+            Ok(listed) => all.extend(listed),
+            Err(problem) => failures.push(problem),
+        }
     }
-    let chosen = choose(all)
-        .map_err(|problem| problem.note(failure.map(|why| why.to_string()).unwrap_or_default()))?;
-    curl(cache, &chosen.url, &options, to).map(|_| chosen.file)
+    // Nobody knows what an index that could not be read has.
+    let chosen = choose(all).map_err(|nothing| failures.first().cloned().unwrap_or(nothing))?;
+    for failure in failures {
+        cache.reporter.say(&format!("warning: {}, which may list a newer version", failure.message));
+    }
+    config.request(&chosen.url).save(cache, to).map_err(|problem| problem.help(CHECK_SETTINGS))?;
+    Ok(chosen.file)
 }
 
 pub fn fetch(cache: &Cache, project: &str, file: &str, sha256: &Sha256) -> Result<()> {
-    let Places { folders, pages, options } = places(cache, project)?;
-    let mut local = folders.iter().map(|folder| Path::new(folder.trim_start_matches("file://")).join(file));
-    if let Some(found) = local.find(|path| Sha256::of_file(path).is_ok_and(|sum| sum == *sha256)) {
-        let scratch = cache.scratch()?;
-        fs_err::copy(found, scratch.path().join("copy"))?;
-        return cache.store().admit(&scratch.path().join("copy"), sha256, file).map(drop);
+    let config = PipConfig::read(cache)?;
+    let pages = pages(&config, project);
+    // Each index is read only when those before it have not supplied the file.
+    let attempts = pages.iter().filter_map(|page| match list(cache, &config, page) {
+        Ok(all) => all.into_iter().find(|listed| listed.file == file).map(Ok),
+        Err(problem) => Some(Err(problem)),
+    });
+    let mut attempts = attempts.peekable();
+    if attempts.peek().is_none() {
+        let pages: Vec<_> = pages.iter().map(|page| redact::text(page.as_str())).collect();
+        return Err(Problem::new(format!("your package index does not list `{file}`")).note(pages.join("\n")));
     }
-    first_that_works(cache, pages, |page| {
-        let listed = read_page(cache, &page, &options)?.into_iter().find(|listed| listed.file == file);
-        let listed = listed.ok_or_else(|| {
-            Problem::new(format!("{} does not list `{file}`", redact::text(&page)))
-                .help("check `pypi` and `file` in port.toml")
-        })?;
-        fetch_url(cache, &listed.url, &options, sha256)
-    })
+    first_that_works(cache, attempts, |listed| config.request(&listed?.url).store(cache, sha256))
 }
 
-/// One file of a project.
-pub struct Listed {
-    pub file: String,
-    url: String,
-    pub is_yanked: bool,
-}
-
-fn links(html: &str, page: &str) -> Vec<Listed> {
-    let link = |anchor: &str| {
-        let link =
-            anchor.split_once("href=")?.1.get(1..)?.split(['"', '\'', '#']).next()?.replace("&amp;", "&");
-        let file = link.split('?').next()?.rsplit('/').next()?.replace("%2B", "+");
-        let (scheme, rest) = page.split_once("://")?;
-        let url = if link.starts_with("https://") || link.starts_with("http://") {
-            link
-        } else if link.starts_with("//") {
-            format!("{scheme}:{link}")
-        } else if link.starts_with('/') {
-            format!("{scheme}://{}{link}", rest.split('/').next()?)
-        } else {
-            format!("{}/{link}", page.rsplit_once('/')?.0)
-        };
-        Some(Listed { file, url, is_yanked: anchor.contains("data-yanked") })
+/// The value of an attribute in the text of an HTML tag.
+fn attribute(tag: &str, name: &str) -> Option<String> {
+    let value = &tag[tag.to_ascii_lowercase().find(&format!("{name}="))? + name.len() + 1..];
+    let value = match value.chars().next()? {
+        quote @ ('"' | '\'') => value[1..].split(quote).next()?,
+        _ => value.split([' ', '>']).next()?,
     };
-    html.split('<').filter_map(link).collect()
+    Some(value.replace("&amp;", "&"))
+}
+
+fn links(html: &str, mut base: Url) -> Vec<Listed> {
+    let (is_local, mut all) = (base.scheme() == "file", Vec::new());
+    for tag in html.split('<') {
+        let Some(mut url) = attribute(tag, "href").and_then(|link| base.join(&link).ok()) else { continue };
+        url.set_fragment(None);
+        if tag.to_ascii_lowercase().starts_with("base") {
+            base = url;
+        } else if is_local || ["http", "https"].contains(&url.scheme()) {
+            let name = url.path().rsplit('/').next().unwrap_or_default();
+            let file = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
+            if !file.contains('/') {
+                all.push(Listed { file, url, is_yanked: tag.contains("data-yanked") });
+            }
+        }
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::links;
+
+    #[test]
+    fn links_resolve_as_in_a_browser_and_a_server_names_no_local_file() {
+        let html = "<a href=\"../../f/a-1%2Bx.tar.gz#sha256=0\">a</a><A HREF=/b.zip data-yanked>b</A>\
+                    <a href='file:///c.zip'>c</a><base href='//other.example/d/'><a href='e.zip?a=1&amp;b=2'>e</a>";
+        let found: Vec<_> = links(html, "https://a.example/simple/p/".parse().unwrap())
+            .iter()
+            .map(|listed| format!("{} {} {}", listed.file, listed.url, listed.is_yanked))
+            .collect();
+        assert_eq!(
+            found,
+            [
+                "a-1+x.tar.gz https://a.example/f/a-1%2Bx.tar.gz false",
+                "b.zip https://a.example/b.zip true",
+                "e.zip https://other.example/d/e.zip?a=1&b=2 false"
+            ]
+        );
+    }
 }

@@ -130,7 +130,8 @@ impl Origin {
         if !url.starts_with("file:") {
             cache.go_online(&shown)?;
         }
-        fetch::curl(cache, url, &[], &file)
+        fetch::curl::Request::new(url)
+            .save(cache, &file)
             .map_err(|problem| problem.help("check the URL and the network"))?;
         let name = shown.split('?').next().and_then(|path| path.split('/').rfind(|part| !part.is_empty()));
         let keys = format!("url = {}", quoted(&shown));
@@ -180,11 +181,6 @@ impl Origin {
             quoted(name),
             quoted(commit)
         );
-        if key == "branch" {
-            origin.notes.push(format!(
-                "the branch `{name}` will move, and then cannot be fetched again: prefer `URL#TAG`"
-            ));
-        }
         if origin.tree.join(".gitmodules").exists() {
             origin
                 .notes
