@@ -53,7 +53,10 @@ impl Cache {
             ))
             .help("set `LOONGSMITH_HOME` to a new or empty folder"));
         }
-        files::write(&mark, "loongsmith keeps downloads and builds here. All of it can be made again.\n")?;
+        files::write(
+            &mark,
+            "loongsmith keeps downloads and builds here. All but `rescued` can be made again.\n",
+        )?;
         if let Some(_alone) = Lock::if_free(&self.dir) {
             files::remove(&self.dir.join("scratch"))?;
         }

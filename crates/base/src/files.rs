@@ -34,6 +34,10 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 /// How the names of half-written files begin.
 pub const PARTIAL: &str = ".loongsmith-partial-";
 
+pub fn is_partial(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PARTIAL))
+}
+
 fn replace(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
     if std::fs::read(path).is_ok_and(|old| old == contents) {
         return Ok(());

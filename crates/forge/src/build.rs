@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Forge, Launcher, Plan, checkpoint, driver,
-    edits::{self, Baseline, Changes},
+    edits::{self, Baseline, Changes, Watch},
     environment::{self, Side},
     fetch::Download,
     gate::{self, Audited},
@@ -18,7 +18,7 @@ use crate::{
     launcher, log,
     outputs::{self, Artifact},
     port::{Driver, Name, Step},
-    prepare, tree,
+    tree,
     workspace::PortDirs,
 };
 
@@ -179,7 +179,7 @@ impl Forge {
             let is_recorded = made.built_against != Inputs::default();
             against.changes_since(&made.built_against).filter(|_| is_recorded).map_or(Ok(made), Err)
         };
-        let changes = Changes::of(&dirs);
+        let changes = Changes::of(&dirs)?;
         changes.refuse_unsaved(&dirs)?;
         // Checks read the tree.
         let undisturbed =
@@ -189,7 +189,7 @@ impl Forge {
             .and_then(undisturbed)
         {
             Ok(made) => {
-                if prepare::is_edited(&dirs) {
+                if edits::is_edited(&dirs.source())? {
                     self.cache.reporter.say(&format!(
                             "warning: the edits in `{}` are not built or tested: copy them to `{}`, and make them a patch with `loongsmith patch`",
                             dirs.source().display(),
@@ -235,11 +235,9 @@ impl Forge {
         built_against: Inputs,
     ) -> Result<Made> {
         let (dirs, began) = (self.workspace.port(&plan.name), Instant::now());
-        Changes::of(&dirs).rescue(&self.cache, &dirs)?;
         files::remove(&dirs.exported())?;
         files::remove(&dirs.audited())?;
         files::remove(&dirs.built())?;
-        files::remove(&dirs.results())?;
         files::write_json(&dirs.attempt(), &inputs)?;
         let prepared = self.prepare(plan)?;
         let locked = self.fetch_locked(plan, toolchain)?;
@@ -263,23 +261,24 @@ impl Forge {
                 plan.packages.join(", ")
             ));
         }
+        let setup = Watch::overwrite_build(&self.cache, &dirs)?;
+        files::remove(&dirs.results())?;
         environment::write_tools(&dirs.tools(), &working, plan.profile)?;
         self.copy_port_files(plan, &plan.build_files())?;
-        files::remove(&dirs.baseline())?;
         let done = checkpoint::restore(&dirs, stages)?;
-        let before = Baseline::take(&dirs, plan.source_inputs().key(), done);
-        before.write(&dirs)?;
         files::renew(&dirs.temporary())?;
+        setup.finish()?;
+        let (watch, sources) = (Watch::steps(&dirs)?, plan.source_inputs().key());
+        Baseline::write(&dirs, sources.clone(), done)?;
         self.try_compiler(plan, &self.sandbox(plan, &working, None, Side::Target, true)?)?;
 
-        let mut last = 0;
-        let outcome = plan.steps.iter().enumerate().try_for_each(|(at, step)| {
+        plan.steps.iter().enumerate().try_for_each(|(at, step)| -> Result<()> {
             let title = format!("{}: {} ({}/{})", self.title(plan), step.title(), at + 1, plan.steps.len());
-            last = at;
             if at < done {
                 self.cache.reporter.say(&format!("{title} is reused"));
                 return Ok(());
             }
+            Baseline::write(&dirs, sources.clone(), at)?;
             let progress = self.cache.step(title);
             let side = if step.host { Side::Host } else { Side::Target };
             let mut sandbox = self.sandbox(plan, &working, machine.as_ref(), side, false)?;
@@ -299,8 +298,7 @@ impl Forge {
             }
             progress.finish();
             Ok(())
-        });
-        outcome.and(before.after_build(&dirs, last).write(&dirs))?;
+        })?;
         if let Some((name, text)) = plan.environment_script() {
             files::remove(&dirs.prefix().join(name))?;
             files::write(&dirs.prefix().join(name), text)?;
@@ -312,10 +310,12 @@ impl Forge {
                 line.split_whitespace().filter(|flag| !flag.starts_with("-frandom-seed=")).collect();
             *flags_passed.entry(flags.join(" ")).or_default() += 1;
         }
+        let artifacts = outputs::collect(&plan.outputs, &dirs)?;
+        watch.finish()?;
         Ok(Made {
             inputs,
             built_against,
-            artifacts: outputs::collect(&plan.outputs, &dirs)?,
+            artifacts,
             compiler: toolchain.describe()?,
             packages: toolchain.packages().cloned(),
             launchers: self.launchers.clone(),

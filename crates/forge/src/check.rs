@@ -135,6 +135,7 @@ impl Forge {
         report: &mut dyn FnMut(&CheckResult) -> Result<()>,
     ) -> Result<Vec<CheckResult>> {
         let dirs = self.workspace.port(&plan.name);
+        let _watch = crate::edits::Watch::overwrite_checks(&self.cache, &dirs)?;
         self.copy_port_files(plan, &plan.files)?;
         let mut machines: BTreeMap<(Vec<String>, bool), Box<dyn Machine>> = BTreeMap::new();
         let mut results = Vec::new();

@@ -10,7 +10,7 @@ use loongsmith_base::{Result, files};
 use crate::{inputs::Inputs, tree, workspace::PortDirs};
 
 /// Past this size, copying costs more than it is likely to save.
-const SIZE_LIMIT: u64 = 2 << 30;
+const MAX_SIZE: u64 = 2 << 30;
 
 /// Each part of the state, and its copy.
 fn parts(dirs: &PortDirs) -> [(PathBuf, PathBuf); 3] {
@@ -21,7 +21,7 @@ fn parts(dirs: &PortDirs) -> [(PathBuf, PathBuf); 3] {
 pub fn save(dirs: &PortDirs, inputs: &Inputs) -> Result<()> {
     let entries = parts(dirs).into_iter().flat_map(|(part, _)| walkdir::WalkDir::new(part)).flatten();
     if entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum::<u64>()
-        > SIZE_LIMIT
+        > MAX_SIZE
     {
         return Ok(());
     }
@@ -37,6 +37,8 @@ pub fn restore(dirs: &PortDirs, stages: &[Inputs]) -> Result<usize> {
     let saved = files::read_json::<Inputs>(&dirs.checkpoint_record())
         .filter(|_| parts(dirs).iter().all(|(_, copy)| copy.exists()));
     let done = stages.iter().position(|stage| Some(stage) == saved.as_ref()).map_or(0, |at| at + 1);
+    files::remove(&dirs.baseline())?;
+    files::remove(&dirs.pending_patch())?;
     parts(dirs).iter().try_for_each(|(part, _)| files::remove(part))?;
     if done > 0 {
         parts(dirs).iter().try_for_each(|(part, copy)| tree::copy(copy, part))?;

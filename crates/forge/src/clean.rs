@@ -9,11 +9,9 @@ use loongsmith_base::{
 use loongsmith_report::Problem;
 
 use crate::{
-    edits::Changes,
-    env_script::SIGNATURE,
+    edits::{self, Changes},
     port::recipe_in,
-    prepare,
-    workspace::{MARK, Mark, PortDirs},
+    workspace::{MARK, Mark, PortDirs, is_our_script},
 };
 
 /// The outcome of cleaning.
@@ -29,14 +27,6 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = listed.map(|entry| entry.path()).collect();
     paths.sort();
     paths
-}
-
-pub(crate) fn is_our_script(path: &Path) -> bool {
-    path.is_file() && files::read_text(path, 1 << 20).is_ok_and(|text| text.lines().nth(1) == Some(SIGNATURE))
-}
-
-fn is_partial(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(files::PARTIAL))
 }
 
 /// Cleans the workspace in `dir`, or each one of a group. With `ports`, only theirs go.
@@ -77,22 +67,16 @@ pub fn clean(
             .filter(|port| recipe_in(port).is_none())
         {
             let dirs = PortDirs(port.clone());
-            let changes = Changes::of(&dirs);
-            changes.refuse_unsaved(&dirs)?;
+            Changes::of(&dirs)?.refuse_unsaved(&dirs)?;
             if !dry_run {
-                changes.rescue(cache, &dirs)?;
+                edits::set_source_aside(cache, &dirs)?;
+                edits::rescue(cache, &dirs.areas(), &|_| true)?;
             }
-            let is_edited = prepare::is_edited(&dirs);
-            if is_edited && !dry_run {
-                prepare::set_aside(&dirs)?;
+            sweep.remove(PortDirs::ENTRIES.iter().map(|name| port.join(name)))?;
+            sweep.remove(entries(&port).into_iter().filter(|path| files::is_partial(path)))?;
+            if !dry_run {
+                edits::forget(&port)?;
             }
-            sweep.remove(
-                PortDirs::ENTRIES
-                    .iter()
-                    .filter(|name| !is_edited || port.join(name) != dirs.source())
-                    .map(|name| port.join(name))
-                    .chain(entries(&port).into_iter().filter(|path| is_partial(path))),
-            )?;
             sweep.prune(&port);
         }
     }
@@ -100,13 +84,22 @@ pub fn clean(
         return Ok(());
     }
     if mark.profile.is_some() {
-        let scripts = entries(&dir.join("bin")).into_iter().chain(entries(dir));
-        sweep.remove(
-            scripts.filter(|path| is_partial(path) || is_our_script(path)).chain([dir.join("envs")]),
-        )?;
-        ["bin", "ports"].iter().for_each(|name| sweep.prune(&dir.join(name)));
+        let (bin, envs, script) = (dir.join("bin"), dir.join("envs"), dir.join("env.sh"));
+        let is_doomed =
+            |path: &Path| path.starts_with(&envs) || files::is_partial(path) || is_our_script(path);
+        if !dry_run {
+            edits::rescue(cache, &[bin.clone(), envs.clone(), script.clone()], &is_doomed)?;
+        }
+        let partial = entries(dir).into_iter().filter(|path| files::is_partial(path));
+        let candidates = entries(&bin).into_iter().chain(partial).chain([script, envs.clone()]);
+        sweep.remove(candidates.filter(|path| is_doomed(path)))?;
+        sweep.prune(&bin);
+        sweep.prune(&dir.join("ports"));
+        if !dry_run {
+            edits::forget(dir)?;
+        }
     }
-    // With files of the user's in it, the folder stays a workspace, so that it can be used again.
+    // With files of the user's in it, the directory stays a workspace, so that it can be used again.
     if entries(dir) == [dir.join(MARK)] {
         sweep.remove([dir.join(MARK)])?;
     }
@@ -130,7 +123,7 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// Removes the folder if it is empty, and notes what it holds if not.
+    /// Removes the directory if it is empty, and notes what it holds if not.
     fn prune(&mut self, dir: &Path) {
         if !self.dry_run && std::fs::remove_dir(dir).is_err() {
             let known = |path: &PathBuf| {

@@ -6,18 +6,33 @@ use std::{
 };
 
 use loongsmith_base::{Result, files, shell};
+use loongsmith_report::Problem;
 use loongsmith_toolchain::{Mount, TRIPLE, Toolchain, View, wrappers};
 
 use crate::{
-    Forge, Plan, clean,
+    Forge, Plan,
+    edits::Watch,
     environment::{self, TOOLS},
     exports::{self, Export},
     inputs,
     port::Name,
+    workspace::{SIGNATURE, is_our_script},
 };
 
-/// The second line of every script that is written for the user. `clean` knows them by it.
-pub const SIGNATURE: &str = "# Written by loongsmith.";
+/// Search paths have no escape for their separators, nor for the names that the loader expands.
+const NOT_IN_SEARCH_PATHS: [&str; 6] = [":", ";", "$ORIGIN", "$LIB", "$PLATFORM", "${"];
+
+/// Fails if a workspace's directories cannot go into `PATH` and `LD_LIBRARY_PATH`.
+pub fn check_search_path(dir: &Path) -> Result<()> {
+    let text = shell::text(dir)?;
+    match NOT_IN_SEARCH_PATHS.iter().find(|part| text.contains(**part)) {
+        Some(part) => {
+            Err(Problem::new(format!("a search path cannot hold `{text}`, because of its `{part}`"))
+                .help("name another directory with `--workspace`"))
+        }
+        None => Ok(()),
+    }
+}
 
 /// The variables with which a shell builds for the profile.
 #[derive(Debug, Clone)]
@@ -31,6 +46,11 @@ pub struct Environment {
 
 impl Environment {
     pub fn script(&self) -> Result<String> {
+        let header = format!("# shellcheck shell=sh\n{SIGNATURE}\n");
+        // Builds work in such a workspace, since they see fixed paths. Only this script cannot.
+        if let Err(problem) = check_search_path(&self.bin) {
+            return Ok(format!("{header}printf '%s\\n' {} >&2\nfalse\n", shell::quote(&problem.to_string())));
+        }
         let bin = shell::quote(shell::text(&self.bin)?);
         let exports: String = self
             .variables
@@ -43,7 +63,7 @@ impl Environment {
                 &(exports::shell_lines(&shell::quote(shell::text(prefix)?), variables).join("\n") + "\n");
         }
         // The ports come first, so that their commands' launchers end up in front of them.
-        Ok(format!("# shellcheck shell=sh\n{SIGNATURE}\n{ports}export PATH={bin}:\"$PATH\"\n{exports}"))
+        Ok(format!("{header}{ports}export PATH={bin}:\"$PATH\"\n{exports}"))
     }
 }
 
@@ -52,9 +72,12 @@ impl Forge {
     /// libraries and packages are found too.
     pub fn environment(&self, plans: &[Plan]) -> Result<Environment> {
         let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
-        let private = self.workspace.dir().join("envs").join(inputs::digest(&names).short());
+        let envs = self.workspace.dir().join("envs");
+        let private = envs.join(inputs::digest(&names).short());
         let public = if plans.is_empty() { self.workspace.dir() } else { &private };
         let toolchain = self.toolchain_for_all(plans)?;
+        let is_private = |path: &Path| path.starts_with(&private);
+        let _envs = Watch::overwrite_some(&self.cache, &[envs], &is_private)?;
         let tools = environment::write_tools(&private.join("tools"), &toolchain, self.workspace.profile)?;
 
         let link_flags: Vec<_> = plans.iter().flat_map(Plan::dependents_link_flags).collect();
@@ -69,17 +92,25 @@ impl Forge {
             );
             scripts.insert(name, script);
         }
-        scripts.iter().try_for_each(|(name, script)| files::write_script(&bin.join(name), script))?;
+        let is_wanted = |path: &Path| scripts.keys().any(|name| bin.join(name) == path);
+        let script = public.join("env.sh");
+        let doomed = |path: &Path| path == script || is_wanted(path) || is_our_script(path);
+        let _public = if plans.is_empty() {
+            Some(Watch::overwrite_some(&self.cache, &[bin.clone(), script.clone()], &doomed)?)
+        } else {
+            None
+        };
+        for (name, text) in &scripts {
+            files::write_script(&bin.join(name), text)?;
+        }
         for entry in fs_err::read_dir(&bin)?.flatten() {
-            if !scripts.contains_key(&*entry.file_name().to_string_lossy())
-                && clean::is_our_script(&entry.path())
-            {
+            if !is_wanted(&entry.path()) && is_our_script(&entry.path()) {
                 files::remove(&entry.path())?;
             }
         }
         let ports = exported.into_iter().map(|(prefix, port)| (prefix, port.variables)).collect();
         let environment = Environment { bin, variables: self.exports(&toolchain)?, ports };
-        files::write(&public.join("env.sh"), environment.script()?)?;
+        files::write(&script, environment.script()?)?;
         Ok(environment)
     }
 

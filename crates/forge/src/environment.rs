@@ -7,6 +7,7 @@ use std::{
 
 use loongsmith_base::{Result, files};
 use loongsmith_machine::{Job, Local, MOUNT_ROOT, Task};
+use loongsmith_report::Problem;
 use loongsmith_target::Profile;
 use loongsmith_toolchain::{Mount, Sandbox, TRIPLE, Toolchain, View, host, wrappers};
 
@@ -53,11 +54,12 @@ pub fn search(sandbox: &mut Sandbox, toolchain: &Toolchain, ports: &[Name]) -> R
         None => vec![&*multiarch, "usr/lib64", "usr/lib", "usr/share"],
     };
     let own = prefixes.iter().flat_map(|prefix| ["lib", "share"].map(|dir| Path::new(prefix).join(dir)));
-    let dirs: Vec<_> = own
-        .chain(system.iter().map(|dir| root.join(dir)))
-        .map(|dir| dir.join("pkgconfig").into_os_string())
-        .collect();
-    sandbox.set("PKG_CONFIG_LIBDIR", dirs.join(":".as_ref()));
+    let dirs = own.chain(system.iter().map(|dir| root.join(dir))).map(|dir| dir.join("pkgconfig"));
+    let search_path = std::env::join_paths(dirs).map_err(|_| {
+        Problem::new(format!("a search path cannot hold `{}`, because of its `:`", root.display()))
+            .help("move the sysroot to a path without one")
+    })?;
+    sandbox.set("PKG_CONFIG_LIBDIR", search_path);
     if let Some(sysroot) = toolchain.sysroot() {
         sandbox.set("PKG_CONFIG_SYSROOT_DIR", sysroot);
     }

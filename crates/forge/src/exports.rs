@@ -10,11 +10,10 @@ use loongsmith_report::Problem;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Built, Forge, Place, Plan,
-    env_script::SIGNATURE,
-    environment,
+    Built, Forge, Place, Plan, environment,
     outputs::{Artifact, Body},
     port::Kind,
+    workspace::SIGNATURE,
 };
 
 const PREFIX: &str = "${PREFIX}";

@@ -5,32 +5,34 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use loongsmith_base::{Result, files, process};
+use loongsmith_base::{Cache, Result, files, process};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Forge, Plan,
-    edits::{self, Baseline},
+    edits::{self, Baseline, Changes},
     fetch, patch,
+    pending_patch::{self, Pending},
     port::{self, Patch, Place, RECIPE},
-    prepare, tree,
+    tree,
+    workspace::PortDirs,
 };
 
-const NAME_LIMIT: usize = 52;
+const MAX_NAME_LENGTH: usize = 52;
 
 /// What to save, and where.
 pub struct PatchRequest {
     pub subject: Option<String>,
     /// Only these files of the tree; by default all that were edited.
     pub files: Vec<PathBuf>,
-    /// A new folder for a copy of the port, which gets the patch.
+    /// A new directory for a copy of the port, which gets the patch.
     pub out: Option<PathBuf>,
     pub dry_run: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct NewPatch {
     pub path: String,
     pub text: String,
@@ -49,10 +51,20 @@ fn texts<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<String> {
 fn file_name(plan: &Plan, subject: &str) -> String {
     let number =
         |path: &PathBuf| path.strip_prefix("patches").ok()?.to_str()?.get(..4)?.parse::<usize>().ok();
-    let last = plan.files.0.keys().filter_map(number).fold(plan.port.recipe.patches.len(), usize::max);
+    // The plan may list a file that a killed run left, and that has since been taken back.
+    let exists = |path: &&PathBuf| {
+        matches!(plan.port.place, Place::Shipped(_)) || plan.port.base().join(path).exists()
+    };
+    let last = plan
+        .files
+        .0
+        .keys()
+        .filter(exists)
+        .filter_map(number)
+        .fold(plan.port.recipe.patches.len(), usize::max);
     let words: Vec<_> =
         subject.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let name: String = words.join("-").chars().take(NAME_LIMIT).collect();
+    let name: String = words.join("-").chars().take(MAX_NAME_LENGTH).collect();
     format!("patches/{}.patch", format!("{:04}-{name}", last + 1).trim_end_matches('-'))
 }
 
@@ -61,7 +73,9 @@ fn with_entry(recipe: &str, patch: &Patch) -> Result<String> {
     let quoted = |text: &str| toml::Value::from(text).to_string();
     let file = patch.file.as_deref().unwrap_or_default();
     let mut entry = format!("[[patch]]\nfile = {}\n", quoted(file));
-    entry.extend(patch.allow_whitespace.as_ref().map(|why| format!("allow-whitespace = {}\n", quoted(why))));
+    if let Some(reason) = &patch.allow_whitespace {
+        entry += &format!("allow-whitespace = {}\n", quoted(reason));
+    }
     let end = if recipe.contains("\r\n") { "\r\n" } else { "\n" };
     let (entry, lines) = (entry.replace('\n', end), Vec::from_iter(recipe.split_inclusive('\n')));
     let after = lines.iter().rposition(|line| line.trim_start().starts_with("[[patch]]")).unwrap_or(0);
@@ -83,28 +97,39 @@ fn with_entry(recipe: &str, patch: &Patch) -> Result<String> {
     })
 }
 
-impl Forge {
-    fn baseline_to_patch(&self, plan: &Plan) -> Result<Baseline> {
-        Baseline::read(&self.workspace.port(&plan.name)).ok_or_else(|| {
-            Problem::new(format!("{} has no build tree in `{}`", plan.name, self.workspace.dir().display()))
-                .help("make one with `loongsmith shell`, or give the `--profile` and `--workspace` that it was made with")
-        })
-    }
+fn baseline(plan: &Plan, dirs: &PortDirs) -> Result<Baseline> {
+    Baseline::read(dirs).ok_or_else(|| {
+        Problem::new(format!("{} has no build tree in `{}`", plan.name, dirs.0.display()))
+            .help("make one with `loongsmith shell`, or give the `--profile` and `--workspace` that it was made with")
+    })
+}
 
+impl Forge {
     /// Drops the build tree, and returns the files that had been edited in it.
     pub fn discard_edits(&self, plan: &Plan, dry_run: bool) -> Result<Vec<String>> {
         let dirs = self.workspace.port(&plan.name);
-        let edits = self.baseline_to_patch(plan)?.changes(&dirs).edits;
+        baseline(plan, &dirs)?;
+        let edits = Changes::of(&dirs)?.edits;
         if !edits.is_empty() && !dry_run {
-            [dirs.built(), dirs.baseline(), dirs.tree()].iter().try_for_each(|path| files::remove(path))?;
+            pending_patch::recover::<NewPatch>(&dirs)?;
+            edits::rescue(&self.cache, &[dirs.tree()], &|_| true)?;
+            for path in [dirs.pending_patch(), dirs.built(), dirs.baseline(), dirs.tree()] {
+                files::remove(&path)?;
+            }
         }
         Ok(texts(&edits))
     }
 
     pub fn save_patch(&self, plan: &Plan, request: &PatchRequest) -> Result<NewPatch> {
-        let (dirs, mut baseline) = (self.workspace.port(&plan.name), self.baseline_to_patch(plan)?);
-        let folder = destination(plan, request)?;
-        if prepare::is_edited(&dirs) && baseline.is_untouched(&dirs) {
+        let dirs = self.workspace.port(&plan.name);
+        let baseline = baseline(plan, &dirs)?;
+        if !request.dry_run
+            && let Some(pending) = pending_patch::recover(&dirs)?
+        {
+            return self.finish_patch(plan, baseline.step, pending);
+        }
+        let dir = destination(plan, request, &dirs)?;
+        if edits::is_edited(&dirs.source())? && !edits::is_edited(&dirs.tree())? {
             return Err(Problem::new(format!(
                 "`{}` is edited, but no patch is made from there",
                 dirs.source().display()
@@ -115,10 +140,10 @@ impl Forge {
             )));
         }
         self.prepare(plan)?;
-        if baseline.sources != plan.source_inputs().key() {
+        if baseline.sources.is_some_and(|sources| sources != plan.source_inputs().key()) {
             self.cache.reporter.say("warning: the sources changed after the tree was made; see that the patch undoes none of that");
         }
-        let changes = baseline.changes(&dirs);
+        let changes = Changes::of(&dirs)?;
         let named = request.files.iter().map(|given| {
             let path: PathBuf = given.strip_prefix(dirs.tree()).unwrap_or(given).components().collect();
             let path = path.strip_prefix(".").unwrap_or(&path);
@@ -134,14 +159,14 @@ impl Forge {
             return Err(Problem::new(format!("nothing is edited in `{}`", dirs.tree().display()))
                 .help("edit the sources there; a change that may be the build's own needs `--file`"));
         };
-        for path in chosen.iter().filter(|path| baseline.changed_in_a_step(path)) {
+        for path in chosen.intersection(&changes.ambiguous) {
             self.cache.reporter.say(&format!(
-                "warning: `{}` also changed during the build; see that the patch has only your lines",
+                "warning: `{}` may also have changed during the build; see that the patch has only your lines",
                 path.display()
             ));
         }
         let subject = request.subject.clone().unwrap_or_else(|| format!("Change {}", first.display()));
-        let (patch, text) = self.prove_diff(plan, &subject, &chosen)?;
+        let (patch, text) = prove_diff(&self.cache, &dirs, plan, &subject, &chosen)?;
         let name = patch.file.clone().unwrap_or_default();
         let is_recipe = |path: &&PathBuf| path.as_os_str().eq_ignore_ascii_case(RECIPE);
         let recipe_name = plan.files.0.keys().find(is_recipe).cloned().unwrap_or_default();
@@ -150,82 +175,86 @@ impl Forge {
             Problem::new(format!("{RECIPE} is not in UTF-8, so nothing was saved")).help("save it as UTF-8")
         })?;
         let recipe = with_entry(&before, &patch)?;
-        if !request.dry_run {
-            if request.out.is_some() {
-                plan.files.write(&folder)?;
-            }
-            files::write(&folder.join(&name), &text)?;
-            files::write(&fs_err::canonicalize(folder.join(recipe_name))?, recipe)?;
-            files::remove(&dirs.built())?;
-            baseline.accept(&dirs, &chosen);
-            baseline.write(&dirs)?;
-            // The next patch starts from this one.
-            let patched = plan.read_again(Place::Folder(fs_err::canonicalize(&folder)?))?;
-            self.prepare(&patched)?;
-            baseline.sources = patched.source_inputs().key();
-            baseline.write(&dirs)?;
-        }
-        Ok(NewPatch {
-            path: folder.join(&name).to_string_lossy().into_owned(),
+        let report = NewPatch {
+            path: dir.join(&name).to_string_lossy().into_owned(),
             text: String::from_utf8_lossy(&text).into_owned(),
             files: texts(&chosen),
             unsaved: texts(changes.edits.difference(&chosen)),
-            ignored: texts(changes.products.difference(&chosen)),
-        })
+            ignored: texts(changes.generated.difference(&chosen)),
+        };
+        if request.dry_run {
+            return Ok(report);
+        }
+        files::renew(&dirs.staged())?;
+        if request.out.is_some() {
+            plan.files.write(&dirs.staged())?;
+        }
+        files::write(&dirs.staged().join(&name), &text)?;
+        files::write(&dirs.staged().join(&recipe_name), recipe)?;
+        let pending = Pending::new(&dir, name.to_string(), &text, &chosen, report)?;
+        pending.commit(&dirs, &recipe_name)?;
+        self.finish_patch(plan, baseline.step, pending)
     }
 
-    /// The patch's entry and text, once it has been applied to a copy of the files as a build would apply it.
-    fn prove_diff(&self, plan: &Plan, subject: &str, chosen: &BTreeSet<PathBuf>) -> Result<(Patch, Vec<u8>)> {
-        host::need(&self.cache, &[host::GIT])?;
-        let (dirs, scratch) = (self.workspace.port(&plan.name), self.cache.scratch()?);
-        for (side, top) in [("a", dirs.source()), ("b", dirs.tree())] {
-            fs_err::create_dir(scratch.path().join(side))?;
-            for path in chosen.iter().filter(|path| top.join(path).symlink_metadata().is_ok()) {
-                let (parent, copy) =
-                    (path.parent().unwrap_or(Path::new("")), scratch.path().join(side).join(path));
-                tree::inside(&top, parent)?;
-                fs_err::create_dir_all(scratch.path().join(side).join(parent))?;
-                tree::copy(&top.join(path), &copy)?;
-            }
-        }
-        let mut git = fetch::git::without_settings();
-        git.current_dir(scratch.path()).args([
-            "-c",
-            "core.quotePath=false",
-            "diff",
-            "--no-index",
-            "--no-prefix",
-        ]);
-        let diff = process::output(git.args([
-            "--binary",
-            "--no-renames",
-            "--no-ext-diff",
-            "--no-textconv",
-            "a",
-            "b",
-        ]))?;
-        if diff.status.code() != Some(1) || diff.stdout.is_empty() {
-            return Err(Problem::new("git cannot compare the edited files")
-                .note(String::from_utf8_lossy(&diff.stderr)));
-        }
-        let (title, body) = subject.trim().split_once('\n').unwrap_or((subject.trim(), ""));
-        let heading = format!("{}\n\n", format!("Subject: [PATCH] {title}\n\n{}", body.trim()).trim_end());
-        let text = [heading.into_bytes(), diff.stdout].concat();
-        let file = file_name(plan, title).try_into().map_err(Problem::new)?;
-        let mut entry = Patch { file: Some(file), ..Patch::default() };
-        let apply = |entry: &Patch| {
-            patch::apply(entry, &text, &scratch.path().join("a"), &scratch.path().join("patch"))
-        };
-        if apply(&entry).is_err() {
-            entry.allow_whitespace =
-                "its lines end as they did in the edited files".to_owned().try_into().ok();
-            apply(&entry)?;
-        }
-        Ok((entry, text))
+    /// Makes the patched port the one that the next patch starts from.
+    fn finish_patch(&self, plan: &Plan, step: usize, pending: Pending<NewPatch>) -> Result<NewPatch> {
+        let dirs = self.workspace.port(&plan.name);
+        let patched = plan.read_again(Place::Folder(fs_err::canonicalize(pending.port_dir())?))?;
+        files::remove(&dirs.built())?;
+        self.prepare(&patched)?;
+        // After a kill, a file may have been edited again.
+        let saved: Vec<_> = pending.files().filter(|path| !edits::differs_from_source(&dirs, path)).collect();
+        edits::accept(&dirs, &saved)?;
+        Baseline::write(&dirs, patched.source_inputs().key(), step)?;
+        files::remove(&dirs.pending_patch())?;
+        Ok(NewPatch { unsaved: texts(&Changes::of(&dirs)?.edits), ..pending.report })
     }
 }
 
-fn destination(plan: &Plan, request: &PatchRequest) -> Result<PathBuf> {
+/// The patch's entry and text, once it has been applied to a copy of the files as a build would apply it.
+fn prove_diff(
+    cache: &Cache,
+    dirs: &PortDirs,
+    plan: &Plan,
+    subject: &str,
+    chosen: &BTreeSet<PathBuf>,
+) -> Result<(Patch, Vec<u8>)> {
+    host::need(cache, &[host::GIT])?;
+    let scratch = cache.scratch()?;
+    for (side, top) in [("a", dirs.source()), ("b", dirs.tree())] {
+        fs_err::create_dir(scratch.path().join(side))?;
+        for path in chosen.iter().filter(|path| top.join(path).symlink_metadata().is_ok()) {
+            let (parent, copy) =
+                (path.parent().unwrap_or(Path::new("")), scratch.path().join(side).join(path));
+            tree::inside(&top, parent)?;
+            fs_err::create_dir_all(scratch.path().join(side).join(parent))?;
+            tree::copy(&top.join(path), &copy)?;
+        }
+    }
+    let mut git = fetch::git::without_settings();
+    git.current_dir(scratch.path()).args(["-c", "core.quotePath=false", "diff", "--no-index", "--no-prefix"]);
+    let diff =
+        process::output(git.args(["--binary", "--no-renames", "--no-ext-diff", "--no-textconv", "a", "b"]))?;
+    if diff.status.code() != Some(1) || diff.stdout.is_empty() {
+        return Err(
+            Problem::new("git cannot compare the edited files").note(String::from_utf8_lossy(&diff.stderr))
+        );
+    }
+    let (title, body) = subject.trim().split_once('\n').unwrap_or((subject.trim(), ""));
+    let heading = format!("{}\n\n", format!("Subject: [PATCH] {title}\n\n{}", body.trim()).trim_end());
+    let text = [heading.into_bytes(), diff.stdout].concat();
+    let file = file_name(plan, title).try_into().map_err(Problem::new)?;
+    let mut entry = Patch { file: Some(file), ..Patch::default() };
+    let apply =
+        |entry: &Patch| patch::apply(entry, &text, &scratch.path().join("a"), &scratch.path().join("patch"));
+    if apply(&entry).is_err() {
+        entry.allow_whitespace = "its lines end as they did in the edited files".to_owned().try_into().ok();
+        apply(&entry)?;
+    }
+    Ok((entry, text))
+}
+
+fn destination(plan: &Plan, request: &PatchRequest, dirs: &PortDirs) -> Result<PathBuf> {
     match (&plan.port.place, &request.out) {
         (Place::Folder(dir), None) => Ok(dir.clone()),
         (Place::Folder(_), Some(_)) => {
@@ -236,9 +265,14 @@ fn destination(plan: &Plan, request: &PatchRequest) -> Result<PathBuf> {
             Err(Problem::new(format!("the shipped port {name} cannot be changed"))
                 .help(format!("add `--out {name}` to get a copy with the patch, and build `./{name}`")))
         }
-        (Place::Shipped(_), Some(out)) if !out.exists() || files::is_unused(out)? => Ok(out.clone()),
+        (Place::Shipped(_), Some(out))
+            if !out.exists() || files::is_unused(out)? || pending_patch::was_writing(dirs, out) =>
+        {
+            Ok(out.clone())
+        }
         (Place::Shipped(_), Some(out)) => {
-            Err(Problem::new(format!("`{}` is not empty", out.display())).help("give `--out` a new folder"))
+            Err(Problem::new(format!("`{}` is not empty", out.display()))
+                .help("give `--out` a new directory"))
         }
     }
 }

@@ -1,6 +1,6 @@
 //! From pinned sources and patches to the tree that builds start from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use loongsmith_base::{Result, Sha256, files};
 use loongsmith_report::Problem;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Forge, Plan, archive,
+    edits::{self, Watch},
     fetch::{self, Download},
     inputs::Inputs,
     patch,
@@ -21,81 +22,22 @@ use crate::{
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Prepared {
     inputs: Inputs,
-    /// Names, sizes and times of the tree's files, to notice edits by hand.
-    state: Sha256,
     pub(crate) downloads: Vec<Download>,
     /// Each patch's name, and the sum of its text.
     pub patches: Vec<(String, Sha256)>,
 }
 
-fn state_of(tree: &Path) -> Sha256 {
-    let describe = |entry: walkdir::DirEntry| {
-        let metadata = entry.metadata().ok().filter(|metadata| !metadata.is_dir())?;
-        Some(format!(
-            "{:?} {} {:?}\n",
-            entry.path().strip_prefix(tree).ok()?,
-            metadata.len(),
-            metadata.modified().ok()
-        ))
-    };
-    Sha256::of(
-        walkdir::WalkDir::new(tree)
-            .sort_by_file_name()
-            .into_iter()
-            .flatten()
-            .filter_map(describe)
-            .collect::<String>(),
-    )
-}
-
-/// The user is sent to this tree to refresh a patch, so edits in it must be noticed. No plan has these inputs.
-fn record_unfinished(dirs: &PortDirs) {
-    let mut inputs = Inputs::default();
-    inputs.add("a patch that failed", &());
-    let record =
-        Prepared { inputs, state: state_of(&dirs.source()), downloads: Vec::new(), patches: Vec::new() };
-    // The patch's own error matters more.
-    let _ = files::write_json(&dirs.prepared(), &record);
-}
-
-/// Whether the patched tree has changed since it was made.
-pub(crate) fn is_edited(dirs: &PortDirs) -> bool {
-    dirs.source().is_dir()
-        && files::read_json::<Prepared>(&dirs.prepared())
-            .is_some_and(|old| old.state != state_of(&dirs.source()))
-}
-
-/// Gives the patched tree a name that loongsmith never removes.
-pub(crate) fn set_aside(dirs: &PortDirs) -> Result<PathBuf> {
-    let mut names = (1..u32::MAX).map(|number| dirs.0.join(format!("edited-{number}")));
-    let kept = names.find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
-    fs_err::rename(dirs.source(), &kept)?;
-    Ok(kept)
-}
-
 impl Forge {
-    fn set_edits_aside(&self, plan: &Plan, dirs: &PortDirs) -> Result<()> {
-        self.cache.reporter.say(&format!(
-            "{}: the patched tree was edited, so it is made again; yours is kept in `{}`",
-            self.title(plan),
-            set_aside(dirs)?.display()
-        ));
-        Ok(())
-    }
-
     /// Fetches, unpacks and patches, unless that is done already.
     pub fn prepare(&self, plan: &Plan) -> Result<Prepared> {
         let (dirs, inputs) = (self.workspace.port(&plan.name), plan.source_inputs());
+        edits::adopt(&dirs)?;
         if let Some(old) = files::read_json::<Prepared>(&dirs.prepared())
-            && dirs.source().is_dir()
+            && old.inputs == inputs
+            && old.patches.iter().all(|(_, sum)| dirs.patches().join(sum.as_str()).is_file())
+            && edits::is_intact(&dirs.source())?
         {
-            if old.state != state_of(&dirs.source()) {
-                self.set_edits_aside(plan, &dirs)?;
-            } else if old.inputs == inputs
-                && old.patches.iter().all(|(_, sum)| dirs.patches().join(sum.as_str()).is_file())
-            {
-                return Ok(old);
-            }
+            return Ok(old);
         }
         let mut downloads = Vec::new();
         for source in &plan.sources {
@@ -115,7 +57,9 @@ impl Forge {
         if !plan.patches.is_empty() {
             host::need(&self.cache, &[host::GIT])?;
         }
+        edits::set_source_aside(&self.cache, &dirs)?;
         files::remove(&dirs.prepared())?;
+        let watch = Watch::overwrite(&self.cache, &[dirs.source(), dirs.patches(), dirs.temporary()])?;
         files::renew(&dirs.source())?;
         files::renew(&dirs.patches())?;
         let step = self.cache.step(format!("{}: unpack and patch", self.title(plan)));
@@ -127,14 +71,14 @@ impl Forge {
         files::renew(&dirs.temporary())?;
         for patch in &plan.patches {
             let (text, download) = patch::load(&self.cache, plan, patch, &dirs.source())?;
-            patch::apply(patch, &text, &dirs.source(), &dirs.temporary().join("patch"))
-                .inspect_err(|_| record_unfinished(&dirs))?;
+            patch::apply(patch, &text, &dirs.source(), &dirs.temporary().join("patch"))?;
             let sum = Sha256::of(&text);
             files::write(&dirs.patches().join(sum.as_str()), text)?;
             patches.push((patch.name(), sum));
             downloads.extend(download);
         }
-        let prepared = Prepared { inputs, state: state_of(&dirs.source()), downloads, patches };
+        watch.finish()?;
+        let prepared = Prepared { inputs, downloads, patches };
         files::write_json(&dirs.prepared(), &prepared)?;
         step.finish();
         Ok(prepared)

@@ -6,7 +6,7 @@ use loongsmith_base::Result;
 use loongsmith_machine::{Machine, MachineConfig, MachineInfo, Outcome, Task, run_script};
 use loongsmith_toolchain::Mount;
 
-use crate::{Forge, Ladder, Plan, Trial, environment};
+use crate::{Forge, Ladder, Plan, Trial, edits::Watch, environment};
 
 const INSIDE: &str = "/loongsmith/probe";
 
@@ -52,6 +52,8 @@ impl Plan {
 
 /// A built port, and a machine for its probes.
 pub struct Prober<'a> {
+    /// First, so that it ends while the workspace is still locked.
+    _watch: Watch,
     forge: Forge,
     plan: &'a Plan,
     trial: &'a Trial,
@@ -60,6 +62,7 @@ pub struct Prober<'a> {
 
 impl<'a> Prober<'a> {
     pub fn open(forge: Forge, plan: &'a Plan, trial: &'a Trial) -> Result<Self> {
+        let _watch = Watch::overwrite_checks(&forge.cache, &forge.workspace.port(&plan.name))?;
         forge.copy_port_files(plan, &plan.files)?;
         let toolchain = forge.toolchain(plan, &[])?;
         let setting = MachineConfig {
@@ -69,7 +72,7 @@ impl<'a> Prober<'a> {
             packages: &[],
         };
         let machine = trial.open(&setting)?;
-        Ok(Self { forge, plan, trial, machine })
+        Ok(Self { _watch, forge, plan, trial, machine })
     }
 
     pub fn machine(&self) -> &MachineInfo {

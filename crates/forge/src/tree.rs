@@ -56,6 +56,7 @@ pub fn is_not_source(path: &Path) -> bool {
     let marks = ["CACHEDIR.TAG", workspace::MARK, Cache::MARK, crate::MANIFEST];
     path.ends_with(".git")
         || path.ends_with("__pycache__")
+        || loongsmith_base::files::is_partial(path)
         || (path.is_dir() && marks.iter().any(|mark| path.join(mark).exists()))
 }
 

@@ -14,6 +14,13 @@ use crate::Plan;
 
 pub const MARK: &str = "loongsmith-workspace.json";
 
+/// The second line of every script that is written for the user.
+pub const SIGNATURE: &str = "# Written by loongsmith.";
+
+pub fn is_our_script(path: &Path) -> bool {
+    path.is_file() && files::read_text(path, 1 << 20).is_ok_and(|text| text.lines().nth(1) == Some(SIGNATURE))
+}
+
 /// Says whose a folder is. Without a profile, it holds one workspace for each.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Mark {
@@ -166,6 +173,20 @@ impl Workspace {
 #[derive(Debug, Clone)]
 pub struct PortDirs(pub(crate) PathBuf);
 
+impl PortDirs {
+    /// The directories that build steps write.
+    pub(crate) fn step_areas(&self) -> [PathBuf; 6] {
+        [self.tree(), self.prefix(), self.checkpoint(), self.bazel(), self.logs(), self.temporary()]
+    }
+
+    /// Every directory in which a person may leave a file that loongsmith would erase.
+    pub(crate) fn areas(&self) -> Vec<PathBuf> {
+        let others =
+            [self.source(), self.patches(), self.files(), self.tools(), self.checks(), self.results()];
+        [self.step_areas(), others].concat()
+    }
+}
+
 macro_rules! entries {
     ($($(#[$doc:meta])* $method:ident => $name:literal,)*) => {
         impl PortDirs {
@@ -190,8 +211,12 @@ entries! {
     attempt => "attempt.json",
     /// The state after the last finished step but the final one.
     checkpoint_record => "checkpoint.json",
-    /// The build tree as the build left it, to tell the user's edits by.
+    /// What the build tree was made from.
     baseline => "baseline.json",
+    /// The patch that `patch` is adding to the port, until it has finished.
+    pending_patch => "pending-patch.json",
+    /// Files on their way into the port.
+    staged => ".loongsmith-staged",
     results => "results",
     checkpoint => "checkpoint",
     /// The patched sources, which no build touches.

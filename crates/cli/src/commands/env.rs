@@ -22,6 +22,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Status {
     let session = args.building.one_session(&args.ports, true)?;
+    loongsmith_forge::check_search_path(session.workspace.dir())?;
     let forge = session.forge()?;
     forge.build(&session.plans)?;
     let environment = forge.environment(&session.plans)?;

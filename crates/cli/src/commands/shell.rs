@@ -24,5 +24,5 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Status {
     let session = args.building.one_session(std::slice::from_ref(&args.port), true)?;
-    session.forge()?.enter(&session.plans, args.step, &args.command).map(ExitStatus::Forwarded)
+    session.forge()?.shell(&session.plans, args.step, &args.command).map(ExitStatus::Forwarded)
 }

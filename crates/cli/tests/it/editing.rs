@@ -1,6 +1,6 @@
 //! `shell` and `patch`.
 
-use crate::{project::Project, support::run};
+use crate::{project::Project, support::run, user_files::rescued};
 
 const TREE: &str = "work/ports/hello/build";
 
@@ -89,21 +89,11 @@ fn changes_that_may_be_the_builds_are_copied_before_they_are_erased() {
     for file in ["config.h", "build/notes.d", ".git/HEAD"] {
         project.write(&format!("{TREE}/{file}"), &mark);
     }
-    let said = project.run("clean").exits(0).says("in case they hold edits of yours").stderr;
-    let folder = std::path::Path::new(said.split('`').nth(1).unwrap());
-    let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
+    let dir = rescued(&project.run("clean").exits(0)).join("build");
+    let read = |file| std::fs::read_to_string(dir.join(file)).unwrap();
     assert_eq!(["config.h", "build/notes.d", ".git/HEAD"].map(read), [&*mark; 3]);
-    assert!(read("hello.c").ends_with("// meanwhile\n") && !folder.join("hello").exists());
-    assert!(!folder.join("a.egg-info").exists());
-    std::fs::remove_dir_all(folder).unwrap();
-}
-
-/// Where the cache has a copy of a file with these contents.
-fn rescued(project: &Project, mark: &str) -> String {
-    let folder = loongsmith_testkit::cache().dir().join("rescued");
-    project.write("mark", mark);
-    project
-        .sh(&format!("grep -rlFf mark '{}' | xargs -d '\\n' rm -v | sed 's,.*/,,' | sort", folder.display()))
+    assert!(read("hello.c").ends_with("// meanwhile\n") && !dir.join("hello").exists());
+    assert!(!dir.join("a.egg-info").exists());
 }
 
 #[test]
@@ -119,30 +109,8 @@ fn a_file_that_appears_during_a_build_can_be_saved_and_is_not_lost() {
     project.run("build ./hello").exits(0);
     project.run("patch ./hello --file compat.h --dry-run").exits(0).says("+++ b/compat.h");
     project.run("patch ./hello --file ../built.json").exits(2).says("not among the changed files");
-    assert!(!project.run("clean").exits(0).stderr.contains("in case"));
-    assert_eq!(rescued(&project, &mark), "compat.h'");
-}
-
-#[test]
-fn files_that_are_added_after_a_killed_build_are_not_lost() {
-    for enters in [false, true] {
-        let project = Project::hello();
-        let step = "[[step]]\ndriver = 'script'\nrun = 'touch started; sleep 600'\n[[output]]";
-        project.replace("hello/port.toml", "[[output]]", step);
-        let mut child = project.command("build ./hello").stderr(std::process::Stdio::null()).spawn().unwrap();
-        while !project.path(TREE).join("started").exists() {
-            assert!(child.try_wait().unwrap().is_none());
-            std::thread::sleep(std::time::Duration::from_millis(20));
-        }
-        child.kill().and_then(|()| child.wait()).unwrap();
-        let mark = project.dir.display().to_string();
-        ["compat.h", "la.pc"].iter().for_each(|file| _ = project.write(&format!("{TREE}/{file}"), &mark));
-        if enters {
-            inside(&project, "true").exits(0);
-        }
-        project.run("clean").exits(0).says("compat.h").says("la.pc");
-        assert_eq!(rescued(&project, &mark), "compat.h'\nla.pc'");
-    }
+    let dir = rescued(&project.run("clean").exits(0));
+    assert_eq!(std::fs::read_to_string(dir.join("build/compat.h")).unwrap(), mark);
 }
 
 #[test]

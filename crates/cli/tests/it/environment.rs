@@ -121,3 +121,15 @@ fn a_source_can_be_another_version_that_was_never_built() {
         .says("never been built: nobody has it");
     assert!(!project.run("build ./hello -n").exits(0).says("hello 1.0").stdout.contains("never"));
 }
+
+#[test]
+fn a_workspace_that_no_search_path_can_hold_builds_but_has_no_environment() {
+    let project = Project::hello();
+    for dir in ["a:b", "a;b", "$ORIGIN", "${LIB}"] {
+        project.run(&format!("env --workspace {dir}")).exits(2).says("a search path cannot hold");
+    }
+    project.run("test ./hello --workspace a:b").exits(0);
+    assert!(project.sh("! sh -c '. ./a:b/env.sh' 2>&1").contains("a search path cannot hold"));
+    let compiler = project.sh(r#"eval "$("$LOONGSMITH" env --workspace '$5 *')"; $CC -dumpmachine"#);
+    assert_eq!(compiler, "loongarch64-linux-gnu");
+}

@@ -9,7 +9,7 @@ fn each_build_system_is_detected_and_its_port_runs() {
         (
             "cmake",
             "CMakeLists.txt",
-            "cmake_minimum_required(VERSION 3.20)\r\nPROJECT (hi VERSION 2.5 LANGUAGES C)\r\nadd_executable(hi hi.c)\r\ninstall(TARGETS hi)\r\n",
+            "cmake_minimum_required(VERSION 2.8)\r\nPROJECT (hi VERSION 2.5 LANGUAGES C)\r\nadd_executable(hi hi.c)\r\ninstall(TARGETS hi)\r\n",
         ),
         (
             "meson",
@@ -19,19 +19,19 @@ fn each_build_system_is_detected_and_its_port_runs() {
         ("make", "Makefile", "CC = gcc\nall: hi\ninstall:\n\tinstall -D hi $(PREFIX)/bin/hi\n"),
     ];
     for (driver, file, text) in systems {
-        let folder = if driver == "make" { "make/Hi-2.5".to_owned() } else { format!("{driver}/hi") };
-        project.write(&format!("{folder}/{file}"), text);
-        project.write(&format!("{folder}/hi.c"), HELLO_C);
+        let dir = if driver == "make" { "make/Hi-2.5".to_owned() } else { format!("{driver}/hi") };
+        project.write(&format!("{dir}/{file}"), text);
+        project.write(&format!("{dir}/hi.c"), HELLO_C);
         project.write(
-            &format!("{folder}/License.md"),
+            &format!("{dir}/License.md"),
             "\u{feff}Permission is hereby granted,\r\nfree of charge, to",
         );
-        let made = project.run(&format!("init {folder} --format json")).exits(0).json();
+        let made = project.run(&format!("init {dir} --format json")).exits(0).json();
         assert_eq!(
             ["name", "version", "licence", "driver"].map(|key| &made[key]),
             ["hi", "2.5", "MIT", driver]
         );
-        assert_eq!(project.run(&format!("run --with {folder} -- hi")).exits(0).stdout, "hello\n");
+        assert_eq!(project.run(&format!("run --with {dir} -- hi")).exits(0).stdout, "hello\n");
     }
     let before = project.read("make/Hi-2.5/port.toml");
     project.run("init make/Hi-2.5").exits(2).says("is there already");
@@ -72,7 +72,7 @@ fn an_archive_and_a_tag_are_pinned() {
     project.run("init www --out no").exits(2).says("no build system");
     project.run("init www --driver cmak").exits(2).says("cmake");
     project.run("init pypi:a/b").exits(2).says("is not a Python project");
-    project.run("init nowhere").exits(2).says("there is no folder or archive");
+    project.run("init nowhere").exits(2).says("there is no dir or archive");
     assert!(!project.path("no").exists() && !project.path("www/port.toml").exists());
 }
 
@@ -83,19 +83,54 @@ fn a_debian_package_is_pinned_by_its_index() {
     project.run("prepare ./hello --offline").exits(0);
 }
 
+fn outputs(recipe: &str) -> Vec<&str> {
+    recipe.lines().filter_map(|line| line.strip_prefix("path = \"bin/")?.strip_suffix('"')).collect()
+}
+
 #[test]
 fn a_cargo_workspace_gets_an_output_for_each_program() {
     let project = Project::new();
-    project.write("w/Cargo.toml", "[workspace]\nmembers = ['crates/*']\n");
-    project.write("w/crates/a/Cargo.toml", "[package]\nname = 'first'\n");
-    for file in ["crates/a/src/main.rs", "crates/a/src/bin/second.rs", "other/src/main.rs"] {
+    let shared = "[workspace.package]\nversion = '2.1.0'\nlicense = 'MIT'\n";
+    project.write("w/Cargo.toml", format!("[workspace]\nmembers = ['crates/*']\n{shared}"));
+    project.write("w/crates/a/Cargo.toml", "[package]\nname = 'first'\nversion.workspace = true\n");
+    for file in ["crates/a/src/main.rs", "crates/a/src/bin/second.rs", "crates/a/fuzz/src/main.rs"] {
         project.write(&format!("w/{file}"), "");
     }
-    project.write("w/other/Cargo.toml", "[package]\nname = 'no-member'\n");
-    project.run("init w").exits(0).says("cargo generate-lockfile");
-    let recipe = project.read("w/port.toml");
-    assert_eq!(
-        Vec::from_iter(recipe.lines().filter(|line| line.starts_with("path = \"bin"))),
-        ["path = \"bin/first\"", "path = \"bin/second\""]
-    );
+    project.write("w/crates/a/fuzz/Cargo.toml", "[package]\nname = 'no-member'\n[workspace]\n");
+    project.run("init w").exits(0).says("w 2.1.0, MIT").says("cargo generate-lockfile");
+    assert_eq!(outputs(&project.read("w/port.toml")), ["first", "second"]);
+    assert!(!project.path("w/Cargo.lock").exists());
+}
+
+#[test]
+fn a_cargo_package_has_the_programs_that_cargo_builds() {
+    let project = Project::new();
+    let bin = |name: &str, feature: &str| {
+        format!("[[bin]]\nname = '{name}'\npath = 'tool.rs'\nrequired-features = ['{feature}']\n")
+    };
+    let package = "\u{feff}[package]\r\nname = 'app'\r\nversion.workspace = true\r\nedition = '2021'\n\
+                   [workspace.package]\nversion = '3.0.0'\n[features]\ndefault = ['a']\na = ['cli']\ncli = []\ngui = []\n";
+    project.write("app/Cargo.toml", [package, &bin("tool", "cli"), &bin("window", "gui")].concat());
+    project.write("app/src/main.rs", "");
+    project.run("init app").exits(0).says("app 3.0.0").says("`window` is left out");
+    assert_eq!(outputs(&project.read("app/port.toml")), ["app", "tool"]);
+
+    project.write("gated/Cargo.toml", [package, &bin("window", "gui")].concat());
+    project.run("init gated").exits(0);
+    let recipe = project.read("gated/port.toml");
+    assert!(outputs(&recipe) == ["window"] && recipe.contains("--features=gui"), "{recipe}");
+
+    project.write("broken/Cargo.toml", "[package\n");
+    project.run("init broken").exits(2).says("cargo cannot read Cargo.toml");
+}
+
+#[test]
+fn a_bare_project_table_is_a_python_package_unless_there_is_another_build_system() {
+    let project = Project::new();
+    for dir in ["python", "native"] {
+        project.write(&format!("{dir}/pyproject.toml"), "[project]\nname = 'hi'\nversion = '1.0'\n");
+    }
+    project.write("native/CMakeLists.txt", "");
+    project.run("init python").exits(0).says("with the wheel driver");
+    project.run("init native").exits(0).says("with the cmake driver");
 }

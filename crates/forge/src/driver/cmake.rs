@@ -8,7 +8,13 @@ use crate::{environment::inside, port::Step};
 
 pub const PACKAGES: &[&str] = &["cmake", "ninja-build"];
 
+/// CMake 4 refuses a `cmake_minimum_required` below 3.5. As a variable, the override also reaches nested projects.
+pub fn accept_old_projects(sandbox: &mut Sandbox) {
+    sandbox.env.entry("CMAKE_POLICY_VERSION_MINIMUM".to_owned()).or_insert_with(|| "3.5".into());
+}
+
 pub fn command(step: &Step, sandbox: &mut Sandbox, context: &Context) -> Result<Vec<String>> {
+    accept_old_projects(sandbox);
     let build = step.separate_build_path(context);
     let (file, quoted) = (format!("{build}/loongsmith-toolchain.cmake"), shell::quote(&build));
     let settings = [

@@ -38,6 +38,7 @@ pub fn command(step: &Step, sandbox: &mut Sandbox, context: &Context) -> Result<
     lines.push("set(CMAKE_CROSSCOMPILING FALSE)".to_owned());
     let write = write_file(&file, &lines);
     sandbox.set("CMAKE_TOOLCHAIN_FILE", file);
+    cmake::accept_old_projects(sandbox);
     sandbox.set("CMAKE_BUILD_PARALLEL_LEVEL", context.jobs.to_string());
     sandbox.set("PYTHONHASHSEED", "0");
     let script = format!("{write}\nexec {} \"$@\"", shell::join(python::script("build.py", interpreter)));

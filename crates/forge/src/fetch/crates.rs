@@ -90,13 +90,13 @@ fn pack_shipped(cache: &Cache, given: &[Download], tree: &Path, dirs: &[PathBuf]
         crates.0.extend(files.into_iter().map(|(path, content)| (Path::new("vendor").join(path), content)));
     }
     Download::made(cache, given, ARCHIVE, &format!("vendor {}", crates.digest()), |file| {
-        archive::pack(&crates, file)
+        crates.pack(file)
     })
 }
 
 /// Other paths to `tree` and `package`, from which cargo finds no workspace above `tree`. It would otherwise take any
 /// Rust project that holds our directories for the package's own. Its search ends at a directory `target/package`.
-fn fenced(scratch: &Path, tree: &Path, package: &Path) -> Result<(PathBuf, PathBuf)> {
+pub fn fenced(scratch: &Path, tree: &Path, package: &Path) -> Result<(PathBuf, PathBuf)> {
     let link = scratch.join("target/package/source");
     fs_err::create_dir_all(scratch.join("target/package"))?;
     symlink(std::path::absolute(tree)?, &link)?;

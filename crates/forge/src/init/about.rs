@@ -60,7 +60,11 @@ impl Project<'_> {
 
     /// One fact, from each file that may state it.
     fn stated(&self, key: &str, header: &str) -> impl Iterator<Item = String> {
-        let tables = [("pyproject.toml", &["project", key][..]), ("Cargo.toml", &["package", key])];
+        let tables = [
+            ("pyproject.toml", &["project", key][..]),
+            ("Cargo.toml", &["package", key]),
+            ("Cargo.toml", &["workspace", "package", key]),
+        ];
         let tables = tables.map(|(file, keys)| Some(self.toml(file, keys)?.as_str()?.to_owned()));
         self.headers(header).into_iter().chain(tables.into_iter().flatten())
     }

@@ -1,6 +1,7 @@
 //! `init`: a first `port.toml` for a source tree. What it had to guess, it says.
 
 mod about;
+mod cargo;
 mod debian;
 mod origin;
 mod python;
@@ -16,11 +17,11 @@ use self::{about::About, origin::Origin};
 use crate::port::{self, RECIPE};
 
 /// No file that describes a project is larger.
-const TEXT_LIMIT: u64 = 16 << 20;
+const MAX_TEXT_SIZE: u64 = 16 << 20;
 
 #[derive(Debug, Serialize)]
 pub struct NewPort {
-    /// The port's folder.
+    /// The port's directory.
     pub path: String,
     pub name: String,
     pub version: String,
@@ -41,7 +42,7 @@ impl Project<'_> {
     /// A file that is missing or unreadable says nothing.
     fn text(&self, file: impl AsRef<Path>) -> String {
         let path = self.0.join(file);
-        path.is_file().then(|| files::read_lossy(&path, TEXT_LIMIT).ok()).flatten().unwrap_or_default()
+        path.is_file().then(|| files::read_lossy(&path, MAX_TEXT_SIZE).ok()).flatten().unwrap_or_default()
     }
 
     fn toml(&self, file: impl AsRef<Path>, keys: &[&str]) -> Option<toml::Value> {
@@ -91,32 +92,34 @@ const EXAMPLE_CHECK: &str = r#"
 # run = '"$RUNNER" "$PREFIX/bin/PROGRAM" --version'
 "#;
 
-fn refuse_to_replace(folder: &Path) -> Result<()> {
-    port::recipe_in(folder).map_or(Ok(()), |file| {
+fn refuse_to_replace(dir: &Path) -> Result<()> {
+    port::recipe_in(dir).map_or(Ok(()), |file| {
         Err(Problem::new(format!("`{}` is there already", file.display()))
-            .help("edit or remove it, or name another folder with `--out`"))
+            .help("edit or remove it, or name another directory with `--out`"))
     })
 }
 
-/// `source` is a folder, an archive, `pypi:NAME`, `debian:NAME` or a URL. `driver` overrules what is detected.
+/// `source` is a directory, an archive, `pypi:NAME`, `debian:NAME` or a URL. `driver` overrules what is detected.
 pub fn init(cache: &Cache, source: &Path, out: Option<&Path>, driver: Option<&str>) -> Result<NewPort> {
     let is_new = out.is_some_and(|out| !out.exists());
     write_port(cache, source, out, driver).inspect_err(|_| {
-        // This removes only an empty folder.
-        let _ = out.filter(|_| is_new).map(std::fs::remove_dir);
+        // This removes only an empty directory.
+        if is_new && let Some(out) = out {
+            let _ = std::fs::remove_dir(out);
+        }
     })
 }
 
 fn write_port(cache: &Cache, source: &Path, out: Option<&Path>, driver: Option<&str>) -> Result<NewPort> {
     let asked = driver.map(system::named).transpose()?;
-    out.or(Some(source)).map_or(Ok(()), refuse_to_replace)?;
+    refuse_to_replace(out.unwrap_or(source))?;
     let scratch = cache.scratch()?;
     let origin = Origin::get(cache, source, out, scratch.path())?;
     let project = Project(&origin.tree);
     let (system, others) = system::detect(&project, asked.or(origin.system), source)?;
     let about = About::find(&project, &origin);
-    let folder = out.or(origin.is_local.then_some(source)).unwrap_or(Path::new(&about.name));
-    refuse_to_replace(folder)?;
+    let dir = out.or(origin.is_local.then_some(source)).unwrap_or(Path::new(&about.name));
+    refuse_to_replace(dir)?;
 
     let draft = (system.draft)(cache, &project, &about)?;
     let mut notes = [origin.notes, about.notes.clone(), draft.notes].concat();
@@ -124,8 +127,13 @@ fn write_port(cache: &Cache, source: &Path, out: Option<&Path>, driver: Option<&
         notes
             .push(format!("the source can also be built with `--driver {}`", others.join("` or `--driver ")));
     }
-    if let Some(object) = project.first_file_ending(&["o"]).filter(|_| origin.is_local) {
-        notes.push(format!("`{}` may be left from another build: clean the folder first", object.display()));
+    if origin.is_local
+        && let Some(object) = project.first_file_ending(&["o"])
+    {
+        notes.push(format!(
+            "`{}` may be left from another build: clean the directory first",
+            object.display()
+        ));
     }
     if !draft.has_check {
         notes.push("it has no check yet, so nothing shows that it works: fill in the `[[check]]`".to_owned());
@@ -143,10 +151,10 @@ fn write_port(cache: &Cache, source: &Path, out: Option<&Path>, driver: Option<&
     );
     port::parse(&text, RECIPE)
         .map_err(|problem| problem.during("no valid recipe can be made of this source"))?;
-    files::write(&folder.join(RECIPE), text)?;
+    files::write(&dir.join(RECIPE), text)?;
     let About { name, version, licence, .. } = about.clone();
     Ok(NewPort {
-        path: folder.to_string_lossy().into_owned(),
+        path: dir.to_string_lossy().into_owned(),
         name,
         version,
         licence,

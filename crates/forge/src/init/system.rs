@@ -17,13 +17,7 @@ const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
 /// In order of preference: a project's Makefile is often only a front for one of the others.
 static SYSTEMS: [System; 7] = [
-    System {
-        driver: "wheel",
-        is_used: |project| {
-            project.has("setup.py") || project.toml("pyproject.toml", &["build-system"]).is_some()
-        },
-        draft: python::draft,
-    },
+    System { driver: "wheel", is_used: is_python_package, draft: python::draft },
     System { driver: "cargo", is_used: |project| project.has("Cargo.toml"), draft: cargo },
     System {
         driver: "go",
@@ -48,6 +42,16 @@ static SYSTEMS: [System; 7] = [
     System { driver: "make", is_used: |project| MAKEFILES.iter().any(|file| project.has(file)), draft: make },
 ];
 
+/// Without `[build-system]` the backend is setuptools. But a project in another language may have a bare `[project]` only
+/// to pin its scripts' tools.
+fn is_python_package(project: &Project) -> bool {
+    let has_table = |name| project.toml("pyproject.toml", &[name]).is_some();
+    let mut others = SYSTEMS.iter().filter(|system| !["wheel", "make"].contains(&system.driver));
+    project.has("setup.py")
+        || has_table("build-system")
+        || has_table("project") && !others.any(|system| (system.is_used)(project))
+}
+
 pub fn named(driver: &str) -> Result<&'static System> {
     SYSTEMS.iter().find(|system| system.driver.eq_ignore_ascii_case(driver.trim())).ok_or_else(|| {
         let error = UnknownName::new("driver", driver, SYSTEMS.iter().map(|system| system.driver));
@@ -68,9 +72,10 @@ pub fn detect(
     let first = used.next().ok_or_else(|| {
         let shown = redact::text(&source.to_string_lossy());
         let problem = Problem::new(format!("no build system that `init` knows is at the top of `{shown}`"));
-        problem.help(match ["MODULE.bazel", "WORKSPACE"].iter().any(|file| project.has(file)) {
-            true => "Bazel needs a toolchain and overrides that only you can choose: see docs/bazel.md",
-            false => "name the subfolder that has one, or choose with `--driver` and set the step's `dir`",
+        problem.help(if project.has("MODULE.bazel") || project.has("WORKSPACE") {
+            "Bazel needs a toolchain and overrides that only you can choose: see docs/bazel.md"
+        } else {
+            "name the subdirectory that has one, or choose with `--driver` and set the step's `dir`"
         })
     })?;
     Ok((first, used.map(|system| system.driver).filter(|driver| *driver != "make").collect()))
@@ -82,13 +87,13 @@ fn installing(driver: &str, keys: &str) -> Draft {
     Draft { tables, ..Draft::default() }
 }
 
-/// One step, and programs that stay in `folder` of the tree.
-fn copying(driver: &str, keys: &str, folder: &str, programs: &[String]) -> Draft {
+/// One step, and programs that stay in `dir` of the tree.
+fn copying(driver: &str, keys: &str, dir: &str, programs: &[String]) -> Draft {
     let output = |name| {
         format!(
             "\n[[output]]\npath = {}\nfrom = {}\n",
             quoted(&format!("bin/{name}")),
-            quoted(&format!("{folder}{name}"))
+            quoted(&format!("{dir}{name}"))
         )
     };
     let outputs: String = programs.iter().map(output).collect();
@@ -109,43 +114,26 @@ fn make(_: &Cache, project: &Project, about: &About) -> Result<Draft> {
     Ok(draft)
 }
 
-/// The programs of the package in `dir` that need no further feature.
-fn programs(project: &Project, dir: &Path) -> Vec<String> {
-    let manifest = dir.join("Cargo.toml");
-    let declared =
-        project.toml(&manifest, &["bin"]).and_then(|bins| bins.as_array().cloned()).unwrap_or_default();
-    let plain = declared.iter().filter(|bin| declared.len() == 1 || bin.get("required-features").is_none());
-    let mut names: Vec<_> = plain.filter_map(|bin| Some(bin.get("name")?.as_str()?.to_owned())).collect();
-    if declared.is_empty() {
-        let own = project
-            .toml(&manifest, &["package", "name"])
-            .filter(|_| project.0.join(dir).join("src/main.rs").exists());
-        names.extend(own.and_then(|name| name.try_into().ok()));
-        let files = project.0.join(dir).join("src/bin").read_dir().into_iter().flatten().flatten();
-        let files =
-            files.map(|entry| entry.path()).filter(|path| path.is_file() || path.join("main.rs").exists());
-        names.extend(files.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned())));
+fn cargo(cache: &Cache, project: &Project, about: &About) -> Result<Draft> {
+    let programs = if project.has("Cargo.toml") {
+        super::cargo::programs(cache, project.0)?
+    } else {
+        Default::default()
+    };
+    let (mut names, mut args, mut notes) = (Vec::from_iter(programs.names), Vec::new(), Vec::new());
+    if programs.needs_workspace {
+        args.push("--workspace".to_owned());
     }
-    names
-}
-
-fn cargo(_: &Cache, project: &Project, about: &About) -> Result<Draft> {
-    let mut names = programs(project, Path::new(""));
-    let is_in_members = names.is_empty();
-    if is_in_members {
-        let members = project
-            .toml("Cargo.toml", &["workspace", "members"])
-            .and_then(|all| all.try_into::<Vec<String>>().ok());
-        let members: Vec<_> =
-            members.iter().flatten().flat_map(|one| loongsmith_base::glob::Glob::new(one)).collect();
-        let manifests = project.files().filter(|path| path.ends_with("Cargo.toml"));
-        let dirs = manifests.filter_map(|path| Some(path.parent()?.to_owned()));
-        let dirs = dirs.filter(|dir| members.iter().any(|glob| glob.matches_exactly(dir)));
-        names = dirs.flat_map(|dir| programs(project, &dir)).collect();
+    let has_default_program = !names.is_empty();
+    for (name, features) in programs.optional {
+        let option = format!("--features={}", features.join(","));
+        if has_default_program {
+            notes.push(format!("the program `{name}` is left out: it needs `{option}` and an `[[output]]`"));
+        } else {
+            args.push(option);
+            names.push(name);
+        }
     }
-    names.sort();
-    let mut notes = Vec::new();
-    let keys = list("args", (is_in_members && !names.is_empty()).then_some("--workspace"));
     if names.is_empty() {
         notes
             .push("no program was found in Cargo.toml: see that `[[output]]` names what it makes".to_owned());
@@ -154,5 +142,8 @@ fn cargo(_: &Cache, project: &Project, about: &About) -> Result<Draft> {
     if !project.has("Cargo.lock") {
         notes.push("nothing pins its crates: add a Cargo.lock from `cargo generate-lockfile`".to_owned());
     }
-    Ok(Draft { notes, ..copying("cargo", &keys, "target/loongarch64-unknown-linux-gnu/release/", &names) })
+    Ok(Draft {
+        notes,
+        ..copying("cargo", &list("args", args), "target/loongarch64-unknown-linux-gnu/release/", &names)
+    })
 }
