@@ -18,7 +18,7 @@ use crate::{
     launcher, log,
     outputs::{self, Artifact},
     port::{Driver, Name, Step},
-    tree,
+    python, runtime_libraries, tree,
     workspace::PortDirs,
 };
 
@@ -111,6 +111,7 @@ impl Plan {
         };
         let stages = self.steps.iter().map(after).collect();
         inputs.add("the list of outputs", &self.outputs);
+        inputs.add("a dependency's `runtime-libraries`", &self.runtime_libraries);
         self.environment_script().iter().for_each(|script| inputs.add("`[environment]`", script));
         (stages, inputs)
     }
@@ -289,10 +290,9 @@ impl Forge {
             let words =
                 self.stage_step(plan, at, &working, &mut sandbox, locked[at].as_ref(), &wheels[at])?;
             let log = format!("step-{}", at + 1);
+            python::check_build_requirements(&self.workspace, plan, step, self.interpreter(&plan.depends))?;
             self.run_logged(plan, &step.title(), &log, &sandbox, &words)?;
-            if step.driver == Driver::Wheel {
-                self.warn_of_dropped_extensions(&dirs.logs().join(format!("{log}.log")));
-            }
+            python::check_extensions(step, &dirs.temporary(), &dirs.logs().join(format!("{log}.log")))?;
             if at + 1 < plan.steps.len() {
                 checkpoint::save(&dirs, &stages[at])?;
             }
@@ -311,6 +311,10 @@ impl Forge {
             *flags_passed.entry(flags.join(" ")).or_default() += 1;
         }
         let artifacts = outputs::collect(&plan.outputs, &dirs)?;
+        let libraries = plan.runtime_libraries.iter();
+        let libraries: Vec<_> =
+            libraries.map(|(port, path)| self.workspace.port(port).prefix().join(path)).collect();
+        let artifacts = runtime_libraries::carry(&libraries, &dirs.prefix(), plan.profile, artifacts)?;
         watch.finish()?;
         Ok(Made {
             inputs,

@@ -281,8 +281,14 @@ impl Forge {
             job.env.extend(own.map(|(name, value)| (name.to_owned(), value)));
             if check.python {
                 let ports = with_own(plan, &plan.depends);
-                let interpreter = self.interpreter(&ports).ok_or_else(python::no_interpreter)?;
-                self.add_python(&mut job, interpreter, &with_own(plan, &plan.run_depends), &check.requires)?;
+                let interpreter = self.interpreter(&ports).ok_or_else(python::interpreter::missing)?;
+                self.add_python(
+                    &mut job,
+                    interpreter,
+                    &with_own(plan, &plan.run_depends),
+                    &check.requires,
+                    &plan.supplied_elsewhere,
+                )?;
             }
             let slowness = if trial.on.kind() == "vm" { VM_SLOWNESS } else { 1 };
             let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * u64::from(slowness);

@@ -111,7 +111,8 @@ impl Forge {
             plans.iter().filter(|plan| !plan.build_only).map(|plan| plan.name.clone()).collect();
         let mut job = self.job(Task::Program { program, arguments }, &names, &linked);
         if let Some(interpreter) = self.interpreter(&names) {
-            self.add_python(&mut job, interpreter, &linked, &[])?;
+            let supplied: Vec<_> = plans.iter().flat_map(|plan| plan.supplied_elsewhere.clone()).collect();
+            self.add_python(&mut job, interpreter, &linked, &[], &supplied)?;
         }
         job.env.extend(plans.iter().filter(|plan| !plan.build_only).flat_map(Plan::exported_for_user));
         job.timeout = timeout;

@@ -115,7 +115,7 @@ impl Gate<'_> {
     }
 
     pub fn pass(&self) -> Result<Audited> {
-        crate::python::check_profile(self.dir, self.artifacts, self.profile)?;
+        crate::python::wheels::check_profile(self.dir, self.artifacts, self.profile)?;
         let exempt = self.files(|kind| kind != Kind::Target && !(kind == Kind::Host && self.built_natively));
         if let Some(hidden) = audit(&exempt, &self.options()).files.iter().find(|file| file.is_loongarch64())
         {
@@ -229,7 +229,7 @@ impl Forge {
                     output.path.text()
                 ))
                 .note(format!("it has {}", listed(own.iter().map(|artifact| &artifact.path), 5)))
-                .help("if it is not meant to, give it `kind = \"data\"`"));
+                .help(crate::python::wheels::help_without_code(&own)));
             }
         }
         step.finish();

@@ -34,6 +34,7 @@ mod probe;
 mod python;
 mod release;
 mod results;
+mod runtime_libraries;
 mod shell;
 mod sigill;
 mod tree;

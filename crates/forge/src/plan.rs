@@ -72,6 +72,12 @@ pub struct Plan {
     pub(crate) build_only: bool,
     /// What its dependencies add to each of its links.
     pub(crate) link_flags: Vec<String>,
+    /// Its dependencies' libraries that go with any output that needs them.
+    #[serde(skip)]
+    pub(crate) runtime_libraries: Vec<(Name, crate::port::Inner)>,
+    /// As it and its dependencies declare.
+    #[serde(skip)]
+    pub(crate) supplied_elsewhere: Vec<crate::port::SuppliedElsewhere>,
     pub packages: Vec<String>,
     pub(crate) sources: Vec<Source>,
     pub(crate) patches: Vec<Patch>,
@@ -290,6 +296,17 @@ impl Plan {
             run_depends: depends.iter().map(|plan| plan.name.clone()).collect(),
             build_only: true,
             link_flags: depends.iter().flat_map(|plan| plan.dependents_link_flags()).collect(),
+            runtime_libraries: depends
+                .iter()
+                .flat_map(|plan| {
+                    plan.port.recipe.runtime_libraries.iter().map(|path| (plan.name.clone(), path.clone()))
+                })
+                .collect(),
+            supplied_elsewhere: depends
+                .iter()
+                .flat_map(|plan| plan.supplied_elsewhere.clone())
+                .chain(recipe.supplied_elsewhere.clone())
+                .collect(),
             packages: own.chain(linked).map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect(),
             sources: sources.chain(inputs.iter().flat_map(Input::sources)).collect(),
             inputs,

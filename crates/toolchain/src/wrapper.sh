@@ -1,5 +1,8 @@
 # Holds one CPU profile, whatever flags the build system adds. The functions that it calls are written above it.
 
+# The wheel driver watches for compilations that fail without failing the build. The observer unsets this.
+[ -z "${LOONGSMITH_OBSERVER-}" ] || exec "$LOONGSMITH_OBSERVER" "$0" "$@"
+
 above='' own_march='' sources='' undeclared='' shown='' inputs='' no_link='' near_calls='' code_model=-mcmodel=medium
 
 refuse() {

@@ -3,12 +3,10 @@
 set -eu
 output=$1
 shift
-# A port's own checks do not get its `dependents-link-flags`.
-for flag in private-libstdc++.specs -Wl,-Bsymbolic-functions; do grep -qF -- "$flag\"," "$PORT_DIR/port.toml"; done
-$CXX -std=c++20 -pthread "$PORT_DIR/checks/runtime.cc" "$@" -o "$output" \
-    -L"$PREFIX/lib" -specs="$PREFIX/lib/private-libstdc++.specs" -Wl,-Bsymbolic-functions
+# shellcheck disable=SC2086 # CXX may have several words
+sh "$PORT_DIR/checks/as-dependent.sh" $CXX -std=c++20 -pthread "$PORT_DIR/checks/runtime.cc" "$@" -o "$output"
 $READELF -d "$output" >dynamic
-if grep libstdc++ dynamic; then exit 1; fi
+if grep -F libstdc++.so dynamic; then exit 1; fi
 grep libgcc_s.so.1 dynamic
 $NM --defined-only "$PREFIX/lib/libstdc++.a" | awk '$2 == "T" { print $3 }' >library-functions
 [ -s library-functions ]

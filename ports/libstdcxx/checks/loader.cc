@@ -3,7 +3,7 @@
 #include <iostream>
 
 int main() {
-    for (const char *name : {"./first.so", "./second.so"}) {
+    for (const char *name : {"$ORIGIN/first.so", "$ORIGIN/second.so"}) {
         void *library = dlopen(name, RTLD_NOW | RTLD_GLOBAL);
         void *entry = library ? dlsym(library, "exercise") : nullptr;
         if (!entry || reinterpret_cast<int (*)()>(entry)() != 0) {

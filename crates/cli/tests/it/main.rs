@@ -14,6 +14,7 @@ mod checks;
 mod confinement;
 mod cpu;
 mod crashes;
+mod cxx_runtime;
 mod doctor;
 mod doctor_offload;
 mod doctor_support;

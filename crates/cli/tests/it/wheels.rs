@@ -141,7 +141,15 @@ os.makedirs("needy/lib", exist_ok=True)
 assert not os.system("echo 'int h(void) { return 7; }' | $CC -shared -xc - -o needy/lib/libh.so")
 own = [os.path.abspath("needy/lib")]
 core = Extension("needy.core", ["core.c"], libraries=["h"], library_dirs=own, runtime_library_dirs=own)
-setup(packages=["needy"], package_data={"needy": ["lib/*"]}, ext_modules=[core, Extension("needy.fast", ["fast.c"], optional=True)])
+# Questions to the compiler, and a source that compiles at the second attempt.
+assert os.system("$CC probe.c -o probe") and os.system("$CC -c fast.c -o /dev/null")
+assert os.system("echo '#include <no.h>' >conftest.c; $CC -c conftest.c")
+assert not os.system("$CC -mavx2 -c retried.c || $CC -c retried.c")
+# The wrapper itself refuses this one.
+assert os.system("$CC -march=native -shared speed.c -o needy/speed.so")
+fast = Extension("needy.fast", ["fast.c"], optional=True)
+unlinked = Extension("needy.unlinked", ["unlinked.c"], libraries=["absent"], optional=True)
+setup(packages=["needy"], package_data={"needy": ["lib/*"]}, ext_modules=[core, fast, unlinked])
 "#;
 const NEEDY_CORE: &str = r#"
 #include <Python.h>
@@ -155,26 +163,48 @@ fn a_new_port_ships_what_its_wheel_needs() {
     let project = Project::new();
     project.write(
         "needy/pyproject.toml",
-        "[project]\nname = 'needy'\nversion = '1'\ndependencies = ['iniconfig']\n",
+        "[project]\nname = 'needy'\nversion = '1'\ndependencies = ['iniconfig; platform_machine == \"loongarch64\"', 'six; platform_machine != \"loongarch64\"']\n",
     );
     project.write("needy/setup.py", NEEDY_SETUP);
     project.write("needy/needy/__init__.py", "import iniconfig\n");
     project.write("needy/core.c", NEEDY_CORE);
     project.write("needy/fast.c", "#include <immintrin.h>\n");
+    project.write("needy/probe.c", "#include <immintrin.h>\nint main(void) {}\n");
+    for source in ["retried", "speed", "unlinked"] {
+        project.write(&format!("needy/{source}.c"), "int f(void) { return 1; }\n");
+    }
     project.run("init needy").exits(0);
-    let released = project.run("release ./needy --out out").exits(0).says("lacks the extension `needy.fast`");
-    assert!(!released.stderr.contains("release-wheels"));
-    project.sh("ls out/iniconfig-*.whl");
-    project.replace("needy/port.toml", "run = 'cp ", "run = ': ");
+    let lost = project.run("build ./needy").exits(1).says("lacks `needy.fast`, `needy.unlinked`, `speed.c`:");
+    assert!(!lost.stderr.contains("kind = "));
+    let absent = ["needy.fast", "needy.unlinked", "speed.c"]
+        .map(|name| format!("{{ extension = '{name}', reason = 'x86 only' }}"));
+    project.replace(
+        "needy/port.toml",
+        "driver = \"wheel\"",
+        &format!("driver = 'wheel'\nabsent = [{}]", absent.join(", ")),
+    );
+    project.run("release ./needy --out out").exits(0).says("may lack `needy.fast`: x86 only");
     project
-        .run("release ./needy --out bare --skip-checks")
+        .run("verify out")
         .exits(0)
-        .says("needs iniconfig, which the release lacks");
-    project.run("verify bare").exits(0).says("warning[release-wheels]");
+        .says("may lack `speed.c`: x86 only")
+        .says("2 wheels are met for Python 3.13");
+    project.sh("ls out/iniconfig-*.whl");
 
     project.write("pure/setup.py", "from setuptools import setup\nsetup(name='pure', version='1')\n");
     project.run("init pure").exits(0);
     project.run("build ./pure").exits(0);
+    project.replace("pure/port.toml", "kind = \"data\"", "");
+    project.run("build ./pure").exits(1).says("fallen back to pure Python");
+
+    // Checks and `run` get an environment only if it is complete on the target.
+    published(
+        &project,
+        "a",
+        &[("a-1", "Requires-Dist: absent; platform_machine == 'loongarch64'")],
+        "build-depends = ['cpython']",
+    );
+    project.run("run --with ./a -- python3 -c pass").says("there is no wheel of absent");
 }
 
 #[test]
@@ -205,7 +235,7 @@ fn a_wheel_needs_a_python_and_pure_requirements() {
 #[test]
 fn a_published_wheel_is_released_with_the_licence_inside_it() {
     let recipe = SETUPTOOLS.lines().nth(1).unwrap().replace("{ ", "{ pypi = 'setuptools', unpack = false, ");
-    let output = "[[output]]\npath = 'a.whl'\nfrom = 'setuptools-84.2.1-py3-none-any.whl'\nkind = 'data'";
+    let output = "[[output]]\npath = 'setuptools-84.2.1-py3-none-any.whl'\nfrom = 'setuptools-84.2.1-py3-none-any.whl'\nkind = 'data'";
     let project = crate::project::Project::new();
     project.port("pure", &format!("source = [{recipe}]\n{output}"));
     project.run("release ./pure --out out --skip-checks").exits(0);
@@ -223,4 +253,72 @@ fn a_wheel_that_is_built_already_takes_no_backend_settings() {
     project.run("build ./both").exits(2).says("calls no backend");
     project.port_with("make", "[[step]]\ndriver = 'make'\nbuilt = '*.whl'", &[]);
     project.run("build ./make").exits(2).says("`built` has no meaning");
+}
+
+/// A port that ships pure wheels, each given as `NAME-VERSION` and more lines of metadata.
+fn published(project: &Project, port: &str, wheels: &[(&str, &str)], top: &str) {
+    let step = "[[step]]\ndriver = 'script'\nrun = 'cp *.whl \"$PREFIX\"'";
+    project.port_with(port, &format!("{top}\n{step}\n[[output]]\npath = '*.whl'\nkind = 'data'"), &[]);
+    for (stem, more) in wheels {
+        let (name, version) = stem.split_once('-').unwrap();
+        let info = format!("{stem}.dist-info");
+        project.write(
+            &format!("{info}/METADATA"),
+            format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{more}\n"),
+        );
+        project.write(
+            &format!("{info}/WHEEL"),
+            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        );
+        project.write(&format!("{info}/RECORD"), "");
+        project.sh(&format!("python3 -m zipfile -c {port}/src/{stem}-py3-none-any.whl {info}"));
+    }
+}
+
+#[test]
+fn a_release_has_every_wheel_that_the_target_needs() {
+    let project = Project::new();
+    let needs = "Requires-Dist: other[fast]>=2\nRequires-Dist: x86; platform_machine == 'x86_64'";
+    let extra = "Requires-Dist: deep; extra == 'fast' and python_version >= '3.13'";
+    let release = |port: &str, other: (&str, &str), top: &str| {
+        published(&project, port, &[("a-1", needs), other], top);
+        project.run(&format!("release ./{port} --out {port}-out"))
+    };
+    let supplied =
+        |name: &str| format!("supplied-elsewhere = [{{ project = '{name}', reason = 'the system has it' }}]");
+    release("old", ("other-1.0", ""), &supplied("other")).exits(1).says("the wheel of other has version 1.0");
+    release("later", ("other-2", "Requires-Python: >=3.99"), "").exits(1).says("needs Python `>=3.99`");
+    release("lacking", ("other-2", extra), "").exits(1).says("there is no wheel of deep");
+    assert!(!project.path("lacking-out").exists());
+    release("whole", ("other-2", ""), "").exits(0);
+    release("declared", ("other-2", extra), &supplied("Deep")).exits(0).says("the system has it");
+    project.run("verify declared-out").exits(0).says("not checked: other-2-py3-none-any.whl needs `deep`");
+
+    // A manifest without the declaration, as earlier versions wrote for such a release.
+    project.replace("declared-out/loongsmith-release.json", "supplied_elsewhere", "unknown");
+    project.run("verify declared-out").exits(1).says("error[release-wheels]");
+}
+
+#[test]
+fn init_takes_the_newest_release_for_the_targets_python() {
+    let project = Project::new();
+    let mut page = String::new();
+    for (version, python) in
+        [("1.0", ""), ("1.0.post5", ""), ("1.0.2", "&gt;=3.13"), ("1.1rc1", ""), ("2.0", "&gt;=3.99")]
+    {
+        let stem = format!("demo-{version}");
+        project.write(&format!("{stem}/PKG-INFO"), format!("Name: demo\nVersion: {version}\n"));
+        project.write(&format!("{stem}/pyproject.toml"), "[build-system]\nrequires = []\n");
+        project.sh(&format!("mkdir -p www/files; tar -czf www/files/{stem}.tar.gz {stem}"));
+        page += &format!(
+            "<a href=\"/files/{stem}.tar.gz\" data-requires-python=\"{python}\">{stem}.tar.gz</a>\n"
+        );
+    }
+    project.write("www/index.html", page);
+    let links = format!("{}/index.html", project.serve());
+    for (wanted, version) in [("demo", "1.0.2"), ("demo==1.0.0", "1.0")] {
+        let mut init = project.command(&format!("init pypi:{wanted} --out {version}"));
+        run(init.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", &links)).exits(0);
+        assert!(project.read(&format!("{version}/port.toml")).contains(&format!("demo-{version}.tar.gz")));
+    }
 }

@@ -41,7 +41,7 @@ impl Driver {
             Self::Cmake => cmake::PACKAGES,
             Self::Go => go::PACKAGES,
             Self::Meson => meson::PACKAGES,
-            Self::Wheel => wheel::PACKAGES,
+            Self::Wheel => &*wheel::PACKAGES,
         }
     }
 

@@ -1,5 +1,7 @@
 //! A Python wheel, by PEP 517. `python/build.py` does the work.
 
+use std::sync::LazyLock;
+
 use loongsmith_base::{Result, shell};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::Sandbox;
@@ -10,7 +12,8 @@ use crate::{
     python,
 };
 
-pub const PACKAGES: &[&str] = &["cmake", "ninja-build", "patchelf", python::HOST_PACKAGE];
+pub static PACKAGES: LazyLock<[&str; 4]> =
+    LazyLock::new(|| ["cmake", "ninja-build", "patchelf", &python::interpreter::DEFAULT.host_package]);
 
 /// The backend starts the target's Python again and again by name, which only a kernel that knows the format can do.
 pub fn need_binfmt(port: &Name, sandbox: &Sandbox) -> Result<()> {
@@ -23,7 +26,7 @@ pub fn need_binfmt(port: &Name, sandbox: &Sandbox) -> Result<()> {
 }
 
 pub fn command(step: &Step, sandbox: &mut Sandbox, context: &Context) -> Result<Vec<String>> {
-    let interpreter = context.interpreter.ok_or_else(python::no_interpreter)?;
+    let interpreter = context.interpreter.ok_or_else(python::interpreter::missing)?;
     if let Some(pattern) = &step.built {
         return Ok([python::script("repair.py", interpreter), vec![pattern.to_string()]].concat());
     }

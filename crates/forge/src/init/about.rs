@@ -53,9 +53,7 @@ fn word_after(text: &str, within: &str, key: &str) -> Option<String> {
 impl Project<'_> {
     /// The values of one of the headers that a Python source distribution has.
     pub(super) fn headers(&self, name: &str) -> Vec<String> {
-        let text = self.text("PKG-INFO");
-        let lines = text.lines().take_while(|line| !line.is_empty());
-        lines.filter_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().to_owned())).collect()
+        loongsmith_wheel::headers(&self.text("PKG-INFO"), name)
     }
 
     /// One fact, from each file that may state it.

@@ -4,6 +4,7 @@ mod about;
 mod cargo;
 mod debian;
 mod origin;
+mod pins;
 mod python;
 mod system;
 

@@ -4,112 +4,76 @@ use std::path::Path;
 
 use loongsmith_base::{Cache, Result, Sha256};
 use loongsmith_report::Problem;
+use loongsmith_wheel::{PackageName, Version, parse_requirement};
 
 use super::{
     Draft, Project,
     about::{About, name_and_version},
     list,
     origin::{Origin, stem},
+    pins::pin,
     quoted, system,
 };
 use crate::{
     fetch::pypi::{self, Listed, normalised},
-    port::{Driver, Port},
-    python::project_of,
+    python::{interpreter::DEFAULT, wheels::build_requirements},
 };
 
-/// The wheel driver puts these on the path.
-const FROM_THE_TOOLCHAIN: [&str; 3] = ["cmake", "ninja", "patchelf"];
-
-/// The folder of the tree that gets the pure wheels which the project needs to run. The dot hides it from backends.
+/// The directory of the tree that gets the pure wheels which the project needs to run. The dot hides it from backends.
 const NEEDED: &str = ".needed-wheels";
 
-/// Many projects fall back to plain Python, without failing, when their extension does not compile.
-const IMPORTS: &str = r#"run = '''
-"$RUNNER" "$PYTHON" - <<'END'
-import importlib, importlib.metadata
-files = [str(file) for file in importlib.metadata.files("NAME")]
-extensions = [file for file in files if ".cpython-" in file and file.endswith(".so") or file.endswith(".abi3.so")]
-assert extensions, "the wheel has no extension"
-for file in extensions:
-    importlib.import_module(file.split(".")[0].replace("/", "."))
-END
-'''
-"#;
+/// The newest source distribution for the default Python, or that of exactly `wanted`, whatever it says of itself.
+fn choose(all: Vec<Listed>, project: &PackageName, wanted: Option<&Version>) -> Option<Listed> {
+    let rank = |listed: &Listed| {
+        let (name, version) = stem(&listed.file)?.rsplit_once('-')?;
+        let version: Version = version.parse().ok()?;
+        let is_candidate = match wanted {
+            Some(wanted) => version == *wanted,
+            None => !listed.is_yanked && DEFAULT.python.satisfies(&listed.requires_python),
+        };
+        // As with pip, a pre-release counts only if there is nothing else.
+        (is_candidate && normalised(name) == project.as_ref()).then(|| (version.is_stable(), version))
+    };
+    all.into_iter().filter(|listed| rank(listed).is_some()).max_by_key(rank)
+}
 
 /// `wanted` is `NAME` or `NAME==VERSION`.
 pub fn origin(cache: &Cache, wanted: &str, scratch: &Path) -> Result<Origin> {
-    let (project, version) =
-        wanted.split_once("==").map_or((wanted, None), |(name, at)| (name.trim(), Some(at.trim())));
-    if project.is_empty() || project_of(project).1.len() != project.len() {
-        return Err(Problem::new(format!("`{wanted}` is not a Python project"))
-            .help("write `pypi:NAME` or `pypi:NAME==VERSION`"));
-    }
-    cache.go_online(&format!("the project {project}"))?;
-    // Only final releases have a version of numbers alone, or one that ends in `postN`.
-    let rank = |listed: &Listed| {
-        let (name, own) = stem(&listed.file)?
-            .rsplit_once('-')
-            .filter(|(name, _)| normalised(name) == normalised(project))?;
-        let numbers = own.split('.').map(|part| part.trim_start_matches("post").parse::<u64>().ok());
-        match version {
-            Some(version) => (own == version && !name.is_empty()).then(Vec::new),
-            None => numbers.collect::<Option<Vec<_>>>().filter(|_| !listed.is_yanked),
-        }
+    let invalid = || {
+        Problem::new(format!("`{wanted}` is not a Python project"))
+            .help("write `pypi:NAME` or `pypi:NAME==VERSION`")
     };
-    let choose = |all: Vec<Listed>| {
-        all.into_iter().filter(|listed| rank(listed).is_some()).max_by_key(rank).ok_or_else(|| {
-            Problem::new(format!("your package index has no source distribution of `{wanted}`"))
-                .help("check the name and version; a project that publishes only wheels needs its git URL")
+    let (name, version) = match wanted.split_once("==") {
+        Some((name, version)) => {
+            (name.trim(), Some(version.trim().parse::<Version>().map_err(|_| invalid())?))
+        }
+        None => (wanted, None),
+    };
+    let project: PackageName = name.parse().map_err(|_| invalid())?;
+    if name.is_empty() {
+        return Err(invalid());
+    }
+    cache.go_online(&format!("the project {name}"))?;
+    let choose = |all| {
+        choose(all, &project, version.as_ref()).ok_or_else(|| {
+            Problem::new(format!(
+                "your package index has no source distribution of `{wanted}` for Python {}",
+                DEFAULT.python
+            ))
+            .help("check the name and version; a project that publishes only wheels needs its git URL")
         })
     };
     let file = scratch.join("download");
-    let name = pypi::download(cache, project, choose, &file)?;
+    let file_name = pypi::download(cache, name, choose, &file)?;
     let origin =
-        Origin::archive(cache, &file, &name, &format!("pypi = {}", quoted(&normalised(project))), scratch)?;
+        Origin::archive(cache, &file, &file_name, &format!("pypi = {}", quoted(project.as_ref())), scratch)?;
     Ok(Origin { system: system::named("wheel").ok(), ..origin })
 }
 
-/// The wheels of these requirements and all that they need. pip runs nothing of theirs: it takes only wheels.
-fn pinned(cache: &Cache, requirements: &[String], notes: &mut Vec<String>) -> Result<Vec<(String, Sha256)>> {
-    if requirements.is_empty() {
-        return Ok(Vec::new());
-    }
-    let is_odd =
-        |one: &&String| one.contains(['@', '/']) || !one.starts_with(|c: char| c.is_ascii_alphanumeric());
-    if let Some(odd) = requirements.iter().find(is_odd) {
-        notes.push(format!(
-            "`{odd}` does not name a project of an index, so nothing was pinned: add it to port.toml yourself"
-        ));
-        return Ok(Vec::new());
-    }
-    cache.go_online("the project's requirements")?;
-    let (step, scratch) = (cache.step("pin the project's requirements"), cache.scratch()?);
-    let mut words =
-        vec!["download", "--quiet", "--only-binary=:all:", "--python-version=3.13", "--implementation=py"];
-    words.extend(["--abi=none", "--platform=any", "--dest", loongsmith_base::shell::text(scratch.path())?]);
-    words.extend(requirements.iter().map(String::as_str));
-    if let Err(problem) = pypi::pip(cache, &words, "pip found no pure wheels for them") {
-        let needed = requirements.join("`, `");
-        notes.push(format!(
-            "`{needed}` could not be pinned; one with native code needs a port in `depends`\n{problem}"
-        ));
-        return Ok(Vec::new());
-    }
-    let mut rows = Vec::new();
-    for entry in fs_err::read_dir(scratch.path())?.flatten() {
-        let (name, sum) = (entry.file_name().to_string_lossy().into_owned(), Sha256::of_file(&entry.path())?);
-        cache.store().admit(&entry.path(), &sum, &name)?;
-        rows.push((name, sum));
-    }
-    rows.sort();
-    step.finish();
-    Ok(rows)
-}
-
 fn requires_key(wheels: &[(String, Sha256)]) -> String {
-    let row =
-        |(name, sum): &(String, Sha256)| format!("    {{ file = {}, sha256 = \"{sum}\" }},\n", quoted(name));
+    let row = |(name, checksum): &(String, Sha256)| {
+        format!("    {{ file = {}, sha256 = \"{checksum}\" }},\n", quoted(name))
+    };
     if wheels.is_empty() {
         String::new()
     } else {
@@ -119,53 +83,59 @@ fn requires_key(wheels: &[(String, Sha256)]) -> String {
 
 /// Tables that put these wheels beside the port's own, so that checks, `run` and the release all have them.
 fn shipped_with_it(wheels: &[(String, Sha256)]) -> String {
-    let source = |(name, sum): &(String, Sha256)| {
+    let source = |(name, checksum): &(String, Sha256)| {
         let project = quoted(&normalised(name.split('-').next().unwrap_or_default()));
         format!(
-            "\n[[source]]\npypi = {project}\nfile = {}\nsha256 = \"{sum}\"\nunpack = false\ninto = \"{NEEDED}\"\n",
+            "\n[[source]]\npypi = {project}\nfile = {}\nsha256 = \"{checksum}\"\nunpack = false\ninto = \"{NEEDED}\"\n",
             quoted(name)
         )
     };
     let step = format!(
         "\n[[step]]\nname = \"add the wheels that it needs to run\"\ndriver = \"script\"\nrun = 'cp {NEEDED}/*.whl \"$PREFIX\"'\n"
     );
-    wheels.iter().map(source).chain((!wheels.is_empty()).then_some(step)).collect()
+    if wheels.is_empty() { String::new() } else { wheels.iter().map(source).chain([step]).collect() }
 }
 
 pub fn draft(cache: &Cache, project: &Project, about: &About) -> Result<Draft> {
-    let listed = |keys: &[&str]| project.toml("pyproject.toml", keys)?.try_into::<Vec<String>>().ok();
-    let mut to_build = listed(&["build-system", "requires"]).unwrap_or_else(|| vec!["setuptools".to_owned()]);
-    let mut to_run = listed(&["project", "dependencies"]).unwrap_or_else(|| project.headers("Requires-Dist"));
-    to_run.retain(|one| !one.contains("extra =="));
-
-    // What has native code cannot come from the index, but a shipped port may make it.
-    let mut depends = Vec::new();
-    for port in Port::shipped()? {
-        let is_wheel = port.recipe.steps.iter().any(|step| step.get_ref().driver == Driver::Wheel);
-        let name = port.recipe.name.to_string();
-        if is_wheel && to_build.iter().chain(&to_run).any(|one| project_of(one).0 == name) {
-            depends.push(name);
+    let mut draft = Draft::default();
+    let stated = project.toml("pyproject.toml", &["project", "requires-python"]);
+    let stated =
+        stated.and_then(|value| value.try_into().ok()).into_iter().chain(project.headers("Requires-Python"));
+    if let Some(range) = stated.into_iter().find(|range| !DEFAULT.python.satisfies(range)) {
+        draft.notes.push(format!(
+            "it needs Python `{range}`, and {} is {}: choose another version",
+            DEFAULT.port, DEFAULT.python
+        ));
+    }
+    let to_build = build_requirements(project.0).unwrap_or_else(|problem| {
+        draft.notes.push(format!("no build requirement was pinned: {}", problem.message));
+        Vec::new()
+    });
+    let listed =
+        project.toml("pyproject.toml", &["project", "dependencies"]).and_then(|list| list.try_into().ok());
+    let mut to_run = Vec::new();
+    for text in listed.unwrap_or_else(|| project.headers("Requires-Dist")) {
+        match parse_requirement(&text) {
+            Ok(requirement) => to_run.push(requirement),
+            Err(error) => draft.notes.push(format!("{error}; it was not pinned")),
         }
     }
-    for requirements in [&mut to_build, &mut to_run] {
-        requirements.retain(|one| {
-            !depends.contains(&project_of(one).0) && !FROM_THE_TOOLCHAIN.contains(&&*project_of(one).0)
-        });
-    }
+    let (to_build, to_run) =
+        (pin(cache, &to_build, &mut draft.notes)?, pin(cache, &to_run, &mut draft.notes)?);
 
-    let mut draft =
-        Draft { top: list("depends", depends) + &list("build-depends", ["cpython"]), ..Draft::default() };
-    let mut step = requires_key(&pinned(cache, &to_build, &mut draft.notes)?);
-    if to_build.iter().any(|one| project_of(one).0 == "setuptools-scm")
+    draft.top =
+        list("depends", to_build.ports.union(&to_run.ports)) + &list("build-depends", [&*DEFAULT.port]);
+    let mut step = requires_key(&to_build.wheels);
+    if to_build.wheels.iter().any(|(file, _)| file.starts_with("setuptools_scm-"))
         && name_and_version(&about.version).1.is_some()
     {
         step += &format!("env = {{ SETUPTOOLS_SCM_PRETEND_VERSION = {} }}\n", quoted(&about.version));
     }
-    let needed = shipped_with_it(&pinned(cache, &to_run, &mut draft.notes)?);
+    let needed = shipped_with_it(&to_run.wheels);
     draft.tables = format!("\n[[step]]\ndriver = \"wheel\"\n{step}{needed}\n[[output]]\npath = \"*.whl\"\n");
     draft.has_check = project.first_file_ending(&["c", "cc", "cpp", "cxx", "pyx"]).is_some();
     if draft.has_check {
-        let run = IMPORTS.replace("NAME", &about.name);
+        let run = format!("run = '\"$RUNNER\" \"$PYTHON\" -m loongsmith_imports {}'\n", about.name);
         draft.tables += &format!("\n[[check]]\nname = \"extensions-import\"\npython = true\n{run}");
     } else if project.first_file_ending(&["rs", "go", "f", "f90"]).is_none() {
         draft.tables += "kind = \"data\"\n";

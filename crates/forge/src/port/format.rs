@@ -35,6 +35,14 @@ pub struct Recipe {
     pub build_depends: Vec<Filled>,
     #[serde(default)]
     pub dependents_link_flags: Vec<Word>,
+    /// Libraries in its prefix that are copied into each dependent whose outputs need them.
+    #[serde(default)]
+    pub runtime_libraries: Vec<Inner>,
+    /// Whether it is the shipped interpreter that `init` chooses.
+    #[serde(default)]
+    pub default_python: bool,
+    #[serde(default)]
+    pub supplied_elsewhere: Vec<SuppliedElsewhere>,
     #[serde(default)]
     pub packages: Vec<PackageName>,
     #[serde(default)]
@@ -254,8 +262,26 @@ pub struct Step {
     /// A wheel that an earlier step made, to be finished instead of calling a backend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub built: Option<Inner>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<AbsentExtension>,
     #[serde(default, skip_serializing)]
     pub when: When,
+}
+
+/// An extension that a wheel is known to lack.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AbsentExtension {
+    pub extension: Filled,
+    pub reason: Filled,
+}
+
+/// A Python project that the wheels need, and that the target machine gets in another way.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SuppliedElsewhere {
+    pub project: loongsmith_wheel::PackageName,
+    pub reason: Filled,
 }
 
 /// A wheel that a build or a check needs, from the user's index or from `url`.

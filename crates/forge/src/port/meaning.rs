@@ -185,6 +185,7 @@ impl Step {
             ),
             ("bazel", self.bazel.is_some() && self.driver != Driver::Bazel),
             ("requires", !self.requires.is_empty() && self.driver != Driver::Wheel),
+            ("absent", !self.absent.is_empty() && self.driver != Driver::Wheel),
             ("built", self.built.is_some() && self.driver != Driver::Wheel),
             ("host", self.host && matches!(self.driver, Driver::Bazel | Driver::Wheel)),
             ("install", self.install.is_some() && !self.driver.configures()),

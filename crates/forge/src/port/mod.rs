@@ -18,8 +18,8 @@ use loongsmith_report::{Problem, UnknownName};
 
 pub use bazel::BazelSettings;
 pub use format::{
-    AuditSettings, Check, Driver, ExpectedCrash, Input, Kind, Location, Needs, Origin, Output, Patch, Pinned,
-    Recipe, Requirement, Source, Step,
+    AbsentExtension, AuditSettings, Check, Driver, ExpectedCrash, Input, Kind, Location, Needs, Origin, Output, Patch,
+    Pinned, Recipe, Requirement, Source, Step, SuppliedElsewhere,
 };
 pub use ladder::{Hardware, Ladder, PortRung};
 pub use parse::parse;

@@ -5,22 +5,20 @@ So a backend that asks its interpreter, or runs a test program, learns about the
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
+import extensions
 import tomllib
 from install import INTERPRETER, SITE, STAGE, install
 from repair import fail, repair
 
 ENVIRONMENT = STAGE / "venv"
 PYTHON = ENVIRONMENT / "bin" / INTERPRETER.name
-LEGACY = {"requires": ["setuptools"], "build-backend": "setuptools.build_meta:__legacy__"}
-# Projects ask for these as wheels, which have none for LoongArch. The build machine's own are on the path.
-FROM_THE_TOOLCHAIN = re.compile(r"\s*(cmake|ninja|patchelf)(?![\w.-])", re.IGNORECASE)
+LEGACY = {"build-backend": "setuptools.build_meta:__legacy__"}
 # Translators whose output is the same for every machine. They run at the build machine's speed.
 PORTABLE_COMPILERS = {"cython", "cythonize"}
 # The one thing that Cython does ask of its machine, for `UNAME_MACHINE`.
@@ -33,18 +31,14 @@ platform.uname = lambda: _target
 def read_build_system() -> dict[str, Any]:
     project = Path("pyproject.toml")
     if not project.is_file() and not Path("setup.py").is_file():
-        fail(f"{Path.cwd()} has neither pyproject.toml nor setup.py", "mend the step's `dir`")
-    try:
-        settings = tomllib.loads(project.read_text("utf-8-sig")) if project.is_file() else {}
-    except ValueError as error:
-        fail(f"pyproject.toml is not valid: {error}", "mend it with a patch")
+        fail(f"{Path.cwd()} has neither pyproject.toml nor setup.py", "fix the step's `dir`")
+    settings = tomllib.loads(project.read_text("utf-8-sig")) if project.is_file() else {}
     return {**LEGACY, **settings.get("build-system", {})}
 
 
-def make_environment(requirements: list[str]) -> None:
+def make_environment() -> None:
     site = ENVIRONMENT / SITE
-    if not install(site, [one for one in requirements if not FROM_THE_TOOLCHAIN.match(one)]):
-        fail("the build's requirements are not met", "pin the wheel that pip names in the step's `requires`")
+    install(site)
     (ENVIRONMENT / "pyvenv.cfg").write_text(
         f"home = {INTERPRETER.parent}\ninclude-system-site-packages = false\n"
     )
@@ -83,11 +77,13 @@ def main() -> None:
     system = read_build_system()
     made = STAGE / "made"
     # In `loongsmith shell` the step may run again.
-    for folder in (ENVIRONMENT, STAGE / "portable", made):
-        shutil.rmtree(folder, ignore_errors=True)
-    make_environment(system["requires"])
+    for directory in (ENVIRONMENT, STAGE / "portable", made, extensions.COMPILATIONS):
+        shutil.rmtree(directory, ignore_errors=True)
+    make_environment()
     made.mkdir()
-    request = json.dumps({**system, "settings": config_settings(sys.argv[1:]), "folder": str(made)})
+    own_files = extensions.observe()
+    places = {"directory": str(made), "declared": str(extensions.DECLARED)}
+    request = json.dumps({**system, **places, "settings": config_settings(sys.argv[1:])})
     status = subprocess.run([PYTHON, "-P", STAGE / "hook.py", request], check=False).returncode
     if status:
         sys.exit(status if status > 0 else 128 - status)
@@ -95,6 +91,7 @@ def main() -> None:
     if len(wheels) != 1:
         fail(f"the backend made {len(wheels)} wheels, not one", "see its output above")
     repair(wheels[0])
+    extensions.report(wheels[0], own_files)
 
 
 if __name__ == "__main__":

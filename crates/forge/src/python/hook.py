@@ -35,6 +35,23 @@ def cythonize_on_host(*arguments: Any, **keywords: Any) -> None:
     subprocess.run(command, input=pickle.dumps((arguments, keywords, options, sys.path)), check=True)
 
 
+def record_extensions(file: str) -> None:
+    """setuptools may drop an optional extension before any compiler sees it, so its own list is evidence too."""
+    distribution = importlib.import_module("setuptools.dist").Distribution
+    run_commands = distribution.run_commands
+
+    def run_and_record(self: Any) -> None:
+        # A command that raises may be run again without the extensions.
+        with open(file, "a", encoding="utf-8") as stream:
+            for one in [*(self.ext_modules or []), *(getattr(self, "rust_extensions", None) or [])]:
+                sources = [os.path.abspath(source) for source in getattr(one, "sources", [])]
+                optional = bool(getattr(one, "optional", False))
+                print(json.dumps({"name": one.name, "sources": sources, "optional": optional}), file=stream)
+        run_commands(self)
+
+    distribution.run_commands = run_and_record
+
+
 def main() -> None:
     request = json.loads(sys.argv.pop())
     if importlib.util.find_spec("Cython") and os.path.isfile("setup.py"):
@@ -42,7 +59,9 @@ def main() -> None:
     sys.path[:0] = map(os.path.abspath, request.get("backend-path", []))
     module, _, names = request["build-backend"].partition(":")
     backend: Any = functools.reduce(getattr, filter(None, names.split(".")), importlib.import_module(module))
-    backend.build_wheel(request["folder"], request["settings"])
+    if "setuptools" in sys.modules:
+        record_extensions(request["declared"])
+    backend.build_wheel(request["directory"], request["settings"])
 
 
 if __name__ == "__main__":

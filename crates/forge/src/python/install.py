@@ -6,7 +6,6 @@ import py_compile
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 STAGE = Path(__file__).parent
@@ -16,18 +15,20 @@ VERSION = INTERPRETER.name.removeprefix("python")
 SITE = Path("lib", INTERPRETER.name, "site-packages")
 
 
-def install(site: Path, requirements: Sequence[str] = ()) -> bool:
-    """False if a wheel's needs or one of `requirements` is not met. pip has then said which."""
+def install(site: Path) -> None:
+    """loongsmith has checked the requirements. pip would judge them for the build machine."""
     wheels = sorted((STAGE / "wheels").iterdir())
     site.mkdir(parents=True)
-    if not wheels and not requirements:
-        return True
+    if not wheels:
+        return
     tags = {tag for wheel in wheels for tag in wheel.stem.split("-")[-1].split(".")}
     platforms = {tag for tag in tags if tag.endswith("_loongarch64")} | {"linux_loongarch64"}
     pip = [sys.executable, "-s", str(PYTHON_PREFIX / SITE / "pip"), "--isolated", "install"]
     options = [
         *("--quiet", "--no-index", "--no-cache-dir", "--no-compile", "--disable-pip-version-check"),
         *(
+            "--no-deps",
+            "--ignore-requires-python",
             "--root-user-action=ignore",
             "--only-binary=:all:",
             f"--python-version={VERSION}",
@@ -35,18 +36,17 @@ def install(site: Path, requirements: Sequence[str] = ()) -> bool:
         ),
         *(f"--platform={platform}" for platform in sorted(platforms)),
     ]
-    if subprocess.run([*pip, *options, "--", *map(str, wheels), *requirements], check=False).returncode:
-        return False
+    if subprocess.run([*pip, *options, "--", *map(str, wheels)], check=False).returncode:
+        sys.exit(1)
     if f"{sys.version_info.major}.{sys.version_info.minor}" == VERSION:
         # Times do not survive the way to every machine, and an emulated compiler is slow.
         compileall.compile_dir(site, quiet=2, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
-    return True
 
 
 if __name__ == "__main__":
     packages = Path(sys.argv[1]) / SITE
-    if not install(packages):
-        sys.exit(1)
+    install(packages)
     # These name the build machine's interpreter.
     shutil.rmtree(packages / "bin", ignore_errors=True)
-    shutil.copy(STAGE / "loongsmith_pytest.py", packages)
+    for helper in STAGE.glob("loongsmith_*.py"):
+        shutil.copy(helper, packages)

@@ -44,12 +44,12 @@ PROMISED = {
 UNPROMISED = re.compile(r"libstdc\+\+\.so|libpython\d")
 
 
-def fail(message: str, cure: str) -> NoReturn:
-    sys.exit(f"error: {message}; {cure}")
+def fail(message: str, help_text: str) -> NoReturn:
+    sys.exit(f"error: {message}; {help_text}")
 
 
-def run(*words: str | Path) -> str:
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+def run(*argv: str | Path) -> str:
+    return subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def patchelf(file: Path, *options: str) -> None:
@@ -75,14 +75,14 @@ class Dynamic:
         paths = re.findall(r"\((?:RPATH|RUNPATH)\).*?\[(.*)\]", text)
         return Dynamic(
             needed=re.findall(r"\(NEEDED\).*?\[(.*)\]", text),
-            search_path=[folder for path in paths for folder in path.split(":")],
+            search_path=[directory for path in paths for directory in path.split(":")],
             glibc=max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", text)), default=0),
         )
 
 
 def find_library(name: str, user: Dynamic) -> Path:
-    folders = [f"{prefix}/lib" for prefix in os.environ.get("LOONGSMITH_PREFIXES", "").split()]
-    places = [Path(folder, name) for folder in [*user.search_path, *folders] if folder.startswith("/")]
+    directories = [f"{prefix}/lib" for prefix in os.environ.get("LOONGSMITH_PREFIXES", "").split()]
+    places = [Path(directory, name) for directory in [*user.search_path, *directories] if directory.startswith("/")]
     places.append(Path(run(*shlex.split(os.environ["CC"]), f"-print-file-name={name}").strip()))
     for place in places:
         if place.is_absolute() and place.is_file() and is_target_code(place):
@@ -93,7 +93,7 @@ def find_library(name: str, user: Dynamic) -> Path:
     )
 
 
-def installed_folder(root: Path, file: Path) -> Path:
+def installed_directory(root: Path, file: Path) -> Path:
     """Where pip puts the file, if `root` stands for site-packages."""
     parts = file.parent.relative_to(root).parts
     if not parts or not parts[0].endswith(".data"):
@@ -103,8 +103,8 @@ def installed_folder(root: Path, file: Path) -> Path:
     fail(f"`{file.name}` is installed outside site-packages, away from its libraries", "link it statically")
 
 
-def carry_libraries(root: Path, code: list[Path], folder: Path) -> list[Dynamic]:
-    """Copies what `code` needs into `folder`, under names that no other wheel's copies have."""
+def carry_libraries(root: Path, code: list[Path], directory: Path) -> list[Dynamic]:
+    """Copies what `code` needs into `directory`, under names that no other wheel's copies have."""
     own = {file.name: file for file in code}
     renamed: dict[str, str] = {}
     queue, results = list(code), []
@@ -121,17 +121,17 @@ def carry_libraries(root: Path, code: list[Path], folder: Path) -> list[Dynamic]
                 original = find_library(name, dynamic)
                 stem, _, ending = Path(name).name.partition(".")
                 renamed[name] = f"{stem}-{hashlib.sha256(original.read_bytes()).hexdigest()[:8]}.{ending}"
-                folder.mkdir(exist_ok=True)
-                queue.append(Path(shutil.copyfile(original, folder / renamed[name])))
+                directory.mkdir(exist_ok=True)
+                queue.append(Path(shutil.copyfile(original, directory / renamed[name])))
                 patchelf(queue[-1], "--set-soname", renamed[name])
             patchelf(file, "--replace-needed", name, renamed[name])
-        path = [entry for entry in dynamic.search_path if entry.startswith("$") and file.parent != folder]
-        wanted = [folder] if carried else []
+        path = [entry for entry in dynamic.search_path if entry.startswith("$") and file.parent != directory]
+        wanted = [directory] if carried else []
         if any(entry.startswith("/") for entry in dynamic.search_path):
             # The entry that goes may have led to another member of the wheel.
-            wanted += [installed_folder(root, own[name]) for name in dynamic.needed if name in own]
+            wanted += [installed_directory(root, own[name]) for name in dynamic.needed if name in own]
         for place in wanted:
-            entry = f"$ORIGIN/{os.path.relpath(place, installed_folder(root, file))}".removesuffix("/.")
+            entry = f"$ORIGIN/{os.path.relpath(place, installed_directory(root, file))}".removesuffix("/.")
             path += [] if entry in path else [entry]
         if path != dynamic.search_path:
             patchelf(file, *(("--set-rpath", ":".join(path)) if path else ("--remove-rpath",)))
@@ -211,5 +211,5 @@ def repair(wheel: Path) -> None:
 if __name__ == "__main__":
     matches = glob.glob(sys.argv[1])
     if len(matches) != 1:
-        fail(f"`{sys.argv[1]}` matches {len(matches)} files, not one", "mend the step's `built`")
+        fail(f"`{sys.argv[1]}` matches {len(matches)} files, not one", "fix the step's `built`")
     repair(Path(matches[0]))

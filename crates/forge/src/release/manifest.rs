@@ -75,6 +75,10 @@ pub struct PortRecord {
     /// Source files that changed while it was built, by a step's doing or a person's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_sources: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supplied_elsewhere: Vec<crate::port::SuppliedElsewhere>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub absent_extensions: Vec<crate::port::AbsentExtension>,
     pub flags: Vec<String>,
     /// Each set of code generation flags that a compiler was given, and how often.
     pub flags_passed: BTreeMap<String, usize>,

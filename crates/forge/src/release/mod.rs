@@ -8,6 +8,7 @@ mod records;
 mod sbom;
 mod sums;
 mod verify;
+mod wheels;
 mod write;
 
 pub use manifest::Manifest;

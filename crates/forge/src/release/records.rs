@@ -106,6 +106,8 @@ impl Forge {
             launchers: built.made.launchers.clone(),
             remotes: built.made.remotes.clone(),
             changed_sources: built.made.changed_sources.clone(),
+            supplied_elsewhere: plan.port.recipe.supplied_elsewhere.clone(),
+            absent_extensions: plan.steps.iter().flat_map(|step| step.absent.clone()).collect(),
             flags: plan.flags.iter().map(ToString::to_string).collect(),
             flags_passed: built.made.flags_passed.clone(),
             artifacts: built.made.artifacts.clone(),

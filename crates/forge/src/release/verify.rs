@@ -16,7 +16,6 @@ use crate::{
     Audited, MANIFEST,
     build::{UNWRAPPED, doubt_of_sources},
     outputs::{self, Body},
-    python,
 };
 
 const SUMS_LIMIT: u64 = 256 << 20;
@@ -133,7 +132,10 @@ impl Release {
                 ));
             }
         }
-        verification.findings.extend(python::unmet_requirements(&self.dir, present.keys()));
+        let wheels = super::wheels::verify(&self.dir, &self.manifest);
+        verification.findings.extend(wheels.findings);
+        verification.checked.extend(wheels.checked);
+        verification.not_checked.extend(wheels.not_checked);
         Ok(verification)
     }
 

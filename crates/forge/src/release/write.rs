@@ -10,7 +10,7 @@ use loongsmith_base::{
     Result,
     files::{self, Lock},
 };
-use loongsmith_report::{Paint, Problem};
+use loongsmith_report::Problem;
 
 use super::{
     INPUTS, RECORDS, Release,
@@ -77,8 +77,8 @@ impl Forge {
             return Err(Problem::failed("the release does not verify, so it was not written")
                 .note(verification.to_string()));
         }
-        for unmet in python::unmet_requirements(&dir, manifest.artifacts().map(|artifact| &artifact.path)) {
-            self.cache.reporter.say(unmet.text(Paint::Plain).trim_end());
+        for gap in super::wheels::verify(&dir, &manifest).not_checked {
+            self.cache.reporter.say(&format!("not checked: {gap}"));
         }
         // This fails, and replaces nothing, if `out` has gained a file meanwhile.
         fs_err::rename(&dir, &out)
@@ -138,7 +138,10 @@ impl Forge {
         let audits = shipped.iter().map(|(_, built)| &built.audit);
         let requires = Requires::of_all(audits, self.workspace.profile, self.workspace.world);
         for (plan, built) in withheld {
-            if let Some(library) = built.audit.provides.intersection(&requires.libraries).next() {
+            let mut needed = built.audit.provides.intersection(&requires.libraries);
+            if let Some(library) =
+                needed.find(|name| !python::interpreter::is_system_library(&built.made.artifacts, name))
+            {
                 return Err(Problem::failed(format!(
                     "the release needs `{library}` of {}, which is only a build dependency",
                     plan.name

@@ -1,0 +1,56 @@
+#!/bin/sh
+# GCC's `-wrapper`: link.sh PROGRAM [ARGUMENT...]. Two static copies of the runtime cannot pass objects to each other,
+# so a link gets the shared one, however it asks for libstdc++. Only a program that loads no other code gets the archive.
+set -eu
+case $1 in */collect2 | */ld | */ld.* | *-ld) ;; *) exec "$@" ;; esac
+
+runtime=libstdc++-loongsmith.so.15
+path=${0%/*}/$runtime
+# An argument that asks for the runtime. GCC writes a response file with one argument on each line.
+request='^(-lstdc\+\+|-lsupc\+\+|(-l:|.*/)?lib(stdc|supc)\+\+\.a)$'
+
+output=a.out previous='' is_library='' is_requested=''
+for argument; do
+    [ "$previous" != -o ] || output=$argument
+    previous=$argument
+    case $argument in
+    -static | -r) exec "$@" ;;
+    -shared) is_library=1 ;;
+    @*) if grep -Eqs "$request" "${argument#@}"; then is_requested=1; fi ;;
+    *c++*) if printf '%s\n' "$argument" | grep -Eq "$request"; then is_requested=1; fi ;;
+    esac
+done
+[ -n "$is_requested" ] || exec "$@"
+
+link_shared() (
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    printf '%s\n' --push-state -Bdynamic --as-needed "$path" --pop-state >"$scratch/runtime"
+    for argument; do
+        shift
+        case $argument in
+        @*)
+            copy=$(mktemp "$scratch/XXXXXX")
+            sed -E "s#$request#@$scratch/runtime#" "${argument#@}" >"$copy"
+            argument=@$copy
+            ;;
+        *c++*) if printf '%s\n' "$argument" | grep -Eq "$request"; then argument=@$scratch/runtime; fi ;;
+        esac
+        set -- "$@" "$argument"
+    done
+    # loongsmith puts the library, or a link to it, in one of these.
+    # shellcheck disable=SC2016 # they are for the loader
+    "$@" -rpath '$ORIGIN' -rpath '$ORIGIN/../lib'
+)
+
+link_shared "$@"
+[ -z "$is_library" ] && [ -f "$output" ] || exit 0
+
+# GCC's own path has the target's readelf, even when the build system has cleared the environment.
+dynamic=$(PATH=${COMPILER_PATH-}:$PATH LC_ALL=C readelf --wide --dynamic --dyn-syms "$output")
+libraries=$(printf '%s\n' "$dynamic" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p')
+if printf '%s\n' "$libraries" | grep -Fqx "$runtime"; then
+    others=$(printf '%s\n' "$libraries" | grep -Fvx "$runtime" | grep -Ev '^(ld[-.]|lib(c|m|dl|rt|pthread|atomic|gcc_s)\.so)' || true)
+    if [ -n "$others" ] || printf '%s\n' "$dynamic" | grep -Eq ' UND dlm?open(@|$)'; then exit 0; fi
+fi
+exec "$@"
