@@ -35,7 +35,7 @@ pub use loongsmith_archive::Limits;
 pub use loongsmith_elf::FileKind;
 pub use options::{Allowance, BadAllowance, Options, Target};
 pub use report::{FileReport, FunctionUse, Models, Needs, Report, Verdict};
-pub use rules::{ISA_ALLOWED, NOTHING_TO_AUDIT, RULES, SYSTEM_RULES, UNREADABLE};
+pub use rules::{ISA_ALLOWED, NEEDED_LIBRARY, NOTHING_TO_AUDIT, RULES, SYSTEM_RULES, UNREADABLE};
 
 /// Audits files, folders and archives. It always gives a report: what cannot be read is a finding in it.
 ///

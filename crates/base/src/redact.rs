@@ -2,7 +2,7 @@
 //!
 //! A URL parser will not do: the text holds any number of URLs, and people paste passwords into them unescaped.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 /// What stands for a hidden value.
 pub const HIDDEN: &str = "***";
@@ -11,10 +11,31 @@ pub const HIDDEN: &str = "***";
 const PUBLIC_PARAMETERS: [&str; 9] =
     ["arch", "download", "format", "raw", "ref", "ref_type", "sha", "tag", "version"];
 
+/// How the names of options, variables and query parameters end when their values are secret.
+const SECRET_ENDINGS: [&str; 14] = [
+    "token",
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "credential",
+    "credentials",
+    "signature",
+    "apikey",
+    "api_key",
+    "access_key",
+    "secret_key",
+    "license_key",
+    "licence_key",
+];
+
 /// `text` without the user names and passwords of its URLs, and with their query values hidden. An ssh user stays.
 pub fn text(text: &str) -> String {
     let text = without_userinfo(text);
-    replace(&text, urls(&text).into_iter().flat_map(|url| query_values(&text, url)), HIDDEN)
+    let parameters = urls(&text).into_iter().flat_map(|url| query(&text, url));
+    let values = parameters.filter(|(name, _)| !PUBLIC_PARAMETERS.contains(name)).map(|(_, value)| value);
+    let text = replace(&text, values, HIDDEN);
+    replace(&text, passwords_without_scheme(&text), HIDDEN)
 }
 
 /// `text` without the user names and passwords of its URLs, which still name the same files.
@@ -22,24 +43,101 @@ pub fn without_userinfo(text: &str) -> String {
     replace(text, urls(text).into_iter().filter_map(|url| userinfo(text, url)), "")
 }
 
-/// The passwords and tokens that [`text`] hides, for finding them where a tool repeats one outside its URL.
-pub fn secrets(text: &str) -> Vec<&str> {
-    let mut found = Vec::new();
-    for mut url in urls(text) {
-        if let Some(range) = userinfo(text, url.clone()) {
-            url.rest.start = range.end;
-            let userinfo = text[range].trim_end_matches('@');
-            match userinfo.split_once(':') {
-                // GitHub takes a token as the user name, with this password or none.
-                Some((token, "" | "x-oauth-basic")) => found.push(token),
-                Some((_, password)) => found.push(password),
-                None => found.push(userinfo),
+/// Whether an option or a variable of this name holds a password or a token.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase().replace('-', "_");
+    SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+fn is_secret_parameter(name: &str) -> bool {
+    is_secret_name(name) || ["key", "sig", "auth", "pass", "pwd", "jwt"].contains(&&*name.to_lowercase())
+}
+
+/// Values that are known to be secret, to be found where a tool repeats one outside its URL.
+#[derive(Debug, Default)]
+pub struct Secrets {
+    /// What stands for each. A short one comes with the characters around it, lest a plain word be taken for it.
+    replacements: BTreeMap<String, String>,
+}
+
+impl Secrets {
+    pub fn add(&mut self, secret: &str) {
+        self.add_between("", secret, "");
+    }
+
+    fn add_between(&mut self, before: &str, secret: &str, after: &str) {
+        // A script's `$TOKEN` or `{token}` is not the token.
+        if !secret.is_empty() && secret != HIDDEN && !secret.starts_with(['$', '{']) {
+            self.replacements.insert(format!("{before}{secret}{after}"), format!("{before}{HIDDEN}{after}"));
+        }
+    }
+
+    /// Adds the passwords and tokens of the URLs in `text`, and leaves out query values that may be anything.
+    pub fn add_urls(&mut self, text: &str) {
+        let mut add = |before: &str, secret: &str, after: &str| {
+            let is_word = secret.chars().all(|c| c.is_ascii_lowercase()) || secret.parse::<u32>().is_ok();
+            if secret.len() >= 16 || (secret.len() >= 6 && !is_word) {
+                self.add(secret);
+            } else {
+                self.add_between(before, secret, after);
+            }
+        };
+        for mut url in urls(text) {
+            if let Some(range) = userinfo(text, url.clone()) {
+                url.rest.start = range.end;
+                let userinfo = text[range].trim_end_matches('@');
+                match userinfo.split_once(':').unwrap_or((userinfo, "")) {
+                    // A token may stand as the user name, with this password or none.
+                    (user, "" | "x-oauth-basic") if user.len() >= 16 => add("", user, ""),
+                    (_, password) => add(":", password, "@"),
+                }
+            }
+            for (name, value) in query(text, url).into_iter().filter(|(name, _)| is_secret_parameter(name)) {
+                add(&format!("{name}="), &text[value], "");
             }
         }
-        found.extend(query_values(text, url).into_iter().map(|range| &text[range]));
     }
-    found.retain(|secret| !secret.is_empty() && *secret != HIDDEN);
-    found
+
+    /// Adds what [`Self::add_urls`] does, and the password of `user:password@host`.
+    pub fn add_location(&mut self, location: &str) {
+        self.add_urls(location);
+        for range in passwords_without_scheme(location) {
+            self.add_between(":", &location[range], "@");
+        }
+    }
+
+    /// `text` with these secrets hidden, and nothing else changed.
+    pub fn hide(&self, text: &str) -> String {
+        // In reverse order, a secret comes before any that it begins with.
+        let replacements = self.replacements.iter().rev();
+        replacements.fold(text.to_owned(), |text, (secret, shown)| text.replace(secret, shown))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.replacements.is_empty()
+    }
+
+    pub fn is_any_in(&self, bytes: &[u8]) -> bool {
+        self.replacements.keys().any(|secret| memchr::memmem::find(bytes, secret.as_bytes()).is_some())
+    }
+}
+
+/// The password of each `user:password@host`, as proxies and ssh destinations are written.
+fn passwords_without_scheme(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_separator = |c: char| c.is_whitespace() || "\"'`=,(".contains(c);
+    let words = text.split_inclusive(is_separator).scan(0, |end, word| {
+        *end += word.len();
+        Some((*end - word.len(), word))
+    });
+    words.filter_map(|(start, word)| {
+        let (userinfo, host) = word.rsplit_once('@')?;
+        let destination = userinfo.strip_prefix("ssh:");
+        let (user, password) = destination.unwrap_or(userinfo).split_once(':')?;
+        let is_login = user != "mailto" && !password.contains('/') && !user.contains('/');
+        let is_host = destination.is_some() || (starts_with_host(host) && !host.contains('_'));
+        let end = start + userinfo.len();
+        (is_login && is_host).then(|| end - password.len()..end)
+    })
 }
 
 fn replace(text: &str, ranges: impl Iterator<Item = Range<usize>>, with: &str) -> String {
@@ -111,7 +209,8 @@ fn userinfo(text: &str, url: Url) -> Option<Range<usize>> {
     Some(start..start + at + 1)
 }
 
-fn query_values(text: &str, url: Url) -> Vec<Range<usize>> {
+/// The name of each query parameter, and where its value is.
+fn query(text: &str, url: Url) -> Vec<(&str, Range<usize>)> {
     let rest = &text[url.rest.clone()];
     let Some((before, query)) = rest.split_once('?') else { return Vec::new() };
     // What ends the sentence or the list around a URL is no part of it.
@@ -120,8 +219,8 @@ fn query_values(text: &str, url: Url) -> Vec<Range<usize>> {
     for parameter in query.split(['&', ';']) {
         let (name, value) = parameter.split_once('=').unwrap_or((parameter, parameter));
         let end = start + parameter.len();
-        if !value.is_empty() && !PUBLIC_PARAMETERS.contains(&name) {
-            values.push(end - value.len()..end);
+        if !value.is_empty() {
+            values.push((name, end - value.len()..end));
         }
         start = end + 1;
     }
@@ -146,6 +245,8 @@ mod tests {
             ("git+https://me:SECRET@a.example/r.git@v1.0", "git+https://a.example/r.git@v1.0"),
             ("ssh://git:SECRET@a.example/r", "ssh://git@a.example/r"),
             ("http://a.example/?token=SECRET&format=tgz#top", "http://a.example/?token=***&format=tgz#top"),
+            ("--on ssh:me:SECRET@board", "--on ssh:me:***@board"),
+            ("proxy=me:SECRET@proxy.example:3128", "proxy=me:***@proxy.example:3128"),
             ("http://a.example/f?SECRET", "http://a.example/f?***"),
             ("http://a:b@a.example/,HTTP://me:SECRET@b.example/", "http://a.example/,HTTP://b.example/"),
             ("http://a.example/?k=SECRET,http://b.example/", "http://a.example/?k=***,http://b.example/"),
@@ -154,9 +255,21 @@ mod tests {
         ] {
             assert_eq!(text(given), shown);
             assert_eq!(text(shown), shown);
-            assert!(secrets(given).iter().any(|secret| secret.contains("SECRET")), "{given}");
-            assert_eq!(secrets(shown), [""; 0]);
         }
+    }
+
+    #[test]
+    fn a_known_secret_is_found_outside_its_url_and_a_plain_word_is_not() {
+        let mut secrets = Secrets::default();
+        secrets.add_urls("http://me:Hunter2@a.example/?id=3&private_token=test http://me:word@b.example/");
+        secrets.add_urls("http://$USER:$PASSWORD@a.example/?token={token} https://Alice1@a.example/");
+        secrets.add_location("me:other@proxy.example:3128");
+        assert_eq!(
+            secrets.hide("Hunter2, private_token=test, me:word@b, me:other@proxy"),
+            "***, private_token=***, me:***@b, me:***@proxy"
+        );
+        assert!(secrets.is_any_in(b"\xff\0Hunter2"));
+        assert!(!secrets.is_any_in(b"id=3 --target=test word other $PASSWORD {token} Alice1"));
     }
 
     #[test]
@@ -166,6 +279,7 @@ mod tests {
             "https://a.example:8080/@scope/p@1.0 http://localhost/m/@v/list http://mirror/@scope/p",
             "file:///home/me@corp.example/x",
             "see http://a.example, or write to me@a.example. Why? x=1",
+            "mailto:me@a.example pkg:deb/debian/x@1.2 a.c:memcpy@GLIBC_2.36",
             "://",
             "a://://://?",
         ] {

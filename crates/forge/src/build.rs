@@ -454,6 +454,7 @@ impl Forge {
             log::header(&format!("{title}\n{}", shell::join(words.iter().map(|word| redact::text(word))))),
         )?;
         let status = process::spawn(process::log_to(&mut sandbox.command(words)?, &log)?)?.wait()?;
+        crate::secrets::hide_in_log(plan, &log)?;
         if status.success() {
             return Ok(());
         }

@@ -6,23 +6,23 @@ use std::{
     time::{Duration, Instant},
 };
 
-use loongsmith_base::{Result, Sha256, files};
+use loongsmith_base::{Result, files, redact};
 use loongsmith_gpu_model::Simulation;
 use loongsmith_machine::{
     Job, JobResult, Machine, MachineConfig, MachineKind, Outcome, Target, Task, run_script,
 };
 use loongsmith_report::{Problem, UnknownName};
-use loongsmith_toolchain::{Mount, Sandbox, Toolchain};
+use loongsmith_toolchain::{Mount, Sandbox, Toolchain, wrappers};
 
 use crate::{
-    Built, Forge, Plan,
+    Forge, Plan,
     crashes::Crashes,
     environment::{self, Side},
-    inputs, log,
+    log,
     port::{Check, Name},
-    python,
-    results::{CheckResult, Excluded, Status, Tally},
-    sigill,
+    python, released_layout,
+    results::{CheckResult, Excluded, Failure, Setting, Status, Tally},
+    secrets, sigill,
 };
 
 const DEFAULT_TIMEOUT: u32 = 600;
@@ -120,22 +120,15 @@ impl Trial {
     }
 }
 
-/// What a result depends on: the very outputs, and all of the port's files.
-fn result_key(plan: &Plan, built: &Built) -> Sha256 {
-    inputs::digest(&(built.key(), &built.made.artifacts, plan.files.digest()))
-}
-
 impl Forge {
-    /// Runs the checks of a built port. Each result is handed to `report` as it comes, and kept for releases.
-    pub fn test(
+    /// Runs the checks of a built port. Each result is handed to `report` as it comes.
+    pub(crate) fn test(
         &self,
         plan: &Plan,
-        built: &Built,
         trial: &Trial,
         report: &mut dyn FnMut(&CheckResult) -> Result<()>,
     ) -> Result<Vec<CheckResult>> {
-        let dirs = self.workspace.port(&plan.name);
-        let _watch = crate::edits::Watch::overwrite_checks(&self.cache, &dirs)?;
+        let _watch = crate::edits::Watch::overwrite_checks(&self.cache, &self.workspace.port(&plan.name))?;
         self.copy_port_files(plan, &plan.files)?;
         let mut machines: BTreeMap<(Vec<String>, bool), Box<dyn Machine>> = BTreeMap::new();
         let mut results = Vec::new();
@@ -159,22 +152,9 @@ impl Forge {
             }
             let progress =
                 self.cache.step(format!("{}: check {} on {}", self.title(plan), check.name, trial.place()));
-            let place = Sha256::of(format!("{} {}", trial.place(), trial.target.name));
-            let record = dirs.results().join(format!("{}-{}.json", check.name, place.short()));
-            // A check that panics the kernel, or hangs until it is stopped, leaves no result. An earlier pass must not
-            // stand in for it, and an earlier failure must not be lost to it.
-            if files::read_json::<(Sha256, CheckResult)>(&record)
-                .is_some_and(|(_, old)| old.status != Status::Fail)
-            {
-                files::remove(&record)?;
-            }
             let mut result = self
                 .run_check(plan, &check, trial, &*machines[&kind], &check.name)
                 .map_err(|problem| problem.during(format!("check {}", check.name)))?;
-            // A result on a card that was broken on purpose says nothing of the port.
-            if trial.simulation.is_none_or(|simulation| simulation.faults.is_empty()) {
-                files::write_json(&record, &(result_key(plan, built), &result))?;
-            }
             progress.quietly();
             if sigill::ended(&result) {
                 let (again, took) = (
@@ -195,41 +175,6 @@ impl Forge {
             results.push(result);
         }
         Ok(results)
-    }
-
-    /// The names of the checks that this build has not yet passed in this trial.
-    pub fn checks_to_run(&self, plan: &Plan, built: &Built, trial: &Trial) -> Vec<String> {
-        let mut passed = self.recorded_results(plan, built);
-        passed.retain(|result| {
-            result.status == Status::Pass
-                && result.machine.name == trial.on.to_string()
-                && result.machine.simulated == trial.simulation.map(|simulation| simulation.to_string())
-                && result.target == trial.target.name
-        });
-        trial
-            .checks(plan)
-            .iter()
-            .map(|check| check.name.to_string())
-            .filter(|name| !passed.iter().any(|result| result.name == *name))
-            .collect()
-    }
-
-    /// The latest result of each check on each machine, for exactly this build.
-    pub(crate) fn recorded_results(&self, plan: &Plan, built: &Built) -> Vec<CheckResult> {
-        let entries = self.workspace.port(&plan.name).results().read_dir().into_iter().flatten().flatten();
-        let records = entries.filter_map(|entry| files::read_json::<(Sha256, CheckResult)>(&entry.path()));
-        let key = result_key(plan, built);
-        let mut results: Vec<_> =
-            records.filter(|(recorded, _)| *recorded == key).map(|(_, result)| result).collect();
-        results.sort_by_key(|result| {
-            (
-                result.machine.name.clone(),
-                result.machine.simulated.clone(),
-                result.target.clone(),
-                result.name.clone(),
-            )
-        });
-        results
     }
 
     fn run_check(
@@ -269,10 +214,10 @@ impl Forge {
         let mut failure = None;
         if let Some(setup) = self.set_up(plan, check, trial, &mounts, &own, &log)? {
             failure = match crashes.add(setup, &mut info) {
-                Outcome::Exited(0) => crashes.failure().map(|failure| format!("in `setup`, {failure}")),
-                Outcome::Exited(status) => Some(format!("in `setup`, {}", describe_status(status))),
-                Outcome::TimedOut => Some("`setup` did not end within two hours".to_owned()),
-            };
+                Outcome::Exited(0) => crashes.first().map(Failure::HiddenCrash),
+                Outcome::Exited(status) => Some(Failure::Status(status)),
+                Outcome::TimedOut => Some(Failure::TimedOut { seconds: SETUP_TIMEOUT.as_secs() }),
+            }.map(|failure| Failure::InSetup(failure.into()));
         }
         if failure.is_none() {
             let task = Task::Script { text: check.run.to_string(), dir: CHECK_DIR.into(), log: log.clone() };
@@ -290,24 +235,32 @@ impl Forge {
                     &plan.supplied_elsewhere,
                 )?;
             }
+            if plan.environment_script().is_none() {
+                released_layout::apply(&mut job, &self.workspace, &with_own(plan, &plan.run_depends))?;
+            }
             let slowness = if trial.on.kind() == "vm" { VM_SLOWNESS } else { 1 };
             let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * u64::from(slowness);
             job.timeout = Some(Duration::from_secs(seconds));
             failure = match crashes.add(machine.run(&job)?, &mut info) {
-                Outcome::Exited(0) => crashes.failure(),
-                Outcome::Exited(status) => Some(describe_status(status)),
-                Outcome::TimedOut => Some(format!("it did not end within {seconds} s")),
+                Outcome::Exited(0) => crashes.first().map(Failure::HiddenCrash),
+                Outcome::Exited(status) => Some(Failure::Status(status)),
+                Outcome::TimedOut => Some(Failure::TimedOut { seconds }),
             };
         }
+        secrets::hide_in_log(plan, &log)?;
         if failure.is_some() && files::is_full(&cache) {
             return Err(Problem::new("the disk is full").help("free some space and run the command again"));
         }
-        let (tests, unreadable) = match Tally::read(&cache.join("results"), "results") {
-            Ok(tests) => (tests, None),
-            Err(why) => (Tally::default(), Some(why)),
-        };
+        let (tests, unreadable) =
+            match Tally::read(&cache.join("results/results"), &secrets::secrets_of([plan])) {
+                Ok(tests) => (tests, None),
+                Err(why) => (Tally::default(), Some(why)),
+            };
         let failure =
             tests.failures().or(failure).or(unreadable).or_else(|| tests.shortfall(check.min_passed));
+        // An ssh destination may be a URL.
+        info.name = redact::text(&info.name);
+        info.limits = info.limits.iter().map(|limit| redact::text(&limit.to_string()).into()).collect();
         Ok(CheckResult {
             name: check.name.to_string(),
             status: if failure.is_some() {
@@ -317,6 +270,7 @@ impl Forge {
             } else {
                 Status::Pass
             },
+            setting: Setting::of(&info, &trial.target),
             machine: info,
             crashes,
             target: trial.target.name.clone(),
@@ -353,6 +307,8 @@ impl Forge {
         let mut sandbox = self.setup_sandbox(plan, &more, trial)?;
         sandbox.mounts.extend_from_slice(mounts);
         env.iter().for_each(|(name, value)| sandbox.set(name, value));
+        let rpaths = released_layout::test_link_flags(&self.workspace, &with_own(plan, &plan.run_depends));
+        sandbox.set(wrappers::LINK_FLAGS_VARIABLE, [&plan.link_flags[..], &rpaths].concat().join(" "));
         sandbox.dir = Some(PathBuf::from(CHECK_DIR));
         run_script(&self.cache, &self.toolchain(plan, &more)?, sandbox, script, log, Some(SETUP_TIMEOUT))
             .map(Some)
@@ -385,11 +341,4 @@ fn with_own(plan: &Plan, ports: &[Name]) -> Vec<Name> {
     [ports, std::slice::from_ref(&plan.name)].concat()
 }
 
-/// A script's status in words.
-pub fn describe_status(status: u8) -> String {
-    match status {
-        132 => "a program stopped with SIGILL: it uses an instruction that this CPU lacks".to_owned(),
-        139 => "a program stopped with SIGSEGV".to_owned(),
-        _ => format!("the script ended with status {status}"),
-    }
 }

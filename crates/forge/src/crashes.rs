@@ -54,12 +54,8 @@ impl Crashes {
         result.outcome
     }
 
-    /// Why a script that ended with status 0 has failed.
-    pub(crate) fn failure(&self) -> Option<String> {
-        let crash = self.unexpected.first()?;
-        Some(format!(
-            "{crash}, though the script ended with status 0; if that is on purpose, declare it in `expected-crashes`"
-        ))
+    pub(crate) fn first(&self) -> Option<Crash> {
+        self.unexpected.first().cloned()
     }
 
     /// Lines for the check's report.

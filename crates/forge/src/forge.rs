@@ -109,10 +109,18 @@ impl Forge {
         let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
         let linked: Vec<_> =
             plans.iter().filter(|plan| !plan.build_only).map(|plan| plan.name.clone()).collect();
+        // A program of the user's own gets the library path, as it does from the workspace's `env.sh`.
+        let is_of_port = !program.as_encoded_bytes().contains(&b'/')
+            && linked
+                .iter()
+                .any(|name| self.workspace.port(name).prefix().join("bin").join(&program).exists());
         let mut job = self.job(Task::Program { program, arguments }, &names, &linked);
         if let Some(interpreter) = self.interpreter(&names) {
             let supplied: Vec<_> = plans.iter().flat_map(|plan| plan.supplied_elsewhere.clone()).collect();
             self.add_python(&mut job, interpreter, &linked, &[], &supplied)?;
+        }
+        if is_of_port && plans.iter().all(|plan| plan.build_only || plan.environment_script().is_none()) {
+            crate::released_layout::apply(&mut job, &self.workspace, &linked)?;
         }
         job.env.extend(plans.iter().filter(|plan| !plan.build_only).flat_map(Plan::exported_for_user));
         job.timeout = timeout;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use loongsmith_audit::{
-    Allowance, FileReport, Gap, ISA_ALLOWED, NOTHING_TO_AUDIT, Options, Report, Verdict, audit,
+    Allowance, FileReport, Gap, ISA_ALLOWED, NOTHING_TO_AUDIT, Options, Report, UNREADABLE, Verdict, audit,
 };
 use loongsmith_base::{Result, Sha256};
 use loongsmith_machine::MOUNT_ROOT;
@@ -117,8 +117,13 @@ impl Gate<'_> {
     pub fn pass(&self) -> Result<Audited> {
         crate::python::wheels::check_profile(self.dir, self.artifacts, self.profile)?;
         let exempt = self.files(|kind| kind != Kind::Target && !(kind == Kind::Host && self.built_natively));
-        if let Some(hidden) = audit(&exempt, &self.options()).files.iter().find(|file| file.is_loongarch64())
-        {
+        let exempt = audit(&exempt, &self.options());
+        if let Some(unreadable) = exempt.all_findings().find(|finding| finding.is(&UNREADABLE)) {
+            return Err(Problem::failed(format!("the output `{}` cannot be read, so it may hide code", unreadable.path))
+                .note(&unreadable.message)
+                .help("install it whole, unencrypted and in a format that `loongsmith audit` reads, or leave it out"));
+        }
+        if let Some(hidden) = exempt.files.iter().find(|file| file.is_loongarch64()) {
             return Err(Problem::failed(format!(
                 "`{}` is LoongArch code, but its output's `kind` keeps it from the audit",
                 hidden.path

@@ -12,7 +12,7 @@ use loongsmith_report::listed;
 use crate::{
     Plan, fetch,
     port::{Inner, Input, Name, Origin, Source},
-    tree::{self, Content, Data, Tree},
+    tree::{Content, Data, Tree},
 };
 
 /// What names the revision of a folder that is not a git checkout.
@@ -95,7 +95,7 @@ impl Plan {
             }
             *revision = revision_of(&dir)?;
             unversioned.extend(part.clone().filter(|_| revision.is_none()));
-            self.folders.insert(at, Tree::read(&dir, |path| tree::is_not_source(&dir.join(path)))?);
+            self.folders.insert(at, self.port.read_source(&dir, &[])?);
         }
         let (top, all) = (top.display(), usize::MAX);
         if !absent.is_empty() {

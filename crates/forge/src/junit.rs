@@ -30,7 +30,8 @@ impl Junit {
     /// A suite with one case for the check as a whole, and one for each test that it reported or excluded.
     pub fn add(&mut self, port: &str, profile: &str, result: &CheckResult) {
         let tests = &result.tests;
-        let whole = match (result.status, &result.failure) {
+        let failure = result.failure.as_ref().map(ToString::to_string);
+        let whole = match (result.status, &failure) {
             (_, Some(failure)) => Verdict::Failure(failure, &result.output),
             (Status::Skipped, _) => Verdict::Skipped("nothing was checked"),
             _ => Verdict::Passed,

@@ -51,17 +51,8 @@ fn texts<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<String> {
 fn file_name(plan: &Plan, subject: &str) -> String {
     let number =
         |path: &PathBuf| path.strip_prefix("patches").ok()?.to_str()?.get(..4)?.parse::<usize>().ok();
-    // The plan may list a file that a killed run left, and that has since been taken back.
-    let exists = |path: &&PathBuf| {
-        matches!(plan.port.place, Place::Shipped(_)) || plan.port.base().join(path).exists()
-    };
-    let last = plan
-        .files
-        .0
-        .keys()
-        .filter(exists)
-        .filter_map(number)
-        .fold(plan.port.recipe.patches.len(), usize::max);
+    let present = plan.port.files().unwrap_or_default();
+    let last = present.0.keys().filter_map(number).fold(plan.port.recipe.patches.len(), usize::max);
     let words: Vec<_> =
         subject.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name: String = words.join("-").chars().take(MAX_NAME_LENGTH).collect();

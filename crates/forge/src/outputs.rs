@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use loongsmith_base::{Result, Sha256, files, shell};
-use loongsmith_report::Problem;
+use loongsmith_report::{Problem, listed};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -31,16 +31,16 @@ pub enum Body {
 
 /// The files and links below `dir`, by path.
 pub fn list(dir: &Path) -> Result<Vec<(String, Body)>> {
-    let mut listed = Vec::new();
+    let mut entries = Vec::new();
     for (path, content) in Tree::read(dir, |_| false)?.0 {
         let body = match content {
             Content::File { sha256, executable, .. } => Body::File { sha256, executable },
             Content::Link(target) => Body::Link { link: shell::text(&target)?.to_owned() },
             Content::Folder => continue,
         };
-        listed.push((shell::text(&path)?.to_owned(), body));
+        entries.push((shell::text(&path)?.to_owned(), body));
     }
-    Ok(listed)
+    Ok(entries)
 }
 
 /// Copies each `from` into the prefix, and lists the prefix.
@@ -51,7 +51,7 @@ pub fn collect(outputs: &[Output], dirs: &PortDirs) -> Result<Vec<Artifact>> {
             (tree::inside(&dirs.tree(), from)?, tree::inside(&prefix, output.path.text())?);
         if !original.exists() {
             return Err(Problem::failed(format!("the build did not make `{from}`"))
-                .help(format!("see what it made in `{}`, and mend `from`", dirs.tree().display())));
+                .help(format!("see what it made in `{}`, and fix `from`", dirs.tree().display())));
         }
         files::remove(&copy)?;
         fs_err::create_dir_all(copy.parent().unwrap_or(&prefix))?;
@@ -97,8 +97,7 @@ pub fn collect(outputs: &[Output], dirs: &PortDirs) -> Result<Vec<Artifact>> {
 }
 
 fn some_of(paths: &[String]) -> String {
-    let shown = paths.iter().take(5).map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ");
-    if paths.len() > 5 { format!("{shown} and {} more", paths.len() - 5) } else { shown }
+    listed(paths.iter().map(|path| format!("`{path}`")), 5)
 }
 
 /// A link may climb, but only at its start and no higher than the prefix: after another link, `..` could be anywhere.

@@ -220,6 +220,19 @@ impl Plan {
         request: &Request,
     ) -> Result<Self> {
         let mut plan = Self::without_folders(port, options, depends, request)?;
+        if let Some(file) = plan
+            .patches
+            .iter()
+            .filter_map(|patch| patch.file.as_ref())
+            .find(|file| plan.sum_of(file).is_none())
+        {
+            let present: Vec<_> = plan.files.0.keys().filter_map(|path| path.to_str()).collect();
+            let help =
+                loongsmith_report::closest(file, present).map(|near| format!("did you mean `{near}`?"));
+            return Err(Problem::new(format!("the patch `{file}` is not a file in {}", port.place))
+                .help(help.unwrap_or_else(|| format!("mend `file` in {RECIPE}"))));
+        }
+        plan.files = plan.port.named_files(&plan.files)?;
         for (at, source) in plan.sources.iter().enumerate() {
             if let Origin::Folder { path, exclude } = &source.origin {
                 plan.folders.insert(at, plan.port.folder(path, exclude)?);
@@ -279,7 +292,7 @@ impl Plan {
             .flat_map(|plan| &plan.port.recipe.packages)
             .map(|name| &**name)
             .filter(|name| name.ends_with(":loong64"));
-        let plan = Self {
+        Ok(Self {
             files: port.files()?,
             folders: BTreeMap::new(),
             profile,
@@ -318,20 +331,7 @@ impl Plan {
             steps,
             options,
             port: port.clone(),
-        };
-        if let Some(file) = plan
-            .patches
-            .iter()
-            .filter_map(|patch| patch.file.as_ref())
-            .find(|file| plan.sum_of(file).is_none())
-        {
-            let present: Vec<_> = plan.files.0.keys().filter_map(|path| path.to_str()).collect();
-            let help =
-                loongsmith_report::closest(file, present).map(|near| format!("did you mean `{near}`?"));
-            return Err(Problem::new(format!("the patch `{file}` is not a file in {}", port.place))
-                .help(help.unwrap_or_else(|| format!("mend `file` in {RECIPE}"))));
-        }
-        Ok(plan)
+        })
     }
 
     /// What it adds to each link of the ports that depend on it.

@@ -64,7 +64,7 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Local> {
             name: "emulator".to_owned(),
             cpu: format!("{}, -cpu {}", emulation.version, emulation.cpu),
             limits: limits(config, &emulation),
-            simulated: None,
+            ..MachineInfo::default()
         },
         mounts: vec![Mount::read_only(qemu, QEMU), Mount::read_only(dir, TOOLS)],
         env: vec![("QEMU_CPU", emulation.cpu.clone().into()), ("QEMU_LD_PREFIX", sysroot.into())],

@@ -36,6 +36,9 @@ pub struct MachineInfo {
     pub name: String,
     /// The CPU, real or emulated.
     pub cpu: String,
+    /// A real CPU's features, which may be more than the target's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub features: Option<Features>,
     /// Where the machine differs from the target, and so what a pass there does not show.
     pub limits: Vec<Limit>,
     /// The GPU that was a software model, with any faults that were switched on.

@@ -5,7 +5,9 @@ use std::{fmt, str::FromStr};
 use loongsmith_report::UnknownName;
 
 /// The old (vendor, glibc 2.28) or new (upstream) system ABI. Programs of one do not run in the other.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum World {
     #[default]

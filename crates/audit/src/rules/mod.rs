@@ -32,6 +32,7 @@ use loongsmith_report::Rule;
 
 pub use self::{
     isa_allowed::RULE as ISA_ALLOWED,
+    library::RULE as NEEDED_LIBRARY,
     nothing_to_audit::RULE as NOTHING_TO_AUDIT,
     unreadable::RULE as UNREADABLE,
     uses::{Uses, check_instructions},

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use loongsmith_forge::preview;
+use loongsmith_base::redact::{self, Secrets};
+use loongsmith_forge::{preview, secrets_of};
 use loongsmith_report::{ExitStatus, Problem};
 use serde_json::{Map, Value, json};
 
@@ -32,11 +33,27 @@ pub struct Args {
 pub struct Outcome {
     format: Format,
     fields: Map<String, Value>,
+    secrets: Secrets,
 }
 
 impl Outcome {
+    fn hide(&self, text: &str) -> String {
+        redact::text(&self.secrets.hide(text))
+    }
+
+    fn hide_in(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => Value::String(self.hide(&text)),
+            Value::Array(items) => items.into_iter().map(|item| self.hide_in(item)).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(key, item)| (self.hide(&key), self.hide_in(item))).collect()
+            }
+            other => other,
+        }
+    }
+
     pub fn text(&self, text: &str) -> Result<(), Problem> {
-        if self.format == Format::Text { output::text(text) } else { Ok(()) }
+        if self.format == Format::Text { output::text(&self.hide(text)) } else { Ok(()) }
     }
 
     /// Adds to the list of this name in the JSON.
@@ -72,11 +89,12 @@ impl Args {
     ) -> Status {
         let (mut statuses, mut results) = (Vec::new(), Vec::new());
         for session in sessions {
-            let mut outcome = Outcome { format: self.format, fields: Map::new() };
+            let mut outcome =
+                Outcome { format: self.format, fields: Map::new(), secrets: secrets_of(&session.plans) };
             let result =
                 if self.dry_run { dry_run(session, &mut outcome) } else { work(session, &mut outcome) };
             let status = result.unwrap_or_else(|problem| {
-                output::problem(&problem);
+                output::message(&outcome.hide(&format!("error: {problem}")));
                 outcome.set(
                     "error",
                     json!({ "message": problem.message, "notes": problem.notes, "help": problem.help }),
@@ -88,7 +106,7 @@ impl Args {
             outcome.set("workspace", json!(session.workspace.dir().to_string_lossy()));
             outcome.set("status", json!(self.word(status)));
             statuses.push(status);
-            results.push(outcome.fields);
+            results.push(outcome.hide_in(Value::Object(outcome.fields.clone())));
         }
         // A failure is a result, so it outranks an error.
         let worst = statuses.iter().copied().max_by_key(|&status| (status == ExitStatus::Failure, status));

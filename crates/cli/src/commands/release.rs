@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_forge::{Manifest, Trial, check_destination};
+use loongsmith_forge::{Manifest, check_destination, test_for_release};
 use loongsmith_report::{ExitStatus, Problem, counted, listed};
 use serde_json::json;
 
@@ -17,7 +17,7 @@ use crate::session::{MachineArgs, Session};
 pub struct Args {
     #[command(flatten)]
     common: profiles::Args,
-    /// A new or empty folder; with several profiles, each gets a folder in it
+    /// A new or empty directory; with several profiles, each gets a directory in it
     #[arg(long, short, value_name = "DIR")]
     out: PathBuf,
     #[command(flatten)]
@@ -50,12 +50,9 @@ pub fn run(args: &Args) -> Status {
 
 fn release(args: &Args, session: &Session, out: &Path, outcome: &mut Outcome) -> Status {
     let (forge, all) = build::build(session, outcome)?;
-    let trial = session.trial(&args.placing, &[]);
-    for (plan, built) in session.plans.iter().zip(&all).filter(|_| !args.skip_checks) {
-        let only = forge.checks_to_run(plan, built, &trial);
-        if !only.is_empty() {
-            test::run_checks(&forge, plan, built, &Trial { only, ..trial.clone() }, outcome)?;
-        }
+    if !args.skip_checks {
+        let trial = session.trial(&args.placing, &[]);
+        test_for_release(&forge, &session.plans, &all, &trial, &mut test::printer(outcome))?;
     }
     let manifest = forge.release(&session.plans, &all, out, args.carry)?;
     outcome.set("release", json!(out.to_string_lossy()));
@@ -67,9 +64,13 @@ fn release(args: &Args, session: &Session, out: &Path, outcome: &mut Outcome) ->
 fn describe(manifest: &Manifest, out: &Path) -> String {
     let (count, requires) = (counted(manifest.artifacts().count() as u64, "artifact"), &manifest.requires);
     let mut needs = vec![format!("the {} world", requires.world)];
-    needs.extend((!requires.features.is_empty()).then(|| format!("a CPU with {}", requires.features)));
+    if !requires.features.is_empty() {
+        needs.push(format!("a CPU with {}", requires.features));
+    }
     needs.extend(requires.glibc.map(|version| format!("glibc {version}")));
-    needs.extend((!requires.libraries.is_empty()).then(|| listed(&requires.libraries, 10)));
+    if !requires.libraries.is_empty() {
+        needs.push(listed(&requires.libraries, 10));
+    }
     let mut text = format!(
         "released {count} for {} in {}\n  needs {}\n",
         manifest.profile,
@@ -82,8 +83,17 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
         } else if !port.not_checked.is_empty() {
             text += &format!("  not checked: {} of {}\n", port.not_checked.join(", "), port.name);
         }
-        if let names @ [_, ..] = &port.only_simulated()[..] {
-            text += &format!("  passed only on a GPU model: {} of {}\n", names.join(", "), port.name);
+        for (names, place) in [
+            (port.only_on_other_cpus(manifest.profile()), "with other CPU features than the profile's"),
+            (port.only_simulated(manifest.profile()), "on a GPU model"),
+        ] {
+            if !names.is_empty() {
+                text += &format!("  passed only {place}: {} of {}\n", names.join(", "), port.name);
+            }
+        }
+        for check in &port.removed_checks {
+            let (name, machine) = (&check.name, &check.setting.machine);
+            text += &format!("  failed on {machine}, and was then removed: {name} of {}\n", port.name);
         }
     }
     text.extend(

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use loongsmith_base::files;
-use loongsmith_forge::{Built, CheckResult, Forge, Junit, Plan, Status as CheckStatus, Trial};
+use loongsmith_base::{files, redact};
+use loongsmith_forge::{CheckResult, Junit, Plan, TestSummary, Trial, secrets_of, test_ports};
 use loongsmith_report::{ExitStatus, Problem};
 use serde_json::json;
 
@@ -50,8 +50,12 @@ pub fn run(args: &Args) -> Status {
         .iter()
         .try_for_each(|session| session.trial(&args.placing, &args.check).validate(&session.plans))?;
     let status = args.common.for_each(&sessions, |session, outcome| {
-        test(session, &session.trial(&args.placing, &args.check), outcome, &mut junit)
-            .inspect_err(|problem| junit.add_error(session.workspace.profile.name, &problem.to_string()))
+        test(session, &session.trial(&args.placing, &args.check), outcome, &mut junit).inspect_err(
+            |problem| {
+                let message = redact::text(&secrets_of(&session.plans).hide(&problem.to_string()));
+                junit.add_error(session.workspace.profile.name, &message);
+            },
+        )
     })?;
     save(&junit)?;
     Ok(status)
@@ -59,45 +63,36 @@ pub fn run(args: &Args) -> Status {
 
 fn test(session: &Session, trial: &Trial, outcome: &mut Outcome, junit: &mut Junit) -> Status {
     let (forge, all) = build::build(session, outcome)?;
-    let mut statuses = Vec::new();
-    for (plan, built) in session.plans.iter().zip(&all).filter(|(plan, _)| plan.requested) {
-        for result in run_checks(&forge, plan, built, trial, outcome)? {
-            junit.add(&plan.name, plan.profile.name, &result);
-            statuses.push(result.status);
-        }
+    let summary = {
+        let mut show = printer(outcome);
+        test_ports(&forge, &session.plans, &all, trial, &mut |plan, result| {
+            junit.add(&plan.name, plan.profile.name, result);
+            show(plan, result)
+        })?
+    };
+    for plan in session.plans.iter().filter(|plan| plan.requested) {
         for (name, reason) in trial.left_out(plan) {
             junit.add_left_out(&plan.name, plan.profile.name, &name, reason);
             outcome.text(&format!("  not checked: {name}: {reason}\n"))?;
             outcome.push("not_checked", json!({ "port": plan.name, "name": name, "reason": reason }));
         }
     }
-    let count = |wanted| statuses.iter().filter(|status| **status == wanted).count();
-    let [passed, failed, skipped] = [CheckStatus::Pass, CheckStatus::Fail, CheckStatus::Skipped].map(count);
+    let TestSummary { passed, failed, skipped, .. } = summary;
     let skipped = if skipped == 0 { String::new() } else { format!(", {skipped} checked nothing") };
     outcome.text(&format!(
         "checks for {} on {}: {passed} passed, {failed} failed{skipped}\n",
         session.workspace.profile.name,
         trial.place()
     ))?;
-    match (passed, failed) {
-        (0, 0) => Err(Problem::new("every check skipped all of its tests, so nothing was checked")
-            .help("see why in the checks' logs")),
-        (_, 0) => Ok(ExitStatus::Success),
-        _ => Ok(ExitStatus::Failure),
-    }
+    summary.verdict().map(ExitStatus::success_if)
 }
 
-/// Runs one port's checks, and reports each as it ends.
-pub fn run_checks(
-    forge: &Forge,
-    plan: &Plan,
-    built: &Built,
-    trial: &Trial,
-    outcome: &mut Outcome,
-) -> Result<Vec<CheckResult>, Problem> {
-    let mut machine = None;
-    forge.test(plan, built, trial, &mut |result| {
-        if machine.replace(result.machine.clone()).as_ref() != Some(&result.machine) {
+/// Prints each result, under a heading for its port and machine.
+pub fn printer(outcome: &mut Outcome) -> impl FnMut(&Plan, &CheckResult) -> Result<(), Problem> {
+    let mut last = None;
+    move |plan, result| {
+        let heading = (plan.name.clone(), result.machine.clone());
+        if last.replace(heading.clone()) != Some(heading) {
             let limits: String =
                 result.machine.limits.iter().map(|limit| format!("  note: {limit}\n")).collect();
             outcome.text(&format!(
@@ -109,5 +104,5 @@ pub fn run_checks(
         entry["port"] = json!(plan.name);
         outcome.push("checks", entry);
         outcome.text(&result.to_string())
-    })
+    }
 }

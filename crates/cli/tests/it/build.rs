@@ -71,7 +71,8 @@ fn a_dependency_is_built_first_and_found_and_its_change_spreads() {
         "hello",
         &format!(
             "depends = ['../answer']\n{LOCAL_SOURCE}{}",
-            BUILD_HELLO.replace("['hello']", "['hello', 'LDLIBS=-lanswer']")
+            BUILD_HELLO
+                .replace("['hello']", "['hello', 'LDLIBS=-lanswer', 'LDFLAGS=-Wl,-rpath,\\$$ORIGIN/../lib']")
         ),
     );
     project.run("run --with ./hello -- hello").exits(42);

@@ -34,6 +34,8 @@ mod machines;
 mod patch_killed;
 mod project;
 mod release;
+mod release_contents;
+mod release_results;
 mod scan;
 mod server;
 mod sigill;

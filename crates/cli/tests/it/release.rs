@@ -1,6 +1,7 @@
 //! `release` and `verify`.
 
 use loongsmith_testkit::{Lab, debian_package};
+use serde_json::json;
 
 use crate::{project::Project, support::Ran};
 
@@ -71,6 +72,7 @@ print(JsonStrictValidator(SchemaVersion.V1_5).validate_str(open(\"sbom.json\").r
     };
     let sbom = project.read("out/records/sbom.cdx.json");
     assert_eq!(validate(&sbom), "None\n");
+    assert!(sbom.contains("\"serialNumber\": \"urn:uuid:"));
     assert_ne!(validate(&sbom.replace("SHA-256", "SHA256")), "None\n");
     assert!(
         sbom.contains(project.sum("out/bin/hello").as_str())
@@ -90,6 +92,13 @@ fn verify_names_each_kind_of_damage() {
         ("rm records/patches/hello/*; resum", "release-missing", "records/patches/hello/01-add.patch"),
         ("touch bin/extra; resum", "release-extra", "bin/extra"),
         ("mkfifo pipe", "release-extra", "pipe"),
+        ("mkdir -p records/ports/hello/empty", "release-extra", "records/ports/hello/empty"),
+        ("ln -s /etc/passwd bin/link", "release-extra", "bin/link"),
+        ("touch \"$(printf 'a\\377')\"", "release-extra", "a"),
+        ("chmod u+s bin/hello", "release-mode", "bin/hello"),
+        ("chmod g+s bin/hello", "release-mode", "bin/hello"),
+        ("chmod o+w bin", "release-mode", "bin"),
+        ("chmod +x records/ports/hello/port.toml", "release-mode", "records/ports/hello/port.toml"),
         ("chmod -x bin/hello", "release-mode", "bin/hello"),
         ("sed -i s/emulator/native/ *.json", "release-changed", MANIFEST),
         (r#"sed -i 's/"glibc": "[0-9.]*"/"glibc": "2.28"/' *.json; resum"#, "release-requires", MANIFEST),
@@ -108,6 +117,51 @@ fn verify_names_each_kind_of_damage() {
         .exits(2)
         .says("upgrade loongsmith");
     project.run("verify hello").exits(2).says("is not a release");
+}
+
+#[test]
+fn verify_checks_each_claim_of_the_manifest() {
+    let project = released();
+    let manifest = project.manifest("out");
+    let zeros = "0".repeat(64);
+    for (pointer, value, rule) in [
+        ("/schema", json!(2), "claim"),
+        ("/loongsmith", json!("9.9"), "sbom"),
+        ("/requires/world", json!("old"), "requires"),
+        ("/requires/loaders", json!([]), "requires"),
+        ("/requires/libraries", json!([]), "requires"),
+        ("/requires/features", json!([]), "requires"),
+        ("/carries_inputs", json!(true), "claim"),
+        ("/licences/found", json!({ "hello": ["records/licences/none"] }), "claim"),
+        ("/ports/0/version", json!("2.0"), "claim"),
+        ("/ports/0/licence", json!("GPL-2.0"), "claim"),
+        ("/ports/0/requested", json!(false), "claim"),
+        ("/ports/0/depends", json!(["zlib"]), "claim"),
+        ("/ports/0/options", json!({ "a": "b" }), "claim"),
+        ("/ports/0/sources/0/path", json!("other"), "claim"),
+        ("/ports/0/folders/0/sha256", json!(zeros), "sbom"),
+        ("/ports/0/patches", json!([]), "claim"),
+        ("/ports/0/patches/0/sha256", json!(zeros), "claim"),
+        ("/ports/0/compiler", json!("clang"), "sbom"),
+        ("/ports/0/flags", json!(["-O3"]), "claim"),
+        ("/ports/0/artifacts/0/kind", json!("data"), "audit"),
+        ("/ports/0/audit/files", json!({}), "claim"),
+        ("/ports/0/audit/runs_on", json!(["2K0300"]), "claim"),
+        ("/ports/0/audit/provides", json!(["libc.so.6"]), "requires"),
+        ("/ports/0/audit/settings/allow-unproven", json!("why not"), "claim"),
+        ("/ports/0/checks", json!([]), "claim"),
+        ("/ports/0/checks/0/status", json!("fail"), "claim"),
+        ("/ports/0/checks/0/target", json!("3A6000"), "claim"),
+        ("/ports/0/checks/0/machine/name", json!("native"), "claim"),
+    ] {
+        let mut forged = manifest.clone();
+        *forged.pointer_mut(pointer).unwrap() = value;
+        project.write("forged.json", forged.to_string());
+        let ran = verify_after(&project, &format!("cat ../forged.json >{MANIFEST}; resum"));
+        assert!(ran.stdout.contains(&format!("error[release-{rule}]")), "{pointer}: {ran:?}");
+        ran.exits(1);
+    }
+    project.run("verify out").exits(0).says("not checked: the manifest's word on how it was made");
 }
 
 #[test]

@@ -20,6 +20,7 @@ pub struct Listed {
     pub file: String,
     url: Url,
     pub is_yanked: bool,
+    pub requires_python: String,
 }
 
 /// A project's name as an index spells it.
@@ -52,7 +53,7 @@ fn list(cache: &Cache, config: &PipConfig, page: &Url) -> Result<Vec<Listed>> {
     {
         let listed = |entry: fs_err::DirEntry| {
             let url = Url::from_file_path(entry.path()).ok()?;
-            Some(Listed { file: entry.file_name().into_string().ok()?, url, is_yanked: false })
+            Some(Listed { file: entry.file_name().into_string().ok()?, url, is_yanked: false, requires_python: String::new() })
         };
         return Ok(fs_err::read_dir(dir)?.flatten().filter_map(listed).collect());
     }
@@ -128,7 +129,8 @@ fn links(html: &str, mut base: Url) -> Vec<Listed> {
             let name = url.path().rsplit('/').next().unwrap_or_default();
             let file = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
             if !file.contains('/') {
-                all.push(Listed { file, url, is_yanked: tag.contains("data-yanked") });
+                let requires_python = attribute(tag, "data-requires-python").unwrap_or_default();
+ all.push(Listed { file, url, is_yanked: tag.contains("data-yanked"), requires_python });
             }
         }
     }

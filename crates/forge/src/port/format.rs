@@ -29,6 +29,9 @@ pub struct Recipe {
     pub licence: Filled,
     #[serde(default, alias = "license-files")]
     pub licence_files: Vec<Pattern>,
+    /// Files that belong to the port or its local sources, although nothing else says so.
+    #[serde(default)]
+    pub files: Vec<Pattern>,
     #[serde(default)]
     pub depends: Vec<Filled>,
     #[serde(default)]

@@ -5,7 +5,9 @@ mod environment;
 mod format;
 mod ladder;
 mod meaning;
+mod named;
 mod parse;
+mod stray;
 mod values;
 
 use std::{
@@ -22,9 +24,12 @@ pub use format::{
     Pinned, Recipe, Requirement, Source, Step, SuppliedElsewhere,
 };
 pub use ladder::{Hardware, Ladder, PortRung};
+pub use named::is_licence;
 pub use parse::parse;
+pub use stray::holds_credentials;
 pub use values::{Filled, Inner, Name, Pattern};
 
+use self::stray::Strays;
 use crate::tree::{self, Content, Data, Tree};
 
 pub const RECIPE: &str = "port.toml";
@@ -53,6 +58,8 @@ impl fmt::Display for Place {
 pub struct Port {
     pub place: Place,
     pub recipe: Recipe,
+    /// The recipe as it was written.
+    pub(crate) text: String,
 }
 
 fn shipped_names() -> impl Iterator<Item = &'static str> {
@@ -94,11 +101,11 @@ impl Place {
     }
 
     pub fn load(self) -> Result<Port> {
-        let recipe = match &self {
+        let (text, path) = match &self {
             Self::Shipped(name) => {
                 let path = format!("{name}/{RECIPE}");
                 let bytes = SHIPPED.iter().find(|file| file.0 == path).map_or(&[][..], |file| file.2);
-                parse::parse(&String::from_utf8_lossy(bytes), &path)?
+                (String::from_utf8_lossy(bytes).into_owned(), path)
             }
             Self::Folder(dir) => {
                 let file = recipe_in(dir).unwrap_or_else(|| dir.join(RECIPE));
@@ -107,16 +114,24 @@ impl Place {
                     return Err(Problem::new(format!("`{}` is not a file", file.display()))
                         .help("replace it with the port's recipe"));
                 }
-                parse::parse(&files::read_text(&file, RECIPE_LIMIT)?, &file.to_string_lossy())?
+                (files::read_text(&file, RECIPE_LIMIT)?, file.to_string_lossy().into_owned())
             }
         };
-        Ok(Port { place: self, recipe })
+        Ok(Port { place: self, recipe: parse::parse(&text, &path)?, text })
     }
 }
 
 impl Port {
     pub fn shipped() -> Result<Vec<Self>> {
         shipped_names().map(|name| Place::Shipped(name).load()).collect()
+    }
+
+    /// The recipe's `url` and `git` values, and the defaults of its local options.
+    pub(crate) fn locations(&self) -> Vec<String> {
+        let strings = named::strings(&self.text).into_iter();
+        let urls = strings.filter(|(key, _)| key == "url" || key == "git").map(|(_, url)| url);
+        let local = self.recipe.options.values().map(toml::Spanned::get_ref).filter(|option| option.local);
+        urls.chain(local.map(|option| option.default.0.clone())).collect()
     }
 
     /// What a relative path in the recipe starts from.
@@ -134,12 +149,26 @@ impl Port {
             return Err(Problem::new(format!("the source folder `{}` does not exist", dir.display()))
                 .help(format!("mend `path` in {RECIPE}: it is relative to the port's folder")));
         }
-        Tree::read(&dir, |path| {
-            tree::is_not_source(&dir.join(path)) || exclude.iter().any(|pattern| pattern.matches(path))
-        })
+        self.read_source(&dir, exclude)
     }
 
-    /// The port's own files, without any source folder among them.
+    /// The files of a directory of the user's that is built from.
+    pub(crate) fn read_source(&self, dir: &Path, exclude: &[Pattern]) -> Result<Tree> {
+        let is_in = |patterns: &[Pattern], path: &Path| patterns.iter().any(|pattern| pattern.matches(path));
+        let all = Tree::read(dir, |path| tree::is_not_source(&dir.join(path)) || is_in(exclude, path))?;
+        let strays = Strays::of(dir, self.base().starts_with(fs_err::canonicalize(dir)?))?;
+        Ok(all.filtered(|path| is_in(&self.recipe.files, path) || !strays.contains(path, Path::new(""))))
+    }
+
+    /// The part of [`Self::files`] that the recipe names.
+    pub(crate) fn named_files(&self, all: &Tree) -> Result<Tree> {
+        let Place::Folder(dir) = &self.place else { return Ok(all.clone()) };
+        let file = recipe_in(dir).unwrap_or_default();
+        let name = Path::new(file.file_name().unwrap_or_default());
+        named::select(all, &self.recipe, name, &self.text, &Strays::of(dir, true)?)
+    }
+
+    /// All files in the port's directory, without any source directory among them.
     pub(crate) fn files(&self) -> Result<Tree> {
         let dir = match &self.place {
             Place::Folder(dir) => dir,

@@ -3,78 +3,99 @@
 use std::path::Path;
 
 use loongsmith_audit::{SYSTEM_RULES, Verdict, audit};
-use loongsmith_report::{Finding, Severity};
-use loongsmith_target::Cpu;
+use loongsmith_base::Result;
+use loongsmith_report::{Finding, Problem, Severity};
+use loongsmith_target::{Cpu, Model};
+use loongsmith_toolchain::host;
 
-use super::{Release, Verification, verify::error};
+use super::{
+    libraries,
+    manifest::Release,
+    verification::{Gap, Verification, error},
+};
 use crate::port::Kind;
 
-impl Release {
-    /// `cpu` is `None` on a machine of another architecture. `root` is the system's root folder.
-    pub fn verify_here(
-        &self,
-        cpu: Option<&Cpu>,
-        root: &Path,
-        page_size: u64,
-        verification: &mut Verification,
-    ) {
-        let Some(cpu) = cpu else {
-            let finding = error(
-                "here-cpu",
-                "",
-                format!("this machine is {}, and the release is for LoongArch64", std::env::consts::ARCH),
-            );
-            return verification.findings.push(
-                finding
-                    .help("run this on the LoongArch machine, or describe it with `--cpu` and `--sysroot`"),
-            );
-        };
-        let chip = cpu.name.as_deref().unwrap_or("CPU");
-        // The manifest could understate what the profile needs.
-        let needed = self.manifest.requires.features.with(self.manifest.profile().features);
-        let lacking = needed.without(cpu.features);
-        let finding = error(
-            "here-cpu",
-            "",
-            format!("the {chip} is not known to have {lacking}, which {} needs", self.manifest.profile),
-        )
-        .help(format!("use a release for {}", cpu.profile().name));
-        verification.add(
-            Vec::from_iter((!lacking.is_empty()).then_some(finding)),
-            format!("the {chip} has every feature of {}", self.manifest.profile),
-        );
+/// What Loongson's systems have.
+const USUAL_PAGE_SIZE: u64 = 16 << 10;
 
-        // All ports at once, since one may need another's libraries.
-        let artifacts: Vec<_> = self.manifest.artifacts().cloned().collect();
-        let Some(port) = self.manifest.shipped().next() else { return };
-        let gate = self.manifest.gate(&self.dir, port, &artifacts);
-        let mut options = gate.options();
-        options.target.features = cpu.features.with(needed);
-        (options.sysroot, options.page_size) = (Some(root.to_owned()), page_size);
-        options.allowances.clear();
-        let report = audit(gate.files(|kind| kind == Kind::Target), &options);
-        // The artifacts' own instructions have been audited under their ports' settings.
-        let about_system = |finding: &Finding| SYSTEM_RULES.iter().any(|rule| finding.is(rule));
-        let files = report.files.iter().flat_map(|file| {
-            file.findings.iter().filter(|finding| file.needed_by.is_some() || about_system(finding))
-        });
-        let errors = files
-            .chain(report.findings.iter().filter(|finding| about_system(finding)))
-            .filter(|finding| finding.severity == Severity::Error);
-        verification.add(
-            errors.cloned().collect(),
-            "the system has the loader, libraries and symbol versions that the release needs".to_owned(),
-        );
-        let doubtful =
-            report.files.iter().filter(|file| file.needed_by.is_some() && file.verdict == Verdict::Unproven);
-        verification.not_checked.extend(
-            doubtful.map(|file| format!("the instructions of the system's `{}` are unproven", file.path)),
-        );
-        if self.manifest.requires.loaders.is_empty() && self.manifest.requires.libraries.is_empty() {
-            verification.not_checked.push(format!(
-                "whether the kernel is of the {} world: the release needs no loader or library",
-                self.manifest.world
-            ));
+/// The machine to judge a release for. What is not given is this machine's.
+pub struct System<'a> {
+    pub cpu: Option<&'static Model>,
+    /// The system's root directory.
+    pub sysroot: Option<&'a Path>,
+}
+
+pub fn check(
+    release: &Release,
+    system: &System,
+    has_script: bool,
+    verification: &mut Verification,
+) -> Result<()> {
+    let cpu: Cpu = match system.cpu {
+        Some(model) => model.into(),
+        None if host::IS_LOONGARCH => host::cpu()?,
+        None => {
+            let message =
+                format!("this machine is {}, and the release is for LoongArch64", std::env::consts::ARCH);
+            let help = "run this on the LoongArch machine, or describe it with `--cpu` and `--sysroot`";
+            verification.findings.push(error("here-cpu", "", message).help(help));
+            return Ok(());
         }
+    };
+    let (root, page_size) = match system.sysroot {
+        Some(root) => (fs_err::read_dir(root).map(|_| root)?, USUAL_PAGE_SIZE),
+        None if host::IS_LOONGARCH => (Path::new("/"), host::page_size()),
+        None => {
+            return Err(Problem::new(
+                "`--cpu` names the chip, but this machine's system is not for LoongArch",
+            )
+            .help("name a copy of the system's root directory with `--sysroot`"));
+        }
+    };
+    let (manifest, chip) = (&release.manifest, cpu.name.as_deref().unwrap_or("CPU"));
+    // The manifest could understate what the profile needs.
+    let needed = manifest.requires.features.with(manifest.profile().features);
+    let lacking = needed.without(cpu.features);
+    if lacking.is_empty() {
+        verification.checked.push(format!("the {chip} has every feature of {}", manifest.profile));
+    } else {
+        let message = format!("the {chip} is not known to have {lacking}, which {} needs", manifest.profile);
+        let help = format!("use a release for {}", cpu.profile().name);
+        verification.findings.push(error("here-cpu", "", message).help(help));
     }
+
+    // All ports at once, since one may need another's libraries.
+    let artifacts: Vec<_> = manifest.artifacts().cloned().collect();
+    let Some(port) = manifest.shipped().next() else { return Ok(()) };
+    let gate = manifest.gate(&release.dir, port, &artifacts);
+    let mut options = gate.options();
+    options.target.features = cpu.features.with(needed);
+    (options.sysroot, options.page_size) = (Some(root.to_owned()), page_size);
+    options.allowances.clear();
+    let report = audit(gate.files(|kind| kind == Kind::Target), &options);
+    // The artifacts' own instructions have been audited under their ports' settings.
+    let about_system = |finding: &Finding| SYSTEM_RULES.iter().any(|rule| finding.is(rule));
+    let files = report.files.iter().flat_map(|file| {
+        file.findings.iter().filter(|finding| file.needed_by.is_some() || about_system(finding))
+    });
+    let errors = files
+        .chain(report.findings.iter().filter(|finding| about_system(finding)))
+        .filter(|finding| finding.severity == Severity::Error);
+    let mut errors: Vec<_> = errors.cloned().collect();
+    if errors.is_empty() {
+        errors = libraries::check(release, Some(root), has_script);
+    }
+    verification.add(
+        errors,
+        "the system has the loader, libraries and symbol versions that the release needs".to_owned(),
+    );
+    for file in
+        report.files.iter().filter(|file| file.needed_by.is_some() && file.verdict == Verdict::Unproven)
+    {
+        verification.not_checked.push(Gap::UnprovenSystemLibrary(file.path.clone()));
+    }
+    if manifest.requires.loaders.is_empty() && manifest.requires.libraries.is_empty() {
+        verification.not_checked.push(Gap::KernelWorld(manifest.world));
+    }
+    Ok(())
 }

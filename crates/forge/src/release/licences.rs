@@ -6,21 +6,14 @@ use loongsmith_base::{Result, files};
 use loongsmith_toolchain::{Package, Toolchain};
 
 use super::manifest::Licences;
-use crate::{Plan, archive, port::Origin, tree};
+use crate::{
+    Plan, archive,
+    port::{Origin, is_licence},
+    tree,
+};
 
-const FOLDER: &str = "records/licences";
+pub const DIRECTORY: &str = "records/licences";
 const COMMON: &str = "/usr/share/common-licenses/";
-
-fn is_licence(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let is_code = [".c", ".cc", ".cpp", ".h", ".go", ".py", ".rs", ".sh", ".js", ".cmake"]
-        .iter()
-        .any(|ending| name.ends_with(ending));
-    let is_named = ["licence", "license", "copying", "copyright", "notice", "unlicense"]
-        .iter()
-        .any(|start| name.starts_with(start));
-    !is_code && (is_named || path.starts_with("LICENSES"))
-}
 
 /// The paths of the files below `dir` that are wanted. A link counts if it stays inside.
 fn texts(dir: &Path, wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
@@ -48,7 +41,7 @@ impl Gatherer<'_> {
             self.licences.missing.push(what.clone());
         }
         for (original, name) in files {
-            let name = Path::new(FOLDER).join(name);
+            let name = Path::new(DIRECTORY).join(name);
             files::write(&self.release.join(&name), fs_err::read(original)?)?;
             let (list, name) =
                 (self.licences.found.entry(what.clone()).or_default(), name.to_string_lossy().into_owned());

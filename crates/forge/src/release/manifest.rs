@@ -1,26 +1,52 @@
 //! A release's manifest, format 1. `docs/releases.md` is its reference.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use loongsmith_base::{Result, Sha256, files};
-use loongsmith_machine::MachineInfo;
 use loongsmith_report::Problem;
 use loongsmith_target::{Profile, World};
 use loongsmith_toolchain::PackageSet;
 use serde::{Deserialize, Serialize};
 
+use super::{sums, verification::GET_AGAIN};
 use crate::{
-    Audited, CheckResult, Launcher, MANIFEST, Requires, Status,
-    crashes::DeclaredCrash,
+    Audited, Launcher, MANIFEST, Requires, Status,
     fetch::Download,
     gate::Gate,
     outputs::{Artifact, Body, stays_inside},
     port::{Inner, Name},
-    results::Excluded,
+    results::{CheckRecord, FailedCheck},
 };
 
 pub const FORMAT: u64 = 1;
-const SIZE_LIMIT: u64 = 256 << 20;
+pub const MAX_SIZE: u64 = 256 << 20;
+/// The directory of all that is not an artifact, the manifest or the checksums.
+pub const RECORDS: &str = "records";
+pub const PORTS: &str = "records/ports";
+pub const INPUTS: &str = "records/inputs";
+
+/// A directory whose manifest has been read.
+pub struct Release {
+    pub(super) dir: PathBuf,
+    pub manifest: Manifest,
+}
+
+impl Release {
+    pub fn open(dir: &Path) -> Result<Self> {
+        if dir.join(MANIFEST).symlink_metadata().is_ok() {
+            return Ok(Self { manifest: Manifest::read(dir)?, dir: fs_err::canonicalize(dir)? });
+        }
+        Err(if dir.join(sums::FILE).exists() && dir.join(RECORDS).exists() {
+            Problem::failed(format!("`{}` is missing", dir.join(MANIFEST).display())).help(GET_AGAIN)
+        } else {
+            Problem::new(format!("`{}` is not a release: there is no `{MANIFEST}` in it", dir.display()))
+                .help("name the directory that `loongsmith release` wrote; with several profiles, one of those in it")
+        })
+    }
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Manifest {
@@ -40,6 +66,9 @@ pub struct Manifest {
     pub carries_inputs: bool,
     /// Every file under `records`.
     pub records: BTreeMap<String, Sha256>,
+    /// Those of `records` that are executable. Early manifests do not say.
+    #[serde(default)]
+    pub executable_records: Option<BTreeSet<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -85,8 +114,11 @@ pub struct PortRecord {
     pub artifacts: Vec<Artifact>,
     pub audit: Audited,
     pub checks: Vec<CheckRecord>,
-    /// The port's checks that ran on no machine, or skipped all of their tests.
+    /// The port's checks that passed nowhere with the profile's CPU features.
     pub not_checked: Vec<String>,
+    /// Checks that these artifacts failed, and that the port no longer has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed_checks: Vec<FailedCheck>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -97,50 +129,34 @@ pub struct PatchRecord {
     pub file: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct CheckRecord {
-    pub name: String,
-    pub status: Status,
-    pub machine: MachineInfo,
-    pub target: String,
-    pub passed: usize,
-    pub skipped: usize,
-    /// Tries beyond the first, by test.
-    pub retried: BTreeMap<String, usize>,
-    pub excluded: Vec<Excluded>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub expected_crashes: Vec<DeclaredCrash>,
-}
-
 impl PortRecord {
+    pub fn shipped_artifacts(&self) -> &[Artifact] {
+        if self.build_only { &[] } else { &self.artifacts }
+    }
+
     /// The checks that passed only where the GPU was a model.
-    pub fn only_simulated(&self) -> Vec<&str> {
-        let passed = || self.checks.iter().filter(|check| check.status == Status::Pass);
-        let is_real =
-            |name: &str| passed().any(|check| check.name == name && check.machine.simulated.is_none());
-        let mut names: Vec<_> = passed().map(|check| &*check.name).filter(|name| !is_real(name)).collect();
-        names.sort_unstable();
-        names.dedup();
-        names
+    pub fn only_simulated(&self, profile: &Profile) -> Vec<String> {
+        let passes = self.checks.iter().filter(|check| check.is_pass_for(profile));
+        passed_only(passes, |check| check.machine.simulated.is_some())
+    }
+
+    /// The checks that passed only with other CPU features than the profile's.
+    pub fn only_on_other_cpus(&self, profile: &Profile) -> Vec<String> {
+        let passes = self.checks.iter().filter(|check| check.status == Status::Pass);
+        passed_only(passes, |check| !check.is_pass_for(profile))
     }
 }
 
-impl From<CheckResult> for CheckRecord {
-    fn from(result: CheckResult) -> Self {
-        let CheckResult { name, status, machine, target, tests, excluded, crashes, .. } = result;
-        let (passed, skipped) = (tests.passed.len(), tests.skipped.len());
-        Self {
-            name,
-            status,
-            machine,
-            target,
-            passed,
-            skipped,
-            retried: tests.retried,
-            excluded,
-            expected_crashes: crashes.expected,
-        }
+/// The checks all of whose passes are weak.
+fn passed_only<'a>(
+    passes: impl Iterator<Item = &'a CheckRecord>,
+    is_weak: impl Fn(&CheckRecord) -> bool,
+) -> Vec<String> {
+    let mut all_weak = BTreeMap::new();
+    for check in passes {
+        *all_weak.entry(&check.name).or_insert(true) &= is_weak(check);
     }
+    all_weak.into_iter().filter(|(_, is_weak)| *is_weak).map(|(name, _)| name.clone()).collect()
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -159,7 +175,7 @@ impl Manifest {
         if !file.is_file() {
             return Err(damaged(&"it is not a file"));
         }
-        let text = files::read_text(&file, SIZE_LIMIT)?;
+        let text = files::read_text(&file, MAX_SIZE)?;
         #[derive(Deserialize)]
         struct Version {
             format: u64,

@@ -2,19 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_base::{Result, Sha256, files};
+use loongsmith_base::{Result, Sha256, files, redact};
 use loongsmith_report::Problem;
 
 use super::{
-    PORTS,
     licences::Gatherer,
-    manifest::{PatchRecord, PortRecord},
+    manifest::{PORTS, PatchRecord, PortRecord},
     sbom::Crate,
 };
 use crate::{
-    Built, Forge, Plan, Status, archive,
+    Built, Forge, Plan, archive,
     fetch::{Download, crates, modules},
-    port::Origin,
+    history::History,
+    port::{Origin, RECIPE, holds_credentials},
+    secrets_of, testing,
     tree::Tree,
 };
 
@@ -30,29 +31,54 @@ impl Plan {
     fn shown_files(&self) -> Tree {
         let own: Vec<_> = self.folders.iter().filter(|(at, _)| self.is_own_folder(**at)).collect();
         let in_source = |path: &Path| own.iter().any(|(_, folder)| folder.0.contains_key(path));
-        self.files
-            .filtered(|path| path.as_os_str().eq_ignore_ascii_case(crate::port::RECIPE) || !in_source(path))
+        self.files.filtered(|path| path.as_os_str().eq_ignore_ascii_case(RECIPE) || !in_source(path))
     }
+}
+
+/// Writes the port's files without the passwords and tokens in them.
+fn write_port_files(plan: &Plan, dir: &Path) -> Result<()> {
+    let (shown, recipe) = (plan.shown_files(), &plan.port.recipe);
+    shown.write(dir)?;
+    for path in shown.0.keys() {
+        if holds_credentials(path) && !recipe.files.iter().any(|pattern| pattern.matches(path)) {
+            return Err(Problem::failed(format!(
+                "{} reads `{}`, which may hold passwords and would be published with its records",
+                plan.name,
+                path.display()
+            ))
+            .help(
+                "pass secrets in a `local` option; if the file holds none, name it in `files` in port.toml",
+            ));
+        }
+        // A patch is known by its checksum.
+        let is_patch =
+            recipe.patches.iter().any(|patch| patch.get_ref().file.as_deref().map(Path::new) == Some(path));
+        let Some(text) = shown.file(path)?.and_then(|(bytes, _)| String::from_utf8(bytes).ok()) else {
+            continue;
+        };
+        let mut secrets = secrets_of([plan]);
+        secrets.add_urls(&text);
+        let mut public = secrets.hide(&text);
+        if path.as_os_str().eq_ignore_ascii_case(RECIPE) {
+            // These URLs only say where things are, so hiding all that might be a token changes no build.
+            for location in plan.port.locations() {
+                public = public.replace(&secrets.hide(&location), &redact::text(&location));
+            }
+        }
+        if public != text && !is_patch {
+            fs_err::write(dir.join(path), public)?;
+        }
+    }
+    Ok(())
 }
 
 impl Forge {
     /// Writes the port's folder and patches into `release`, and describes the port.
     pub(super) fn record(&self, plan: &Plan, built: &Built, release: &Path) -> Result<PortRecord> {
-        let results = self.recorded_results(plan, built);
-        if let Some(failed) = results.iter().find(|result| result.status == Status::Fail) {
-            return Err(Problem::failed(format!(
-                "the check {} of {} failed on {} for {}",
-                failed.name, plan.name, failed.machine.name, failed.target
-            ))
-            .note(failed.failure.clone().unwrap_or_default())
-            .help(format!(
-                "nothing was released; mend it, and run `loongsmith test --on {}{}` until it passes",
-                failed.machine.name,
-                failed.machine.simulated.as_ref().map(|gpu| format!(" --simulate {gpu}")).unwrap_or_default()
-            )));
-        }
+        let history = History::of(&self.cache, &self.workspace, plan, built);
+        let (removed_checks, results) = (testing::refuse_failures(plan, &history)?, history.completed());
         let has_passed = |name: &String| {
-            results.iter().any(|result| result.name == *name && result.status == Status::Pass)
+            results.iter().any(|result| result.name == *name && result.is_pass_for(plan.profile))
         };
         let not_checked = plan
             .port
@@ -63,7 +89,9 @@ impl Forge {
             .filter(|name| !has_passed(name))
             .collect();
 
-        plan.shown_files().write(&release.join(PORTS).join(&plan.name))?;
+        let secrets = secrets_of([plan]);
+        let hide = |text: &str| redact::text(&secrets.hide(text));
+        write_port_files(plan, &release.join(PORTS).join(&plan.name))?;
         let mut patches = Vec::new();
         for (at, (name, sha256)) in built.made.patches.iter().enumerate() {
             let file = format!(
@@ -94,7 +122,7 @@ impl Forge {
             requested: plan.requested,
             build_only: plan.build_only,
             depends: plan.depends.clone(),
-            options: plan.options.clone(),
+            options: plan.options.iter().map(|(name, value)| (name.clone(), hide(value))).collect(),
             hash: built.key(),
             sources: plan.sources.iter().map(|source| serde_json::json!(source)).collect(),
             patches,
@@ -109,10 +137,16 @@ impl Forge {
             supplied_elsewhere: plan.port.recipe.supplied_elsewhere.clone(),
             absent_extensions: plan.steps.iter().flat_map(|step| step.absent.clone()).collect(),
             flags: plan.flags.iter().map(ToString::to_string).collect(),
-            flags_passed: built.made.flags_passed.clone(),
+            flags_passed: built
+                .made
+                .flags_passed
+                .iter()
+                .map(|(flags, count)| (hide(flags), *count))
+                .collect(),
             artifacts: built.made.artifacts.clone(),
             audit: built.audit.clone(),
-            checks: results.into_iter().map(Into::into).collect(),
+            checks: results,
+            removed_checks,
             not_checked,
         })
     }

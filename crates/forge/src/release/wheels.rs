@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use loongsmith_report::{Finding, Severity, counted, listed};
+use loongsmith_report::{Finding, Severity, counted};
 use loongsmith_wheel::{Python, Wheel, faults};
 
-use super::manifest::Manifest;
+use super::{manifest::{Manifest, Release}, verification::{Gap, Verification}};
 use crate::{
     port::Kind,
     python::{interpreter, wheels},
@@ -13,21 +13,11 @@ use crate::{
 
 const RULE: &str = "release-wheels";
 
-#[derive(Default)]
-pub struct WheelReport {
-    pub findings: Vec<Finding>,
-    pub checked: Vec<String>,
-    pub not_checked: Vec<String>,
-}
-
-pub fn verify(dir: &Path, manifest: &Manifest) -> WheelReport {
-    let mut report = WheelReport::default();
+pub fn check(release: &Release, report: &mut Verification) {
+    let Release { dir, manifest } = release;
     for port in manifest.shipped() {
         for absent in &port.absent_extensions {
-            let (name, extension, reason) = (&port.name, &absent.extension, &absent.reason);
-            report
-                .not_checked
-                .push(format!("{name} declares that its wheel may lack `{extension}`: {reason}"));
+            report.not_checked.push(Gap::AbsentExtension(port.name.clone(), absent.clone()));
         }
     }
     let artifacts = manifest.artifacts().filter(|artifact| artifact.kind != Kind::Host);
@@ -37,7 +27,7 @@ pub fn verify(dir: &Path, manifest: &Manifest) -> WheelReport {
         .collect();
     let (nested, top): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.contains('/'));
     if !nested.is_empty() {
-        report.not_checked.push(format!("what wheels below the top directory need: {}", listed(nested, 5)));
+        report.not_checked.push(Gap::NestedWheels(nested.into_iter().cloned().collect()));
     }
     let mut all = Vec::new();
     for path in top {
@@ -55,10 +45,9 @@ pub fn verify(dir: &Path, manifest: &Manifest) -> WheelReport {
         };
         let own: Vec<_> = all.iter().filter(|wheel| !is_for_another(wheel)).cloned().collect();
         if !own.is_empty() {
-            verify_for(python, &own, manifest, &mut report);
+            verify_for(python, &own, manifest, report);
         }
     }
-    report
 }
 
 /// The interpreters that built the release; failing that, those that its tags name, or the default one.
@@ -74,13 +63,13 @@ fn pythons(manifest: &Manifest, wheels: &[Wheel]) -> BTreeSet<Python> {
     pythons
 }
 
-fn verify_for(python: Python, wheels: &[Wheel], manifest: &Manifest, report: &mut WheelReport) {
+fn verify_for(python: Python, wheels: &[Wheel], manifest: &Manifest, report: &mut Verification) {
     let supplied: Vec<_> = manifest.shipped().flat_map(|port| port.supplied_elsewhere.clone()).collect();
     let found = faults(("", &[]), wheels, python);
     for fault in &found {
         match wheels::excuse(fault, &supplied) {
             Some(entry) => {
-                report.not_checked.push(format!("{fault}; it is supplied elsewhere: {}", entry.reason))
+                report.not_checked.push(Gap::SuppliedElsewhere { fault: fault.to_string(), reason: entry.reason.to_string() })
             }
             None => report.findings.push(
                 Finding::new(RULE, Severity::Error, fault.to_string())
@@ -98,7 +87,7 @@ fn verify_for(python: Python, wheels: &[Wheel], manifest: &Manifest, report: &mu
     if report.findings.is_empty() {
         for fault in faults(("", &[]), wheels, python.first_release()) {
             if wheels::excuse(&fault, &supplied).is_none() {
-                report.not_checked.push(format!("early releases of Python {python}: on {python}.0, {fault}"));
+                report.not_checked.push(Gap::EarlyPython { python, fault: fault.to_string() });
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Putting a release together beside its destination, and moving it there in one step.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -13,15 +13,15 @@ use loongsmith_base::{
 use loongsmith_report::Problem;
 
 use super::{
-    INPUTS, RECORDS, Release,
     licences::Gatherer,
-    manifest::{FORMAT, Manifest},
+    manifest::{FORMAT, INPUTS, Manifest, RECORDS, Release},
     sbom, sums,
+    verify::{Inspection, inspect},
 };
 use crate::{
     Built, Forge, MANIFEST, Plan, Requires,
     outputs::{self, Body},
-    python,
+    python, secrets_of,
     tree::{self, Tree},
 };
 
@@ -60,6 +60,26 @@ fn stage(out: &Path, forge: &Forge) -> Result<(tempfile::TempDir, Lock)> {
     Ok((dir, lock))
 }
 
+/// Fails if a build or a carried source has brought one of the ports' passwords or tokens into the release.
+fn refuse_secrets(plans: &[Plan], dir: &Path) -> Result<()> {
+    let secrets = secrets_of(plans);
+    if secrets.is_empty() {
+        return Ok(());
+    }
+    for entry in walkdir::WalkDir::new(dir).sort_by_file_name() {
+        let entry = entry.map_err(std::io::Error::from)?;
+        if entry.file_type().is_file() && secrets.is_any_in(&fs_err::read(entry.path())?) {
+            let path = entry.path().strip_prefix(dir).unwrap_or(entry.path());
+            return Err(Problem::failed(format!(
+                "`{}` holds a password or token from port.toml or an option, so nothing was released",
+                path.display()
+            ))
+            .help("keep it out of the outputs, patches and local sources; downloads can take a password from `~/.netrc`"));
+        }
+    }
+    Ok(())
+}
+
 impl Forge {
     /// Writes the built ports to `out`. With `carry`, the toolchain's packages and the sources go in too.
     pub fn release(&self, plans: &[Plan], built: &[Built], out: &Path, carry: bool) -> Result<Manifest> {
@@ -72,7 +92,11 @@ impl Forge {
         );
         fs_err::create_dir(&dir)?;
         let manifest = self.fill(plans, built, &dir, carry)?;
-        let verification = Release::open(&dir)?.verify()?;
+        refuse_secrets(plans, &dir)?;
+        let Inspection { verification, lost_libraries, .. } = inspect(&Release::open(&dir)?)?;
+        if let Some(finding) = lost_libraries.into_iter().next() {
+            return Err(Problem::failed(finding.message).note(finding.notes.join("\n")).help(finding.help));
+        }
         if !verification.passed() {
             return Err(Problem::failed("the release does not verify, so it was not written")
                 .note(verification.to_string()));
@@ -109,22 +133,30 @@ impl Forge {
             licences: gatherer.licences,
             carries_inputs: carry,
             records: BTreeMap::new(),
+            executable_records: None,
         };
-        for (sum, name) in manifest.inputs().into_iter().filter(|_| carry) {
+        if carry {
             fs_err::create_dir_all(dir.join(INPUTS))?;
-            fs_err::copy(self.stored(sum, name)?, dir.join(INPUTS).join(sum.as_str()))?;
+            for (checksum, name) in manifest.inputs() {
+                fs_err::copy(self.stored(checksum, name)?, dir.join(INPUTS).join(checksum.as_str()))?;
+            }
         }
         files::write_json(&dir.join(sbom::FILE), &sbom::document(&manifest, &crates))?;
         settle_links(&dir.join(RECORDS))?;
+        settle_modes(dir)?;
 
-        let sum_of =
-            |(path, body)| if let Body::File { sha256, .. } = body { Some((path, sha256)) } else { None };
-        let mut all: BTreeMap<_, _> = outputs::list(dir)?.into_iter().filter_map(sum_of).collect();
-        manifest.records = all
-            .iter()
-            .filter(|(path, _)| Path::new(path).starts_with(RECORDS))
-            .map(|(path, sum)| (path.clone(), sum.clone()))
-            .collect();
+        let (mut all, mut executable_records) = (BTreeMap::new(), BTreeSet::new());
+        for (path, body) in outputs::list(dir)? {
+            let Body::File { sha256, executable } = body else { continue };
+            if Path::new(&path).starts_with(RECORDS) {
+                manifest.records.insert(path.clone(), sha256.clone());
+                if executable {
+                    executable_records.insert(path.clone());
+                }
+            }
+            all.insert(path, sha256);
+        }
+        manifest.executable_records = Some(executable_records);
         files::write_json(&dir.join(MANIFEST), &manifest)?;
         all.insert(MANIFEST.to_owned(), loongsmith_base::Sha256::of_file(&dir.join(MANIFEST))?);
         files::write(&dir.join(sums::FILE), sums::write(all.iter().map(|(path, sum)| (&**path, sum))))?;
@@ -182,12 +214,8 @@ impl Forge {
                 fs_err::create_dir_all(copy.parent().unwrap_or(dir))?;
                 match &artifact.body {
                     Body::Link { link } => fs_err::os::unix::fs::symlink(link, copy)?,
-                    Body::File { executable, .. } => {
+                    Body::File { .. } => {
                         fs_err::copy(original, &copy)?;
-                        fs_err::set_permissions(
-                            copy,
-                            PermissionsExt::from_mode(if *executable { 0o755 } else { 0o644 }),
-                        )?;
                     }
                 }
             }
@@ -205,7 +233,27 @@ fn settle_links(records: &Path) -> Result<()> {
     let contents = |path: &PathBuf| fs_err::read(tree::inside(records, path).ok()?).ok();
     for (contents, path) in links.map(|(path, _)| (contents(&path), records.join(path))).collect::<Vec<_>>() {
         files::remove(&path)?;
-        contents.iter().try_for_each(|contents| files::write(&path, contents))?;
+        if let Some(contents) = contents {
+            files::write(&path, contents)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whatever the umask and the build did, all is 644 or 755, and no directory is empty.
+fn settle_modes(dir: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(dir).contents_first(true) {
+        let entry = entry.map_err(std::io::Error::from)?;
+        let (path, kind) = (entry.path(), entry.file_type());
+        if kind.is_dir() && fs_err::read_dir(path)?.next().is_none() {
+            fs_err::remove_dir(path)?;
+        } else if !kind.is_symlink() {
+            let is_executable = fs_err::metadata(path)?.permissions().mode() & 0o100 != 0;
+            fs_err::set_permissions(
+                path,
+                PermissionsExt::from_mode(if is_executable { 0o755 } else { 0o644 }),
+            )?;
+        }
     }
     Ok(())
 }

@@ -89,7 +89,7 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
         toolchain: toolchain.clone(),
         system: guest::make(config, &trial.applets)?,
         sysroot: toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?,
-        info: MachineInfo { name: "vm".to_owned(), cpu, limits, simulated: None },
+        info: MachineInfo { name: "vm".to_owned(), cpu, limits, ..MachineInfo::default() },
     })
 }
 

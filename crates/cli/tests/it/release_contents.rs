@@ -1,0 +1,82 @@
+//! What must not get into a release: stray files, secrets, and outputs that cannot be read.
+
+use crate::{project::Project, support::run};
+
+const DATA: &str = "[[output]]\npath = 'out'\nkind = 'data'\n";
+
+#[test]
+fn a_build_and_a_release_get_the_named_files_and_no_stray_one() {
+    let project = Project::new();
+    let script =
+        "sh $PORT_DIR/make.sh; ls $PORT_DIR/data; find . /loongsmith/ports/p/port | sort >$PREFIX/out";
+    project.port("p", &format!("files = ['.wanted']\n[[source]]\npath = '..'\nexclude = ['p']\n[[step]]\ndriver = 'script'\nrun = '{script}'\n{DATA}"));
+    project.write("p/make.sh", "cat \"$PORT_DIR/我 的.txt\" main.c .tracked .wanted");
+    project.write(".gitignore", "ignored*\n/out\n/work\n");
+    for name in ["p/我 的.txt", "p/data/table", "main.c", ".tracked", ".wanted"] {
+        project.write(name, "named");
+    }
+    for dir in [".", "p", "p/data", "p/data/deep", "p/checks"] {
+        for name in [".env", ".private", "ignored.c", "main.c~", "notes.txt", "deploy.pem", "id_rsa"] {
+            project.write(&format!("{dir}/{name}"), "STRAY");
+        }
+    }
+    project.write("p/plans", "STRAY");
+    project.sh("git init -q; git add main.c .tracked");
+    project.run("release ./p --out out").exits(0);
+    let seen = project.read("out/out");
+    for stray in [".env", ".private", "ignored", "~", "notes", "pem", "id_rsa", "plans"] {
+        assert!(!seen.contains(stray), "{seen}");
+    }
+    assert_eq!(
+        project.sh("cd out/records/ports/p; find . -type f | LC_ALL=C sort | xargs"),
+        "./data/table ./make.sh ./port.toml ./我 的.txt"
+    );
+    project.run("verify out --rebuild").exits(0).says("the same bytes");
+
+    project.write("p/make.sh", ". $PORT_DIR/.env || true");
+    project.write("p/.env", "A=b");
+    project.run("release ./p --out no --workspace work").exits(1).says("`.env`, which may hold passwords");
+}
+
+#[test]
+fn no_password_or_token_reaches_a_release_a_log_or_a_message() {
+    let project = Project::new();
+    project.write("www/f", "text");
+    let url = project.serve().replace("//", "//me:SECRET1@");
+    let recipe = |step: &str| {
+        format!(
+            "[options.index]\ndefault = ''\nenv = 'MY_INDEX'\n[options.api-token]\ndefault = ''\n\
+             [options.mirror]\ndefault = 'http://a.invalid/?k=SECRET2'\nlocal = true\n\
+             [[source]]\nurl = ['{url}/f', 'http://a.invalid/f?id=SECRET3']\nsha256 = '{}'\nunpack = false\n\
+             [[step]]\ndriver = 'script'\nrun = 'env; {step}'\n{DATA}\
+             [[check]]\nname = 'c'\nrun = 'env; echo retry $OPT_API_TOKEN >>$RESULTS'",
+            project.sum("www/f")
+        )
+    };
+    let says_none = |words: &str, status| {
+        let mut command = project.command(&format!("{words} --set api-token=SECRET4"));
+        let ran = run(command.env("MY_INDEX", "http://me:a/SECRET5@a.invalid/")).exits(status);
+        assert!(!format!("{ran:?}").contains("SECRET"), "{ran:?}");
+        ran
+    };
+    project.port("p", &recipe("cp f $PREFIX/out"));
+    says_none("build ./p -n", 0);
+    says_none("build ./p -n --format json", 0);
+    says_none("release ./p --out out", 0);
+    assert_eq!(project.sh("grep -r SECRET out work/ports/p/logs || true"), "");
+    project.run("verify out --rebuild --offline").exits(0).says("the same bytes");
+
+    project.port("p", &recipe("echo error: $OPT_API_TOKEN $OPT_INDEX; false"));
+    says_none("test ./p --junit report.xml --format json", 1).says("error: ***");
+    assert!(!project.read("report.xml").contains("SECRET"));
+    project.port("p", &recipe("echo $OPT_INDEX >$PREFIX/out"));
+    says_none("release ./p --out no", 1).says("`out` holds a password or token");
+}
+
+#[test]
+fn an_output_that_cannot_be_read_does_not_pass_as_data() {
+    let project = Project::new();
+    let step = "[[step]]\ndriver = 'script'\nrun = 'seq 9999 >a; tar cz a | head -c 999 >$PREFIX/out'\n";
+    project.port("p", &[step, DATA].concat());
+    project.run("build ./p").exits(1).says("cannot be read, so it may hide code");
+}

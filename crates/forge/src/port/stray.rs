@@ -1,0 +1,125 @@
+//! The files that lie in a person's directory without being part of the work: keys, notes, backups, ignored files.
+
+use std::{
+    collections::BTreeSet,
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+};
+
+use globset::{GlobBuilder, GlobSet};
+use loongsmith_base::{Result, process};
+
+fn names(patterns: &str) -> GlobSet {
+    let glob = |pattern| GlobBuilder::new(pattern).case_insensitive(true).build().expect("a fixed pattern");
+    GlobSet::new(patterns.split_whitespace().map(glob)).expect("fixed patterns")
+}
+
+static CREDENTIALS: LazyLock<GlobSet> = LazyLock::new(|| {
+    names(".env .env.* .envrc .netrc .pypirc .git-credentials .ssh .aws .gnupg id_{rsa,dsa,ecdsa,ed25519}")
+});
+static EDITOR_FILES: LazyLock<GlobSet> = LazyLock::new(|| names("*~ #*# .#* .*.sw[a-p] .DS_Store"));
+/// A published source may need these, such as a key for its tests, so they are stray only where a person works.
+static PERSONAL: LazyLock<GlobSet> = LazyLock::new(|| {
+    names(
+        ".* *.{bak,orig,rej,old,save,swp,tmp,log} *.{key,pem,p12,pfx,jks,kdbx,env} nohup.out \
+         {notes,todo} \
+         {*note,*notes,todo,*secret,*secrets,credentials,*token,*password,*passwords}.{txt,md,org,rst} \
+         {secret,secrets,credentials}.{json,yml,yaml,toml,ini}",
+    )
+});
+static BUILD_SETTINGS: LazyLock<GlobSet> = LazyLock::new(|| {
+    names(
+        ".cargo* Cargo.toml.orig .bazel* .config .version .tarball-version .git{attributes,modules,_archival.txt}",
+    )
+});
+
+fn has_name(set: &GlobSet, path: &Path) -> bool {
+    path.file_name().is_some_and(|name| set.is_match(name))
+}
+
+/// Whether the file, or a directory that it is in, is where programs keep passwords and keys.
+pub fn holds_credentials(path: &Path) -> bool {
+    path.ancestors().any(|part| has_name(&CREDENTIALS, part))
+}
+
+/// Tells the stray files of one directory.
+#[derive(Default)]
+pub struct Strays {
+    /// Whether a person works in it, and it is not just an unpacked archive.
+    is_working_directory: bool,
+    tracked: BTreeSet<PathBuf>,
+    ignored: BTreeSet<PathBuf>,
+}
+
+impl Strays {
+    /// `holds_port` says that the port's recipe is in `dir`, at any depth.
+    pub fn of(dir: &Path, holds_port: bool) -> Result<Self> {
+        let mut strays = Self::default();
+        strays.ask_git(&fs_err::canonicalize(dir)?, Path::new(""))?;
+        strays.is_working_directory = holds_port || !strays.tracked.is_empty() || dir.join(".git").exists();
+        Ok(strays)
+    }
+
+    fn ask_git(&mut self, base: &Path, relative: &Path) -> Result<()> {
+        let dir = base.join(relative);
+        let Some(top) = dir.ancestors().find(|top| top.join(".git").exists()) else { return Ok(()) };
+        let list = |arguments: &[&str]| -> Result<Vec<PathBuf>> {
+            // The user's own settings count, since they may name more ignored files.
+            let mut git = Command::new("git");
+            git.current_dir(&dir).env("GIT_DIR", top.join(".git")).env("GIT_WORK_TREE", top);
+            git.env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR");
+            git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard"]).args(arguments);
+            let listing = process::output(&mut git)?.stdout;
+            let names = listing.split(|byte| *byte == 0).filter(|name| !matches!(name, [] | b"./"));
+            Ok(names.map(|name| relative.join(OsStr::from_bytes(name))).collect())
+        };
+        let (tracked, untracked) = (list(&["--cached"])?, list(&["--others"])?);
+        self.ignored.extend(list(&["--others", "--ignored", "--directory"])?);
+        for nested in tracked.iter().chain(&untracked) {
+            if base.join(nested).join(".git").exists() && !base.join(nested).is_symlink() {
+                self.ask_git(base, nested)?;
+            }
+        }
+        self.tracked.extend(tracked);
+        Ok(())
+    }
+
+    /// Whether `path` is stray in the directory `named`, which the recipe asks for and so is not stray itself.
+    pub fn contains(&self, path: &Path, named: &Path) -> bool {
+        let may_be_personal = self.is_working_directory && !self.tracked.contains(path);
+        path.ancestors().take_while(|part| *part != named).any(|part| {
+            let is_personal = has_name(&PERSONAL, part) && !has_name(&BUILD_SETTINGS, part);
+            has_name(&CREDENTIALS, part)
+                || has_name(&EDITOR_FILES, part)
+                || (may_be_personal && (is_personal || self.ignored.contains(part)))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unpacked_archive_loses_less_than_a_working_directory() {
+        let tracked = BTreeSet::from([".clang-format", ".env"].map(PathBuf::from));
+        let working =
+            Strays { is_working_directory: true, tracked, ignored: BTreeSet::from(["out/".into()]) };
+        let are_stray = |path: &str| {
+            [&Strays::default(), &working].map(|strays| strays.contains(path.as_ref(), "".as_ref()))
+        };
+        for path in [".env", "a/.env.local", "a/.ssh/config", "a/id_rsa", "a.c~", "a/#b#", ".a.c.swp"] {
+            assert_eq!(are_stray(path), [true, true], "{path}");
+        }
+        for path in ["out/a", "a/.idea/b", "NOTES.md", "my notes.txt", "a/b.PEM", "a.c.orig"] {
+            assert_eq!(are_stray(path), [false, true], "{path}");
+        }
+        for path in ["a.c", ".cargo/config.toml", ".clang-format", "token.c", "token/lex.go", "secrets.py"] {
+            assert_eq!(are_stray(path), [false, false], "{path}");
+        }
+        assert!(!working.contains("out/a".as_ref(), "out".as_ref()));
+    }
+}
