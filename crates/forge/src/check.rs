@@ -217,7 +217,8 @@ impl Forge {
                 Outcome::Exited(0) => crashes.first().map(Failure::HiddenCrash),
                 Outcome::Exited(status) => Some(Failure::Status(status)),
                 Outcome::TimedOut => Some(Failure::TimedOut { seconds: SETUP_TIMEOUT.as_secs() }),
-            }.map(|failure| Failure::InSetup(failure.into()));
+            }
+            .map(|failure| Failure::InSetup(failure.into()));
         }
         if failure.is_none() {
             let task = Task::Script { text: check.run.to_string(), dir: CHECK_DIR.into(), log: log.clone() };
@@ -339,6 +340,4 @@ impl Forge {
 
 fn with_own(plan: &Plan, ports: &[Name]) -> Vec<Name> {
     [ports, std::slice::from_ref(&plan.name)].concat()
-}
-
 }

@@ -229,7 +229,7 @@ impl Plan {
             let present: Vec<_> = plan.files.0.keys().filter_map(|path| path.to_str()).collect();
             let help =
                 loongsmith_report::closest(file, present).map(|near| format!("did you mean `{near}`?"));
-            return Err(Problem::new(format!("the patch `{file}` is not a file in {}", port.place))
+            return Err(Problem::new(format!("the patch `{file}` is not a file in {}", plan.port.place))
                 .help(help.unwrap_or_else(|| format!("mend `file` in {RECIPE}"))));
         }
         plan.files = plan.port.named_files(&plan.files)?;

@@ -82,7 +82,10 @@ impl fmt::Display for Failure {
             Self::Status(status) => f.write_str(&describe_status(*status)),
             Self::TimedOut { seconds } => write!(f, "it did not end within {seconds} s"),
             Self::InSetup(failure) => write!(f, "in `setup`, {failure}"),
-            Self::HiddenCrash(crash) => write!(f, "{crash}, though the script ended with status 0; if that is on purpose, declare it in `expected-crashes`"),
+            Self::HiddenCrash(crash) => write!(
+                f,
+                "{crash}, though the script ended with status 0; if that is on purpose, declare it in `expected-crashes`"
+            ),
             Self::Tests(names) if names.len() > MAX_NAMES_SHOWN => {
                 write!(f, "failed: {}, …", names[..MAX_NAMES_SHOWN].join(", "))
             }
@@ -161,7 +164,18 @@ impl From<CheckResult> for CheckRecord {
     fn from(result: CheckResult) -> Self {
         let CheckResult { name, status, machine, target, setting, tests, excluded, crashes, .. } = result;
         let (passed, skipped, setting) = (tests.passed.len(), tests.skipped.len(), Some(setting));
-        Self { name, status, machine, target, setting, passed, skipped, retried: tests.retried, excluded, expected_crashes: crashes.expected }
+        Self {
+            name,
+            status,
+            machine,
+            target,
+            setting,
+            passed,
+            skipped,
+            retried: tests.retried,
+            excluded,
+            expected_crashes: crashes.expected,
+        }
     }
 }
 

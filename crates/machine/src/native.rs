@@ -87,7 +87,13 @@ pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) ->
     if !surplus.is_empty() {
         limits.push(Limit::WiderCpu { chip: chip.clone(), surplus, target: target.name.clone() });
     }
-    Ok(MachineInfo { name: name.to_owned(), cpu: chip, features: Some(cpu.features), limits, simulated: None })
+    Ok(MachineInfo {
+        name: name.to_owned(),
+        cpu: chip,
+        features: Some(cpu.features),
+        limits,
+        simulated: None,
+    })
 }
 
 #[cfg(test)]

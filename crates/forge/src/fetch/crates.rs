@@ -15,9 +15,7 @@ use super::{
     cargo_config::{SourceConfig, read_toml},
     download::Download,
 };
-use crate::{
-    tree::{self, Tree},
-};
+use crate::tree::{self, Tree};
 
 pub const ARCHIVE: &str = "crates.tar";
 
@@ -89,9 +87,7 @@ fn pack_shipped(cache: &Cache, given: &[Download], tree: &Path, dirs: &[PathBuf]
         let files = Tree::read(&dir, is_in_no_crate)?.0;
         crates.0.extend(files.into_iter().map(|(path, content)| (Path::new("vendor").join(path), content)));
     }
-    Download::made(cache, given, ARCHIVE, &format!("vendor {}", crates.digest()), |file| {
-        crates.pack(file)
-    })
+    Download::made(cache, given, ARCHIVE, &format!("vendor {}", crates.digest()), |file| crates.pack(file))
 }
 
 /// Other paths to `tree` and `package`, from which cargo finds no workspace above `tree`. It would otherwise take any

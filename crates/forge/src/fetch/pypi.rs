@@ -53,7 +53,12 @@ fn list(cache: &Cache, config: &PipConfig, page: &Url) -> Result<Vec<Listed>> {
     {
         let listed = |entry: fs_err::DirEntry| {
             let url = Url::from_file_path(entry.path()).ok()?;
-            Some(Listed { file: entry.file_name().into_string().ok()?, url, is_yanked: false, requires_python: String::new() })
+            Some(Listed {
+                file: entry.file_name().into_string().ok()?,
+                url,
+                is_yanked: false,
+                requires_python: String::new(),
+            })
         };
         return Ok(fs_err::read_dir(dir)?.flatten().filter_map(listed).collect());
     }
@@ -115,7 +120,7 @@ fn attribute(tag: &str, name: &str) -> Option<String> {
         quote @ ('"' | '\'') => value[1..].split(quote).next()?,
         _ => value.split([' ', '>']).next()?,
     };
-    Some(value.replace("&amp;", "&"))
+    Some(value.replace("&gt;", ">").replace("&lt;", "<").replace("&amp;", "&"))
 }
 
 fn links(html: &str, mut base: Url) -> Vec<Listed> {
@@ -130,7 +135,7 @@ fn links(html: &str, mut base: Url) -> Vec<Listed> {
             let file = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
             if !file.contains('/') {
                 let requires_python = attribute(tag, "data-requires-python").unwrap_or_default();
- all.push(Listed { file, url, is_yanked: tag.contains("data-yanked"), requires_python });
+                all.push(Listed { file, url, is_yanked: tag.contains("data-yanked"), requires_python });
             }
         }
     }

@@ -80,7 +80,7 @@ impl Programs {
 pub fn programs(cache: &Cache, tree: &Path) -> Result<Programs> {
     host::need(cache, &[host::Program { name: "cargo", package: "cargo" }])?;
     let scratch = cache.scratch()?;
-    let manifest = crate::fetch::crates::fenced(scratch.path(), tree, tree)?.join("Cargo.toml");
+    let manifest = crate::fetch::crates::fenced(scratch.path(), tree, tree)?.1.join("Cargo.toml");
     let mut cargo = Command::new("cargo");
     // Started outside the tree, cargo reads the user's settings and not the source's, which could name programs.
     cargo.current_dir(scratch.path()).args(["metadata", "--format-version=1", "--no-deps", "--offline"]);

@@ -20,8 +20,8 @@ use loongsmith_report::{Problem, UnknownName};
 
 pub use bazel::BazelSettings;
 pub use format::{
-    AbsentExtension, AuditSettings, Check, Driver, ExpectedCrash, Input, Kind, Location, Needs, Origin, Output, Patch,
-    Pinned, Recipe, Requirement, Source, Step, SuppliedElsewhere,
+    AbsentExtension, AuditSettings, Check, Driver, ExpectedCrash, Input, Kind, Location, Needs, Origin,
+    Output, Patch, Pinned, Recipe, Requirement, Source, Step, SuppliedElsewhere,
 };
 pub use ladder::{Hardware, Ladder, PortRung};
 pub use named::is_licence;

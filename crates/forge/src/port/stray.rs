@@ -73,7 +73,7 @@ impl Strays {
             git.env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR");
             git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard"]).args(arguments);
             let listing = process::output(&mut git)?.stdout;
-            let names = listing.split(|byte| *byte == 0).filter(|name| !matches!(name, [] | b"./"));
+            let names = listing.split(|byte| *byte == 0).filter(|name| !name.is_empty() && *name != b"./");
             Ok(names.map(|name| relative.join(OsStr::from_bytes(name))).collect())
         };
         let (tracked, untracked) = (list(&["--cached"])?, list(&["--others"])?);

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, fmt, ops::Deref, path::Path};
 
-use loongsmith_base::glob::Glob;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use toml::Spanned;
 
@@ -155,14 +154,14 @@ checked_text!(
 #[serde(try_from = "Inner")]
 pub struct Pattern {
     text: Inner,
-    matcher: Glob,
+    matcher: loongsmith_base::glob::Glob,
 }
 
 impl TryFrom<Inner> for Pattern {
     type Error = String;
 
     fn try_from(text: Inner) -> Result<Self, String> {
-        Ok(Self { matcher: Glob::new(&text)?, text })
+        Ok(Self { matcher: loongsmith_base::glob::Glob::new(&text)?, text })
     }
 }
 

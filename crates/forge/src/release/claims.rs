@@ -124,7 +124,7 @@ impl Claims {
         }
         for (at, port) in manifest.ports.iter().enumerate() {
             let (earlier, later, name) = (&manifest.ports[..at], &manifest.ports[at + 1..], &port.name);
-            let is_earlier = |name| earlier.iter().any(|other| other.name == *name);
+            let is_earlier = |name: &crate::port::Name| earlier.iter().any(|other| other.name == *name);
             let is_ordered = !is_earlier(name) && port.depends.iter().all(is_earlier);
             self.require(is_ordered, format!("{name} is listed twice, or not after all of its `depends`"));
             let is_wanted = if port.requested {

@@ -7,7 +7,11 @@ use loongsmith_target::World;
 use loongsmith_wheel::Python;
 use serde::{Serialize, Serializer};
 
-use crate::{outputs::Body, port::{AbsentExtension, Name}, results::FailedCheck};
+use crate::{
+    outputs::Body,
+    port::{AbsentExtension, Name},
+    results::FailedCheck,
+};
 
 pub const GET_AGAIN: &str = "do not use this copy: get the release again";
 
@@ -39,9 +43,15 @@ pub enum Gap {
     MissingLicence(String),
     AbsentExtension(Name, AbsentExtension),
     NestedWheels(Vec<String>),
-    SuppliedElsewhere { fault: String, reason: String },
+    SuppliedElsewhere {
+        fault: String,
+        reason: String,
+    },
     /// Requirements that are unmet only with the first release of this Python.
-    EarlyPython { python: Python, fault: String },
+    EarlyPython {
+        python: Python,
+        fault: String,
+    },
     /// The fields that only the machine which made the release could confirm.
     History,
     SbomPackages(usize),
@@ -57,6 +67,18 @@ pub enum Gap {
     NoSystem,
     UnprovenSystemLibrary(String),
     KernelWorld(World),
+}
+
+impl Gap {
+    pub fn is_about_wheels(&self) -> bool {
+        matches!(
+            self,
+            Self::AbsentExtension(..)
+                | Self::NestedWheels(_)
+                | Self::SuppliedElsewhere { .. }
+                | Self::EarlyPython { .. }
+        )
+    }
 }
 
 impl fmt::Display for Gap {

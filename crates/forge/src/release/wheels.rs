@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, path::Path};
 use loongsmith_report::{Finding, Severity, counted};
 use loongsmith_wheel::{Python, Wheel, faults};
 
-use super::{manifest::{Manifest, Release}, verification::{Gap, Verification}};
+use super::{
+    manifest::{Manifest, Release},
+    verification::{Gap, Verification},
+};
 use crate::{
     port::Kind,
     python::{interpreter, wheels},
@@ -68,9 +71,9 @@ fn verify_for(python: Python, wheels: &[Wheel], manifest: &Manifest, report: &mu
     let found = faults(("", &[]), wheels, python);
     for fault in &found {
         match wheels::excuse(fault, &supplied) {
-            Some(entry) => {
-                report.not_checked.push(Gap::SuppliedElsewhere { fault: fault.to_string(), reason: entry.reason.to_string() })
-            }
+            Some(entry) => report
+                .not_checked
+                .push(Gap::SuppliedElsewhere { fault: fault.to_string(), reason: entry.reason.to_string() }),
             None => report.findings.push(
                 Finding::new(RULE, Severity::Error, fault.to_string())
                     .note(format!(

@@ -101,7 +101,7 @@ impl Forge {
             return Err(Problem::failed("the release does not verify, so it was not written")
                 .note(verification.to_string()));
         }
-        for gap in super::wheels::verify(&dir, &manifest).not_checked {
+        for gap in verification.not_checked.iter().filter(|gap| gap.is_about_wheels()) {
             self.cache.reporter.say(&format!("not checked: {gap}"));
         }
         // This fails, and replaces nothing, if `out` has gained a file meanwhile.
