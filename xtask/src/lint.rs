@@ -3,20 +3,11 @@
 use std::{path::PathBuf, process::Command};
 
 use crate::{
-    Result,
-    repository::{self, cargo, root, run},
+    imports,
+    repository::{self, Result, cargo, files, root, run},
 };
 
 const PYTHON_TOOLS: [&str; 2] = ["ruff==0.14.0", "mypy==1.18.2"];
-
-/// The repository's files that match, with those that are not yet added.
-fn files(patterns: &[&str]) -> Result<Vec<String>> {
-    let mut git = Command::new("git");
-    git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]).args(patterns);
-    let listed =
-        loongsmith_base::process::capture(git.current_dir(root()), "cannot list the repository's files")?;
-    Ok(listed.split_terminator('\0').filter(|file| root().join(file).is_file()).map(str::to_owned).collect())
-}
 
 fn python_tools() -> Result<PathBuf> {
     let dir = repository::target().join(PYTHON_TOOLS.join("-"));
@@ -30,6 +21,7 @@ fn python_tools() -> Result<PathBuf> {
 }
 
 pub fn all() -> Result {
+    imports::check()?;
     cargo(&["fmt", "--all", "--check"])?;
     cargo(&["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"])?;
     // Fragments get their first line, and some of their variables, from the code that completes them.

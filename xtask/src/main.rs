@@ -4,24 +4,22 @@
 mod bench;
 mod doctor;
 mod gpu_model;
+mod imports;
 mod lint;
-mod mended;
 mod offload;
 mod own_ports;
 mod ports;
 mod repository;
+mod scan_patches;
 mod scratch;
 mod tensorflow;
 mod test;
 
-use std::{path::Path, process::ExitCode};
+use std::process::ExitCode;
 
-type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+use repository::{Result, Task};
 
-/// A benchmark or a long build. It gets the path of the release binary.
-type Task = fn(&Path) -> Result;
-
-const USAGE: &str = "usage: cargo xtask test | lint | ports [NAME...] | bench [NAME...]";
+const USAGE: &str = "usage: cargo xtask test | lint [imports] | ports [NAME...] | bench [NAME...]";
 
 /// Runs the named tasks, or all of them.
 fn run(tasks: &[(&str, Task)], names: &[String]) -> Result {
@@ -45,6 +43,7 @@ fn main() -> ExitCode {
     let result = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", [])) => test::all(),
         Some(("lint", [])) => test::install().and_then(|()| lint::all()),
+        Some(("lint", [only])) if only == "imports" => imports::check(),
         Some(("ports", names)) => run(ports::TASKS, names),
         Some(("bench", names)) => run(bench::BENCHMARKS, names),
         _ => Err(USAGE.into()),

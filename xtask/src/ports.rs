@@ -21,7 +21,7 @@ pub const TASKS: &[(&str, Task)] = &[
     ("offload-patches", offload::patches),
     ("doctor-faults", doctor::faults),
     ("doctor-stacks", doctor::broken_stacks),
-    ("scan-patches", crate::mended::run),
+    ("scan-patches", crate::scan_patches::run),
     ("offload-model", gpu_model::offload),
     ("loongsmith", itself),
     ("install-git", |_| install_from_git()),

@@ -6,7 +6,10 @@ use std::{
     process::Command,
 };
 
-use crate::Result;
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// A benchmark or a long build. It gets the path of the release binary.
+pub type Task = fn(&Path) -> Result;
 
 pub fn root() -> &'static Path {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -15,6 +18,15 @@ pub fn root() -> &'static Path {
 
 pub fn target() -> PathBuf {
     env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from)
+}
+
+/// The repository's files that match, with those that are not yet added.
+pub fn files(patterns: &[&str]) -> Result<Vec<String>> {
+    let mut git = Command::new("git");
+    git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]).args(patterns);
+    let listed =
+        loongsmith_base::process::capture(git.current_dir(root()), "cannot list the repository's files")?;
+    Ok(listed.split_terminator('\0').filter(|file| root().join(file).is_file()).map(str::to_owned).collect())
 }
 
 pub fn run(command: &mut Command) -> Result {

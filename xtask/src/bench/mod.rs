@@ -2,8 +2,8 @@
 
 mod audit;
 mod build;
-mod foresight;
 mod scan;
+mod scan_accuracy;
 mod vm;
 mod wheel;
 
@@ -15,6 +15,6 @@ pub const BENCHMARKS: &[(&str, Task)] = &[
     ("build", build::run),
     ("scan", scan::tree),
     ("explain", scan::log),
-    ("scan-accuracy", foresight::run),
+    ("scan-accuracy", scan_accuracy::run),
     ("vm", vm::run),
 ];

@@ -1,4 +1,4 @@
-//! `scan` finds what the ports' patches mend, and no longer finds it once they are applied.
+//! `scan` finds what the ports' patches fix, and no longer finds it once they are applied.
 
 use std::{path::Path, process::Command};
 
