@@ -10,6 +10,7 @@ use loongsmith_report::Problem;
 use crate::{
     Reporter, Result, Step, Store,
     files::{self, Lock},
+    store::Sha256,
 };
 
 /// Everything in the cache that can be made again, apart from the workspaces.
@@ -82,6 +83,17 @@ impl Cache {
     /// A temporary folder from which finished work can be renamed into place.
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
         Ok(tempfile::Builder::new().prefix("").tempdir_in(self.area("scratch")?)?)
+    }
+
+    /// Copies a file into the store, unless it is there, and returns its checksum. `name` is for errors.
+    pub fn import(&self, file: &Path, name: &str) -> Result<Sha256> {
+        let checksum = Sha256::of_file(file)?;
+        if self.store().get(&checksum)?.is_none() {
+            let scratch = self.scratch()?;
+            fs_err::copy(file, scratch.path().join("copy"))?;
+            self.store().admit(&scratch.path().join("copy"), &checksum, name)?;
+        }
+        Ok(checksum)
     }
 
     /// Makes `area/name` once, however many runs ask at the same time. `make` fills a folder that takes that name

@@ -9,6 +9,7 @@ mod reporter;
 pub mod shell;
 mod store;
 pub mod text;
+pub mod tree;
 
 pub use cache::Cache;
 pub use reporter::{Ending, Reporter, Silent, Step};

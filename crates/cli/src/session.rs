@@ -1,14 +1,17 @@
 //! The options of the commands that build, and the checked values that they become.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{num::NonZeroUsize, path::PathBuf, sync::Arc};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use loongsmith_base::{Cache, Result};
-use loongsmith_forge::{Forge, Launcher, Means, Plan, Request, Trial, Workspace, plan};
+use loongsmith_build::{
+    BuildConfig, Context, Graph, Launcher, Request, Workspace, check::TestConfig, check_apart, plan,
+    workspace_from_variable,
+};
 use loongsmith_gpu_model::{Fault, Gpu, Simulation};
-use loongsmith_machine::{MachineKind, Target};
+use loongsmith_machine::{MachineKind, Simulator, Target};
 use loongsmith_report::Problem;
-use loongsmith_target::{Model, Profile, World};
+use loongsmith_target::{Model, Platform, Profile, System, World};
 use loongsmith_toolchain::ToolchainSpec;
 
 use crate::{options, terminal::Terminal};
@@ -74,7 +77,7 @@ pub struct MachineArgs {
     #[arg(long, value_name = "GPU", value_parser = |name: &str| options::explained(name.parse::<Gpu>()))]
     simulate: Option<Gpu>,
     /// Break the model in this way; may repeat
-    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "simulate", ignore_case = true, hide_short_help = true, value_parser = faults())]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "simulate", ignore_case = true, hide = true, value_parser = faults())]
     fault: Vec<Fault>,
 }
 
@@ -128,29 +131,35 @@ impl Selection {
 
     /// `--workspace`, or what one of the ports' own variables names.
     pub fn chosen(&self, ports: &[PathBuf]) -> Option<PathBuf> {
-        self.workspace.clone().or_else(|| loongsmith_forge::workspace_from_variable(ports))
+        self.workspace.clone().or_else(|| workspace_from_variable(ports))
     }
 
     pub fn workspaces(&self, cache: &Cache, ports: &[PathBuf]) -> Result<Vec<Workspace>> {
         let (profiles, chosen) = (self.profiles(), self.chosen(ports));
-        let locate =
-            |profile| Workspace::locate(cache, chosen.as_deref(), profiles.len() > 1, profile, self.world);
+        let locate = |profile| {
+            Workspace::locate(
+                cache,
+                chosen.as_deref(),
+                profiles.len() > 1,
+                Platform { profile, system: System::of(self.world) },
+            )
+        };
         profiles.iter().copied().map(locate).collect()
     }
 }
 
 impl Tools {
     /// The cache is found, and not yet touched.
-    pub fn means(&self, world: World) -> Result<Means> {
-        self.means_with(self.choice(world)?)
+    pub fn config(&self, world: World) -> Result<BuildConfig> {
+        self.config_with(self.choice(world)?)
     }
 
     fn choice(&self, world: World) -> Result<ToolchainSpec> {
         ToolchainSpec::new(self.toolchain.as_deref(), self.sysroot.as_deref(), world)
     }
 
-    fn means_with(&self, toolchain: ToolchainSpec) -> Result<Means> {
-        Ok(Means {
+    fn config_with(&self, toolchain: ToolchainSpec) -> Result<BuildConfig> {
+        Ok(BuildConfig {
             cache: Cache::locate(self.offline, Terminal::new(self.yes))?,
             toolchain,
             jobs: self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
@@ -161,48 +170,44 @@ impl Tools {
 
 /// One profile's share of a command.
 pub struct Session {
-    pub means: Means,
+    pub config: BuildConfig,
     pub workspace: Workspace,
-    pub plans: Vec<Plan>,
+    pub units: Graph,
     cpu: Option<&'static Model>,
 }
 
 impl Building {
     /// Checks all that can be checked, for every profile, before any work starts.
     pub fn sessions(&self, ports: &[PathBuf]) -> Result<Vec<Session>> {
-        self.sessions_with(ports, &self.tools.means(self.selection.world)?)
+        self.sessions_with(ports, &self.tools.config(self.selection.world)?)
     }
 
-    fn sessions_with(&self, ports: &[PathBuf], means: &Means) -> Result<Vec<Session>> {
+    fn sessions_with(&self, ports: &[PathBuf], config: &BuildConfig) -> Result<Vec<Session>> {
         let session = |workspace: Workspace| {
-            let request = Request {
-                ports: ports.to_vec(),
-                settings: self.set.clone(),
-                profile: workspace.profile,
-                world: workspace.world,
-            };
-            let plans = plan(&request)?;
-            workspace.check_apart(&plans, None)?;
-            Ok(Session { plans, means: means.clone(), workspace, cpu: self.selection.cpu })
+            let request =
+                Request { ports: ports.to_vec(), settings: self.set.clone(), platform: workspace.platform };
+            let units = plan(&request)?;
+            check_apart(&workspace, &units, None)?;
+            Ok(Session { units, config: config.clone(), workspace, cpu: self.selection.cpu })
         };
-        self.selection.workspaces(&means.cache, ports)?.into_iter().map(session).collect()
+        self.selection.workspaces(&config.cache, ports)?.into_iter().map(session).collect()
     }
 
     /// Unless it `compiles`, a command needs no compiler for the old world.
     pub fn one_session(&self, ports: &[PathBuf], compiles: bool) -> Result<Session> {
-        let means = self.tools.means(if compiles { self.selection.world } else { World::New })?;
-        self.only_session(ports, &means)
+        let config = self.tools.config(if compiles { self.selection.world } else { World::New })?;
+        self.only_session(ports, &config)
     }
 
     /// For `doctor`, to which a missing compiler is a finding.
     pub fn session_to_examine(&self, ports: &[PathBuf]) -> Result<(Session, Option<Problem>)> {
         let choice = self.tools.choice(self.selection.world);
-        let means = self.tools.means_with(choice.clone().unwrap_or_default())?;
-        Ok((self.only_session(ports, &means)?, choice.err()))
+        let config = self.tools.config_with(choice.clone().unwrap_or_default())?;
+        Ok((self.only_session(ports, &config)?, choice.err()))
     }
 
-    fn only_session(&self, ports: &[PathBuf], means: &Means) -> Result<Session> {
-        let only: std::result::Result<[Session; 1], _> = self.sessions_with(ports, means)?.try_into();
+    fn only_session(&self, ports: &[PathBuf], config: &BuildConfig) -> Result<Session> {
+        let only: std::result::Result<[Session; 1], _> = self.sessions_with(ports, config)?.try_into();
         only.map(|[session]| session).map_err(|_| {
             Problem::new("this command takes one profile").help("give `--profile` once, with one name")
         })
@@ -210,25 +215,23 @@ impl Building {
 }
 
 impl Session {
-    pub fn opened_means(&self) -> Result<Means> {
-        Ok(Means { cache: self.means.cache.clone().open()?, ..self.means.clone() })
-    }
-
     /// Takes the workspace.
-    pub fn forge(&self) -> Result<Forge> {
-        Forge::open(&self.opened_means()?, self.workspace.clone())
+    pub fn open(&self) -> Result<Context> {
+        Context::open(&self.config, self.workspace.clone())
     }
 
-    pub fn trial(&self, placing: &MachineArgs, only: &[String]) -> Trial {
-        let Workspace { profile, world, .. } = self.workspace;
+    pub fn test_config(&self, machine: &MachineArgs, only: &[String]) -> TestConfig {
+        let (profile, world) = (self.workspace.platform.profile, self.workspace.platform.world());
         let (name, features) =
             self.cpu.map_or((profile.name, profile.features), |model| (model.name, model.features));
         let target = Target { name: name.to_owned(), features, world };
-        Trial {
-            on: placing.on.clone().unwrap_or_default(),
+        TestConfig {
+            on: machine.on.clone().unwrap_or_default(),
             target,
             only: only.to_vec(),
-            simulation: placing.asked_simulation(),
+            simulator: machine
+                .asked_simulation()
+                .map(|simulation| Arc::new(simulation) as Arc<dyn Simulator>),
         }
     }
 }

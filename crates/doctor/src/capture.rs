@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_base::{Result, files};
-use loongsmith_forge::Plan;
+use loongsmith_build::Unit;
 use loongsmith_report::{Paint, Problem};
 
 use crate::{
@@ -23,19 +23,21 @@ pub fn check_destination(dir: &Path) -> Result<()> {
 /// Saves all that the reading rungs look at, those above a failure too, with the results of the others.
 pub fn capture(
     system: &System,
-    port: Option<(&Plan, &Installation)>,
+    port: Option<(&Unit, &Installation)>,
     report: &Report,
     dir: &Path,
 ) -> Result<()> {
     check_destination(dir)?;
     host::survey(system)?;
     amdgpu::survey(system)?;
-    if let Some((plan, installation, ladder)) = port.and_then(|(plan, at)| Some((plan, at, plan.ladder()?))) {
+    if let Some((unit, installation)) = port
+        && let Some(ladder) = crate::settings::Ladder::of(&unit.port)?
+    {
         ladder.variables.iter().for_each(|name| drop(system.variable(name)));
         for rung in ladder.rungs() {
-            library::survey(system, rung, plan, installation)?;
+            library::survey(system, rung, unit, installation)?;
         }
-        system.record.borrow_mut().installations.insert(plan.name.to_string(), installation.clone());
+        system.record.borrow_mut().installations.insert(unit.name.to_string(), installation.clone());
     }
     system.record.borrow_mut().machine.clone_from(&report.machine);
 

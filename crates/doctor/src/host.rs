@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use loongsmith_base::{Cache, Result, files, process};
-use loongsmith_forge::{Means, describe_status};
+use loongsmith_build::{BuildConfig, check::describe_status};
 use loongsmith_machine::{Job, MachineConfig, MachineKind, Outcome, Target, Task};
 use loongsmith_report::Problem;
 use loongsmith_target::{Cpu, Loader, Profile, World};
@@ -30,7 +30,7 @@ const COMPILE_LIMIT: Duration = Duration::from_secs(120);
 const RUN_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Host<'a> {
-    pub means: &'a Means,
+    pub config: &'a BuildConfig,
     /// Why there is no toolchain of the kind that was asked for.
     pub no_toolchain: Option<Problem>,
     pub profile: &'static Profile,
@@ -170,7 +170,7 @@ fn lacking(programs: &[host::Program]) -> Option<Problem> {
 }
 
 fn toolchain(host: &Host, compiled: &mut Option<Compiled>) -> Result<Rung> {
-    let Means { cache, toolchain: choice, .. } = host.means;
+    let BuildConfig { cache, toolchain: choice, .. } = host.config;
     let is_ready = choice.is_ready(cache);
     let tools = if is_ready { &[host::GIT][..] } else { &[host::GIT, host::MMDEBSTRAP] };
     if let Some(problem) = host.no_toolchain.clone().or_else(|| lacking(tools)) {

@@ -5,12 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_base::{Result, shell};
-use loongsmith_forge::{MANIFEST, Plan, PortRung, Workspace};
+use loongsmith_base::{Result, shell, tree::RELEASE_MANIFEST};
+use loongsmith_build::{Unit, Workspace};
+use loongsmith_release::Manifest;
 use loongsmith_report::Problem;
 use serde::{Deserialize, Serialize};
 
-use crate::{System, loader};
+use crate::{System, loader, settings::PortRung};
 
 const MANIFEST_LIMIT: u64 = 256 << 20;
 
@@ -25,70 +26,60 @@ pub struct Installation {
     pub(crate) options: BTreeMap<String, String>,
 }
 
-/// The part of a manifest that tells what was built.
-#[derive(Deserialize)]
-struct Manifest {
-    profile: String,
-    ports: Vec<Released>,
-}
-
-#[derive(Deserialize)]
-struct Released {
-    name: String,
-    options: BTreeMap<String, String>,
-}
-
 impl Installation {
-    pub fn in_workspace(plan: &Plan, workspace: &Workspace) -> Self {
-        let ports = plan.depends.iter().chain([&plan.name]);
+    pub fn in_workspace(unit: &Unit, workspace: &Workspace) -> Self {
+        let ports = unit.depends.iter().chain([&unit.name]);
         Self {
             release: None,
             prefixes: ports.map(|name| (name.to_string(), workspace.port(name).prefix())).collect(),
-            profile: plan.profile.name.to_owned(),
-            options: plan.options.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
+            profile: unit.platform.profile.name.to_owned(),
+            options: unit.options.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
         }
     }
 
     /// `dir` is a path of the examined machine.
-    pub fn in_release(system: &System, plan: &Plan, dir: &Path) -> Result<Self> {
+    pub fn in_release(system: &System, unit: &Unit, dir: &Path) -> Result<Self> {
         let dir = if system.is_saved() { Path::new("/").join(dir) } else { std::path::absolute(dir)? };
         let recorded =
-            Self::recorded(system, plan).filter(|recorded| recorded.release.as_ref() == Some(&dir));
-        recorded.or(Self::read(system, plan, &dir)?).ok_or_else(|| {
-            Problem::new(format!("`{}` is not a release of {}", system.shown(&dir), plan.name))
-                .help(format!("give `--release` the folder that has its `{MANIFEST}`"))
+            Self::recorded(system, unit).filter(|recorded| recorded.release.as_ref() == Some(&dir));
+        recorded.or(Self::read(system, unit, &dir)?).ok_or_else(|| {
+            Problem::new(format!("`{}` is not a release of {}", system.shown(&dir), unit.name))
+                .help(format!("give `--release` the folder that has its `{RELEASE_MANIFEST}`"))
         })
     }
 
     /// The one that a capture recorded, or else a release that is on the library path.
-    pub fn find(system: &System, plan: &Plan) -> Result<Option<Self>> {
-        if let Some(recorded) = Self::recorded(system, plan) {
+    pub fn find(system: &System, unit: &Unit) -> Result<Option<Self>> {
+        if let Some(recorded) = Self::recorded(system, unit) {
             return Ok(Some(recorded));
         }
         let folders = loader::path_folders(system);
         let above = folders.iter().filter_map(|dir| Some(system.resolve(dir)?.parent()?.to_owned()));
-        above.filter_map(|dir| Self::read(system, plan, &dir).transpose()).next().transpose()
+        above.filter_map(|dir| Self::read(system, unit, &dir).transpose()).next().transpose()
     }
 
     /// Whether a capture's results are those of another installation.
-    pub(crate) fn differs_from_recorded(&self, system: &System, plan: &Plan) -> bool {
-        Self::recorded(system, plan).is_some_and(|recorded| recorded.release != self.release)
+    pub(crate) fn differs_from_recorded(&self, system: &System, unit: &Unit) -> bool {
+        Self::recorded(system, unit).is_some_and(|recorded| recorded.release != self.release)
     }
 
-    fn recorded(system: &System, plan: &Plan) -> Option<Self> {
-        system.record.borrow().installations.get(&*plan.name).cloned()
+    fn recorded(system: &System, unit: &Unit) -> Option<Self> {
+        system.record.borrow().installations.get(&*unit.name).cloned()
     }
 
-    fn read(system: &System, plan: &Plan, dir: &Path) -> Result<Option<Self>> {
-        let file = dir.join(MANIFEST);
+    fn read(system: &System, unit: &Unit, dir: &Path) -> Result<Option<Self>> {
+        let file = dir.join(RELEASE_MANIFEST);
         let Some(text) = system.private_text(&file, MANIFEST_LIMIT)? else { return Ok(None) };
-        let Manifest { profile, ports } = serde_json::from_str(&text).map_err(|error| {
+        let Manifest { platform, ports, .. } = serde_json::from_str(&text).map_err(|error| {
             Problem::new(format!("`{}` is damaged: {error}", system.shown(&file)))
                 .help("unpack the release again")
         })?;
-        let port = ports.into_iter().find(|port| port.name == *plan.name);
+        let port = ports.into_iter().find(|port| port.name == unit.name);
         let release = Some(dir.to_owned());
-        Ok(port.map(|port| Self { release, prefixes: BTreeMap::new(), profile, options: port.options }))
+        let profile = platform.profile.name.to_owned();
+        let options = port
+            .map(|port| port.options.into_iter().map(|(name, value)| (name.to_string(), value)).collect());
+        Ok(options.map(|options| Self { release, prefixes: BTreeMap::new(), profile, options }))
     }
 
     pub fn is_release(&self) -> bool {
@@ -100,21 +91,21 @@ impl Installation {
     }
 
     /// The rung's cure, with the port's prefix in it.
-    pub(crate) fn cure(&self, plan: &Plan, rung: &PortRung) -> Option<String> {
+    pub(crate) fn cure(&self, unit: &Unit, rung: &PortRung) -> Option<String> {
         Some(
             rung.cure
                 .as_ref()?
-                .replace("${PREFIX}", &shell::quote(&self.prefix(&plan.name).to_string_lossy())),
+                .replace("${PREFIX}", &shell::quote(&self.prefix(&unit.name).to_string_lossy())),
         )
     }
 
     /// The cure for files that are not there.
-    pub(crate) fn how_to_get(&self, plan: &Plan) -> String {
+    pub(crate) fn how_to_get(&self, unit: &Unit) -> String {
         match &self.release {
             Some(dir) => format!("run `loongsmith verify {}`", shell::quote(&dir.to_string_lossy())),
             None => format!(
                 "build {} with the same options as this command, or name an unpacked release with `--release`",
-                plan.name
+                unit.name
             ),
         }
     }

@@ -16,6 +16,7 @@ mod loader;
 mod port;
 mod probe;
 mod report;
+mod settings;
 mod site;
 mod system;
 

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::settings::PortRung;
 use loongsmith_base::Result;
+use loongsmith_build::Unit;
 use loongsmith_elf::Loadability;
-use loongsmith_forge::{Plan, PortRung};
 use loongsmith_report::{Finding, Problem, UnknownName};
 
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
 pub struct Question<'a> {
     pub system: &'a System,
     pub rung: &'a PortRung,
-    pub plan: &'a Plan,
+    pub unit: &'a Unit,
     pub installation: &'a Installation,
     /// ROCr opens hidden GPUs too, so these are all of them.
     pub gpus: &'a [Gpu],
@@ -26,26 +27,26 @@ pub struct Question<'a> {
 }
 
 /// The port that has the rung's library.
-pub fn owner<'a>(rung: &'a PortRung, plan: &'a Plan) -> Result<&'a str> {
-    let known = || plan.depends.iter().chain([&plan.name]);
+pub fn owner<'a>(rung: &'a PortRung, unit: &'a Unit) -> Result<&'a str> {
+    let known = || unit.depends.iter().chain([&unit.name]);
     match &rung.from {
         Some(name) if !known().any(|known| known == name) => {
             let error = UnknownName::new("dependency", name, known());
-            Err(Problem::new(format!("{error} in `from` of the rung {} of {}", rung.name, plan.name))
+            Err(Problem::new(format!("{error} in `from` of the rung {} of {}", rung.name, unit.name))
                 .help(error.help()))
         }
-        from => Ok(from.as_ref().unwrap_or(&plan.name)),
+        from => Ok(from.as_ref().unwrap_or(&unit.name)),
     }
 }
 
-fn place(rung: &PortRung, plan: &Plan, installation: &Installation, name: &str) -> Result<PathBuf> {
-    Ok(installation.prefix(owner(rung, plan)?).join("lib").join(name))
+fn place(rung: &PortRung, unit: &Unit, installation: &Installation, name: &str) -> Result<PathBuf> {
+    Ok(installation.prefix(owner(rung, unit)?).join("lib").join(name))
 }
 
 /// Reads what the rung reads.
-pub fn survey(system: &System, rung: &PortRung, plan: &Plan, installation: &Installation) -> Result<()> {
+pub fn survey(system: &System, rung: &PortRung, unit: &Unit, installation: &Installation) -> Result<()> {
     if let Some(name) = &rung.library {
-        Candidate::at(system, &place(rung, plan, installation, name)?, Through::Sandbox)?;
+        Candidate::at(system, &place(rung, unit, installation, name)?, Through::Sandbox)?;
         loader::candidates(system, name)?;
     }
     Ok(())
@@ -53,17 +54,17 @@ pub fn survey(system: &System, rung: &PortRung, plan: &Plan, installation: &Inst
 
 impl Question<'_> {
     pub fn examine(&self, name: &str) -> Result<Rung> {
-        let Self { system, rung, plan, installation, .. } = *self;
-        let (owner, place) = (owner(rung, plan)?, place(rung, plan, installation, name)?);
+        let Self { system, rung, unit, installation, .. } = *self;
+        let (owner, place) = (owner(rung, unit)?, place(rung, unit, installation, name)?);
         let ours = Candidate::at(system, &place, Through::Sandbox)?;
         let candidates = if self.is_sandboxed { Vec::new() } else { loader::candidates(system, name)? };
         let own_path = ours.as_ref().filter(|_| self.is_sandboxed);
         let taken = own_path.or(candidates.iter().find(|candidate| !candidate.is_foreign()));
         let cure = match (&ours, taken) {
-            (None, _) => installation.how_to_get(plan),
-            (Some(ours), _) if ours.loadability == Loadability::Invalid => installation.how_to_get(plan),
+            (None, _) => installation.how_to_get(unit),
+            (Some(ours), _) if ours.loadability == Loadability::Invalid => installation.how_to_get(unit),
             (_, Some(Candidate { through: Through::Preload(list), .. })) => format!("take it out of {list}"),
-            _ => installation.cure(plan, rung).unwrap_or_else(|| {
+            _ => installation.cure(unit, rung).unwrap_or_else(|| {
                 format!("put `{}` first in `{PATH_VARIABLE}`", place.parent().unwrap_or(&place).display())
             }),
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use loongsmith_base::Result;
-use loongsmith_forge::{Ladder, Means, Plan, PortRung, Workspace};
+use loongsmith_build::{BuildConfig, Unit, Workspace};
 use loongsmith_report::Problem;
 use tempfile::TempDir;
 
@@ -13,16 +13,17 @@ use crate::{
     library::{self, Question},
     probe::Trial,
     report::Climb,
+    settings::{Ladder, PortRung},
     site::{self, Bench},
 };
 
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
-    pub plan: &'a Plan,
+    pub unit: &'a Unit,
     /// It and its dependencies.
-    pub plans: &'a [Plan],
+    pub units: &'a [Unit],
     pub installation: &'a Installation,
-    pub means: &'a Means,
+    pub config: &'a BuildConfig,
     pub workspace: &'a Workspace,
     pub site: Site<'a>,
 }
@@ -36,18 +37,20 @@ struct Climber<'a> {
 }
 
 pub fn examine_port(system: &System, subject: Subject) -> Result<Report> {
-    let Subject { plan, installation, .. } = subject;
-    let ladder = plan.ladder().ok_or_else(|| {
-        Problem::new(format!("{} has no rungs for `doctor`", plan.name))
+    let Subject { unit, installation, .. } = subject;
+    let ladder = &Ladder::of(&unit.port)?.ok_or_else(|| {
+        Problem::new(format!("{} has no rungs for `doctor`", unit.name))
             .help("run `loongsmith doctor` without `--for`, or add a `[doctor]` table to its port.toml")
     })?;
-    ladder.rungs().try_for_each(|rung| library::owner(rung, plan).map(drop))?;
+    ladder.rungs().try_for_each(|rung| library::owner(rung, unit).map(drop))?;
 
     let mut climb = Climb::default();
     if ladder.hardware.is_some() {
         let option = ladder.gpus_option.as_deref();
         let served = option.and_then(|name| {
-            Some(Served::new(name, installation.options.get(name)?).among(plan.choices(name)))
+            let (_, option) = unit.port.recipe.options.iter().find(|(known, _)| ***known == *name)?;
+            let choices = option.get_ref().choices.iter().map(|choice| choice.0.clone());
+            Some(Served::new(name, installation.options.get(name)?).among(choices.collect()))
         });
         amdgpu::climb(&mut climb, system, served.as_ref())?;
     }
@@ -57,7 +60,7 @@ pub fn examine_port(system: &System, subject: Subject) -> Result<Report> {
     }
     let machine = climber.bench.and_then(|(bench, _)| bench.machine());
     let machine = machine.or_else(|| system.record.borrow().machine.clone());
-    Ok(climb.finish(Some(plan.name.to_string()), system, machine))
+    Ok(climb.finish(Some(unit.name.to_string()), system, machine))
 }
 
 impl Climber<'_> {
@@ -67,8 +70,8 @@ impl Climber<'_> {
     }
 
     fn examine(&mut self, rung: &PortRung) -> Result<Rung> {
-        let Subject { plan, installation, site, .. } = self.subject;
-        let (system, key) = (self.system, format!("{}/{}", plan.name, rung.name));
+        let Subject { unit, installation, site, .. } = self.subject;
+        let (system, key) = (self.system, format!("{}/{}", unit.name, rung.name));
         // A probe that failed here would blame the driver for what the sandbox hides.
         if matches!(site, Site::Sandboxed(_)) && self.ladder.hardware.is_some() && system.is_live() {
             return system.trial(
@@ -76,7 +79,7 @@ impl Climber<'_> {
                 Some(|| Ok(Rung::skipped("an emulated machine cannot reach this machine's GPU"))),
             );
         }
-        let is_other = matches!(site, Site::Recorded) && installation.differs_from_recorded(system, plan);
+        let is_other = matches!(site, Site::Recorded) && installation.differs_from_recorded(system, unit);
         let Some(name) = &rung.library else {
             if is_other {
                 return Ok(Rung::skipped("the saved machine's results are for another installation"));
@@ -85,7 +88,7 @@ impl Climber<'_> {
         };
         let gpus = self.gpus()?;
         let ask =
-            |system, is_sandboxed| Question { system, rung, plan, installation, gpus: &gpus, is_sandboxed };
+            |system, is_sandboxed| Question { system, rung, unit, installation, gpus: &gpus, is_sandboxed };
         // The sandbox has its own library path, so the machine's says nothing about its probes.
         let was_sandboxed = system.record.borrow().trials.contains_key(&key);
         match site {
@@ -99,7 +102,7 @@ impl Climber<'_> {
     }
 
     fn probe(&mut self, rung: &PortRung) -> Result<Rung> {
-        let Subject { plan, installation, means, .. } = self.subject;
+        let Subject { unit, installation, config, .. } = self.subject;
         let given = self.ladder.variables.iter();
         let mut env: BTreeMap<_, _> =
             given.filter_map(|name| Some((name.to_string(), self.system.variable(name)?))).collect();
@@ -116,8 +119,8 @@ impl Climber<'_> {
                 empty.insert((Bench::open(&self.subject, scratch.path())?, scratch))
             }
         };
-        let step = means.cache.step(format!("{}: rung {}", plan.name, rung.name));
-        let cure = installation.cure(plan, rung).unwrap_or_default();
+        let step = config.cache.step(format!("{}: rung {}", unit.name, rung.name));
+        let cure = installation.cure(unit, rung).unwrap_or_default();
         let result = Trial { bench, rung, scratch: scratch.path(), env: &env, cure }.examine()?;
         step.quietly();
         Ok(result)

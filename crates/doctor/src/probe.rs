@@ -7,8 +7,9 @@ use std::{
     time::Duration,
 };
 
+use crate::settings::PortRung;
 use loongsmith_base::{Result, files, process};
-use loongsmith_forge::{PortRung, Probe, describe_status};
+use loongsmith_build::check::{Probe, describe_status};
 use loongsmith_machine::Outcome;
 use loongsmith_report::{Finding, Severity};
 

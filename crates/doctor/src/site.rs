@@ -8,7 +8,11 @@ use std::{
 };
 
 use loongsmith_base::{Result, files, process};
-use loongsmith_forge::{Forge, Means, Probe, Prober, Trial, preview};
+use loongsmith_build::{
+    Context,
+    check::{Probe, Prober, TestConfig},
+    dry_run, write_port_files,
+};
 use loongsmith_machine::{MachineInfo, Outcome};
 use loongsmith_report::Finding;
 
@@ -24,9 +28,9 @@ pub enum Site<'a> {
     Recorded,
     /// On this machine as it is, with the user's variables and devices. A release's probes are compiled so too, and a
     /// workspace's in its sandbox, which is where its compiler is.
-    Direct(&'a Trial),
+    Direct(&'a TestConfig),
     /// As the port's checks do, in the sandbox and on a machine.
-    Sandboxed(&'a Trial),
+    Sandboxed(&'a TestConfig),
 }
 
 /// A site that is ready.
@@ -40,38 +44,35 @@ pub(crate) fn unbuilt(subject: &Subject) -> Result<Option<Finding>> {
     if subject.installation.is_release() {
         return Ok(None);
     }
-    let previews = preview(subject.means, subject.workspace, subject.plans)?;
-    let stale = subject.plans.iter().zip(previews).find_map(|(plan, preview)| Some((plan, preview.reason?)));
-    Ok(stale.map(|(plan, reason)| {
-        error("not-built", format!("{} must be built first, because {reason}", plan.name))
+    let forecasts = dry_run(subject.config, subject.workspace, subject.units)?;
+    let stale = forecasts.into_iter().find_map(|forecast| Some((forecast.unit, forecast.reason?)));
+    Ok(stale.map(|(unit, reason)| {
+        error("not-built", format!("{} must be built first, because {reason}", unit.name))
             .at(subject.workspace.dir().to_string_lossy())
-            .help(subject.installation.how_to_get(subject.plan))
+            .help(subject.installation.how_to_get(subject.unit))
     }))
 }
 
 impl<'a> Bench<'a> {
     /// `scratch` is a folder that lasts as long as the bench.
     pub fn open(subject: &Subject<'a>, scratch: &Path) -> Result<Self> {
-        let Subject { plan, installation, means, .. } = *subject;
-        let prober = |trial| {
-            let means = Means { cache: means.cache.clone().open()?, ..means.clone() };
-            Prober::open(Forge::open(&means, subject.workspace.clone())?, plan, trial)
-        };
+        let Subject { unit, installation, config, .. } = *subject;
+        let prober = |test| Prober::open(Context::open(config, subject.workspace.clone())?, unit, test);
         let compiler = match subject.site {
-            Site::Sandboxed(trial) => return prober(trial).map(Self::Sandboxed),
-            Site::Direct(trial) if !installation.is_release() => Some(prober(trial)?),
+            Site::Sandboxed(test) => return prober(test).map(Self::Sandboxed),
+            Site::Direct(test) if !installation.is_release() => Some(prober(test)?),
             _ => None,
         };
         let (port_dir, runner) = (scratch.join("port"), scratch.join("runner"));
-        plan.write_files(&port_dir)?;
+        write_port_files(&unit.files, &port_dir)?;
         files::write_script(&runner, "#!/bin/sh\nexec \"$@\"\n")?;
-        let own = [("PREFIX", installation.prefix(&plan.name)), ("PORT_DIR", port_dir), ("RUNNER", runner)];
+        let own = [("PREFIX", installation.prefix(&unit.name)), ("PORT_DIR", port_dir), ("RUNNER", runner)];
         let own = own.map(|(name, path)| (name.to_owned(), path));
-        let depends = plan.depends.iter().map(|name| (name.variable("DEP"), installation.prefix(name)));
-        let mut variables = plan.variables(means.jobs);
+        let depends = unit.depends.iter().map(|name| (name.variable("DEP"), installation.prefix(name)));
+        let mut variables = unit.variables(config.jobs);
         variables.extend(depends.chain(own).map(|(name, path)| (name, path.to_string_lossy().into_owned())));
         variables.extend(
-            plan.options
+            unit.options
                 .keys()
                 .filter_map(|name| Some((name.variable("OPT"), installation.options.get(&**name)?.clone()))),
         );
@@ -105,7 +106,9 @@ impl<'a> Bench<'a> {
     /// A probe's words, with paths as the user has them.
     pub fn outside(&self, text: &str) -> String {
         match self {
-            Self::Sandboxed(prober) | Self::Direct { compiler: Some(prober), .. } => prober.outside(text),
+            Self::Sandboxed(prober) | Self::Direct { compiler: Some(prober), .. } => {
+                prober.to_host_paths(text)
+            }
             Self::Direct { .. } => text.to_owned(),
         }
     }

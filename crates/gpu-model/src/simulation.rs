@@ -3,7 +3,9 @@
 use std::{collections::BTreeMap, fmt, num::NonZeroU64, path::PathBuf, str::FromStr};
 
 use loongsmith_base::{Cache, Result};
-use loongsmith_machine::{Job, JobResult, Limit, Machine, MachineConfig, MachineInfo, MachineKind};
+use loongsmith_machine::{
+    Job, JobResult, Limit, Machine, MachineConfig, MachineInfo, MachineKind, Simulator,
+};
 use loongsmith_report::{Problem, UnknownName};
 use loongsmith_toolchain::Mount;
 
@@ -69,9 +71,15 @@ impl Simulation {
             _ => step_limit().map(drop),
         }
     }
+}
 
-    /// That machine, with the card in every dynamically linked LoongArch program that it runs.
-    pub fn open(&self, on: &MachineKind, config: &MachineConfig) -> Result<Box<dyn Machine>> {
+impl Simulator for Simulation {
+    fn has_faults(&self) -> bool {
+        !self.faults.is_empty()
+    }
+
+    /// The card is in every dynamically linked LoongArch program that the machine runs.
+    fn open(&self, on: &MachineKind, config: &MachineConfig) -> Result<Box<dyn Machine>> {
         self.validate(on)?;
         let machine = on.open(config)?;
         let mounts = [

@@ -14,6 +14,7 @@ mod program;
 mod replay;
 mod script;
 mod settings;
+mod simulator;
 mod ssh;
 mod streams;
 mod supervisor;
@@ -30,6 +31,7 @@ pub use local::Local;
 pub use machine::{Machine, MachineConfig, MachineInfo, Target};
 pub use native::worlds;
 pub use replay::{Replay, Trap, TrapFile};
+pub use simulator::Simulator;
 pub use supervisor::run_script;
 
 impl MachineKind {

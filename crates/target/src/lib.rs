@@ -7,6 +7,7 @@ mod flags;
 mod glibc;
 mod loader;
 mod model;
+mod platform;
 mod profile;
 mod world;
 
@@ -17,5 +18,6 @@ pub use flags::ENABLING_FLAGS;
 pub use glibc::{BadGlibcVersion, GlibcVersion};
 pub use loader::{LIBRARY_DIRS, Libc, Loader};
 pub use model::{MODELS, Model};
+pub use platform::{Platform, System};
 pub use profile::{PROFILES, Profile, RELEASE_FLAGS};
 pub use world::World;

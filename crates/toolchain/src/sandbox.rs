@@ -87,13 +87,22 @@ impl Sandbox {
                 ("LC_ALL", "C.UTF-8"),
                 ("TZ", "UTC"),
             ];
-            defaults.into_iter().for_each(|(name, value)| sandbox.set(name, value));
+            sandbox.set_all(defaults);
         }
         sandbox
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.env.insert(name.to_owned(), value.into());
+    }
+
+    /// Sets a variable that is not set yet.
+    pub fn set_default(&mut self, name: &str, value: &str) {
+        self.env.entry(name.to_owned()).or_insert_with(|| value.into());
+    }
+
+    pub fn set_all(&mut self, variables: impl IntoIterator<Item = (impl Into<String>, impl Into<OsString>)>) {
+        self.env.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
     }
 
     /// Puts `dir` in front of a search path such as `PATH`.

@@ -59,7 +59,7 @@ pub const PREFIXES_VARIABLE: &str = "LOONGSMITH_PREFIXES";
 pub const LINK_FLAGS_VARIABLE: &str = "LOONGSMITH_LINK_FLAGS";
 
 /// The logic that all compiler wrappers share.
-pub const TEMPLATE: &str = include_str!("wrapper.sh");
+const TEMPLATE: &str = include_str!("wrapper.sh");
 /// What a wrapper does last: wait for its turn. It does not change what is compiled.
 const SLOTS: &str = include_str!("slots.sh");
 
@@ -87,6 +87,11 @@ fn compiler_script(real: &str, profile: &Profile) -> String {
         test(&cpu_flags),
         TEMPLATE,
     )
+}
+
+/// Text that changes whenever the wrappers would treat a compilation for this profile differently.
+pub fn behaviour(profile: &Profile) -> String {
+    format!("{} {:?}", compiler_script("", profile), target_variables())
 }
 
 fn forwarding(program: &Path) -> Result<String> {

@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use loongsmith_archive::{Bytes, Meter, Zip};
 use pep508_rs::{PackageName, Requirement, pep440_rs::Version};
 
 use crate::python::Python;
@@ -27,7 +28,7 @@ pub enum Error {
     #[error("`{0}` is not a valid requirement: {1}")]
     Requirement(String, String),
     #[error(transparent)]
-    Zip(#[from] zip::result::ZipError),
+    Archive(#[from] loongsmith_archive::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -79,15 +80,15 @@ impl Wheel {
 
     /// The text of this file in each `.dist-info` directory, of which a valid wheel has one.
     pub fn dist_info(path: &Path, file: &str) -> Result<Vec<String>, Error> {
-        let mut archive = zip::ZipArchive::new(File::open(path)?)?;
-        let is_wanted = |name: &&str| {
+        let (mut texts, mut budget) = (Vec::new(), MAX_METADATA_BYTES);
+        let (bytes, meter) = (Bytes::map(&File::open(path)?)?, Meter::default());
+        let is_wanted = |name: &str| {
             name.split_once('/').is_some_and(|(top, rest)| top.ends_with(".dist-info") && rest == file)
         };
-        let names: Vec<_> = archive.file_names().filter(is_wanted).map(str::to_owned).collect();
-        let (mut texts, mut budget) = (Vec::new(), MAX_METADATA_BYTES);
-        for name in names {
+        let zip = Zip::open(&bytes, &meter)?;
+        for member in zip.members.iter().filter(|member| is_wanted(&member.decoded_name)) {
             let mut bytes = Vec::new();
-            let size = archive.by_name(&name)?.take(budget + 1).read_to_end(&mut bytes)?;
+            let size = member.open()?.take(budget + 1).read_to_end(&mut bytes)?;
             budget = budget.checked_sub(size as u64).ok_or(Error::TooLarge)?;
             texts.push(String::from_utf8_lossy(&bytes).into_owned());
         }

@@ -1,6 +1,6 @@
 //! `loongsmith build`.
 
-use loongsmith_forge::{Built, Forge, Plan};
+use loongsmith_build::{Context, NO_COMPILATION, Package};
 use loongsmith_report::{ExitStatus, Paint, Problem, listed};
 use serde_json::json;
 
@@ -17,31 +17,34 @@ pub fn run(args: &Args) -> Status {
 }
 
 /// Builds the session's ports and reports on each.
-pub fn build(session: &Session, outcome: &mut Outcome) -> Result<(Forge, Vec<Built>), Problem> {
-    let forge = session.forge()?;
-    let all = forge.build(&session.plans)?;
-    for (plan, built) in session.plans.iter().zip(&all) {
-        let prefix = session.workspace.port(&plan.name).prefix();
-        outcome.text(&format!("{}  in {}\n", describe(plan, built), prefix.display()))?;
+pub fn build<'a>(
+    session: &'a Session,
+    outcome: &mut Outcome,
+) -> Result<(Context, Vec<Package<'a>>), Problem> {
+    let context = session.open()?;
+    let packages = loongsmith_build::build(&context, &session.units)?;
+    for package @ Package { unit, record, audit, rebuilt, .. } in &packages {
+        let prefix = package.prefix();
+        outcome.text(&format!("{}  in {}\n", describe(package), prefix.display()))?;
         let port = json!({
-            "port": plan.name,
-            "version": plan.version,
-            "hash": built.key(),
-            "rebuilt": built.reason.is_some(),
-            "reason": built.reason,
+            "port": unit.name,
+            "version": unit.version,
+            "hash": record.key(),
+            "rebuilt": rebuilt.is_some(),
+            "reason": rebuilt,
             "prefix": prefix.to_string_lossy(),
-            "outputs": built.made.artifacts,
-            "audit": built.audit,
-            "warning": built.doubt(),
+            "outputs": record.artifacts,
+            "audit": audit,
+            "warning": package.has_unwrapped_code.then_some(NO_COMPILATION),
         });
         outcome.push("ports", port);
     }
-    Ok((forge, all))
+    Ok((context, packages))
 }
 
-fn describe(plan: &Plan, built @ Built { audit, reason, .. }: &Built) -> String {
-    let state = if reason.is_some() { "is built" } else { "is up to date" };
-    let mut text = format!("{} {} for {} {state}\n", plan.name, plan.version, plan.profile.name);
+fn describe(Package { unit, audit, rebuilt, has_unwrapped_code, .. }: &Package) -> String {
+    let state = if rebuilt.is_some() { "is built" } else { "is up to date" };
+    let mut text = format!("{} {} for {} {state}\n", unit.name, unit.version, unit.platform.profile.name);
     if audit.files.is_empty() {
         return text + "  audit: no output is LoongArch code\n";
     }
@@ -52,7 +55,9 @@ fn describe(plan: &Plan, built @ Built { audit, reason, .. }: &Built) -> String 
         text += &format!("; runs on {}", listed(&audit.runs_on, 12));
     }
     text += "\n";
-    text.extend(built.doubt().map(|doubt| format!("  warning: {doubt}\n")));
+    if *has_unwrapped_code {
+        text += &format!("  warning: {NO_COMPILATION}\n");
+    }
     for finding in audit.findings.iter().take(FINDINGS_SHOWN) {
         text.extend(finding.text(Paint::Plain).trim_end().lines().map(|line| format!("  {line}\n")));
     }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_base::Cache;
-use loongsmith_forge::{Cleaned, Place, Workspace, clean};
+use loongsmith_build::{Cleaned, Workspace, clean};
+use loongsmith_recipe::PortPath;
 use loongsmith_report::ExitStatus;
 use serde_json::json;
 
@@ -54,7 +55,7 @@ pub fn run(args: &Args) -> Status {
     let (cache, mut cleaned) = (Cache::locate(true, Terminal::new(false))?, Cleaned::default());
     // A port whose folder is gone or broken can still be cleaned by its name.
     let name = |given: &PathBuf| {
-        let port = Place::find(given, Path::new(".")).and_then(Place::load);
+        let port = PortPath::find(given, Path::new(".")).and_then(PortPath::load);
         port.map_or_else(|_| given.to_string_lossy().into_owned(), |port| port.recipe.name.to_string())
     };
     let ports: Vec<_> = args.ports.iter().map(name).collect();

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use loongsmith_build::Unit;
 use loongsmith_doctor::{
     Host, Installation, Site, Subject, System, capture, check_destination, examine_host, examine_port,
 };
-use loongsmith_forge::Plan;
 use loongsmith_machine::MachineKind;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
@@ -39,17 +39,17 @@ pub struct Args {
     #[command(flatten)]
     building: Building,
     #[command(flatten)]
-    placing: MachineArgs,
+    machine: MachineArgs,
 }
 
 impl Args {
     /// Refuses a machine that the rungs would not be about.
-    fn check_placing(&self) -> loongsmith_base::Result<()> {
-        if matches!(self.placing.on, Some(MachineKind::Ssh(_))) {
+    fn validate_machine(&self) -> loongsmith_base::Result<()> {
+        if matches!(self.machine.on, Some(MachineKind::Ssh(_))) {
             return Err(Problem::new("`doctor` does not examine a machine over ssh")
                 .help("run it there; `--capture` saves that machine, and `--root` reads it here"));
         }
-        if self.placing.is_given() && (self.port.is_none() || self.root.is_some() || self.release.is_some()) {
+        if self.machine.is_given() && (self.port.is_none() || self.root.is_some() || self.release.is_some()) {
             return Err(Problem::new("`--on` and `--simulate` are for the probes of a port in a workspace")
                 .help("give `--for PORT`, and neither `--root` nor `--release`"));
         }
@@ -60,47 +60,47 @@ impl Args {
         &self,
         system: &System,
         session: &Session,
-        plan: &Plan,
+        unit: &Unit,
     ) -> loongsmith_base::Result<Installation> {
         let found = match (&self.release, &self.building.selection.workspace) {
-            (Some(dir), _) => Some(Installation::in_release(system, plan, dir)?),
-            (None, None) if !self.placing.is_given() => Installation::find(system, plan)?,
+            (Some(dir), _) => Some(Installation::in_release(system, unit, dir)?),
+            (None, None) if !self.machine.is_given() => Installation::find(system, unit)?,
             (None, _) => None,
         };
-        Ok(found.unwrap_or_else(|| Installation::in_workspace(plan, &session.workspace)))
+        Ok(found.unwrap_or_else(|| Installation::in_workspace(unit, &session.workspace)))
     }
 }
 
 pub fn run(args: &Args) -> Status {
     args.capture.as_deref().map_or(Ok(()), check_destination)?;
-    args.check_placing()?;
+    args.validate_machine()?;
     let (session, no_toolchain) = args.building.session_to_examine(args.port.as_slice())?;
-    let (Session { means, workspace, plans, .. }, trial) = (&session, session.trial(&args.placing, &[]));
-    let system = match (&args.root, args.placing.simulation()?) {
+    let (Session { config, workspace, units, .. }, test) =
+        (&session, session.test_config(&args.machine, &[]));
+    let system = match (&args.root, args.machine.simulation()?) {
         (Some(dir), _) => System::saved(dir)?,
         (None, Some(model)) => {
-            System::simulated(model.root(&means.cache.clone().open()?)?, model.to_string())
+            System::simulated(model.root(&config.cache.clone().open()?)?, model.to_string())
         }
         (None, None) => System::live(),
     };
-    let plan = plans.iter().find(|plan| plan.requested);
-    let installation = plan.map(|plan| args.installation(&system, &session, plan)).transpose()?;
-    let port = plan.zip(installation.as_ref());
+    let unit = units.iter().find(|unit| unit.requested);
+    let installation = unit.map(|unit| args.installation(&system, &session, unit)).transpose()?;
+    let port = unit.zip(installation.as_ref());
 
     let report = match port {
-        Some((plan, installation)) => {
-            let is_native =
-                host::IS_LOONGARCH && trial.on == MachineKind::Native && trial.simulation.is_none();
+        Some((unit, installation)) => {
+            let is_native = host::IS_LOONGARCH && test.on == MachineKind::Native && test.simulator.is_none();
             let site = match (system.is_saved(), installation.is_release() || is_native) {
                 (true, _) => Site::Recorded,
-                (false, true) => Site::Direct(&trial),
-                (false, false) => Site::Sandboxed(&trial),
+                (false, true) => Site::Direct(&test),
+                (false, false) => Site::Sandboxed(&test),
             };
-            examine_port(&system, Subject { plan, plans, installation, means, workspace, site })?
+            examine_port(&system, Subject { unit, units, installation, config, workspace, site })?
         }
         None => examine_host(
             &system,
-            &Host { means, no_toolchain, profile: workspace.profile, target: &trial.target },
+            &Host { config, no_toolchain, profile: workspace.platform.profile, target: &test.target },
         )?,
     };
     match args.format {

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use loongsmith_build::{build, check_search_path, write_environment};
 use loongsmith_report::ExitStatus;
 use serde_json::json;
 
@@ -22,14 +23,14 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Status {
     let session = args.building.one_session(&args.ports, true)?;
-    loongsmith_forge::check_search_path(session.workspace.dir())?;
-    let forge = session.forge()?;
-    forge.build(&session.plans)?;
-    let environment = forge.environment(&session.plans)?;
+    check_search_path(session.workspace.dir())?;
+    let context = session.open()?;
+    build(&context, &session.units)?;
+    let environment = write_environment(&context, &session.units)?;
     match args.format {
         Format::Text => output::raw(&environment.script()?)?,
         Format::Json => output::json(&json!({
-            "profile": session.workspace.profile.name,
+            "profile": session.workspace.platform.profile.name,
             "bin": environment.bin.to_string_lossy(),
             "variables": BTreeMap::from_iter(environment.variables),
             "ports": Vec::from_iter(environment.ports.iter().map(|(prefix, variables)| {

@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Status {
     let cache = Cache::locate(args.offline, Terminal::new(args.yes))?.open()?;
-    let port = loongsmith_forge::init(&cache, &args.source, args.out.as_deref(), args.driver.as_deref())?;
+    let port = loongsmith_author::init(&cache, &args.source, args.out.as_deref(), args.driver.as_deref())?;
     if args.format == Format::Json {
         return output::json(&port).map(|()| ExitStatus::Success);
     }

@@ -1,6 +1,6 @@
 //! `loongsmith list`.
 
-use loongsmith_forge::Port;
+use loongsmith_recipe::Port;
 use loongsmith_report::ExitStatus;
 use loongsmith_target::{MODELS, PROFILES, Profile};
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use loongsmith_forge::PatchRequest;
+use loongsmith_author::{PatchRequest, discard_edits, save_patch};
 use loongsmith_report::{ExitStatus, Problem, listed};
 use serde_json::json;
 
@@ -37,10 +37,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Status {
     let session = args.building.one_session(std::slice::from_ref(&args.port), false)?;
-    let (forge, plan) =
-        (session.forge()?, session.plans.last().ok_or_else(|| Problem::new("there is no port"))?);
+    let (context, unit) =
+        (session.open()?, session.units.last().ok_or_else(|| Problem::new("there is no port"))?);
     if args.discard {
-        let files = forge.discard_edits(plan, args.dry_run)?;
+        let files = discard_edits(&context, unit, args.dry_run)?;
         let verb = if args.dry_run { "would discard" } else { "discarded" };
         match args.format {
             Format::Json => output::json(&json!({ "discarded": files }))?,
@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Status {
     let subject = args.message.clone().filter(|text| !text.trim().is_empty());
     let request =
         PatchRequest { subject, files: args.file.clone(), out: args.out.clone(), dry_run: args.dry_run };
-    let patch = forge.save_patch(plan, &request)?;
+    let patch = save_patch(&context, unit, &request)?;
     match args.format {
         Format::Json => output::json(&patch)?,
         Format::Text if args.dry_run => output::text(&patch.text)?,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use loongsmith_base::redact::{self, Secrets};
-use loongsmith_forge::{preview, secrets_of};
+use loongsmith_build::{dry_run, secrets_of};
 use loongsmith_report::{ExitStatus, Problem};
 use serde_json::{Map, Value, json};
 
@@ -68,10 +68,10 @@ impl Outcome {
     }
 }
 
-fn dry_run(session: &Session, outcome: &mut Outcome) -> Status {
-    for plan in preview(&session.means, &session.workspace, &session.plans)? {
-        outcome.text(&plan.to_string())?;
-        outcome.push("plans", json!(plan));
+fn forecast(session: &Session, outcome: &mut Outcome) -> Status {
+    for unit in dry_run(&session.config, &session.workspace, &session.units)? {
+        outcome.text(&unit.to_string())?;
+        outcome.push("plans", json!(unit));
     }
     Ok(ExitStatus::Success)
 }
@@ -89,10 +89,13 @@ impl Args {
     ) -> Status {
         let (mut statuses, mut results) = (Vec::new(), Vec::new());
         for session in sessions {
-            let mut outcome =
-                Outcome { format: self.format, fields: Map::new(), secrets: secrets_of(&session.plans) };
+            let mut outcome = Outcome {
+                format: self.format,
+                fields: Map::new(),
+                secrets: secrets_of(session.units.iter()),
+            };
             let result =
-                if self.dry_run { dry_run(session, &mut outcome) } else { work(session, &mut outcome) };
+                if self.dry_run { forecast(session, &mut outcome) } else { work(session, &mut outcome) };
             let status = result.unwrap_or_else(|problem| {
                 output::message(&outcome.hide(&format!("error: {problem}")));
                 outcome.set(
@@ -101,8 +104,9 @@ impl Args {
                 );
                 problem.exit_status()
             });
-            outcome.set("profile", json!(session.workspace.profile.name));
-            outcome.set("world", json!(session.workspace.world));
+            outcome.set("profile", json!(session.workspace.platform.profile.name));
+            outcome.set("system", json!(session.workspace.platform.system));
+            outcome.set("world", json!(session.workspace.platform.world()));
             outcome.set("workspace", json!(session.workspace.dir().to_string_lossy()));
             outcome.set("status", json!(self.word(status)));
             statuses.push(status);
@@ -115,7 +119,7 @@ impl Args {
             output::json(&json!({ "status": self.word(status), "results": results }))?;
         } else if sessions.len() > 1 && !self.dry_run {
             let line = |(session, status): (&Session, &ExitStatus)| {
-                format!("{:<12}{}\n", session.workspace.profile.name, self.word(*status))
+                format!("{:<12}{}\n", session.workspace.platform.profile.name, self.word(*status))
             };
             output::text(&format!("\n{}", sessions.iter().zip(&statuses).map(line).collect::<String>()))?;
         }

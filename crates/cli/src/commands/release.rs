@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_forge::{Manifest, check_destination, test_for_release};
+use loongsmith_base::tree::RELEASE_MANIFEST;
+use loongsmith_build::{check::test_for_release, check_apart};
+use loongsmith_release::{Manifest, check_destination};
 use loongsmith_report::{ExitStatus, Problem, counted, listed};
 use serde_json::json;
 
@@ -21,7 +23,7 @@ pub struct Args {
     #[arg(long, short, value_name = "DIR")]
     out: PathBuf,
     #[command(flatten)]
-    placing: MachineArgs,
+    machine: MachineArgs,
     /// Run no check now; the manifest lists those that never ran
     #[arg(long, conflicts_with_all = ["on", "simulate"])]
     skip_checks: bool,
@@ -31,30 +33,36 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Status {
-    if args.placing.simulation()?.is_some_and(|simulation| !simulation.faults.is_empty()) {
+    if args.machine.simulation()?.is_some_and(|simulation| !simulation.faults.is_empty()) {
         return Err(
             Problem::new("a release records no result of a GPU with faults").help("leave `--fault` out")
         );
     }
     let sessions = args.common.sessions()?;
     let out = |session: &Session| {
-        if sessions.len() > 1 { args.out.join(session.workspace.profile.name) } else { args.out.clone() }
+        if sessions.len() > 1 {
+            args.out.join(session.workspace.platform.profile.name)
+        } else {
+            args.out.clone()
+        }
     };
-    if args.out.join(loongsmith_forge::MANIFEST).exists() {
+    if args.out.join(RELEASE_MANIFEST).exists() {
         check_destination(&args.out)?;
     }
-    sessions.iter().try_for_each(|session| session.workspace.check_apart(&session.plans, Some(&args.out)))?;
+    sessions
+        .iter()
+        .try_for_each(|session| check_apart(&session.workspace, &session.units, Some(&args.out)))?;
     sessions.iter().try_for_each(|session| check_destination(&out(session)))?;
     args.common.for_each(&sessions, |session, outcome| release(args, session, &out(session), outcome))
 }
 
 fn release(args: &Args, session: &Session, out: &Path, outcome: &mut Outcome) -> Status {
-    let (forge, all) = build::build(session, outcome)?;
+    let (context, packages) = build::build(session, outcome)?;
     if !args.skip_checks {
-        let trial = session.trial(&args.placing, &[]);
-        test_for_release(&forge, &session.plans, &all, &trial, &mut test::printer(outcome))?;
+        let config = session.test_config(&args.machine, &[]);
+        test_for_release(&context, &packages, &config, &mut test::printer(outcome))?;
     }
-    let manifest = forge.release(&session.plans, &all, out, args.carry)?;
+    let manifest = loongsmith_release::write(&context, &packages, out, args.carry)?;
     outcome.set("release", json!(out.to_string_lossy()));
     outcome.set("requires", json!(manifest.requires));
     outcome.set("missing_licences", json!(manifest.licences.missing));
@@ -73,7 +81,7 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
     }
     let mut text = format!(
         "released {count} for {} in {}\n  needs {}\n",
-        manifest.profile,
+        manifest.platform.profile.name,
         out.display(),
         needs.join("; ")
     );
@@ -84,8 +92,11 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
             text += &format!("  not checked: {} of {}\n", port.not_checked.join(", "), port.name);
         }
         for (names, place) in [
-            (port.only_on_other_cpus(manifest.profile()), "with other CPU features than the profile's"),
-            (port.only_simulated(manifest.profile()), "on a GPU model"),
+            (
+                port.only_on_other_cpus(manifest.platform.profile),
+                "with other CPU features than the profile's",
+            ),
+            (port.only_simulated(manifest.platform.profile), "on a GPU model"),
         ] {
             if !names.is_empty() {
                 text += &format!("  passed only {place}: {} of {}\n", names.join(", "), port.name);

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, num::NonZeroU64, path::PathBuf, time::Duration};
 
-use loongsmith_forge::Forge;
+use loongsmith_build::{Context, Program, build};
 use loongsmith_machine::Outcome;
 use loongsmith_report::{ExitStatus, Problem};
 
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "PORT")]
     with: Vec<PathBuf>,
     #[command(flatten)]
-    placing: MachineArgs,
+    machine: MachineArgs,
     /// Stop the program after this long
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU64>,
@@ -48,25 +48,25 @@ pub fn run(args: Args) -> ExitStatus {
 }
 
 fn attempt(args: Args) -> Status {
-    args.placing.simulation()?;
+    args.machine.simulation()?;
     let session = args.building.one_session(&args.with, !args.with.is_empty())?;
-    let forge = match args.with[..] {
-        [] => Forge::without_workspace(&session.opened_means()?, session.workspace.clone()),
-        _ => session.forge()?,
+    let context = match args.with[..] {
+        [] => Context::unlocked(&session.config, session.workspace.clone())?,
+        _ => session.open()?,
     };
-    forge.build(&session.plans)?;
-    let (trial, timeout) =
-        (session.trial(&args.placing, &[]), args.timeout.map(|seconds| Duration::from_secs(seconds.get())));
-    let outcome =
-        forge.run(&session.plans, &trial, (args.program, args.arguments), timeout, |facts| {
-            match (args.quiet, &facts.simulated) {
-                (false, _) => {
-                    facts.limits.iter().for_each(|limit| output::message(&format!("note: {limit}")))
-                }
-                (true, Some(gpu)) => output::message(&format!("note: the GPU is a model of {gpu}")),
-                (true, None) => {}
-            }
-        })?;
+    build(&context, &session.units)?;
+    let (test, timeout) = (
+        session.test_config(&args.machine, &[]),
+        args.timeout.map(|seconds| Duration::from_secs(seconds.get())),
+    );
+    let program = Program { name: args.program, arguments: args.arguments, timeout };
+    let outcome = loongsmith_build::run(&context, &session.units, &test, program, |facts| {
+        match (args.quiet, &facts.simulated) {
+            (false, _) => facts.limits.iter().for_each(|limit| output::message(&format!("note: {limit}"))),
+            (true, Some(gpu)) => output::message(&format!("note: the GPU is a model of {gpu}")),
+            (true, None) => {}
+        }
+    })?;
     match outcome {
         Outcome::Exited(status) => Ok(ExitStatus::Forwarded(status)),
         Outcome::TimedOut => Err(Problem::new(format!(

@@ -24,5 +24,6 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Status {
     let session = args.building.one_session(std::slice::from_ref(&args.port), true)?;
-    session.forge()?.shell(&session.plans, args.step, &args.command).map(ExitStatus::Forwarded)
+    loongsmith_author::shell(&session.open()?, &session.units, args.step, &args.command)
+        .map(ExitStatus::Forwarded)
 }

@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 
 use loongsmith_base::{files, redact};
-use loongsmith_forge::{CheckResult, Junit, Plan, TestSummary, Trial, secrets_of, test_ports};
+use loongsmith_build::{
+    Unit,
+    check::{self, CheckResult, Junit, TestConfig, TestSummary},
+    secrets_of,
+};
 use loongsmith_report::{ExitStatus, Problem};
 use serde_json::json;
 
@@ -18,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     common: profiles::Args,
     #[command(flatten)]
-    placing: MachineArgs,
+    machine: MachineArgs,
     /// Run only this check; may repeat
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     check: Vec<String>,
@@ -44,16 +48,16 @@ pub fn run(args: &Args) -> Status {
     if file.is_some_and(|file| file.is_file() || file.is_dir() || !file.exists()) {
         save(&unfinished)?;
     }
-    args.placing.simulation()?;
+    args.machine.simulation()?;
     let sessions = args.common.sessions()?;
     sessions
         .iter()
-        .try_for_each(|session| session.trial(&args.placing, &args.check).validate(&session.plans))?;
+        .try_for_each(|session| session.test_config(&args.machine, &args.check).validate(&session.units))?;
     let status = args.common.for_each(&sessions, |session, outcome| {
-        test(session, &session.trial(&args.placing, &args.check), outcome, &mut junit).inspect_err(
+        test(session, &session.test_config(&args.machine, &args.check), outcome, &mut junit).inspect_err(
             |problem| {
-                let message = redact::text(&secrets_of(&session.plans).hide(&problem.to_string()));
-                junit.add_error(session.workspace.profile.name, &message);
+                let message = redact::text(&secrets_of(session.units.iter()).hide(&problem.to_string()));
+                junit.add_error(session.workspace.platform.profile.name, &message);
             },
         )
     })?;
@@ -61,47 +65,47 @@ pub fn run(args: &Args) -> Status {
     Ok(status)
 }
 
-fn test(session: &Session, trial: &Trial, outcome: &mut Outcome, junit: &mut Junit) -> Status {
-    let (forge, all) = build::build(session, outcome)?;
+fn test(session: &Session, test: &TestConfig, outcome: &mut Outcome, junit: &mut Junit) -> Status {
+    let (context, packages) = build::build(session, outcome)?;
     let summary = {
         let mut show = printer(outcome);
-        test_ports(&forge, &session.plans, &all, trial, &mut |plan, result| {
-            junit.add(&plan.name, plan.profile.name, result);
-            show(plan, result)
+        check::test(&context, &packages, test, &mut |unit, result| {
+            junit.add(&unit.name, unit.platform.profile.name, result);
+            show(unit, result)
         })?
     };
-    for plan in session.plans.iter().filter(|plan| plan.requested) {
-        for (name, reason) in trial.left_out(plan) {
-            junit.add_left_out(&plan.name, plan.profile.name, &name, reason);
+    for unit in session.units.iter().filter(|unit| unit.requested) {
+        for (name, reason) in test.left_out(unit) {
+            junit.add_left_out(&unit.name, unit.platform.profile.name, &name, reason);
             outcome.text(&format!("  not checked: {name}: {reason}\n"))?;
-            outcome.push("not_checked", json!({ "port": plan.name, "name": name, "reason": reason }));
+            outcome.push("not_checked", json!({ "port": unit.name, "name": name, "reason": reason }));
         }
     }
     let TestSummary { passed, failed, skipped, .. } = summary;
     let skipped = if skipped == 0 { String::new() } else { format!(", {skipped} checked nothing") };
     outcome.text(&format!(
         "checks for {} on {}: {passed} passed, {failed} failed{skipped}\n",
-        session.workspace.profile.name,
-        trial.place()
+        session.workspace.platform.profile.name,
+        test.place()
     ))?;
     summary.verdict().map(ExitStatus::success_if)
 }
 
 /// Prints each result, under a heading for its port and machine.
-pub fn printer(outcome: &mut Outcome) -> impl FnMut(&Plan, &CheckResult) -> Result<(), Problem> {
+pub fn printer(outcome: &mut Outcome) -> impl FnMut(&Unit, &CheckResult) -> Result<(), Problem> {
     let mut last = None;
-    move |plan, result| {
-        let heading = (plan.name.clone(), result.machine.clone());
+    move |unit, result| {
+        let heading = (unit.name.clone(), result.machine.clone());
         if last.replace(heading.clone()) != Some(heading) {
             let limits: String =
                 result.machine.limits.iter().map(|limit| format!("  note: {limit}\n")).collect();
             outcome.text(&format!(
                 "{} on {} ({})\n{limits}",
-                plan.name, result.machine.name, result.machine.cpu
+                unit.name, result.machine.name, result.machine.cpu
             ))?;
         }
         let mut entry = json!(result);
-        entry["port"] = json!(plan.name);
+        entry["port"] = json!(unit.name);
         outcome.push("checks", entry);
         outcome.text(&result.to_string())
     }

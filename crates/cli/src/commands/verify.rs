@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use loongsmith_forge::{Release, System, verify};
+use loongsmith_release::{Release, System, verify};
 use loongsmith_report::ExitStatus;
 use loongsmith_target::Model;
 use serde_json::json;
@@ -36,9 +36,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Status {
     let release = Release::open(&args.dir)?;
-    let means = args.rebuild.then(|| args.tools.means(release.manifest.world)).transpose()?;
+    let config = args.rebuild.then(|| args.tools.config(release.manifest.platform.world())).transpose()?;
     let system = System { cpu: args.cpu, sysroot: args.tools.sysroot.as_deref() };
-    let verification = verify(&release, means.as_ref(), args.here.then_some(&system))?;
+    let verification = verify(&release, config.as_ref(), args.here.then_some(&system))?;
     let (manifest, passed) = (&release.manifest, verification.passed());
     match args.format {
         Format::Text => output::text(&format!(
@@ -48,8 +48,9 @@ pub fn run(args: &Args) -> Status {
         ))?,
         Format::Json => output::json(&json!({
             "status": if passed { "pass" } else { "fail" },
-            "profile": manifest.profile,
-            "world": manifest.world,
+            "profile": manifest.platform.profile.name,
+            "system": manifest.platform.system,
+        "world": manifest.platform.world(),
             "requires": manifest.requires,
             "findings": verification.findings,
             "checked": verification.checked,

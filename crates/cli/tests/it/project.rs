@@ -77,7 +77,8 @@ impl Project {
     }
 
     pub fn manifest(&self, release: &str) -> serde_json::Value {
-        serde_json::from_str(&self.read(&format!("{release}/{}", loongsmith_forge::MANIFEST))).unwrap()
+        serde_json::from_str(&self.read(&format!("{release}/{}", loongsmith_base::tree::RELEASE_MANIFEST)))
+            .unwrap()
     }
 
     /// `words` are split at spaces. The workspace is `work`, unless they name another.

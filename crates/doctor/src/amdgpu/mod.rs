@@ -5,8 +5,8 @@ mod kfd;
 mod pci;
 mod topology;
 
+use crate::settings::Hardware;
 use loongsmith_base::Result;
-use loongsmith_forge::Hardware;
 
 pub use self::{
     kfd::Served,

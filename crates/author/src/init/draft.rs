@@ -1,0 +1,22 @@
+//! Pieces of the text of a new recipe.
+
+/// The parts of the recipe that follow from the build system.
+#[derive(Default)]
+pub struct Draft {
+    /// Keys of the top level, each with its line's end.
+    pub top: String,
+    /// Steps, outputs and checks.
+    pub tables: String,
+    pub has_check: bool,
+    pub notes: Vec<String>,
+}
+
+pub fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+/// A line of the recipe, or nothing for an empty list.
+pub fn list<T: AsRef<str>>(key: &str, items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| quoted(item.as_ref())).collect();
+    if items.is_empty() { String::new() } else { format!("{key} = [{}]\n", items.join(", ")) }
+}

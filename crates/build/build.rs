@@ -1,0 +1,34 @@
+//! Lists the source files that decide what a build makes, so that a change to one of them makes builds out of date.
+#![allow(clippy::print_stdout)]
+
+use std::{env, error::Error, fs, path::Path};
+
+/// These only look at a finished build, or guard the user's files.
+const IRRELEVANT: [&str; 9] = [
+    "check",
+    "clean.rs",
+    "dry_run.rs",
+    "edits",
+    "env_script.rs",
+    "gate.rs",
+    "lib.rs",
+    "preflight.rs",
+    "run.rs",
+];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=src");
+    let top = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("src");
+    let is_relevant = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        !name.starts_with(['.', '_']) && !IRRELEVANT.iter().any(|name| entry.path() == top.join(name))
+    };
+    let mut list = String::new();
+    for entry in walkdir::WalkDir::new(&top).sort_by_file_name().into_iter().filter_entry(is_relevant) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            list += &format!("include_str!({:?}),\n", entry.path());
+        }
+    }
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("engine.rs"), format!("concat!({list})"))?)
+}

@@ -1,0 +1,105 @@
+//! Which checks to run, and where.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use loongsmith_base::Result;
+use loongsmith_machine::{Machine, MachineConfig, MachineKind, Simulator, Target};
+use loongsmith_recipe::Check;
+use loongsmith_report::{Problem, UnknownName};
+
+use crate::unit::Unit;
+
+#[derive(Debug, Clone)]
+pub struct TestConfig {
+    pub on: MachineKind,
+    pub target: Target,
+    /// The names of the checks to run; all if empty.
+    pub only: Vec<String>,
+    pub simulator: Option<Arc<dyn Simulator>>,
+}
+
+impl TestConfig {
+    /// The machine, with the simulated device if one was asked for.
+    pub fn open(&self, config: &MachineConfig) -> Result<Box<dyn Machine>> {
+        match &self.simulator {
+            Some(simulator) => simulator.open(&self.on, config),
+            None => self.on.open(config),
+        }
+    }
+
+    /// The machine in words.
+    pub fn place(&self) -> String {
+        let model = self.simulator.as_ref().map(|simulator| format!(" and a model of {simulator}"));
+        format!("{}{}", self.on, model.unwrap_or_default())
+    }
+
+    /// A result on a device that was broken on purpose says nothing of the port.
+    pub fn has_faults(&self) -> bool {
+        self.simulator.as_ref().is_some_and(|simulator| simulator.has_faults())
+    }
+
+    fn suits(&self, check: &Check) -> bool {
+        check.simulate.is_none_or(|wanted| wanted == self.simulator.is_some())
+    }
+
+    fn possible_checks(&self, unit: &Unit) -> Vec<Check> {
+        unit.checks_on(self.on.kind()).into_iter().filter(|check| self.suits(check)).collect()
+    }
+
+    /// The checks that the simulated device, or the lack of one, keeps out of a run of all checks; each with the reason.
+    pub fn left_out(&self, unit: &Unit) -> Vec<(String, &'static str)> {
+        let reason = match self.simulator {
+            None => "it runs only with `--simulate`",
+            Some(_) => "it runs only without `--simulate`",
+        };
+        let checks = unit.checks_on(self.on.kind()).into_iter();
+        let unsuited = checks.filter(|check| self.only.is_empty() && !self.suits(check));
+        unsuited.map(|check| (check.name.to_string(), reason)).collect()
+    }
+
+    /// Fails, before anything is built, if there is nothing to run.
+    pub fn validate(&self, units: &[Unit]) -> Result<()> {
+        let requested = || units.iter().filter(|unit| unit.requested);
+        let names: BTreeSet<_> = requested()
+            .flat_map(|unit| self.possible_checks(unit))
+            .map(|check| check.name.to_string())
+            .collect();
+        if let Some(unknown) =
+            self.only.iter().find(|given| !names.iter().any(|name| name.eq_ignore_ascii_case(given)))
+        {
+            let mut all = requested().flat_map(|unit| unit.checks_on(self.on.kind()));
+            if all.any(|check| check.name.eq_ignore_ascii_case(unknown)) {
+                let (how, help) = match self.simulator {
+                    None => ("with", "add `--simulate`"),
+                    Some(_) => ("without", "leave `--simulate` out"),
+                };
+                return Err(Problem::new(format!(
+                    "the check `{unknown}` runs only {how} a simulated device"
+                ))
+                .help(help));
+            }
+            let error = UnknownName::new("check", unknown, names);
+            return Err(Problem::new(error.to_string()).help(error.help()));
+        }
+        match requested().find(|unit| self.possible_checks(unit).is_empty()) {
+            Some(unit) => Err(Problem::new(format!(
+                "{} has no check for the machine `{}`, so it cannot be tested",
+                unit.name,
+                self.place()
+            ))
+            .help(if unit.checks_on(self.on.kind()).is_empty() {
+                "add a `[[check]]` to port.toml"
+            } else {
+                "add or remove `--simulate`, as the `simulate` of its checks asks"
+            })),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn checks(&self, unit: &Unit) -> Vec<Check> {
+        let wanted = |check: &Check| {
+            self.only.is_empty() || self.only.iter().any(|name| name.eq_ignore_ascii_case(&check.name))
+        };
+        self.possible_checks(unit).into_iter().filter(wanted).collect()
+    }
+}

@@ -1,0 +1,102 @@
+//! Check results as JUnit XML, which CI systems display.
+
+use loongsmith_report::printable;
+
+use crate::check::results::{CheckResult, Status};
+
+enum Verdict<'a> {
+    Passed,
+    Failure(&'a str, &'a str),
+    Error(&'a str),
+    Skipped(&'a str),
+}
+
+/// A report that is being put together.
+#[derive(Default)]
+pub struct Junit {
+    suites: String,
+}
+
+fn escape(text: &str) -> String {
+    let text = printable(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;");
+    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+impl Junit {
+    /// A suite with one case for the check as a whole, and one for each test that it reported or excluded.
+    pub fn add(&mut self, port: &str, profile: &str, result: &CheckResult) {
+        let tests = &result.tests;
+        let failure = result.failure.as_ref().map(ToString::to_string);
+        let whole = match (result.status, &failure) {
+            (_, Some(failure)) => Verdict::Failure(failure, &result.output),
+            (Status::Skipped, _) => Verdict::Skipped("nothing was checked"),
+            _ => Verdict::Passed,
+        };
+        let mut cases = vec![(&*result.name, whole)];
+        cases.extend(tests.passed.iter().map(|test| (&**test, Verdict::Passed)));
+        cases.extend(tests.failed.iter().map(|test| (&**test, Verdict::Failure("failed", ""))));
+        cases.extend(tests.skipped.iter().map(|test| (&**test, Verdict::Skipped("skipped by the suite"))));
+        cases.extend(
+            result.excluded.iter().map(|excluded| (&*excluded.test, Verdict::Skipped(&excluded.reason))),
+        );
+        let mut properties =
+            vec![("machine", result.machine.name.clone()), ("cpu", result.machine.cpu.clone())];
+        properties.extend(result.machine.simulated.iter().map(|gpu| ("simulated", gpu.clone())));
+        properties.extend(result.machine.limits.iter().map(|limit| ("limit", limit.to_string())));
+        properties.extend(
+            tests.retried.iter().map(|(test, tries)| ("retried", format!("{test}: {} tries", tries + 1))),
+        );
+        self.suite(&format!("{port}.{profile}.{}", result.name), result.seconds, &properties, &cases);
+    }
+
+    /// A suite for a check that was not run.
+    pub fn add_left_out(&mut self, port: &str, profile: &str, check: &str, reason: &str) {
+        self.suite(&format!("{port}.{profile}.{check}"), 0.0, &[], &[(check, Verdict::Skipped(reason))]);
+    }
+
+    /// A suite that says why checks could not run, so that the report is never green by omission.
+    pub fn add_error(&mut self, profile: &str, message: &str) {
+        self.suite(profile, 0.0, &[], &[("build and run", Verdict::Error(message))]);
+    }
+
+    fn suite(&mut self, name: &str, seconds: f64, properties: &[(&str, String)], cases: &[(&str, Verdict)]) {
+        let count = |is: fn(&Verdict) -> bool| cases.iter().filter(|(_, verdict)| is(verdict)).count();
+        let name = escape(name);
+        self.suites += &format!(
+            "  <testsuite name=\"{name}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{seconds:.3}\">\n    <properties>\n",
+            cases.len(),
+            count(|verdict| matches!(verdict, Verdict::Failure(..))),
+            count(|verdict| matches!(verdict, Verdict::Error(_))),
+            count(|verdict| matches!(verdict, Verdict::Skipped(_))),
+        );
+        for (key, value) in properties {
+            self.suites += &format!("      <property name=\"{key}\" value=\"{}\"/>\n", escape(value));
+        }
+        self.suites += "    </properties>\n";
+        for (case, verdict) in cases {
+            let body = match verdict {
+                Verdict::Passed => String::new(),
+                Verdict::Failure(message, output) => {
+                    format!("<failure message=\"{}\">{}</failure>", escape(message), escape(output))
+                }
+                Verdict::Error(message) => format!(
+                    "<error message=\"{}\">{}</error>",
+                    escape(message.lines().next().unwrap_or_default()),
+                    escape(message)
+                ),
+                Verdict::Skipped(reason) => format!("<skipped message=\"{}\"/>", escape(reason)),
+            };
+            self.suites +=
+                &format!("    <testcase classname=\"{name}\" name=\"{}\">{body}</testcase>\n", escape(case));
+        }
+        self.suites += "  </testsuite>\n";
+    }
+
+    pub fn xml(&self) -> String {
+        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n{}</testsuites>\n", self.suites)
+    }
+}

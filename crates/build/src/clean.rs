@@ -1,0 +1,139 @@
+//! Removing what loongsmith made in a workspace, and nothing else.
+
+use std::path::{Path, PathBuf};
+
+use loongsmith_base::{
+    Cache, Result,
+    files::{self, Lock},
+    tree::WORKSPACE_MARK,
+};
+use loongsmith_recipe::recipe_in;
+use loongsmith_report::Problem;
+
+use crate::{
+    edits::{self, Changes},
+    workspace::{Mark, PortDirs, is_our_script},
+};
+
+/// The outcome of cleaning.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Cleaned {
+    pub removed: Vec<PathBuf>,
+    /// What is in a workspace but is not loongsmith's.
+    pub kept: Vec<PathBuf>,
+}
+
+fn entries(dir: &Path) -> Vec<PathBuf> {
+    let listed = dir.read_dir().into_iter().flatten().flatten().filter(|_| !dir.is_symlink());
+    let mut paths: Vec<_> = listed.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Cleans the workspace in `dir`, or each one of a group. With `ports`, only theirs go.
+pub fn clean(
+    cache: &Cache,
+    dir: &Path,
+    ports: &[String],
+    dry_run: bool,
+    cleaned: &mut Cleaned,
+) -> Result<()> {
+    if !dir.exists() {
+        return Ok(());
+    }
+    let Some(mark) = Mark::read(dir)? else {
+        let refusal = Problem::new(format!(
+            "`{}` is not a loongsmith workspace, so nothing was removed",
+            dir.display()
+        ));
+        return if files::is_unused(dir)? { Ok(()) } else { Err(refusal.help("check `--workspace`")) };
+    };
+    let _lock = Lock::exclusive(dir, &format!("`{}`", dir.display()), &*cache.reporter)?;
+    let mut sweep = Sweep { dry_run, cleaned };
+    if mark.profile.is_none() {
+        for member in
+            entries(dir).iter().filter(|member| !member.is_symlink() && member.join(WORKSPACE_MARK).exists())
+        {
+            clean(cache, member, ports, dry_run, sweep.cleaned)?;
+        }
+    } else {
+        let wanted = |port: &PathBuf| {
+            ports.is_empty()
+                || ports.iter().any(|name| port.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)))
+        };
+        for port in entries(&dir.join("ports"))
+            .into_iter()
+            .filter(wanted)
+            .filter(|port| port.is_dir() && !port.is_symlink())
+            // A port of the user's has `patches` and `checks` too.
+            .filter(|port| recipe_in(port).is_none())
+        {
+            let dirs = PortDirs(port.clone());
+            Changes::of(&dirs).refuse_unsaved(&dirs)?;
+            if !dry_run {
+                edits::adopt(&dirs)?;
+                edits::set_source_aside(cache, &dirs)?;
+                edits::rescue(cache, &dirs.areas(), &|_| true)?;
+            }
+            sweep.remove(PortDirs::ENTRIES.iter().map(|name| port.join(name)))?;
+            sweep.remove(entries(&port).into_iter().filter(|path| files::is_partial(path)))?;
+            if !dry_run {
+                edits::forget(&port)?;
+            }
+            sweep.prune(&port);
+        }
+    }
+    if !ports.is_empty() {
+        return Ok(());
+    }
+    if mark.profile.is_some() {
+        let (bin, envs, script) = (dir.join("bin"), dir.join("envs"), dir.join("env.sh"));
+        let is_doomed =
+            |path: &Path| path.starts_with(&envs) || files::is_partial(path) || is_our_script(path);
+        if !dry_run {
+            edits::rescue(cache, &[bin.clone(), envs.clone(), script.clone()], &is_doomed)?;
+        }
+        let partial = entries(dir).into_iter().filter(|path| files::is_partial(path));
+        let candidates = entries(&bin).into_iter().chain(partial).chain([script, envs.clone()]);
+        sweep.remove(candidates.filter(|path| is_doomed(path)))?;
+        sweep.prune(&bin);
+        sweep.prune(&dir.join("ports"));
+        if !dry_run {
+            edits::forget(dir)?;
+        }
+    }
+    // With files of the user's in it, the directory stays a workspace, so that it can be used again.
+    if entries(dir) == [dir.join(WORKSPACE_MARK)] {
+        sweep.remove([dir.join(WORKSPACE_MARK)])?;
+    }
+    sweep.prune(dir);
+    Ok(())
+}
+
+struct Sweep<'a> {
+    dry_run: bool,
+    cleaned: &'a mut Cleaned,
+}
+
+impl Sweep<'_> {
+    fn remove(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        for path in paths.into_iter().filter(|path| path.symlink_metadata().is_ok()) {
+            if !self.dry_run {
+                files::remove(&path)?;
+            }
+            self.cleaned.removed.push(path);
+        }
+        Ok(())
+    }
+
+    /// Removes the directory if it is empty, and notes what it holds if not.
+    fn prune(&mut self, dir: &Path) {
+        if !self.dry_run && std::fs::remove_dir(dir).is_err() {
+            let known = |path: &PathBuf| {
+                path.ends_with(WORKSPACE_MARK) || self.cleaned.kept.iter().any(|kept| kept.starts_with(path))
+            };
+            let kept: Vec<_> = entries(dir).into_iter().filter(|path| !known(path)).collect();
+            self.cleaned.kept.extend(kept);
+        }
+    }
+}

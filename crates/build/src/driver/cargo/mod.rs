@@ -1,0 +1,139 @@
+//! `cargo build`, offline, with the profile's features.
+
+mod config;
+mod crates;
+
+use std::path::Path;
+
+use loongsmith_archive::unpack;
+use loongsmith_base::{Result, files, tree};
+use loongsmith_report::Problem;
+use loongsmith_target::{Feature, Features, Profile};
+use loongsmith_toolchain::{Sandbox, TRIPLE};
+use serde::Deserialize;
+
+pub use self::crates::fence_cargo_workspace;
+use crate::{
+    context::Context,
+    driver::interface::{Driver, StepContext},
+    licences::{Collector, Component},
+    paths::TOOLS,
+    source::download::Download,
+    unit::Unit,
+};
+
+const RUST_TARGET: &str = "loongarch64-unknown-linux-gnu";
+/// The directory in the step's `/tmp` that has its crates. cargo finds `vendor` beside its home.
+const CRATES: &str = "crates";
+
+/// The features that rustc has to be told of. It has no CPU names for most profiles.
+const FEATURES: [Feature; 8] = {
+    use Feature::*;
+    [Lsx, Lasx, Frecipe, LamBh, Lamcas, Div32, LdSeqSa, Scq]
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cargo {}
+
+impl Driver for Cargo {
+    fn packages(&self) -> Vec<&'static str> {
+        vec!["cargo", "rustc", "libstd-rust-dev:loong64"]
+    }
+
+    fn fetch(&self, step: &StepContext) -> Result<Vec<Download>> {
+        let (source, recorded) = (step.dirs().source(), &step.unit.pins.downloads);
+        let package = tree::inside(&source, &step.step.dir)?;
+        crates::fetch(step.context.cache(), recorded, step.toolchain, &source, &package).map(Vec::from_iter)
+    }
+
+    fn command(&self, step: &StepContext, sandbox: &mut Sandbox, args: Vec<String>) -> Result<Vec<String>> {
+        let (dir, tree) = (step.dirs().temporary().join(CRATES), step.dirs().tree());
+        for archive in step.downloads {
+            unpack(&archive.path(step.context.cache())?, &archive.name, &dir, 0)?;
+        }
+        let config = crates::step_config(&dir, &tree, &tree::inside(&tree, &step.step.dir)?)?;
+        files::write(&dir.join("home/config.toml"), config)?;
+        files::write_script(&dir.join("rustc"), include_str!("rustc.sh"))?;
+
+        let mut argv: Vec<_> =
+            ["cargo", "build", "--release", "--locked", "--offline"].map(str::to_owned).into();
+        argv.push(format!("--jobs={}", step.jobs()));
+        sandbox.set("CARGO_HOME", format!("/tmp/{CRATES}/home"));
+        // Named on the command line, the file outranks a mirror in the source's own settings.
+        argv.push(format!("--config=/tmp/{CRATES}/home/config.toml"));
+        if !step.step.host {
+            hold_profile(sandbox, step.unit.platform.profile)?;
+            let target = RUST_TARGET.to_uppercase().replace('-', "_");
+            sandbox.set(&format!("CARGO_TARGET_{target}_LINKER"), format!("{TRIPLE}-gcc"));
+            sandbox.set("HOST_CC", format!("{TOOLS}/host/gcc"));
+            sandbox.set("HOST_CXX", format!("{TOOLS}/host/g++"));
+            sandbox.set("PKG_CONFIG_ALLOW_CROSS", "1");
+            argv.push(format!("--target={RUST_TARGET}"));
+        }
+        Ok([argv, args].concat())
+    }
+
+    fn collect_licences(
+        &self,
+        context: &Context,
+        _: &Unit,
+        downloads: &[Download],
+        collector: &mut Collector,
+    ) -> Result<()> {
+        for archive in downloads.iter().filter(|download| download.is_made_as(crates::ARCHIVE)) {
+            let scratch = context.cache().scratch()?;
+            unpack(&archive.path(context.cache())?, &archive.name, scratch.path(), 0)?;
+            let vendor = walkdir::WalkDir::new(scratch.path().join("vendor")).min_depth(1).max_depth(1);
+            for dir in vendor.sort_by_file_name().into_iter().flatten() {
+                let manifest = config::read_toml(&dir.path().join("Cargo.toml"))?;
+                let field = |key| Some(manifest.get("package")?.get(key)?.as_str()?.to_owned());
+                let (name, version) =
+                    (field("name").unwrap_or_default(), field("version").unwrap_or_default());
+                let into = Path::new("crates").join(dir.file_name());
+                collector.package(format!("the crate {name} {version}"), dir.path(), &into)?;
+                collector.add_component(Component {
+                    kind: "cargo".into(),
+                    name,
+                    version,
+                    licence: field("license"),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// cargo takes rustflags from only one of four places. So the choice is left to it, and `rustc.sh` judges the result.
+fn hold_profile(sandbox: &mut Sandbox, profile: &Profile) -> Result<()> {
+    if !profile.features.has(Feature::Lsx) {
+        return Err(Problem::new(format!(
+            "Rust's standard library needs LSX, which the profile {} lacks",
+            profile.name
+        ))
+        .help("build for a profile with LSX"));
+    }
+    let enabled = FEATURES.into_iter().filter(|&feature| profile.features.has(feature));
+    let enabled = Vec::from_iter(enabled.map(|feature| format!("+{feature}"))).join(",");
+    let mut above: Vec<_> =
+        Features::ALL.without(profile.features).iter().map(|feature| format!("+{feature}")).collect();
+    let lasx = Features::of(&[Feature::Lasx]);
+    for (cpu, features) in [("la464", lasx), ("la664", lasx.with(Features::V1_1))] {
+        if !profile.features.includes(features) {
+            above.push(cpu.to_owned());
+        }
+    }
+    let real = sandbox.env.remove("RUSTC").unwrap_or_else(|| "rustc".into());
+    sandbox.set("RUSTC", format!("/tmp/{CRATES}/rustc"));
+    sandbox.set("LOONGSMITH_RUSTC", real);
+    sandbox.set("LOONGSMITH_RUST_ABOVE", above.join(" "));
+    sandbox.set("LOONGSMITH_RUST_FEATURES", &enabled);
+    // Build scripts learn of flags from cargo. This variable adds to `build.rustflags`, and `RUSTFLAGS` replaces it.
+    let variable = if sandbox.env.contains_key("RUSTFLAGS") { "RUSTFLAGS" } else { "CARGO_BUILD_RUSTFLAGS" };
+    let flags = sandbox.env.entry(variable.to_owned()).or_default();
+    if !flags.is_empty() {
+        flags.push(" ");
+    }
+    flags.push(format!("-Ctarget-feature={enabled} -Ccode-model=medium"));
+    Ok(())
+}

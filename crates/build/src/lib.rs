@@ -1,0 +1,60 @@
+//! The pipeline from a recipe to a tested package: plan, fetch, patch, build, audit, test.
+//!
+//! [`plan`] gives a [`Graph`] of immutable [`Unit`]s. Each later phase is a function of a [`Context`] and a unit, and
+//! reads only what earlier phases made. [`build`] gives a [`Package`] for each unit, which is all that testing and
+//! releasing need.
+//!
+//! This crate exists for the `loongsmith` command, and its items follow that command's needs.
+
+pub mod check;
+pub mod checkpoint;
+mod clean;
+mod context;
+mod driver;
+mod dry_run;
+pub mod edits;
+mod env_script;
+mod exports;
+mod fingerprint;
+mod freshness;
+pub mod gate;
+mod job;
+mod launcher;
+pub mod licences;
+mod log;
+pub mod outputs;
+mod package;
+mod paths;
+mod pipeline;
+mod plan;
+mod preflight;
+pub mod python;
+mod record;
+mod run;
+mod runtime_libraries;
+mod sandbox;
+mod secrets;
+pub mod source;
+mod steps;
+mod unit;
+mod workspace;
+
+pub use clean::{Cleaned, clean};
+pub use context::{BuildConfig, Context};
+pub use driver::{fence_cargo_workspace, makes_wheel};
+pub use dry_run::{Forecast, dry_run};
+pub use env_script::{Environment, check_search_path, write_environment};
+pub use exports::{Export, workspace_from_variable};
+pub use freshness::DirtyReason;
+pub use launcher::Launcher;
+pub use package::Package;
+pub use pipeline::{build, build_packages};
+pub use plan::{Graph, Request, configure, plan};
+pub use preflight::{check_apart, preflight};
+pub use record::{BuildRecord, NO_COMPILATION, changed_sources_warning};
+pub use run::{Program, run};
+pub use sandbox::write_port_files;
+pub use secrets::secrets_of;
+pub use steps::Steps;
+pub use unit::{Pins, Unit};
+pub use workspace::{PortDirs, Workspace};

@@ -1,0 +1,81 @@
+//! `run`: a program of the user's on a machine, with built ports on its paths.
+
+use std::{
+    ffi::OsString,
+    time::{Duration, Instant},
+};
+
+use loongsmith_base::Result;
+use loongsmith_machine::{MachineInfo, MachineKind, Outcome, Signal, Task};
+use loongsmith_report::Problem;
+use loongsmith_toolchain::Toolchain;
+
+use crate::{
+    check::{TestConfig, released_layout, sigill},
+    context::Context,
+    job,
+    python::environment as python,
+    unit::Unit,
+};
+
+pub struct Program {
+    /// A file, or the name of a port's program.
+    pub name: OsString,
+    pub arguments: Vec<OsString>,
+    pub timeout: Option<Duration>,
+}
+
+/// The units must be built. `opened` hears of the machine before the program starts.
+pub fn run(
+    context: &Context,
+    units: &[Unit],
+    test: &TestConfig,
+    program: Program,
+    opened: impl FnOnce(&MachineInfo),
+) -> Result<Outcome> {
+    let workspace = &context.workspace;
+    let toolchain = if matches!(test.on, MachineKind::Ssh(_)) {
+        Toolchain::unused()
+    } else {
+        context.toolchain_for_all(units)?
+    };
+    let machine = test.open(&context.machine_config(&toolchain, &test.target))?;
+    opened(machine.info());
+
+    let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
+    let shipped = || units.iter().filter(|unit| !unit.build_only);
+    let linked: Vec<_> = shipped().map(|unit| unit.name.clone()).collect();
+    let exports = || shipped().filter_map(|unit| unit.exports.as_ref());
+    let is_of_port = !program.name.as_encoded_bytes().contains(&b'/')
+        && linked.iter().any(|name| workspace.port(name).prefix().join("bin").join(&program.name).exists());
+    let task = Task::Program { program: program.name, arguments: program.arguments };
+    let mut job = job::with_ports(workspace, task, &names, &linked);
+    if let Some(interpreter) = python::find_interpreter(workspace, &names) {
+        let supplied: Vec<_> = units.iter().flat_map(|unit| unit.supplied_elsewhere.clone()).collect();
+        python::add_to_job(context, &mut job, interpreter, &linked, &[], &supplied)?;
+    }
+    // A program of the user's own keeps the library path, as it does with the workspace's `env.sh`.
+    if is_of_port && exports().all(|exports| exports.script.is_none()) {
+        released_layout::apply(&mut job, workspace, &linked)?;
+    }
+    job.env.extend(exports().flat_map(|exports| exports.for_user()));
+    job.timeout = program.timeout;
+
+    // A program may run for days. It must not hold up others that only want the same ports.
+    if let Some(lock) = &context.lock {
+        lock.share()?;
+    }
+    let (began, outcome) = (Instant::now(), machine.run(&job)?.outcome);
+    if outcome == Outcome::Exited(Signal::Ill.status()) {
+        let toolchain = match test.on {
+            MachineKind::Emulator | MachineKind::Vm => Ok(toolchain),
+            _ => Err(Problem::new("it is looked for only with `--on emulator` or `--on vm`")),
+        };
+        for finding in sigill::locate(context, toolchain, &test.target, began.elapsed(), |replay| {
+            replay.run(&job).map(drop)
+        }) {
+            context.say(finding.to_string());
+        }
+    }
+    Ok(outcome)
+}

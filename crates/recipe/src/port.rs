@@ -1,0 +1,210 @@
+//! Ports: finding them and reading them.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use loongsmith_base::{
+    Result, files,
+    tree::{self, Content, Tree},
+};
+use loongsmith_report::{Problem, UnknownName};
+
+use crate::{document::Document, format::Recipe, named, stray::Strays, validate::parse, values::Pattern};
+
+pub const RECIPE: &str = "port.toml";
+const MAX_RECIPE_SIZE: u64 = 1 << 20;
+
+/// The files of `ports/`: path, whether executable, and contents.
+static SHIPPED: &[(&str, bool, &[u8])] = include!(concat!(env!("OUT_DIR"), "/ports.rs"));
+
+/// Where a port's files are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PortPath {
+    Shipped(&'static str),
+    Directory(PathBuf),
+}
+
+impl fmt::Display for PortPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Shipped(name) => write!(f, "the shipped port {name}"),
+            Self::Directory(dir) => write!(f, "`{}`", dir.display()),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Port {
+    pub path: PortPath,
+    pub recipe: Recipe,
+    pub document: Document,
+}
+
+fn shipped_names() -> impl Iterator<Item = &'static str> {
+    SHIPPED.iter().filter_map(|(path, ..)| path.strip_suffix("/port.toml")).filter(|name| !name.contains('/'))
+}
+
+pub fn recipe_in(dir: &Path) -> Option<PathBuf> {
+    let exact = Some(dir.join(RECIPE)).filter(|file| file.exists());
+    exact.or_else(|| {
+        dir.read_dir()
+            .ok()?
+            .flatten()
+            .find(|entry| entry.file_name().eq_ignore_ascii_case(RECIPE))
+            .map(|entry| entry.path())
+    })
+}
+
+impl PortPath {
+    /// `given` is a shipped name, or a folder or its `port.toml`, relative to `base`. A shipped name wins.
+    pub fn find(given: &Path, base: &Path) -> Result<Self> {
+        let text = given.to_string_lossy();
+        if let Some(name) = shipped_names().find(|name| name.eq_ignore_ascii_case(&text)) {
+            return Ok(Self::Shipped(name));
+        }
+        let path = base.join(given);
+        let is_recipe =
+            path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(RECIPE));
+        let dir = path.parent().filter(|_| is_recipe).unwrap_or(&path);
+        if recipe_in(dir).is_some() {
+            return Ok(Self::Directory(fs_err::canonicalize(dir)?));
+        }
+        Err(if path.exists() || text.contains('/') {
+            Problem::new(format!("there is no `{RECIPE}` in `{}`", dir.display()))
+                .help("name a port's folder, or see `loongsmith list`")
+        } else {
+            let error = UnknownName::new("port", &text, shipped_names());
+            Problem::new(error.to_string()).help(format!("{}, or a folder with a `{RECIPE}`", error.help()))
+        })
+    }
+
+    pub fn load(self) -> Result<Port> {
+        let (text, path) = match &self {
+            Self::Shipped(name) => {
+                let path = format!("{name}/{RECIPE}");
+                let bytes = SHIPPED.iter().find(|file| file.0 == path).map_or(&[][..], |file| file.2);
+                (String::from_utf8_lossy(bytes).into_owned(), path)
+            }
+            Self::Directory(dir) => {
+                let file = recipe_in(dir).unwrap_or_else(|| dir.join(RECIPE));
+                // Reading a pipe would wait for ever.
+                if !file.is_file() {
+                    return Err(Problem::new(format!("`{}` is not a file", file.display()))
+                        .help("replace it with the port's recipe"));
+                }
+                (files::read_text(&file, MAX_RECIPE_SIZE)?, file.to_string_lossy().into_owned())
+            }
+        };
+        let document = Document::new(&text, &path);
+        Ok(Port { path: self, recipe: parse(&document)?, document })
+    }
+}
+
+impl Port {
+    pub fn shipped() -> Result<Vec<Self>> {
+        shipped_names().map(|name| PortPath::Shipped(name).load()).collect()
+    }
+
+    /// The recipe's `url` and `git` values, and the defaults of its local options.
+    pub fn locations(&self) -> Vec<String> {
+        let strings = named::strings(&self.document.text).into_iter();
+        let urls = strings.filter(|(key, _)| key == "url" || key == "git").map(|(_, url)| url);
+        let local = self.recipe.options.values().map(toml::Spanned::get_ref).filter(|option| option.local);
+        urls.chain(local.map(|option| option.default.0.clone())).collect()
+    }
+
+    /// What a relative path in the recipe starts from.
+    pub fn base(&self) -> &Path {
+        match &self.path {
+            PortPath::Shipped(_) => Path::new("."),
+            PortPath::Directory(dir) => dir,
+        }
+    }
+
+    /// A path that the recipe gives, on this machine.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        self.base().join(path.replace('\\', "/"))
+    }
+
+    /// The files of a `[[source]]` with a `path`.
+    pub fn local_source(&self, path: &str, exclude: &[Pattern]) -> Result<Tree> {
+        let dir = self.resolve(path);
+        if !dir.is_dir() {
+            return Err(Problem::new(format!("the source folder `{}` does not exist", dir.display()))
+                .help(format!("mend `path` in {RECIPE}: it is relative to the port's folder")));
+        }
+        self.read_source(&dir, exclude)
+    }
+
+    /// The files of a directory of the user's that is built from.
+    pub fn read_source(&self, dir: &Path, exclude: &[Pattern]) -> Result<Tree> {
+        let is_in = |patterns: &[Pattern], path: &Path| patterns.iter().any(|pattern| pattern.matches(path));
+        let all = Tree::read(dir, |path| tree::is_not_source(&dir.join(path)) || is_in(exclude, path))?;
+        let strays = Strays::of(dir, self.base().starts_with(fs_err::canonicalize(dir)?))?;
+        Ok(all.filtered(|path| is_in(&self.recipe.files, path) || !strays.contains(path, Path::new(""))))
+    }
+
+    /// The part of [`Self::files`] that the recipe names.
+    pub fn named_files(&self, all: &Tree) -> Result<Tree> {
+        let PortPath::Directory(dir) = &self.path else { return Ok(all.clone()) };
+        let file = recipe_in(dir).unwrap_or_default();
+        let name = Path::new(file.file_name().unwrap_or_default());
+        named::select(all, &self.recipe, name, &self.document.text, &Strays::of(dir, true)?)
+    }
+
+    /// All files in the port's directory, without any source directory among them.
+    pub fn files(&self) -> Result<Tree> {
+        let dir = match &self.path {
+            PortPath::Directory(dir) => dir,
+            PortPath::Shipped(name) => {
+                let own = SHIPPED.iter().filter_map(|&(path, executable, bytes)| {
+                    Some((
+                        Path::new(path).strip_prefix(name).ok()?.to_owned(),
+                        Content::embedded(bytes, executable),
+                    ))
+                });
+                return Ok(Tree(own.collect()));
+            }
+        };
+        let sources = self.recipe.sources.iter().map(toml::Spanned::get_ref);
+        let folders: Vec<_> = sources
+            .filter_map(|source| {
+                Some((self.resolve(source.path.as_ref()?).canonicalize().ok()?, &source.exclude))
+            })
+            .collect();
+        let mut tree = Tree::read(dir, |path| {
+            let whole = dir.join(path);
+            let left_out = |(folder, exclude): &(PathBuf, &Vec<Pattern>)| {
+                *folder == whole || (folder == dir && exclude.iter().any(|pattern| pattern.matches(path)))
+            };
+            tree::is_not_source(&whole) || folders.iter().any(left_out)
+        })?;
+        // Results and releases go by the recipe's text, even if it is a link or a source's `exclude` names it.
+        if let Some(file) = recipe_in(dir) {
+            let name = PathBuf::from(file.file_name().unwrap_or_default());
+            if !matches!(tree.0.get(&name), Some(Content::File { .. })) {
+                tree.0.insert(name, Content::of_file(&file)?);
+            }
+        }
+        Ok(tree)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shipped_ports_name_all_of_their_files() {
+        for port in Port::shipped().unwrap() {
+            let all = port.files().unwrap();
+            let named =
+                named::select(&all, &port.recipe, RECIPE.as_ref(), &port.document.text, &Strays::default());
+            let named = named.unwrap();
+            let lost: Vec<_> = all.0.keys().filter(|path| !named.0.contains_key(*path)).collect();
+            assert!(lost.is_empty(), "{}: {lost:?}", port.path);
+        }
+    }
+}

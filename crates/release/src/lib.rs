@@ -1,0 +1,23 @@
+//! Releases: writing one with its records, and checking one against them.
+//!
+//! This crate exists for the `loongsmith` command, and its items follow that command's needs.
+
+mod claims;
+mod contents;
+mod here;
+mod libraries;
+mod manifest;
+mod rebuild;
+mod records;
+mod sbom;
+mod sums;
+mod verification;
+mod verify;
+mod wheels;
+mod write;
+
+pub use here::System;
+pub use manifest::{Manifest, Release};
+pub use verification::Verification;
+pub use verify::verify;
+pub use write::{check_destination, write};

@@ -1,0 +1,141 @@
+//! What a release keeps about one port.
+
+use std::{collections::BTreeMap, path::Path};
+
+use loongsmith_base::{Result, files, redact, tree::Tree};
+use loongsmith_build::{
+    Context, Package, Unit,
+    check::{ReleaseResults, results_for_release},
+    secrets_of,
+    source::download::{Download, pack},
+};
+use loongsmith_recipe::{Origin, RECIPE, Source, holds_credentials};
+use loongsmith_report::Problem;
+
+use crate::manifest::{LICENCES, Licences, PORTS, PatchRecord, PortRecord};
+
+/// Whether the source is the port's own directory, so that the port's files are all of the source.
+fn is_own_directory(unit: &Unit, source: &Source) -> bool {
+    let Origin::Directory { path, .. } = &source.origin else { return false };
+    unit.port.resolve(path).canonicalize().is_ok_and(|dir| dir == unit.port.base())
+}
+
+/// The port's files without any local source, which may be private, and goes into a release only on request.
+fn public_files(unit: &Unit) -> Tree {
+    let own: Vec<_> = unit
+        .sources
+        .iter()
+        .filter(|source| is_own_directory(unit, source))
+        .flat_map(|source| &source.files)
+        .collect();
+    let in_source = |path: &Path| own.iter().any(|files| files.0.contains_key(path));
+    unit.files.filtered(|path| path.as_os_str().eq_ignore_ascii_case(RECIPE) || !in_source(path))
+}
+
+/// Writes the port's files without the passwords and tokens in them.
+fn write_port_files(unit: &Unit, dir: &Path) -> Result<()> {
+    let (shown, recipe) = (public_files(unit), &unit.port.recipe);
+    shown.write(dir)?;
+    for path in shown.0.keys() {
+        if holds_credentials(path) && !recipe.files.iter().any(|pattern| pattern.matches(path)) {
+            return Err(Problem::failed(format!(
+                "{} reads `{}`, which may hold passwords and would be published with its records",
+                unit.name,
+                path.display()
+            ))
+            .help(
+                "pass secrets in a `local` option; if the file holds none, name it in `files` in port.toml",
+            ));
+        }
+
+        let Some(text) = shown.file(path)?.and_then(|bytes| String::from_utf8(bytes).ok()) else {
+            continue;
+        };
+        let mut secrets = secrets_of([unit]);
+        secrets.add_urls(&text);
+        let mut public = secrets.hide(&text);
+        if path.as_os_str().eq_ignore_ascii_case(RECIPE) {
+            // These URLs only say where things are, so hiding all that might be a token changes no build.
+            for location in unit.port.locations() {
+                public = public.replace(&secrets.hide(&location), &redact::text(&location));
+            }
+        }
+        // A patch is known by its checksum.
+        if public != text && !recipe.is_patch(path) {
+            fs_err::write(dir.join(path), public)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes the port's files and patches into `release`, and describes the port.
+pub fn write_port(context: &Context, package: &Package, release: &Path) -> Result<PortRecord> {
+    let Package { unit, record, audit, .. } = package;
+    let ReleaseResults { checks, not_checked, removed_checks } = results_for_release(context, package)?;
+    write_port_files(unit, &release.join(PORTS).join(&unit.name))?;
+    let mut patches = Vec::new();
+    for (at, (name, sha256)) in record.patches.iter().enumerate() {
+        let subject = name.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-');
+        let file = format!("records/patches/{}/{:02}-{subject}", unit.name, at + 1);
+        files::write(&release.join(&file), fs_err::read(package.patch_text(sha256))?)?;
+        patches.push(PatchRecord { name: name.clone(), sha256: sha256.clone(), file });
+    }
+    let mut local_sources = BTreeMap::new();
+    for (at, source) in unit.sources.iter().enumerate() {
+        let Some(files) = &source.files else { continue };
+        let (name, pin) = (format!("{}-source-{at}.tar", unit.name), format!("folder {}", files.checksum()));
+        let archive = Download::made(context.cache(), &[], &name, &pin, |file| pack(files, file))?;
+        local_sources.insert(at, Download { name, ..archive });
+    }
+    let secrets = secrets_of([*unit]);
+    let hide = |text: &str| redact::text(&secrets.hide(text));
+    Ok(PortRecord {
+        name: unit.name.clone(),
+        version: unit.version.clone(),
+        licence: unit.port.recipe.licence.to_string(),
+        requested: unit.requested,
+        build_only: unit.build_only,
+        depends: unit.depends.clone(),
+        options: unit.options.iter().map(|(name, value)| (name.clone(), hide(value))).collect(),
+        hash: record.key(),
+        sources: unit.sources.iter().map(|source| serde_json::json!(source)).collect(),
+        patches,
+        downloads: record.downloads.clone(),
+        local_sources,
+        own_source: unit.sources.iter().position(|source| is_own_directory(unit, source)),
+        compiler: record.compiler.clone(),
+        packages: record.packages.clone(),
+        launchers: record.launchers.clone(),
+        remotes: record.remotes.clone(),
+        changed_sources: record.changed_sources.clone(),
+        supplied_elsewhere: unit.port.recipe.supplied_elsewhere.clone(),
+        absent_extensions: record.absent_extensions.clone(),
+        flags: unit.flags.iter().map(ToString::to_string).collect(),
+        flags_passed: record.flags_passed.iter().map(|(flags, count)| (hide(flags), *count)).collect(),
+        artifacts: record.artifacts.clone(),
+        audit: audit.clone(),
+        checks,
+        removed_checks,
+        not_checked,
+    })
+}
+
+/// Copies the package's licence texts into `release`, and adds them to the list.
+pub fn write_licences(package: &Package, release: &Path, all: &mut Licences) -> Result<()> {
+    for (what, names) in &package.licences.found {
+        let list = all.found.entry(what.clone()).or_default();
+        for name in names {
+            let path = format!("{LICENCES}/{name}");
+            files::write(&release.join(&path), fs_err::read(package.licence_text(name))?)?;
+            if !list.contains(&path) {
+                list.push(path);
+            }
+        }
+    }
+    for what in &package.licences.missing {
+        if !all.missing.contains(what) {
+            all.missing.push(what.clone());
+        }
+    }
+    Ok(())
+}
