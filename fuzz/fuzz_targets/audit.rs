@@ -12,7 +12,7 @@ use loongsmith_target::Profile;
 use tempfile::TempDir;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
-static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
+static DIRECTORY: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
 /// Checksums keep mutations from reaching a wheel's metadata, so `wheel:WHEEL\0RECORD\0MEMBER` is packed here.
 fn wheel(parts: &[u8]) -> Vec<u8> {
@@ -30,7 +30,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if bytes.starts_with(b"!<thin>") {
         return;
     }
-    let path = FOLDER.path().join("input");
+    let path = DIRECTORY.path().join("input");
     fs::write(&path, bytes.strip_prefix(b"wheel:").map_or_else(|| bytes.to_vec(), wheel)).unwrap();
     let mut options = Options::new(Profile::DEFAULT);
     options.medium_link = true;

@@ -54,3 +54,16 @@ impl<R: io::BufRead> Read for GzipMembers<R> {
         Ok(0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dictionary_past_the_limit_is_not_taken_for_damage() {
+        // A frame header that asks for a window of 2 GiB.
+        let frame = b"\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00";
+        let error = crate::stream::drain(&mut Codec::Zstd.decode(&frame[..], &Meter::default()).unwrap());
+        assert!(matches!(error, Err(Error::TooLarge(_))), "{error:?}");
+    }
+}

@@ -76,11 +76,12 @@ impl From<Error> for Problem {
     }
 }
 
-/// Whether a decoder refused a stream for its dictionary. The `zstd` crate keeps only the text of its errors.
+/// Whether a decoder refused a stream for its dictionary. The `zstd` crate keeps only the name of an error code.
 fn wants_too_much_memory(error: &io::Error) -> bool {
+    const ZSTD_WINDOW_TOO_LARGE: usize = 16;
     error.get_ref().is_some_and(|inner| {
         inner.downcast_ref() == Some(&liblzma::stream::Error::MemLimit)
-            || inner.to_string().contains("too much memory")
+            || inner.to_string() == zstd::zstd_safe::get_error_name(ZSTD_WINDOW_TOO_LARGE.wrapping_neg())
     })
 }
 

@@ -20,7 +20,7 @@ mod tar;
 mod unpack;
 mod zip;
 
-pub use self::{
+pub use crate::{
     ar::{ArMember, ArRole, read_ar},
     bytes::Bytes,
     entry::{Entry, EntryKind, EntryReader, Visitor},

@@ -6,10 +6,11 @@ use std::{
 };
 
 use crate::{
-    examine::{Examined, examine},
-    input::{self, Item, Place},
+    examine::examine,
+    input::{self, place::InputPlace, visit::Item},
     options::Options,
     rules,
+    subject::Examined,
 };
 
 /// What a walk met, in the order of the inputs.
@@ -43,7 +44,7 @@ pub fn collect(paths: &[PathBuf], options: &Options, is_dependency: bool) -> Fou
     found
 }
 
-fn record(found: &Mutex<Found>, place: &Place, item: Item, options: &Options) {
+fn record(found: &Mutex<Found>, place: &InputPlace, item: Item, options: &Options) {
     let found = || found.lock().unwrap_or_else(PoisonError::into_inner);
     let mut other = Examined::new(place);
     let file = &mut other.file;

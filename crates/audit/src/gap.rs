@@ -43,7 +43,7 @@ impl fmt::Display for Gap {
             }
             Self::Excluded(paths) => write!(f, "excluded: {}", listed(paths, 5)),
             Self::OutwardLinks(paths) => {
-                write!(f, "links that lead out of their folder: {}", listed(paths, 5))
+                write!(f, "links that lead out of their directory: {}", listed(paths, 5))
             }
             Self::GpuImages(count) => write!(f, "the instructions of {}", counted(*count, "GPU image")),
             Self::InferredBounds(paths) => write!(

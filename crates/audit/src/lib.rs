@@ -14,9 +14,11 @@
 
 mod collect;
 mod examine;
+mod file_report;
 mod gap;
 mod gpu;
 mod input;
+mod instruction;
 mod libraries;
 mod models;
 mod options;
@@ -24,23 +26,31 @@ mod pattern;
 mod render;
 mod report;
 mod rules;
+mod subject;
+mod summary;
 mod wheel;
-mod whole;
 
 use std::path::Path;
 
-pub use gap::Gap;
-pub use gpu::{GpuArgument, GpuForm, GpuImage, GpuKernel};
+pub use crate::{
+    file_report::{FileReport, FunctionUse, Models, Needs},
+    gap::Gap,
+    gpu::image::{GpuArgument, GpuForm, GpuImage, GpuKernel},
+    options::{Allowance, BadAllowance, Options, TargetCpu},
+    report::Report,
+    rules::{
+        RULES, SYSTEM_RULES, isa_allowed::RULE as ISA_ALLOWED, library::RULE as NEEDED_LIBRARY,
+        nothing_to_audit::RULE as NOTHING_TO_AUDIT, unreadable::RULE as UNREADABLE,
+    },
+};
 pub use loongsmith_archive::Limits;
 pub use loongsmith_elf::FileKind;
-pub use options::{Allowance, BadAllowance, Options, Target};
-pub use report::{FileReport, FunctionUse, Models, Needs, Report, Verdict};
-pub use rules::{ISA_ALLOWED, NEEDED_LIBRARY, NOTHING_TO_AUDIT, RULES, SYSTEM_RULES, UNREADABLE};
+pub use loongsmith_report::Verdict;
 
-/// Audits files, folders and archives. It always gives a report: what cannot be read is a finding in it.
+/// Audits files, directories and archives. It always gives a report: what cannot be read is a finding in it.
 ///
 /// It hands work to rayon's global pool and waits for it, so do not call it from one of that pool's threads.
 pub fn audit<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>, options: &Options) -> Report {
     let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-    whole::conclude(&paths, collect::collect(&paths, options, false), options)
+    summary::summarise(&paths, collect::collect(&paths, options, false), options)
 }

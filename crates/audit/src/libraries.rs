@@ -8,7 +8,7 @@ use std::{
 use loongsmith_elf::{FileKind, FoundThrough, Ident, Loadability, Root, SystemSearch, origin_relative};
 use loongsmith_target::Loader;
 
-use crate::{Options, collect::collect, examine::Examined, rules::library};
+use crate::{collect::collect, options::Options, rules::library, subject::Examined};
 
 /// Adds the needed libraries to `files`, and returns the names of those that went unchecked.
 pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &Options) -> Vec<String> {
@@ -104,7 +104,7 @@ struct Resolver<'a> {
     inputs: HashMap<String, usize>,
     /// Each file on disk that has been looked at, and its index if it has a report.
     audited: HashMap<PathBuf, Option<usize>>,
-    /// The folders that a library gets from the `DT_RPATH` of those above it.
+    /// The directories that a library gets from the `DT_RPATH` of those above it.
     inherited: HashMap<usize, Vec<SearchDir>>,
 }
 
@@ -140,9 +140,9 @@ impl<'a> Resolver<'a> {
     }
 
     fn find(&self, name: &str, user: &Examined, index: usize) -> Option<Provider> {
-        let among_inputs = || self.inputs.get(file_name(name)).map(|&index| Provider::Input(index));
+        let in_inputs = || self.inputs.get(file_name(name)).map(|&index| Provider::Input(index));
         if self.sysroot.is_none() && self.options.library_dirs.is_empty() {
-            return among_inputs();
+            return in_inputs();
         }
         let in_dirs = |dirs: &[SearchDir], name: &str| {
             dirs.iter().find_map(|dir| match dir {
@@ -155,11 +155,11 @@ impl<'a> Resolver<'a> {
         let given: Vec<_> = self.options.library_dirs.iter().cloned().map(SearchDir::Host).collect();
         if name.contains('/') {
             return in_dirs(&[SearchDir::InSysroot("/".into())], name)
-                .or_else(among_inputs)
+                .or_else(in_inputs)
                 .or_else(|| in_dirs(&given, file_name(name)));
         }
         in_dirs(&self.search_path(user, index), name)
-            .or_else(among_inputs)
+            .or_else(in_inputs)
             .or_else(|| in_dirs(&given, name))
             .or_else(|| self.find_in_system(name, user))
     }
@@ -180,14 +180,19 @@ impl<'a> Resolver<'a> {
         let origin = real.as_deref().and_then(Path::parent);
         let own = user.dynamic.search_path.iter().filter_map(|entry| match origin_relative(entry) {
             Some(rest) => {
-                let folder = origin?.join(rest);
-                let inside = self.sysroot.as_ref().and_then(|sysroot| sysroot.inner_path(&folder));
-                Some(inside.map_or(SearchDir::Host(folder), SearchDir::InSysroot))
+                let directory = origin?.join(rest);
+                let inside = self.sysroot.as_ref().and_then(|sysroot| sysroot.inner_path(&directory));
+                Some(inside.map_or(SearchDir::Host(directory), SearchDir::InSysroot))
             }
             None => entry.starts_with('/').then(|| SearchDir::InSysroot(entry.into())),
         });
-        let inherited = self.inherited.get(&index).filter(|_| user.dynamic.search_path_is_inherited);
-        own.chain(inherited.into_iter().flatten().cloned()).collect()
+        let mut dirs: Vec<_> = own.collect();
+        if user.dynamic.search_path_is_inherited
+            && let Some(inherited) = self.inherited.get(&index)
+        {
+            dirs.extend_from_slice(inherited);
+        }
+        dirs
     }
 
     fn audit_new(

@@ -2,31 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use loongsmith_report::Verdict;
 use loongsmith_target::{Feature, Features, MODELS, Model};
 
 use crate::{
-    FileReport, Models, Verdict,
-    input::ReadError,
-    rules::{Subject, Uses, recorded_flags::Flags},
+    file_report::{FileReport, Models},
+    input::error::ReadError,
+    rules::{recorded_flags::Flags, uses::Uses},
+    subject::Subject,
 };
-
-impl Models {
-    fn from_verdicts<'a>(verdicts: impl IntoIterator<Item = (&'a Model, Verdict)>) -> Self {
-        let mut models = Self::default();
-        for (model, verdict) in verdicts {
-            match verdict {
-                Verdict::Fits => models.runs_on.push(model.name.to_owned()),
-                Verdict::Unproven => models.unproven_on.push(model.name.to_owned()),
-                Verdict::Fails => {}
-            }
-        }
-        models
-    }
-
-    pub(crate) fn unknown() -> Self {
-        Self::from_verdicts(MODELS.iter().map(|model| (model, Verdict::Unproven)))
-    }
-}
 
 /// The models, and the features that the file cannot be shown to do without. `best` caps every verdict.
 pub fn of_file(
@@ -66,10 +50,13 @@ pub fn of_file(
 
 /// The models that run all of `files`. If something could not be read, none is certain.
 pub fn of_all(files: &[FileReport], complete: bool) -> Models {
-    let has_code = |file: &&FileReport| file.architecture.is_some() || !file.models.unproven_on.is_empty();
     let best = if complete { Verdict::Fits } else { Verdict::Unproven };
     let worst = |model: &Model| {
-        files.iter().filter(has_code).map(|file| file.models.verdict(model.name)).fold(best, Ord::max)
+        files
+            .iter()
+            .filter(|file| file.has_code())
+            .map(|file| file.models.verdict(model.name))
+            .fold(best, Ord::max)
     };
     Models::from_verdicts(MODELS.iter().map(|model| (model, worst(model))))
 }

@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
-    pub target: Target,
+    pub target: TargetCpu,
     pub world: World,
     /// The target system's root. Needed libraries are audited too, and one that is missing fails.
     pub sysroot: Option<PathBuf>,
-    /// More folders of libraries, searched before the sysroot. What is found in them is audited too.
+    /// More directories of libraries, searched before the sysroot. What is found in them is audited too.
     pub library_dirs: Vec<PathBuf>,
     /// The target system's glibc.
     pub glibc: Option<GlibcVersion>,
@@ -29,11 +29,11 @@ pub struct Options {
     pub allowances: Vec<Allowance>,
     /// Objects and static archives are meant for a link with `-mcmodel=medium`.
     pub medium_link: bool,
-    /// Folders that no rpath may point into.
+    /// Directories that no rpath may point into.
     pub build_trees: Vec<PathBuf>,
     /// Patterns of displayed paths to leave out, with `*` and `?`. The report lists what they matched.
     pub exclude: Vec<String>,
-    /// Paths under this folder are displayed relative to it.
+    /// Paths under this directory are displayed relative to it.
     pub base: Option<PathBuf>,
     /// List the functions that use the target's own features too, not only those above it. This takes longer.
     pub all_functions: bool,
@@ -41,8 +41,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// Options for a [`Profile`], a [`Model`] or a [`Target`], in the new world with 16 KiB pages.
-    pub fn new(target: impl Into<Target>) -> Self {
+    /// Options for a [`Profile`], a [`Model`] or a [`TargetCpu`], in the new world with 16 KiB pages.
+    pub fn new(target: impl Into<TargetCpu>) -> Self {
         Self {
             target: target.into(),
             world: World::New,
@@ -65,20 +65,20 @@ impl Options {
 
 /// The CPU to audit for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Target {
+pub struct TargetCpu {
     pub name: String,
     pub features: Features,
     /// What the CPU may or may not have. Code that needs these is unproven.
     pub uncertain: Features,
 }
 
-impl From<&Profile> for Target {
+impl From<&Profile> for TargetCpu {
     fn from(profile: &Profile) -> Self {
         Self { name: profile.name.to_owned(), features: profile.features, uncertain: Features::NONE }
     }
 }
 
-impl From<&Model> for Target {
+impl From<&Model> for TargetCpu {
     fn from(model: &Model) -> Self {
         Self { name: model.name.to_owned(), features: model.features, uncertain: model.uncertain }
     }

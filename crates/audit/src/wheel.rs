@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use loongsmith_target::GlibcVersion;
 use sha2::{Sha256, Sha384, Sha512, digest::DynDigest};
 
 pub struct Wheel {
-    /// The `.dist-info` folder, if there is exactly one with a `WHEEL` file.
+    /// The `.dist-info` directory, if there is exactly one with a `WHEEL` file.
     pub dist_info: Option<String>,
     /// The tags in the file's name, each `python-abi-platform`; `None` if it is not named as a wheel must be.
     pub name_tags: Option<BTreeSet<String>>,
@@ -27,7 +28,7 @@ pub struct Recorded {
 
 /// The C library that a platform tag promises to work with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Libc {
+pub enum TagLibc {
     Glibc(GlibcVersion),
     Musl,
     /// A plain `linux_` tag.
@@ -39,10 +40,11 @@ impl Wheel {
 
     /// `None` for a zip that is no wheel. `text_of` reads a member.
     pub fn read(file_name: &str, names: &[&str], text_of: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let folders = names.iter().filter_map(|name| name.strip_suffix("/WHEEL"));
-        let folders: Vec<_> =
-            folders.filter(|folder| folder.ends_with(".dist-info") && !folder.contains('/')).collect();
-        let dist_info = if let [only] = folders[..] { Some(only.to_owned()) } else { None };
+        let directories = names.iter().filter_map(|name| name.strip_suffix("/WHEEL"));
+        let directories: Vec<_> = directories
+            .filter(|directory| directory.ends_with(".dist-info") && !directory.contains('/'))
+            .collect();
+        let dist_info = if let [only] = directories[..] { Some(only.to_owned()) } else { None };
         let file_name = file_name.to_ascii_lowercase();
         let stem = file_name.strip_suffix(".whl");
         if dist_info.is_none() && stem.is_none() {
@@ -82,8 +84,8 @@ impl Wheel {
         self.tag_parts(2)
     }
 
-    /// The LoongArch platform tags, each with its promise.
-    pub fn promises(&self) -> impl Iterator<Item = (&str, Libc)> {
+    /// The LoongArch platform tags, each with the C library that it stands for.
+    pub fn libc_tags(&self) -> impl Iterator<Item = (&str, TagLibc)> {
         self.platforms().into_iter().filter_map(|platform| Some((platform, libc_of(platform)?)))
     }
 
@@ -92,15 +94,15 @@ impl Wheel {
     }
 }
 
-fn libc_of(platform: &str) -> Option<Libc> {
-    let glibc = |minor| Some(Libc::Glibc(GlibcVersion { major: 2, minor }));
+fn libc_of(platform: &str) -> Option<TagLibc> {
+    let glibc = |minor| Some(TagLibc::Glibc(GlibcVersion { major: 2, minor }));
     match platform.strip_suffix("_loongarch64")? {
-        "linux" => Some(Libc::Unstated),
+        "linux" => Some(TagLibc::Unstated),
         "manylinux1" => glibc(5),
         "manylinux2010" => glibc(12),
         "manylinux2014" => glibc(17),
-        musl if musl.starts_with("musllinux_") => Some(Libc::Musl),
-        other => other.strip_prefix("manylinux_")?.parse().ok().map(Libc::Glibc),
+        musl if musl.starts_with("musllinux_") => Some(TagLibc::Musl),
+        other => other.strip_prefix("manylinux_")?.parse().ok().map(TagLibc::Glibc),
     }
 }
 
@@ -144,7 +146,8 @@ fn csv_rows(text: &str) -> impl Iterator<Item = [String; 3]> {
                 '"' if !quoted && at_start => quoted = true,
                 ',' if !quoted => column += 1,
                 '\n' | '\r' if !quoted => break,
-                _ => row.get_mut(column).into_iter().for_each(|field| field.push(c)),
+                _ if column < row.len() => row[column].push(c),
+                _ => {}
             }
         }
         Some(row)
@@ -172,14 +175,7 @@ impl Hasher {
 
     /// The digest as `RECORD` spells it: URL-safe base64 without padding.
     pub fn finish(self) -> String {
-        const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-        let mut text = String::new();
-        for group in self.0.finalize().chunks(3) {
-            let bits =
-                group.iter().fold(0, |bits, &byte| bits << 8 | usize::from(byte)) << (8 * (3 - group.len()));
-            text.extend((0..=group.len()).map(|digit| char::from(DIGITS[bits >> (18 - 6 * digit) & 63])));
-        }
-        text
+        BASE64_URL_SAFE_NO_PAD.encode(self.0.finalize())
     }
 }
 

@@ -9,10 +9,12 @@ mod search;
 mod sections;
 mod symbols;
 
-pub use dynamic::{Dynamic, VersionNeed, origin_relative};
-pub use error::Error;
-pub use file::{ADDRESS_SPACE, Elf, Header, Section, Segment, Symbols};
-pub use ident::{FileKind, Ident};
-pub use root::Root;
-pub use search::{FileSystem, FoundThrough, Loadability, SystemSearch};
-pub use sections::SectionContent;
+pub use crate::{
+    dynamic::{Dynamic, VersionNeed, origin_relative},
+    error::Error,
+    file::{ADDRESS_SPACE, Elf, Header, Section, Segment, Symbols},
+    ident::{FileKind, Ident},
+    root::Root,
+    search::{FileSystem, FoundThrough, Loadability, SystemSearch},
+    sections::SectionContent,
+};

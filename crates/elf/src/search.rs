@@ -138,7 +138,7 @@ fn read_config<F: FileSystem>(
     }
     *files_left -= 1;
     let text = files.read(path)?.unwrap_or_default();
-    for line in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines() {
+    for line in String::from_utf8_lossy(&text).lines() {
         let line = line.split('#').next().unwrap_or_default().trim();
         if line.starts_with('/') {
             dirs.push(line.into());

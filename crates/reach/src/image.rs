@@ -1,20 +1,19 @@
 //! A file as the loader would lay it out: memory, the pointers in it, imports, and the ways in.
 
 mod dynamic;
-mod object_file;
+pub mod object_file;
 mod symbols;
 
 use std::{borrow::Cow, ops::Range};
 
+use loongsmith_elf::Error;
 use object::{
     LittleEndian as Le, elf,
     read::elf::{ProgramHeader, SectionHeader},
 };
 
-pub use self::{object_file::Layout, symbols::Symbol};
 use crate::{
-    Error,
-    binary::{Addressing, Binary},
+    binary::{Addressing, Binary, Name},
     insn::Insn,
 };
 
@@ -133,9 +132,9 @@ impl<'a> Image<'a> {
         };
         if elf.addressing != Addressing::Object {
             image.find_parts();
-            image
-                .roots
-                .extend(elf.span_at(elf.entry).filter(|_| elf.entry != 0).map(|_| (Root::Entry, elf.entry)));
+            if elf.entry != 0 && elf.span_at(elf.entry).is_some() {
+                image.roots.push((Root::Entry, elf.entry));
+            }
         }
         image
     }
@@ -209,8 +208,8 @@ impl<'a> Image<'a> {
         }
         self.roots.sort_unstable();
         self.roots.dedup();
-        symbols::settle(&mut self.functions);
-        symbols::settle(&mut self.objects);
+        dedup_symbols(&mut self.functions);
+        dedup_symbols(&mut self.objects);
     }
 
     pub fn region_at(&self, address: u64) -> Option<&Region> {
@@ -366,4 +365,32 @@ fn root_by_section(name: &[u8]) -> Option<Root> {
     } else {
         any(&[b".fini_array", b".dtors"]).then_some(Root::Destructor)
     }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Symbol<'a> {
+    pub address: u64,
+    pub size: u64,
+    pub name: Name<'a>,
+    /// It says whether it is a function or data. Labels in assembly often do not.
+    pub typed: bool,
+    pub local: bool,
+}
+
+impl<'a> Symbol<'a> {
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address + self.size
+    }
+
+    /// The symbol in a sorted list that holds an address.
+    pub fn around(symbols: &[Self], address: u64) -> Option<&Self> {
+        let after = symbols.partition_point(|symbol| symbol.address <= address);
+        symbols[..after].last().filter(|symbol| symbol.range().contains(&address))
+    }
+}
+
+/// Sorts symbols and keeps the best of each address: typed, largest, global, with the fewest underscores.
+fn dedup_symbols(symbols: &mut Vec<Symbol>) {
+    symbols.sort_by_key(|it| (it.address, !it.typed, !it.size, it.local, it.name.leading_underscores()));
+    symbols.dedup_by_key(|symbol| symbol.address);
 }

@@ -98,7 +98,7 @@ pub enum Insn {
     Syscall,
     /// Raises a signal.
     Trap,
-    /// Touches no general register and no memory.
+    /// Uses no general register and no memory.
     Inert,
     Invalid,
 }

@@ -8,7 +8,7 @@
 //! as the loader lays it out), `map` (instructions, functions, references), `proof`.
 
 mod binary;
-mod glance;
+mod fast_path;
 mod golang;
 mod image;
 mod insn;
@@ -30,15 +30,19 @@ use crate::{
     binary::Binary,
     map::{Group, Map},
     names::Lines,
-    proof::{Proof, Prover, Survey},
+    proof::{Proof, Prover, survey::Survey},
     sweep::Sweep,
 };
+
+pub use crate::results::{
+    CodeLocation, Counts, Instruction, Judgement, Reachability, SignalSet, SourceLine, Use,
+};
 pub use loongsmith_elf::{Elf, Error};
-pub use results::{Counts, Instruction, Judgement, Outcome, Place, SignalSet, SourceLine, Use, Verdict};
+pub use loongsmith_report::Verdict;
 
 /// In more code than this, in bytes, data is looked for only if some word is no instruction.
 const LARGE: usize = 1 << 20;
-/// So many functions are worth a thread. It does not depend on the machine, so neither do the results.
+/// The functions that one thread judges together. It is fixed, so that results do not depend on the number of cores.
 const BATCH: usize = 4096;
 
 /// Counts the optional instructions of a file.
@@ -53,7 +57,7 @@ pub fn examine<'a>(elf: &'a Elf<'a>) -> Result<Code<'a>, Error> {
         survey: OnceLock::new(),
         lines: Mutex::new(None),
         proofs: Default::default(),
-        outcomes: Default::default(),
+        verdicts: Default::default(),
     };
     let found = code.counts.features();
     let plain = code.elf.code_size() > LARGE && !code.sweep.has_data && found == Feature::Lsx.into();
@@ -75,7 +79,7 @@ pub struct Code<'a> {
     lines: Mutex<Option<Lines>>,
     /// For each feature, one for each of its groups.
     proofs: [OnceLock<Vec<Proof>>; Feature::ALL.len()],
-    outcomes: [OnceLock<Result<Outcome, Error>>; Feature::ALL.len()],
+    verdicts: [OnceLock<Result<Verdict, Error>>; Feature::ALL.len()],
 }
 
 impl<'a> Code<'a> {
@@ -110,12 +114,12 @@ impl<'a> Code<'a> {
 
     /// The worst verdict that [`judge`](Self::judge) would give. It names nothing and stops at the first failure,
     /// so this is the call to make for each CPU model.
-    pub fn outcome(&self, available: Features) -> Result<Outcome, Error> {
-        let mut worst = Outcome::Fits;
+    pub fn verdict(&self, available: Features) -> Result<Verdict, Error> {
+        let mut worst = Verdict::Fits;
         for feature in self.counts.features().without(available).iter() {
-            if worst != Outcome::Fails {
+            if worst != Verdict::Fails {
                 worst = worst.max(
-                    self.outcomes[feature as usize].get_or_init(|| self.outcome_without(feature)).clone()?,
+                    self.verdicts[feature as usize].get_or_init(|| self.verdict_without(feature)).clone()?,
                 );
             }
         }
@@ -177,15 +181,15 @@ impl<'a> Code<'a> {
         proofs.wait()
     }
 
-    fn outcome_without(&self, feature: Feature) -> Result<Outcome, Error> {
+    fn verdict_without(&self, feature: Feature) -> Result<Verdict, Error> {
         let proofs = self.proofs[feature as usize].get();
-        if proofs.is_none() && glance::plainly_needs(&self.elf, feature) {
-            return Ok(Outcome::Fails);
+        if proofs.is_none() && fast_path::is_needed_unconditionally(&self.elf, feature) {
+            return Ok(Verdict::Fails);
         }
         let map = self.map()?;
-        let best = if map.image.unresolved { Outcome::Unproven } else { Outcome::Fits };
+        let best = if map.image.unresolved { Verdict::Unproven } else { Verdict::Fits };
         Ok(best.max(match proofs {
-            Some(proofs) => proofs.iter().map(Proof::outcome).max().unwrap_or(Outcome::Fits),
+            Some(proofs) => proofs.iter().map(Proof::verdict).max().unwrap_or(Verdict::Fits),
             None => self.prover(map, feature).worst(map.groups_of(feature)),
         }))
     }

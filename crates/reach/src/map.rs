@@ -3,58 +3,28 @@
 
 mod discover;
 mod entries;
-mod marks;
+pub mod function;
+pub mod marks;
 mod refs;
 mod tables;
 mod tracker;
 
 use std::{ops::Range, sync::OnceLock};
 
+use loongsmith_elf::Error;
 use loongsmith_target::{Feature, Opcode};
 use rayon::prelude::*;
 
-pub use self::{
-    marks::{Mark, Marks},
-    refs::{Ref, RefKind},
-};
 use crate::{
-    Error,
-    binary::{Binary, Name},
+    binary::Binary,
     image::{Image, Slot},
+    map::{
+        function::{Function, FunctionId, Ref},
+        marks::{Mark, Marks},
+    },
     sweep,
     unwind::{Landing, Unwind},
 };
-
-/// An index into [`Map::functions`].
-pub type FunctionId = u32;
-
-pub struct Function<'a> {
-    pub range: Range<u64>,
-    pub name: Option<Name<'a>>,
-    /// A symbol or a table gives its extent; else the extent is inferred.
-    pub declared: bool,
-    pub is_go: bool,
-    /// Go's type tables lead only to compiled functions.
-    pub is_go_assembly: bool,
-    /// It makes the system call that installs a signal handler.
-    pub sets_handlers: bool,
-    /// It jumps through a register other than to return.
-    pub jumps_indirectly: bool,
-    /// It executes `cpucfg`.
-    pub asks_cpu: bool,
-    refs: Range<usize>,
-}
-
-impl Function<'_> {
-    /// In instructions.
-    pub fn len(&self) -> u64 {
-        (self.range.end - self.range.start) / 4
-    }
-
-    pub fn short_name(&self) -> &[u8] {
-        self.name.map_or(&[], Name::short)
-    }
-}
 
 /// The instructions of one feature in one function.
 #[derive(Debug, Clone, Copy)]

@@ -6,25 +6,25 @@ use gimli::{EndianArcSlice, LittleEndian};
 use loongsmith_elf::SectionContent;
 
 use crate::{
-    Place, SourceLine,
     binary::{Addressing, Binary},
-    image::Layout,
+    image::object_file::Layout,
     map::Map,
+    results::{CodeLocation, SourceLine},
 };
 
 /// Debug data that unpacks to more than this many times the file's size is left alone.
 const MAX_GROWTH: u64 = 32;
-const LONGEST_NAME: usize = 4096;
+const MAX_NAME_BYTES: usize = 4096;
 
 impl Map<'_> {
-    pub fn place(&self, address: u64) -> Place {
+    pub fn place(&self, address: u64) -> CodeLocation {
         let function = self.function_at(address).map(|id| self.function(id));
         let elf = &self.image.elf;
-        let base = elf
-            .span_at(address)
-            .filter(|_| elf.addressing == Addressing::Object)
-            .map_or(0, |span| span.address);
-        Place {
+        let base = match elf.span_at(address) {
+            Some(span) if elf.addressing == Addressing::Object => span.address,
+            _ => 0,
+        };
+        CodeLocation {
             function: function
                 .and_then(|it| it.name)
                 .map(|name| demangle(name.whole()))
@@ -53,7 +53,7 @@ struct Limited(String);
 impl std::fmt::Write for Limited {
     fn write_str(&mut self, text: &str) -> std::fmt::Result {
         self.0.push_str(text);
-        if self.0.len() > LONGEST_NAME { Err(std::fmt::Error) } else { Ok(()) }
+        if self.0.len() > MAX_NAME_BYTES { Err(std::fmt::Error) } else { Ok(()) }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use loongsmith_report::Verdict;
 use loongsmith_target::{Feature, Features};
-use serde::Serialize;
 
 /// How many instructions need each feature. `xvfrecipe.s` counts for both LASX and frecipe.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -26,8 +26,8 @@ impl Counts {
 }
 
 /// A place in the code. It shows as `` `name`+0x1c ``, or as an address where the function has no name.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Place {
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CodeLocation {
     /// The function's demangled name, from the symbols or Go's tables.
     pub function: Option<String>,
     /// As objdump shows it: in a relocatable object it counts from the start of the section.
@@ -36,14 +36,14 @@ pub struct Place {
     pub offset: u64,
 }
 
-impl Place {
+impl CodeLocation {
     /// The function's name, or `sub_1a2c` after its address.
     pub fn function_label(&self) -> String {
         self.function.clone().unwrap_or_else(|| format!("sub_{:x}", self.address.wrapping_sub(self.offset)))
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for CodeLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.function_label())?;
         if self.offset == 0 { Ok(()) } else { write!(f, "+{:#x}", self.offset) }
@@ -51,27 +51,27 @@ impl fmt::Display for Place {
 }
 
 /// A line of source, from the debug data.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceLine {
     pub path: String,
     pub line: u32,
 }
 
 /// The instructions of one feature in one function.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Use {
     pub feature: Feature,
     /// The first of them; in a [`Judgement`], the first that has the verdict.
-    pub place: Place,
+    pub place: CodeLocation,
     pub mnemonic: &'static str,
     pub count: u64,
     pub source: Option<SourceLine>,
 }
 
 /// The instruction at an address.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Instruction {
-    pub place: Place,
+    pub place: CodeLocation,
     pub word: u32,
     /// `None` when the word is no instruction.
     pub mnemonic: Option<&'static str>,
@@ -80,48 +80,38 @@ pub struct Instruction {
 }
 
 /// A use with the worst verdict among its instructions.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Judgement {
     pub used: Use,
-    pub verdict: Verdict,
+    pub reachability: Reachability,
 }
 
 /// Whether a CPU that lacks the feature can reach an instruction.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[serde(tag = "verdict", rename_all = "lowercase")]
-pub enum Verdict {
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reachability {
     /// It cannot. `guard` is a phrase such as ``behind the HWCAP check at `init`+0x10``.
     Fits { guard: String },
-    /// It can. `root` says why the first function runs ("an exported function"). `way` has one place a function:
+    /// It can. `root` says why the first function runs ("an exported function"). `path` has one place for each function:
     /// where it passes control on, and last the instruction itself.
-    Fails { root: String, way: Vec<Place> },
+    Fails { root: String, path: Vec<CodeLocation> },
     /// Neither could be shown. `obstacle` is a clause that says what stopped the proof.
     Unproven { obstacle: String },
 }
 
-impl Verdict {
-    pub fn outcome(&self) -> Outcome {
+impl Reachability {
+    pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Fits { .. } => Outcome::Fits,
-            Self::Fails { .. } => Outcome::Fails,
-            Self::Unproven { .. } => Outcome::Unproven,
+            Self::Fits { .. } => Verdict::Fits,
+            Self::Fails { .. } => Verdict::Fails,
+            Self::Unproven { .. } => Verdict::Unproven,
         }
     }
 }
 
-/// A verdict without its evidence. The worst is the greatest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    Fits,
-    Unproven,
-    Fails,
-}
-
 /// A system call that is given the size of a signal set: 16 bytes in the old world, 8 in the new.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SignalSet {
     pub size: u64,
     pub system_call: &'static str,
-    pub place: Place,
+    pub place: CodeLocation,
 }

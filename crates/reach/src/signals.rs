@@ -44,3 +44,19 @@ fn constant_in(word_at: impl Fn(u64) -> Option<u32>, pc: u64, mut reg: Reg) -> O
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_constant_is_followed_through_a_move_but_not_past_a_call() {
+        // `ori $t0, $zero, 16`, `move $a0, $t0`, `bl 0` and `nop`.
+        let (load, copy, call, nop) = (0x0380_400c, 0x0015_0184, 0x5400_0000, 0x0340_0000);
+        let after = |words: [u32; 3]| constant_in(|at| words.get(at as usize / 4).copied(), 12, A0);
+        assert_eq!(
+            [after([load, copy, nop]), after([load, copy, call]), after([nop, copy, nop])],
+            [Some(16), None, None]
+        );
+    }
+}

@@ -3,7 +3,7 @@
 use loongsmith_target::{Feature, Opcode};
 use rayon::prelude::*;
 
-use crate::{Counts, binary::Binary, signals};
+use crate::{binary::Binary, results::Counts, signals};
 
 /// Words filtered at once: one bit each in a `u64`.
 const BLOCK: usize = 64;
@@ -40,7 +40,9 @@ impl Sweep {
             if opcode.bits == SYSCALL {
                 let pc = address + offset as u64;
                 if let Some((name, size)) = signals::set_size(elf, pc) {
-                    sweep.signal_sets[usize::from(size == 16)].get_or_insert((pc, name));
+                    let [new_world, old_world] = &mut sweep.signal_sets;
+                    let first = if size == 16 { old_world } else { new_world };
+                    first.get_or_insert((pc, name));
                 }
             }
             for (count, feature) in sweep.counts.0.iter_mut().zip(Feature::ALL) {

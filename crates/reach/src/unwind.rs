@@ -5,11 +5,11 @@ use std::ops::Range;
 use gimli::{
     BaseAddresses, CieOrFde, EhFrame, EhFrameHdr, EndianSlice, LittleEndian, Pointer, Reader, UnwindSection,
 };
-use loongsmith_elf::ADDRESS_SPACE;
+use loongsmith_elf::{ADDRESS_SPACE, Error};
 use object::{LittleEndian as Le, elf, read::elf::ProgramHeader};
 use rustc_hash::FxHashMap;
 
-use crate::{Error, image::Image};
+use crate::image::Image;
 
 /// An exception from an instruction in `range` continues at `pad`.
 #[derive(Debug, Clone)]

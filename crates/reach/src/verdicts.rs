@@ -3,11 +3,11 @@
 use loongsmith_target::Opcode;
 
 use crate::{
-    Judgement, Use, Verdict,
     image::Root,
     map::{Group, Map},
     names::Lines,
-    proof::{Origin, Proof},
+    proof::{Proof, path::PathStart},
+    results::{Judgement, Reachability, Use},
 };
 
 pub fn describe_use(map: &Map, lines: &Lines, group: &Group, site: u64) -> Use {
@@ -22,7 +22,7 @@ pub fn describe_use(map: &Map, lines: &Lines, group: &Group, site: u64) -> Use {
 }
 
 pub fn describe(map: &Map, lines: &Lines, group: &Group, proof: &Proof) -> Judgement {
-    let unproven = |obstacle: &str| Verdict::Unproven { obstacle: obstacle.to_owned() };
+    let unproven = |obstacle: &str| Reachability::Unproven { obstacle: obstacle.to_owned() };
     let (site, verdict) = match *proof {
         Proof::Fits(_) if map.image.unresolved => {
             (group.first, unproven("the file has relocations of a kind that is not worked out"))
@@ -33,32 +33,32 @@ pub fn describe(map: &Map, lines: &Lines, group: &Group, proof: &Proof) -> Judge
                 Some((at, false)) => {
                     format!("behind the test at {}, which keeps such a CPU away", map.place(at))
                 }
-                None => "no way leads to it on such a CPU".to_owned(),
+                None => "no path leads to it on such a CPU".to_owned(),
             };
-            (group.first, Verdict::Fits { guard })
+            (group.first, Reachability::Fits { guard })
         }
-        Proof::Fails { origin, ref way } => {
-            let verdict = Verdict::Fails {
+        Proof::Fails { origin, ref path } => {
+            let verdict = Reachability::Fails {
                 root: root(origin).to_owned(),
-                way: way.iter().map(|&pc| map.place(pc)).collect(),
+                path: path.iter().map(|&pc| map.place(pc)).collect(),
             };
-            (way.last().copied().unwrap_or(group.first), verdict)
+            (path.last().copied().unwrap_or(group.first), verdict)
         }
         Proof::Unproven { site, at, doubt } => (site, unproven(&doubt.describe(&map.place(at).to_string()))),
-        Proof::TooLarge => (group.first, unproven("the ways to it are too many to follow")),
+        Proof::TooLarge => (group.first, unproven("the paths to it are too many to follow")),
     };
-    Judgement { used: describe_use(map, lines, group, site), verdict }
+    Judgement { used: describe_use(map, lines, group, site), reachability: verdict }
 }
 
-fn root(origin: Origin) -> &'static str {
+fn root(origin: PathStart) -> &'static str {
     match origin {
-        Origin::Root(Root::Entry) => "the entry point",
-        Origin::Root(Root::Constructor) => "a constructor",
-        Origin::Root(Root::Destructor) => "a destructor",
-        Origin::Root(Root::Resolver) => "an IFUNC resolver",
-        Origin::Root(Root::Export | Root::Hidden) => "an exported function",
-        Origin::ExportedTable => "an exported table",
-        Origin::GoMain => "Go's main function",
-        Origin::Pointer | Origin::Doubtful(_) => "a pointer in the file's data",
+        PathStart::Root(Root::Entry) => "the entry point",
+        PathStart::Root(Root::Constructor) => "a constructor",
+        PathStart::Root(Root::Destructor) => "a destructor",
+        PathStart::Root(Root::Resolver) => "an IFUNC resolver",
+        PathStart::Root(Root::Export | Root::Hidden) => "an exported function",
+        PathStart::ExportedTable => "an exported table",
+        PathStart::GoMain => "Go's main function",
+        PathStart::Pointer | PathStart::Doubtful(_) => "a pointer in the file's data",
     }
 }

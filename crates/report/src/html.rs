@@ -1,6 +1,10 @@
 //! A self-contained HTML page: no script, and nothing fetched. Every string given to it is shown as text.
 
-use crate::{Finding, Tone, printable};
+use crate::{
+    escape::xml_escaped,
+    finding::Finding,
+    text::{Tone, counted},
+};
 
 /// A page that is written from top to bottom.
 #[derive(Debug)]
@@ -43,7 +47,7 @@ impl Cell {
 impl Page {
     /// Starts a page whose heading has a coloured word, such as a verdict, before the title.
     pub fn new(tone: Tone, badge: &str, title: &str) -> Self {
-        let (badge, title) = (escaped(badge), escaped(title));
+        let (badge, title) = (xml_escaped(badge), xml_escaped(title));
         let html = format!(
             "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
@@ -57,7 +61,7 @@ impl Page {
     }
 
     pub fn heading(&mut self, text: &str) {
-        self.html += &format!("<h2>{}</h2>\n", escaped(text));
+        self.html += &format!("<h2>{}</h2>\n", xml_escaped(text));
     }
 
     pub fn paragraph(&mut self, text: &str) {
@@ -85,7 +89,7 @@ impl Page {
     fn row(&mut self, tag: &str, cells: &[Cell]) {
         self.html += "<tr>";
         for Cell { class, text } in cells {
-            self.html += &format!("<{tag} class=\"{class}\">{}</{tag}>", escaped(text));
+            self.html += &format!("<{tag} class=\"{class}\">{}</{tag}>", xml_escaped(text));
         }
         self.html += "</tr>\n";
     }
@@ -93,7 +97,7 @@ impl Page {
     /// Whatever `content` writes, folded away under `summary` unless it is `open`.
     pub fn folded(&mut self, summary: &str, open: bool, content: impl FnOnce(&mut Self)) {
         let open = if open { " open" } else { "" };
-        self.html += &format!("<details{open}><summary>{}</summary>\n", escaped(summary));
+        self.html += &format!("<details{open}><summary>{}</summary>\n", xml_escaped(summary));
         content(self);
         self.html += "</details>\n";
     }
@@ -103,7 +107,7 @@ impl Page {
             "<article class=\"{}\">\n<h3><span>{}[{}]</span> {}</h3>\n",
             class(finding.severity.into()),
             finding.severity.name(),
-            escaped(&finding.rule.0),
+            xml_escaped(&finding.rule.0),
             prose(&finding.message),
         );
         let place = finding.place();
@@ -115,6 +119,16 @@ impl Page {
             self.html += &format!("<p><b>help:</b> {}</p>\n", prose(&finding.help));
         }
         self.html += "</article>\n";
+    }
+
+    /// Says how many of `total` items are missing from a list that shows only the first `max`.
+    pub fn left_out(&mut self, total: usize, max: usize, noun: &str) {
+        if total > max {
+            self.paragraph(&format!(
+                "Left out: {}, which `--format json` lists.",
+                counted((total - max) as u64, noun)
+            ));
+        }
     }
 
     pub fn finish(self) -> String {
@@ -131,13 +145,9 @@ fn class(tone: Tone) -> &'static str {
     }
 }
 
-fn escaped(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
-
 /// Escapes `text`, and sets what stands between backticks as code.
 fn prose(text: &str) -> String {
-    let text = escaped(text);
+    let text = xml_escaped(text);
     if !text.matches('`').count().is_multiple_of(2) {
         return text;
     }

@@ -10,13 +10,17 @@ mod problem;
 mod rule;
 mod sarif;
 mod text;
+mod verdict;
 
-pub use escape::printable;
-pub use exit_status::ExitStatus;
-pub use finding::{CodePlace, Finding, RuleId, Severity, SourceLine};
-pub use json::json;
-pub use name::{UnknownName, closest};
-pub use problem::Problem;
-pub use rule::{Rule, rule_reference};
-pub use sarif::sarif;
-pub use text::{Paint, Tone, counted, grouped, listed, one_line};
+pub use crate::{
+    escape::{printable, xml_escaped},
+    exit_status::ExitStatus,
+    finding::{CodePlace, Finding, RuleId, Severity, SourceLine},
+    json::json,
+    name::{UnknownName, closest},
+    problem::Problem,
+    rule::{Rule, rule_reference},
+    sarif::sarif,
+    text::{Paint, Tone, counted, grouped, listed, one_line},
+    verdict::Verdict,
+};

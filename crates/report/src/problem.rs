@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use crate::ExitStatus;
+use crate::exit_status::ExitStatus;
 
 /// An error with its evidence and what to do about it.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What a rule says about itself.
 
-use crate::{Finding, Severity};
+use crate::finding::{Finding, Severity};
 
 /// A rule's name and documentation, from which the reference pages and SARIF's rule table are made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

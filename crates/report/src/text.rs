@@ -1,8 +1,11 @@
-//! Findings for a terminal, and the small words that messages are made of.
+//! Findings for a terminal, and numbers and lists for messages.
 
 use std::fmt;
 
-use crate::{Finding, Severity, printable};
+use crate::{
+    escape::printable,
+    finding::{Finding, Severity},
+};
 
 /// Whether text carries ANSI colours.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -98,10 +101,10 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
-/// The first `most` items, and how many are left: `a, b and 7 more`.
-pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+/// The first `max` items, and how many are left: `a, b and 7 more`.
+pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>, max: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    let shown: Vec<_> = items.by_ref().take(max).map(|item| item.to_string()).collect();
     match items.count() {
         0 => shown.join(", "),
         left => format!("{} and {} more", shown.join(", "), grouped(left as u64)),

@@ -6,7 +6,7 @@ use crate::truth::Truth;
 
 /// Linux with glibc and GCC, on this CPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Target {
+pub enum Arch {
     Loong,
     X86,
 }
@@ -16,26 +16,26 @@ pub enum Target {
 pub struct Both<T>([T; 2]);
 
 impl<T> Both<T> {
-    pub fn new(make: impl FnMut(Target) -> T) -> Self {
-        Self([Target::Loong, Target::X86].map(make))
+    pub fn new(make: impl FnMut(Arch) -> T) -> Self {
+        Self([Arch::Loong, Arch::X86].map(make))
     }
 }
 
-impl<T> Index<Target> for Both<T> {
+impl<T> Index<Arch> for Both<T> {
     type Output = T;
 
-    fn index(&self, target: Target) -> &T {
+    fn index(&self, target: Arch) -> &T {
         &self.0[target as usize]
     }
 }
 
-impl<T> IndexMut<Target> for Both<T> {
-    fn index_mut(&mut self, target: Target) -> &mut T {
+impl<T> IndexMut<Arch> for Both<T> {
+    fn index_mut(&mut self, target: Arch) -> &mut T {
         &mut self.0[target as usize]
     }
 }
 
-/// Each family with its words, in the order of [`Target`]. `*` stands for any ending, and `#` for one that starts with
+/// Each family with its words, in the order of [`Arch`]. `*` stands for any ending, and `#` for one that starts with
 /// a digit, or none.
 const FAMILIES: [(&str, &str); 14] = [
     ("LoongArch", "loongarch* loong64 loong la64 la464 la664 lsx lasx"),
@@ -101,7 +101,7 @@ impl Named {
         let mut named = Self::default();
         // Patterns for the 32-bit CPUs: `i?86`, `i.86`, `i[3-6]86`.
         if text.contains('8') && ["?86", "]86", "i.86", "*86"].iter().any(|pattern| text.contains(pattern)) {
-            named.families = 1 << Target::X86 as u16;
+            named.families = 1 << Arch::X86 as u16;
         }
         let words =
             text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (3..20).contains(&word.len()));
@@ -131,7 +131,7 @@ impl Named {
         })
     }
 
-    pub fn has(self, target: Target) -> bool {
+    pub fn has(self, target: Arch) -> bool {
         self.families & 1 << target as u16 != 0
     }
 
@@ -151,24 +151,24 @@ impl Named {
     }
 
     /// Whether it is a list of several families that lacks LoongArch.
-    pub fn omits_loongarch(self, least: u32) -> bool {
-        !self.has(Target::Loong) && self.families.count_ones() >= least
+    pub fn omits_loongarch(self, min_families: u32) -> bool {
+        !self.has(Arch::Loong) && self.families.count_ones() >= min_families
     }
 
     /// Whether the target is among those named; nothing if no CPU and no system is.
-    pub fn suits(self, target: Target) -> Option<bool> {
+    pub fn suits(self, target: Arch) -> Option<bool> {
         (self != Self::default())
             .then(|| (!self.any_cpu() || self.has(target)) && (self.linux || !self.other_system))
     }
 }
 
 /// Whether a path is for the target, as far as its names say.
-pub fn path_suits(path: &str, target: Target) -> bool {
+pub fn path_suits(path: &str, target: Arch) -> bool {
     path.split('/').all(|part| Named::by(part).suits(target) != Some(false))
 }
 
 /// The likely state of a switch that the tree does not set, such as `HAVE_SSE2` or `WIN32`.
-pub fn switch(name: &str, target: Target) -> Option<Truth> {
+pub fn switch(name: &str, target: Arch) -> Option<Truth> {
     let lower = name.to_ascii_lowercase();
     if lower.split('_').any(|word| ["no", "not", "disable", "disabled", "without"].contains(&word)) {
         return None;
@@ -191,7 +191,7 @@ mod tests {
         assert_eq!(families("^(i[3-6]86|ARM64|ppc64le)$"), ["x86", "Arm", "PowerPC"]);
         assert_eq!(families("HAVE_SSE4_2"), ["x86"]);
         assert!(families("alarm armour session assess").is_empty());
-        assert!(!path_suits("src/win32/io.c", Target::X86) && !path_suits("blur_avx2.c", Target::Loong));
-        assert!(path_suits("linux/blur_lasx.c", Target::Loong));
+        assert!(!path_suits("src/win32/io.c", Arch::X86) && !path_suits("blur_avx2.c", Arch::Loong));
+        assert!(path_suits("linux/blur_lasx.c", Arch::Loong));
     }
 }

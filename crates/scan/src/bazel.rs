@@ -1,11 +1,14 @@
 //! Bazel's `select`, and the flags and sources in and around it.
 
 use crate::{
-    arch::{Both, Named, Target},
-    hit::{Hit, Kind, Lines},
+    arch::{Arch, Both, Named},
+    hit::{FaultKind, Hit, Lines},
     rules::{arch_gate, flags_above_cpu, x86_only},
-    script::{Build, literal, nesting, split, statements},
-    tree::{FileId, Tree},
+    script::{
+        build::Build,
+        python::{literal, nesting, split, statements},
+    },
+    tree::{FileId, SourceTree},
     truth::Truth,
 };
 
@@ -13,7 +16,7 @@ const MAX_DEPTH: usize = 20;
 
 #[derive(Default)]
 pub struct Outline {
-    spots: Vec<(&'static Kind, u32, String, Truth)>,
+    spots: Vec<(&'static FaultKind, u32, String, Truth)>,
     /// Sources in the branches of a `select`, or in a rule with a name for one CPU.
     sources: Vec<(String, Both<Truth>)>,
 }
@@ -51,7 +54,7 @@ impl Outline {
 }
 
 impl Reader<'_> {
-    fn spot(&mut self, kind: &'static Kind, token: &str, subject: &str, reach: Truth) {
+    fn spot(&mut self, kind: &'static FaultKind, token: &str, subject: &str, reach: Truth) {
         let line = self.lines.at(token.as_ptr().addr() - self.text.as_ptr().addr());
         self.outline.spots.push((kind, line, subject.to_owned(), reach));
     }
@@ -62,8 +65,8 @@ impl Reader<'_> {
             if let Some(text) = literal(token) {
                 let native = flags_above_cpu::flag(text).filter(|kind| **kind == flags_above_cpu::NATIVE);
                 if let Some(kind) = x86_only::is_flag(text).then_some(&x86_only::FLAG).or(native) {
-                    self.spot(kind, token, text, reach[Target::Loong]);
-                } else if reach[Target::Loong] == Truth::No && text.contains('.') {
+                    self.spot(kind, token, text, reach[Arch::Loong]);
+                } else if reach[Arch::Loong] == Truth::No && text.contains('.') {
                     self.outline.sources.push((text.to_owned(), reach));
                 }
             } else if rest.first() == Some(&"(")
@@ -110,29 +113,28 @@ impl Reader<'_> {
             let holds = |target| if is_default(key) { !taken[target] } else { branch(key, target) };
             self.tokens(value, Both::new(|target| holds(target).min(reach[target])), depth);
         }
-        if taken[Target::Loong] == Truth::No
-            && taken[Target::X86] > Truth::No
+        if taken[Arch::Loong] == Truth::No
+            && taken[Arch::X86] > Truth::No
             && !entries.iter().any(|(key, _)| is_default(key))
         {
             let named = entries
                 .iter()
                 .fold(Named::default(), |all, (key, _)| all | Named::by(&key.replace("k8", "x86")));
-            let reach =
-                if reach[Target::Loong] == Truth::Unlikely { Truth::Maybe } else { reach[Target::Loong] };
+            let reach = if reach[Arch::Loong] == Truth::Unlikely { Truth::Maybe } else { reach[Arch::Loong] };
             named.families().for_each(|family| self.spot(&arch_gate::NO_MATCH, keyword, family, reach));
         }
     }
 }
 
 /// Whether a condition holds, by its name. Most of those that name no CPU are options that are off.
-fn branch(label: &str, target: Target) -> Truth {
+fn branch(label: &str, target: Arch) -> Truth {
     match Named::by(&label.replace("k8", "x86")).suits(target) {
         Some(suits) if !label.contains("not_") => Truth::from(suits).min(Truth::Likely),
         _ => Truth::Unlikely,
     }
 }
 
-pub fn check(tree: &Tree, outlines: &[(FileId, Outline)], build: &mut Build, hits: &mut Vec<Hit>) {
+pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], build: &mut Build, hits: &mut Vec<Hit>) {
     if ["WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel"].iter().any(|name| tree.find(name).is_some()) {
         build.compiles_what_is_unnamed();
     }

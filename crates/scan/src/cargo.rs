@@ -1,179 +1,253 @@
-//! `Cargo.lock`: which of its crates a default build for LoongArch compiles.
+//! `Cargo.toml` and `Cargo.lock`: which crates a default build for LoongArch compiles.
 //!
 //! The lock file has the crates of all systems, features and tests. The tree's manifests tell what their own dependencies
 //! are for; below those, a crate is taken to be needed unless it is named for another system.
 
+use loongsmith_base::text;
 use rustc_hash::{FxHashMap, FxHashSet};
+use semver::Version;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
 
 use crate::{
-    arch::{Named, Target::Loong},
-    pattern::{among, strings},
-    rules::old_rust_pin,
-    rust,
-    tree::{FileId, Language, Plain, Tree},
+    arch::{Arch, Named},
+    cfg,
+    hit::Lines,
+    source::Source,
+    tree::{Unread, language::Language},
     truth::Truth,
 };
 
 /// Crates that need `libc` only on other CPUs or systems.
-const NEEDS_NONE_HERE: &str = "cpufeatures hermit-abi android_system_properties core-foundation mach mach2 fsevent-sys kqueue \
-    kqueue-sys security-framework errno-dragonfly num_threads redox_termios redox_users libredox";
+#[rustfmt::skip]
+const NEEDS_NONE_HERE: &[&str] = &[
+    "cpufeatures", "hermit-abi", "android_system_properties", "core-foundation", "mach", "mach2", "fsevent-sys",
+    "kqueue", "kqueue-sys", "security-framework", "errno-dragonfly", "num_threads", "redox_termios", "redox_users",
+    "libredox",
+];
 
-#[derive(Default)]
-pub struct Locked<'a> {
-    pub name: &'a str,
-    pub version: &'a str,
-    /// That of its name.
-    pub line: u32,
-    source: &'a str,
+const INVALID: Unread = Unread::Skipped("not a file that Cargo can read");
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+fn parse(bytes: &[u8]) -> Result<(Value<'_>, Lines<'_>), Unread> {
+    let text = text::strict(bytes).map_err(|_| INVALID)?;
+    let table = DeTable::parse(text).map_err(|_| INVALID)?;
+    Ok((Spanned::new(table.span(), DeValue::Table(table.into_inner())), Lines::new(text.as_bytes())))
+}
+
+fn string<'v>(table: &'v Value, key: &str) -> Option<&'v str> {
+    table.get_ref().get(key)?.get_ref().as_str()
+}
+
+fn entries<'v, 'a>(
+    table: &'v Value<'a>,
+    key: &str,
+) -> impl Iterator<Item = (&'v str, &'v Value<'a>)> + use<'v, 'a> {
+    let inner = table.get_ref().get(key).and_then(|inner| inner.get_ref().as_table());
+    inner.into_iter().flatten().map(|(key, value)| (key.get_ref().as_ref(), value))
+}
+
+fn elements<'v, 'a>(array: Option<&'v Value<'a>>) -> &'v [Value<'a>] {
+    array.and_then(|array| array.get_ref().as_array()).map_or(&[], |array| array)
+}
+
+fn strings<'v>(array: Option<&'v Value>) -> impl Iterator<Item = &'v str> {
+    elements(array).iter().filter_map(|element| element.get_ref().as_str())
+}
+
+/// A package of a lock file.
+pub struct Locked {
+    pub name: String,
+    pub name_line: u32,
+    pub version: Version,
+    pub version_line: u32,
+    /// It is from a registry. One from a directory or from git may have been patched.
+    pub is_published: bool,
+    is_own: bool,
     /// Each is a name, with a version if there are several.
-    dependencies: Vec<&'a str>,
+    pub dependencies: Vec<String>,
     pub reach: Truth,
 }
 
-impl Locked<'_> {
-    /// A crate from a folder or from git may be the mended one.
-    pub fn is_published(&self) -> bool {
-        self.source.starts_with("registry+")
-    }
-
-    /// Whether its faulty part is compiled. Of `nix` that is `ioctl`, a feature since 0.24; `memoffset` shows the defaults.
-    pub fn is_whole(&self) -> bool {
-        self.name != "nix"
-            || old_rust_pin::numbers(self.version) < [0, 24, 0]
-            || self.dependencies.iter().any(|name| name.starts_with("memoffset"))
+impl Locked {
+    fn of(package: &Value, lines: &mut Lines) -> Option<Self> {
+        let mut line_of = |key| Some(lines.at(package.get_ref().get(key)?.span().start));
+        let source = string(package, "source");
+        Some(Self {
+            name: string(package, "name")?.to_owned(),
+            name_line: line_of("name")?,
+            version: string(package, "version")?.parse().ok()?,
+            version_line: line_of("version")?,
+            is_published: source
+                .is_some_and(|source| source.starts_with("registry+") || source.starts_with("sparse+")),
+            is_own: source.is_none(),
+            dependencies: strings(package.get_ref().get("dependencies")).map(str::to_owned).collect(),
+            reach: Truth::No,
+        })
     }
 }
 
-pub fn locked<'a>(tree: &Tree, file: FileId, lines: &[(u32, &'a str)]) -> Vec<Locked<'a>> {
-    let mut crates = Vec::<Locked>::new();
-    for &(number, line) in lines {
-        let value = strings(line).next().unwrap_or_default();
-        match (line.split([' ', '=']).next().unwrap_or_default(), crates.last_mut()) {
-            ("[metadata]" | "[[patch.unused]]", _) => break,
-            ("name", _) => crates.push(Locked { name: value, line: number, ..Locked::default() }),
-            ("version", Some(last)) => last.version = value,
-            ("source", Some(last)) => last.source = value,
-            (key, Some(last)) if key == "dependencies" || key.starts_with('"') => {
-                last.dependencies.extend(strings(line))
-            }
-            _ => {}
-        }
-    }
+pub fn locked(lock: &Source) -> Result<Vec<Locked>, Unread> {
+    let (top, mut lines) = parse(lock.bytes)?;
+    // Before 2017 the tree's own crate had a table to itself.
+    let packages = top.get_ref().get("root").into_iter().chain(elements(top.get_ref().get("package")));
+    let mut crates =
+        packages.map(|package| Locked::of(package, &mut lines)).collect::<Option<Vec<_>>>().ok_or(INVALID)?;
     let mut by_name = FxHashMap::<_, Vec<_>>::default();
-    crates.iter().enumerate().for_each(|(index, it)| by_name.entry(it.name).or_default().push(index));
-    let manifests = manifests(tree, tree.files[file].dir());
-    let is_own = |it: &Locked| it.source.is_empty();
-    // Without the tree's own crates there is nothing to start from.
-    let all = !crates.iter().any(is_own);
-    let mut open =
-        Vec::from_iter((0..crates.len()).filter(|it| all || is_own(&crates[*it])).map(|it| (it, Truth::Yes)));
+    for (index, locked) in crates.iter().enumerate() {
+        by_name.entry(locked.name.clone()).or_default().push(index);
+    }
+    let manifests = manifests(lock);
+    // Without the tree's own crates there is nothing to start from, so all count.
+    let has_own = crates.iter().any(|locked| locked.is_own);
+    let starts = (0..crates.len()).filter(|&index| crates[index].is_own || !has_own);
+    let mut open: Vec<_> = starts.map(|index| (index, Truth::Yes)).collect();
     while let Some((index, reach)) = open.pop() {
         if reach <= crates[index].reach {
             continue;
         }
         crates[index].reach = reach;
         let user = &crates[index];
-        let manifest = manifests.iter().find(|manifest| is_own(user) && manifest.name == user.name);
-        for dependency in user.dependencies.iter().filter(|_| !among(NEEDS_NONE_HERE, user.name)) {
+        if NEEDS_NONE_HERE.contains(&user.name.as_str()) {
+            continue;
+        }
+        let manifest = manifests.iter().find(|manifest| user.is_own && manifest.name == user.name);
+        for dependency in &user.dependencies {
             let mut words = dependency.split(' ');
-            let (name, version) = (words.next().unwrap_or_default(), words.next());
+            let (name, version) =
+                (words.next().unwrap_or_default(), words.next().and_then(|it| Version::parse(it).ok()));
             let needed = match manifest {
                 Some(manifest) => manifest.needs(name),
-                None => Truth::from(Named::by(name).suits(Loong) != Some(false)).max(Truth::Maybe),
+                None => applies(name).max(Truth::Maybe),
             };
             let same = by_name.get(name).into_iter().flatten();
-            let meant = same.filter(|it| version.is_none_or(|version| crates[**it].version == version));
+            let meant =
+                same.filter(|it| version.as_ref().is_none_or(|version| crates[**it].version == *version));
             open.extend(meant.map(|it| (*it, reach.min(needed))));
         }
     }
-    crates
+    Ok(crates)
 }
 
-fn manifests(tree: &Tree, dir: &str) -> Vec<Manifest> {
-    let is_own = |id: &FileId| {
-        let file = &tree.files[*id];
-        file.language == Language::Plain(Plain::CargoManifest)
-            && file.path.strip_prefix(dir).is_some_and(|rest| !rest.contains("vendor/"))
-    };
-    (0..tree.files.len()).filter(is_own).map(|id| Manifest::of(&tree.text(id))).collect()
+/// A manifest that cannot be read is left out, so all of its dependencies count.
+fn manifests(lock: &Source) -> Vec<Manifest> {
+    let own = lock.tree.files.iter().enumerate().filter(|(_, file)| {
+        file.language == Language::CargoManifest
+            && file.path.strip_prefix(lock.file.dir()).is_some_and(|rest| !rest.contains("vendor/"))
+    });
+    own.filter_map(|(id, _)| Manifest::parse(&lock.tree.bytes(id)).ok()).collect()
 }
 
-#[derive(Default)]
-struct Manifest {
+pub struct Manifest {
     name: String,
-    dependencies: Vec<Dependency>,
-    /// The default features, and all that they switch on.
-    enabled: FxHashSet<String>,
+    pub dependencies: Vec<Dependency>,
 }
 
-struct Dependency {
-    table: String,
-    key: String,
-    /// Its keys and values, without blanks.
-    settings: String,
+pub struct Dependency {
+    /// The crate's own name, whatever the manifest calls it.
+    pub package: String,
+    /// With its line.
+    pub requirement: Option<(String, u32)>,
+    /// Whether a default build for LoongArch compiles it.
+    pub reach: Truth,
+    /// It is in `[workspace.dependencies]`, for the members to refer to.
+    is_shared: bool,
 }
 
 impl Manifest {
-    fn of(text: &str) -> Self {
-        let (mut manifest, mut features) = (Self::default(), FxHashMap::<_, Vec<String>>::default());
-        let (mut table, mut lines) =
-            (String::new(), text.lines().map(|line| line.split('#').next().unwrap_or(line)));
-        while let Some(line) = lines.next() {
-            let mut line = line.replace([' ', '\t'], "");
-            if line.starts_with('[') {
-                table = line.trim_matches(['[', ']']).to_owned();
-                if let Some((table, key)) = table.rsplit_once("dependencies.") {
-                    manifest.add(table, key, "");
+    pub fn parse(bytes: &[u8]) -> Result<Self, Unread> {
+        let (top, mut lines) = parse(bytes)?;
+        let enabled = default_features(&top);
+        let mut scopes = vec![(&top, Truth::Yes, false)];
+        scopes.extend(top.get_ref().get("workspace").map(|workspace| (workspace, Truth::Yes, true)));
+        scopes.extend(entries(&top, "target").map(|(target, scope)| (scope, applies(target), false)));
+        let mut dependencies = Vec::new();
+        for (scope, applies, is_shared) in scopes {
+            for table in [
+                "dependencies",
+                "build-dependencies",
+                "build_dependencies",
+                "dev-dependencies",
+                "dev_dependencies",
+            ] {
+                for (key, value) in entries(scope, table) {
+                    let is_optional =
+                        value.get_ref().get("optional").and_then(|it| it.get_ref().as_bool()) == Some(true);
+                    let is_extra = table.starts_with("dev") || (is_optional && !enabled.contains(key));
+                    let version = value.get_ref().get("version").unwrap_or(value);
+                    dependencies.push(Dependency {
+                        package: string(value, "package").unwrap_or(key).to_owned(),
+                        requirement: version
+                            .get_ref()
+                            .as_str()
+                            .map(|text| (text.to_owned(), lines.at(version.span().start))),
+                        reach: if is_extra { applies.min(Truth::Maybe) } else { applies },
+                        is_shared,
+                    });
                 }
-                continue;
-            }
-            if line.matches('[').count() > line.matches(']').count() {
-                line.extend(lines.by_ref().take_while(|more| !more.trim_start().starts_with(']')));
-            }
-            let Some((key, value)) = line.split_once('=') else { continue };
-            match (&*table, manifest.dependencies.last_mut()) {
-                ("package", _) if key == "name" => manifest.name = strings(value).collect(),
-                ("features", _) => {
-                    drop(features.insert(key.replace('"', ""), strings(value).map(str::to_owned).collect()))
-                }
-                (_, Some(last)) if table.contains("dependencies.") => last.settings += &line,
-                _ if table.ends_with("dependencies") => {
-                    manifest.add(&table, key.split('.').next().unwrap_or(key), value)
-                }
-                _ => {}
             }
         }
-        let mut open = vec!["default".to_owned()];
-        while let Some(feature) = open.pop() {
-            // `name?/feature` does not switch `name` on.
-            let name = feature.trim_start_matches("dep:").split('/').next().unwrap_or_default();
-            open.extend(features.remove(name).into_iter().flatten());
-            manifest.enabled.insert(name.to_owned());
-        }
-        manifest
+        let name = top.get_ref().get("package").and_then(|package| string(package, "name"));
+        Ok(Self { name: name.unwrap_or_default().to_owned(), dependencies })
     }
 
-    fn add(&mut self, table: &str, key: &str, settings: &str) {
-        let [table, key, settings] = [table, key, settings].map(str::to_owned);
-        self.dependencies.push(Dependency { table, key, settings });
-    }
-
-    fn needs(&self, name: &str) -> Truth {
-        let renamed = format!("package=\"{name}\"");
-        let own = self.dependencies.iter().filter(|it| !it.table.starts_with("workspace"));
-        let needs = own.filter(|it| it.key == name || it.settings.contains(&renamed)).map(|it| {
-            let unwanted = it.settings.contains("optional=true") && !self.enabled.contains(&it.key);
-            let for_tests = it.table.contains("dev-") || it.table.contains("dev_");
-            applies(&it.table).min(if unwanted || for_tests { Truth::Maybe } else { Truth::Yes })
-        });
-        needs.max().unwrap_or(Truth::Yes)
+    fn needs(&self, package: &str) -> Truth {
+        let named = self.dependencies.iter().filter(|it| !it.is_shared && it.package == package);
+        named.map(|dependency| dependency.reach).max().unwrap_or(Truth::Yes)
     }
 }
 
-/// Whether a table of dependencies is for LoongArch.
-pub fn applies(table: &str) -> Truth {
-    match table.find("cfg(").zip(table.rfind(')')).and_then(|(start, end)| table.get(start + 4..end)) {
-        Some(condition) => rust::holds(&condition.replace('\\', "")),
-        None => Truth::from(Named::by(table).suits(Loong) != Some(false)),
+/// The default features, and all that they switch on.
+fn default_features<'v>(manifest: &'v Value) -> FxHashSet<&'v str> {
+    let mut features: FxHashMap<_, _> = entries(manifest, "features").collect();
+    let (mut enabled, mut open) = (FxHashSet::default(), vec!["default"]);
+    while let Some(feature) = open.pop() {
+        // `name?/feature` does not switch `name` on.
+        let name = feature.trim_start_matches("dep:").split('/').next().unwrap_or_default();
+        open.extend(strings(features.remove(name)));
+        enabled.insert(name);
+    }
+    enabled
+}
+
+/// Whether a `cfg(…)`, a triple or a crate's name allows LoongArch.
+fn applies(target: &str) -> Truth {
+    match target.trim().strip_prefix("cfg(").and_then(|rest| rest.strip_suffix(')')) {
+        Some(condition) => cfg::holds(condition),
+        None => Truth::from(Named::by(target).suits(Arch::Loong) != Some(false)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_dependency_is_read_with_its_line() {
+        for (text, line, reach) in [
+            ("[dependencies]\nnix = '0.20'", 2, Truth::Yes),
+            ("[dependencies]\r\n\"nix\".version = '0.20' # old", 2, Truth::Yes),
+            ("dependencies = { x = { package = 'nix', version = '0.20' } }", 1, Truth::Yes),
+            ("[dependencies.nix]\noptional = true\nversion = '0.20'", 3, Truth::Maybe),
+            (
+                "features.default = ['nix/fs']\ndependencies.nix = { version = '0.20', optional = true }",
+                2,
+                Truth::Yes,
+            ),
+            ("[target.'cfg(windows)'.build-dependencies]\nnix = '0.20'", 2, Truth::No),
+        ] {
+            let [found] = &Manifest::parse(text.as_bytes()).unwrap().dependencies[..] else {
+                panic!("{text}")
+            };
+            assert_eq!(
+                (&*found.package, &found.requirement, found.reach),
+                ("nix", &Some(("0.20".into(), line)), reach),
+                "{text}"
+            );
+        }
+        assert!(Manifest::parse(b"[dependencies\nnix = '0.20'").is_err());
     }
 }

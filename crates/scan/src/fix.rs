@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Report,
     hit::Hit,
     rules::{mixed_worlds, old_autotools, wrong_macro},
-    tree::{self, FileId, Tree},
+    tree::{FileId, SourceTree, path},
 };
 
 const CONTEXT: usize = 3;
@@ -20,14 +19,14 @@ pub struct ConfigScripts {
 
 #[derive(Debug)]
 pub struct Repair {
-    path: String,
+    pub path: String,
     old: Vec<u8>,
     /// For each line, from 1, the words to replace. Nothing for a script that is replaced whole.
     words: BTreeMap<usize, Vec<(String, &'static str)>>,
 }
 
 impl Repair {
-    pub fn of<'a>(tree: &Tree, file: FileId, hits: impl Iterator<Item = &'a Hit>) -> Option<Self> {
+    pub fn of<'a>(tree: &SourceTree, file: FileId, hits: impl Iterator<Item = &'a Hit>) -> Option<Self> {
         let (mut words, mut whole) = (BTreeMap::<_, Vec<_>>::new(), false);
         for hit in hits {
             whole |= *hit.kind.rule == old_autotools::RULE;
@@ -35,22 +34,35 @@ impl Repair {
                 words.entry(hit.line as usize).or_default().push((hit.subject.clone(), right));
             }
         }
-        let old = ((whole || !words.is_empty()) && !tree.files[file].is_link)
-            .then(|| tree.raw(file, &mut Vec::new()).ok().map(<[u8]>::to_vec))??;
+        if tree.files[file].is_link || (!whole && words.is_empty()) {
+            return None;
+        }
+        let old = tree.raw(file, &mut Vec::new()).ok()?.to_vec();
         Some(Self { path: tree.files[file].path.clone(), old, words })
+    }
+
+    pub fn replaces_script(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    /// `None` if nothing would change.
+    pub fn diff(&self, scripts: Option<&ConfigScripts>) -> Option<Vec<u8>> {
+        let hunks = self.hunks(scripts);
+        let header = format!("--- {}\n+++ {}\n", quoted("a", &self.path), quoted("b", &self.path));
+        (!hunks.is_empty()).then(|| [header.into_bytes(), hunks].concat())
     }
 
     fn hunks(&self, scripts: Option<&ConfigScripts>) -> Vec<u8> {
         let (old, mut hunks) = (lines(&self.old), Vec::new());
-        if self.words.is_empty() {
+        if self.replaces_script() {
             let Some(ConfigScripts { guess, sub }) = scripts else { return hunks };
-            let new = lines(if tree::name(&self.path).ends_with("guess") { guess } else { sub });
+            let new = lines(if path::name(&self.path).ends_with("guess") { guess } else { sub });
             hunks.extend(format!("@@ -1,{} +1,{} @@\n", old.len(), new.len()).bytes());
             old.iter().for_each(|line| push_line(&mut hunks, b'-', line));
             new.iter().for_each(|line| push_line(&mut hunks, b'+', line));
             return hunks;
         }
-        let mended: BTreeMap<_, _> = (self.words.iter())
+        let fixed: BTreeMap<_, _> = (self.words.iter())
             .filter_map(|(number, words)| {
                 let line = old.get(number.checked_sub(1)?)?;
                 let new = words
@@ -59,37 +71,18 @@ impl Repair {
                 (new != *line).then_some((number - 1, new))
             })
             .collect();
-        let changed: Vec<_> = mended.keys().copied().collect();
+        let changed: Vec<_> = fixed.keys().copied().collect();
         for near in changed.chunk_by(|a, b| b - a <= 2 * CONTEXT + 1) {
             let range = near[0].saturating_sub(CONTEXT)..old.len().min(near[near.len() - 1] + CONTEXT + 1);
             hunks.extend(format!("@@ -{0},{1} +{0},{1} @@\n", range.start + 1, range.len()).bytes());
             for index in range {
-                push_line(&mut hunks, if mended.contains_key(&index) { b'-' } else { b' ' }, old[index]);
-                mended.get(&index).into_iter().for_each(|line| push_line(&mut hunks, b'+', line));
+                push_line(&mut hunks, if fixed.contains_key(&index) { b'-' } else { b' ' }, old[index]);
+                if let Some(line) = fixed.get(&index) {
+                    push_line(&mut hunks, b'+', line);
+                }
             }
         }
         hunks
-    }
-}
-
-impl Report {
-    /// Whether [`patch`](Self::patch) has a use for [`ConfigScripts`].
-    pub fn needs_config_scripts(&self) -> bool {
-        self.repairs.iter().any(|repair| repair.words.is_empty())
-    }
-
-    /// The mechanical repairs, for `git apply` or `patch -p1` at the top of the tree, and the files that they change.
-    pub fn patch(&self, scripts: Option<&ConfigScripts>) -> (Vec<u8>, Vec<&str>) {
-        let (mut patch, mut paths) = (Vec::new(), Vec::new());
-        for repair in &self.repairs {
-            let hunks = repair.hunks(scripts);
-            if !hunks.is_empty() {
-                let (old, new) = (quoted("a", &repair.path), quoted("b", &repair.path));
-                patch.extend(format!("--- {old}\n+++ {new}\n").bytes().chain(hunks));
-                paths.push(&*repair.path);
-            }
-        }
-        (patch, paths)
     }
 }
 

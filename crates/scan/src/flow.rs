@@ -70,7 +70,9 @@ pub fn chains<'a, C: 'a>(steps: impl Iterator<Item = Option<&'a Control<C>>>) ->
         match step {
             Some(Control::If(_)) => open.push(vec![index]),
             Some(Control::ElseIf(_) | Control::Else) => {
-                open.last_mut().into_iter().for_each(|it| it.push(index))
+                if let Some(starts) = open.last_mut() {
+                    starts.push(index);
+                }
             }
             Some(Control::End) => closed.extend(open.pop().map(|mut starts| {
                 starts.push(index);
@@ -80,4 +82,20 @@ pub fn chains<'a, C: 'a>(steps: impl Iterator<Item = Option<&'a Control<C>>>) ->
         }
     }
     closed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_branch_is_reached_as_far_as_no_earlier_one_is_taken() {
+        use {Control::*, Truth::*};
+        let mut flow = Flow::default();
+        let reach = [If(No), ElseIf(Likely), Else, End, End].map(|control| {
+            flow.step(&control, |truth| *truth);
+            flow.reach()
+        });
+        assert_eq!(reach, [No, Likely, Unlikely, Yes, Yes]);
+    }
 }

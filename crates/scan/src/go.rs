@@ -6,21 +6,28 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     arch::{
+        Arch::{self, Loong, X86},
         Both,
-        Target::{self, Loong, X86},
     },
     c::lex::{Class, Lexer, Syntax, Token},
-    hit::{Hit, Kind, Lines},
-    pattern::{among, is_name},
+    hit::{FaultKind, Hit, Lines},
+    pattern::is_name,
     rules::{arch_gate, missing_syscall, old_go_pin, wrong_macro, x86_only},
-    tree::{File, FileId, Language, Tree},
+    tree::{File, FileId, SourceTree, language::Language},
     truth::Truth,
 };
 
-const CPUS: &str = "386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mipsle mips64 mips64le mips64p32 mips64p32le ppc \
-    ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm";
-const SYSTEMS: &str = "aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd plan9 solaris wasip1 \
-    windows zos";
+#[rustfmt::skip]
+const CPUS: &[&str] = &[
+    "386", "amd64", "amd64p32", "arm", "armbe", "arm64", "arm64be", "loong64", "mips", "mipsle", "mips64", "mips64le",
+    "mips64p32", "mips64p32le", "ppc", "ppc64", "ppc64le", "riscv", "riscv64", "s390", "s390x", "sparc", "sparc64",
+    "wasm",
+];
+#[rustfmt::skip]
+const SYSTEMS: &[&str] = &[
+    "aix", "android", "darwin", "dragonfly", "freebsd", "hurd", "illumos", "ios", "js", "linux", "nacl", "netbsd",
+    "openbsd", "plan9", "solaris", "wasip1", "windows", "zos",
+];
 const MAX_DEPTH: usize = 64;
 
 #[derive(Default)]
@@ -29,25 +36,25 @@ pub struct Outline {
     /// At the top level: name, line, and whether it is a function that assembly must supply.
     declared: Vec<(String, u32, bool)>,
     used: FxHashSet<Box<str>>,
-    spots: Vec<(&'static Kind, u32, String, Truth)>,
+    spots: Vec<(&'static FaultKind, u32, String, Truth)>,
 }
 
-fn tag(name: &str, target: Target) -> bool {
+fn tag(name: &str, target: Arch) -> bool {
     name == if target == Loong { "loong64" } else { "amd64" }
-        || among("linux unix gc cgo", name)
+        || ["linux", "unix", "gc", "cgo"].contains(&name)
         || name.starts_with("go1.")
 }
 
 /// Whether the file's name and its constraints let the target have it.
-fn is_built(name: &str, text: &str, target: Target) -> bool {
+fn is_built(name: &str, text: &str, target: Arch) -> bool {
     let stem = name.split('.').next().unwrap_or(name);
     let ends: Vec<_> = stem.split('_').skip(1).collect();
     let by_name = match ends[..] {
         [.., "test"] => false,
-        [.., system, cpu] if among(SYSTEMS, system) && among(CPUS, cpu) => {
+        [.., system, cpu] if SYSTEMS.contains(&system) && CPUS.contains(&cpu) => {
             tag(system, target) && tag(cpu, target)
         }
-        [.., last] if among(SYSTEMS, last) || among(CPUS, last) => tag(last, target),
+        [.., last] if SYSTEMS.contains(&last) || CPUS.contains(&last) => tag(last, target),
         _ => !name.starts_with(['_', '.']),
     };
     let header = || text.lines().take_while(|line| !line.starts_with("package "));
@@ -62,7 +69,7 @@ fn is_built(name: &str, text: &str, target: Target) -> bool {
         }
 }
 
-fn holds(constraint: &str, target: Target, depth: usize) -> bool {
+fn holds(constraint: &str, target: Arch, depth: usize) -> bool {
     let text = constraint.trim();
     let parts = |sign: char| {
         let mut open = 0;
@@ -145,7 +152,7 @@ impl Outline {
                 line.iter().enumerate().filter(|(_, token)| self.built[Loong] && token.class == Class::Word)
             {
                 match &line[..index] {
-                    [.., package, dot] if dot.is(".") && among("syscall unix", package.text()) => {
+                    [.., package, dot] if dot.is(".") && ["syscall", "unix"].contains(&package.text()) => {
                         let missing = token
                             .text()
                             .strip_prefix("SYS_")
@@ -164,15 +171,17 @@ impl Outline {
                     _ if line.get(index + 1).is_some_and(|next| next.is(":")) => {}
                     [] if line.get(1).is_some_and(|next| next.class == Class::Word) => {}
                     _ if self.used.contains(token.text()) => {}
-                    _ => drop(self.used.insert(token.text().into())),
+                    _ => {
+                        self.used.insert(token.text().into());
+                    }
                 }
             }
         }
     }
 }
 
-/// The files of one folder.
-fn beside(tree: &Tree, file: FileId) -> impl Iterator<Item = (FileId, &File)> {
+/// The files of one directory.
+fn beside(tree: &SourceTree, file: FileId) -> impl Iterator<Item = (FileId, &File)> {
     let dir = tree.files[file].dir();
     let first = tree.files.partition_point(|other| other.path.as_str() < dir);
     (first..)
@@ -181,12 +190,12 @@ fn beside(tree: &Tree, file: FileId) -> impl Iterator<Item = (FileId, &File)> {
         .filter(move |(_, other)| other.dir() == dir)
 }
 
-pub fn has_package(tree: &Tree, file: FileId) -> bool {
+pub fn has_package(tree: &SourceTree, file: FileId) -> bool {
     tree.files[file].name().ends_with(".s")
         && beside(tree, file).any(|(_, other)| other.language == Language::Go)
 }
 
-pub fn check(tree: &Tree, outlines: &[(FileId, Outline)], hits: &mut Vec<Hit>) {
+pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], hits: &mut Vec<Hit>) {
     let mut packages = BTreeMap::<_, Vec<_>>::new();
     for (file, outline) in outlines {
         packages.entry(tree.files[*file].dir()).or_default().push((*file, outline));
@@ -212,7 +221,7 @@ pub fn check(tree: &Tree, outlines: &[(FileId, Outline)], hits: &mut Vec<Hit>) {
             let is_lacking = |(name, _, no_body): &&(String, u32, bool)| {
                 (bodiless && *no_body)
                     || (!declared.contains(name)
-                        && !among("init _", name)
+                        && !["init", "_"].contains(&name.as_str())
                         && own().any(|(_, user)| user.used.contains(&**name)))
             };
             lacking.extend(

@@ -6,18 +6,18 @@ use crate::{tree::FileId, truth::Truth};
 
 /// One way in which a rule can apply.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Kind {
+pub struct FaultKind {
     pub rule: &'static Rule,
     pub severity: Severity,
     /// `{}` stands for the subjects.
     pub message: &'static str,
     pub consequence: &'static str,
-    pub cure: &'static str,
+    pub help: &'static str,
 }
 
 #[derive(Debug, Clone)]
 pub struct Hit {
-    pub kind: &'static Kind,
+    pub kind: &'static FaultKind,
     pub file: FileId,
     /// From 1; 0 for the file as a whole.
     pub line: u32,
@@ -26,7 +26,7 @@ pub struct Hit {
     pub reach: Truth,
 }
 
-impl Kind {
+impl FaultKind {
     pub fn at(&'static self, file: FileId, line: u32, subject: impl Into<String>, reach: Truth) -> Hit {
         Hit { kind: self, file, line, subject: subject.into(), reach }
     }
@@ -53,3 +53,18 @@ impl<'a> Lines<'a> {
         self.line
     }
 }
+
+/// Declares the kinds of a rule: `NAME: Severity, message, consequence, help;`.
+macro_rules! kinds {
+    ($($name:ident: $severity:ident, $message:literal, $consequence:expr, $help:expr;)*) => {$(
+        pub static $name: crate::hit::FaultKind = crate::hit::FaultKind {
+            rule: &RULE,
+            severity: loongsmith_report::Severity::$severity,
+            message: $message,
+            consequence: $consequence,
+            help: $help,
+        };
+    )*};
+}
+
+pub(crate) use kinds;

@@ -15,6 +15,7 @@ mod arch;
 mod bazel;
 mod c;
 mod cargo;
+mod cfg;
 mod explain;
 mod fix;
 mod flow;
@@ -23,7 +24,8 @@ mod hit;
 mod options;
 mod pattern;
 mod perl;
-mod plain;
+mod source;
+
 mod render;
 mod report;
 mod rules;
@@ -36,72 +38,96 @@ mod truth;
 use std::{path::Path, sync::OnceLock};
 
 use loongsmith_report::Problem;
-use rayon::{iter::Either, prelude::*};
-
-pub use explain::{Explanation, explain};
-pub use fix::ConfigScripts;
-pub use options::{Allowance, Options};
-pub use report::{Fault, Report, Silenced};
-pub use rules::RULES;
+use rayon::prelude::*;
 
 use crate::{
     hit::Hit,
-    tree::{FileId, Language, Tree, Unread},
+    rules::CHECKS,
+    script::{build::Build, step::Script},
+    source::{Check, Source},
+    tree::{FileId, SourceTree, Unread, language::Language},
+};
+
+pub use crate::{
+    explain::{Explanation, explain},
+    fix::ConfigScripts,
+    options::{Allowance, Options},
+    report::{Fault, Report, Silenced},
+    rules::RULES,
 };
 
 /// What is kept of a file that is not C, once it has been read.
 enum Outline {
-    Script(script::Script),
+    Script(Script),
     Bazel(bazel::Outline),
     Rust(rust::Outline),
     Go(go::Outline),
     /// Holds if the build assembles what the file writes.
     Writes(Hit),
-    Found(Vec<Hit>),
+
     Nothing,
 }
 
-/// Scans a folder, a source archive or one file. It is an error if nothing in it can be scanned.
+/// Scans a directory, a source archive or one file. It is an error if nothing in it can be scanned.
 pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Report, Problem> {
-    let tree = Tree::open(path.as_ref(), options)?;
+    scan_with(path.as_ref(), options, &Vec::from_iter(CHECKS.iter().filter_map(|(_, check)| *check)))
+}
+
+fn scan_with(path: &Path, options: &Options, checks: &[Check]) -> Result<Report, Problem> {
+    let tree = SourceTree::open(path, &options.exclude)?;
     let (c_files, others): (Vec<_>, Vec<_>) =
         (0..tree.files.len()).partition(|id| tree.files[*id].language.is_c());
-    let (mut hits, mut unread) = (Vec::new(), Vec::new());
-    let others = read(&tree, &others, &mut unread, |id, bytes| outline(&tree, id, bytes));
+    let (mut hits, mut c_hits, mut unread) = (Vec::new(), Vec::new(), Vec::new());
+    let others = read(&tree, &others, checks, &mut hits, &mut unread, outline);
     // The build files are followed by one thread, while the others read the C.
     let c = OnceLock::new();
     let (build, (c, index)) = rayon::join(
         || follow_builds(&tree, others, &mut hits),
         || {
-            let outline = |id: FileId, bytes: &[u8]| {
-                c::Outline::of(bytes, tree.files[id].language == Language::Assembly)
+            let outline = |source: &Source| {
+                c::outline::Outline::of(source.bytes, source.file.language == Language::Assembly)
             };
-            let c = c.get_or_init(|| read(&tree, &c_files, &mut unread, outline));
-            (c, c::Index::new(&tree, c))
+            let c = c.get_or_init(|| read(&tree, &c_files, checks, &mut c_hits, &mut unread, outline));
+            (c, c::index::Index::new(&tree, c))
         },
     );
-    c::check(&index, c, &build, &mut hits);
+    c::check(&index, c, &build, c_hits, &mut hits);
     unread.sort_by_key(|(id, _)| *id);
     Ok(Report::new(&tree, hits, &unread, options))
 }
 
+/// Gives each file to the rules' own checks, and keeps its outline.
 fn read<T: Send>(
-    tree: &Tree,
+    tree: &SourceTree,
     files: &[FileId],
+    checks: &[Check],
+    hits: &mut Vec<Hit>,
     unread: &mut Vec<(FileId, Unread)>,
-    outline: impl Fn(FileId, &[u8]) -> T + Sync,
+    outline: impl Fn(&Source) -> T + Sync,
 ) -> Vec<(FileId, T)> {
-    let one = |buffer: &mut Vec<u8>, &id: &FileId| match tree.read(id, buffer) {
-        Ok(bytes) => Either::Left((id, outline(id, bytes))),
-        Err(why) => Either::Right((id, why)),
+    let one = |buffer: &mut Vec<u8>, &id: &FileId| {
+        let (source, mut hits) = (Source::new(tree, id, tree.read(id, buffer)?), Vec::new());
+        for check in checks {
+            check(&source, &mut hits)?;
+        }
+        Ok((outline(&source), hits))
     };
-    let (outlines, failures): (Vec<_>, Vec<_>) = files.par_iter().map_init(Vec::new, one).collect();
-    unread.extend(failures);
+    let results: Vec<_> = files.par_iter().map_init(Vec::new, one).collect();
+    let mut outlines = Vec::with_capacity(files.len());
+    for (&id, result) in files.iter().zip(results) {
+        match result {
+            Ok((outline, found)) => {
+                outlines.push((id, outline));
+                hits.extend(found);
+            }
+            Err(why) => unread.push((id, why)),
+        }
+    }
     outlines
 }
 
 /// Checks all that is not C, and tells what it says of the C.
-fn follow_builds(tree: &Tree, outlines: Vec<(FileId, Outline)>, hits: &mut Vec<Hit>) -> script::Build {
+fn follow_builds(tree: &SourceTree, outlines: Vec<(FileId, Outline)>, hits: &mut Vec<Hit>) -> Build {
     let (mut scripts, mut bazel, mut rust, mut go, mut writers) = (vec![], vec![], vec![], vec![], vec![]);
     for (id, outline) in outlines {
         match outline {
@@ -110,7 +136,7 @@ fn follow_builds(tree: &Tree, outlines: Vec<(FileId, Outline)>, hits: &mut Vec<H
             Outline::Rust(outline) => rust.push((id, outline)),
             Outline::Go(outline) => go.push((id, outline)),
             Outline::Writes(hit) => writers.push(hit),
-            Outline::Found(found) => hits.extend(found),
+
             Outline::Nothing => {}
         }
     }
@@ -122,20 +148,45 @@ fn follow_builds(tree: &Tree, outlines: Vec<(FileId, Outline)>, hits: &mut Vec<H
     build
 }
 
-fn outline(tree: &Tree, id: FileId, bytes: &[u8]) -> Outline {
-    let text = || String::from_utf8_lossy(bytes);
-    match tree.files[id].language {
-        Language::Source | Language::Header | Language::Assembly => Outline::Nothing,
-        Language::Script(dialect) => script::Script::of(dialect, tree.files[id].name(), bytes)
-            .map_or(Outline::Nothing, Outline::Script),
-        Language::Bazel => bazel::Outline::of(bytes).map_or(Outline::Nothing, Outline::Bazel),
-        Language::Perl => perl::x86_assembly(id, &text()).map_or(Outline::Nothing, Outline::Writes),
-        Language::Rust => Outline::Rust(rust::Outline::of(&text())),
-        Language::Go => Outline::Go(go::Outline::of(&tree.files[id], &text())),
-        Language::Plain(kind) => {
-            let mut hits = Vec::new();
-            plain::check(tree, id, kind, &text(), &mut hits);
-            Outline::Found(hits)
+fn outline(source: &Source) -> Outline {
+    let Source { id, file, bytes, .. } = *source;
+    match file.language {
+        Language::Script(dialect) => {
+            Script::of(dialect, file.name(), bytes).map_or(Outline::Nothing, Outline::Script)
         }
+        Language::Bazel => bazel::Outline::of(bytes).map_or(Outline::Nothing, Outline::Bazel),
+        Language::Perl => perl::x86_assembly(id, source.text()).map_or(Outline::Nothing, Outline::Writes),
+        Language::Rust => Outline::Rust(rust::Outline::of(source.text())),
+        Language::Go => Outline::Go(go::Outline::of(file, source.text())),
+        _ => Outline::Nothing,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scanned(name: &str, text: &str, check: Check) -> Report {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join(name), text).unwrap();
+        scan_with(dir.path(), &Options::default(), &[check]).unwrap()
+    }
+
+    #[test]
+    fn a_checks_hit_in_c_counts_only_where_loongarch_gets() {
+        let report =
+            scanned("a.c", "f();\n#ifdef __x86_64__\nf();\n#else\nf();\n#endif\n", |source, hits| {
+                let calls = source.lines("//").filter(|(_, line)| *line == "f();");
+                hits.extend(calls.map(|(line, _)| source.hit(&rules::old_go_pin::OLD, line, "f")));
+                Ok(())
+            });
+        assert_eq!(report.findings[0].lines, [1, 5]);
+    }
+
+    #[test]
+    fn a_manifest_that_cargo_would_refuse_is_not_checked() {
+        let report = scanned("Cargo.toml", "[dependencies\n", rules::old_rust_pin::check);
+        assert_eq!(report.not_checked, ["Cargo.toml: not a file that Cargo can read"]);
+        assert!(!report.is_complete());
     }
 }

@@ -2,24 +2,23 @@
 
 use std::str::FromStr;
 
-use loongsmith_base::glob::Excludes;
 use loongsmith_report::Severity;
 
-use crate::RULES;
+use crate::rules::RULES;
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
-    /// Patterns of files and folders that are not read.
+    /// Patterns of files and directories that are not read.
     pub exclude: Vec<String>,
     pub allowances: Vec<Allowance>,
     /// Milder findings are left out.
-    pub least: Severity,
+    pub min_severity: Severity,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { exclude: Vec::new(), allowances: Vec::new(), least: Severity::Note }
+        Self { exclude: Vec::new(), allowances: Vec::new(), min_severity: Severity::Note }
     }
 }
 
@@ -50,9 +49,4 @@ impl FromStr for Allowance {
             reason: reason.trim().to_owned(),
         })
     }
-}
-
-/// Patterns of paths in the tree, where `./` says nothing.
-pub fn path_patterns<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Excludes {
-    Excludes::new(patterns.into_iter().map(|pattern| pattern.trim_start_matches("./")))
 }

@@ -41,17 +41,6 @@ pub fn glob_matches(pattern: &str, text: &str) -> bool {
     }
 }
 
-/// Whether `word` is one of the words of `list`.
-pub fn among(list: &str, word: &str) -> bool {
-    let (list, word) = (list.as_bytes(), word.as_bytes());
-    let is_entry = |at: usize| {
-        (at == 0 || list[at - 1] == b' ')
-            && list.get(at + word.len()).is_none_or(|after| *after == b' ')
-            && list[at..].starts_with(word)
-    };
-    word.first().is_some_and(|first| memchr::memchr_iter(*first, list).any(is_entry)) && !word.contains(&b' ')
-}
-
 /// What stands between quotation marks of either kind.
 pub fn strings(text: &str) -> impl Iterator<Item = &str> {
     text.split(['"', '\'']).skip(1).step_by(2)
@@ -59,4 +48,23 @@ pub fn strings(text: &str) -> impl Iterator<Item = &str> {
 
 pub fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_pattern_covers_the_whole_text() {
+        assert!(
+            glob_matches("i[3-6]86-*", "i586-pc")
+                && glob_matches("*64", "x64_64")
+                && glob_matches("[!a]?", "bc")
+        );
+        assert!(
+            !glob_matches("i[3-6]86", "i786")
+                && !glob_matches("arm", "arm64")
+                && !glob_matches("[!a]?", "ac")
+        );
+    }
 }

@@ -1,11 +1,11 @@
 //! Perl scripts that write assembly, as OpenSSL's do.
 
 use crate::{
-    arch::Target::Loong,
+    arch::Arch::Loong,
     hit::Hit,
     rules::x86_only,
-    script::Build,
-    tree::{FileId, Tree},
+    script::build::Build,
+    tree::{FileId, SourceTree},
     truth::Truth,
 };
 
@@ -20,7 +20,7 @@ pub fn x86_assembly(file: FileId, text: &str) -> Option<Hit> {
 }
 
 /// The script counts if the build wants an object of its name, and the tree has no source for that.
-pub fn check(tree: &Tree, build: &Build, hit: Hit) -> Hit {
+pub fn check(tree: &SourceTree, build: &Build, hit: Hit) -> Hit {
     let path = &tree.files[hit.file].path;
     let stem = path.rsplit_once('.').map_or(&**path, |(stem, _)| stem);
     let has_source = ["c", "s", "S"].iter().any(|end| tree.find(&format!("{stem}.{end}")).is_some());

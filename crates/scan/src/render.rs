@@ -1,9 +1,14 @@
 //! A report in each format.
 
+use std::path::Path;
+
 use loongsmith_report::{Paint, Severity, Tone, counted, html::Page, one_line};
 use serde_json::json;
 
-use crate::{RULES, Report, Silenced};
+use crate::{
+    report::{Report, Silenced},
+    rules::RULES,
+};
 
 impl Report {
     pub fn text(&self, paint: Paint) -> String {
@@ -12,11 +17,12 @@ impl Report {
         format!("{findings}{remarks}{} {}\n", paint.apply(self.tone(), &self.tally()), self.extent())
     }
 
-    /// SARIF 2.1.0. What was silenced or not checked is in the run's `properties`.
-    pub fn sarif(&self) -> String {
+    /// SARIF 2.1.0, with paths relative to `root` where they are under it.
+    ///  What was silenced or not checked is in the run's `properties`.
+    pub fn sarif(&self, root: &Path) -> String {
         let properties = json!({"schema": 1, "silenced": self.silenced, "not_checked": self.not_checked});
         let findings = self.findings.iter().map(|fault| &fault.finding);
-        loongsmith_report::sarif(RULES, findings, self.is_complete(), properties)
+        loongsmith_report::sarif(&RULES, findings, self.is_complete(), properties, root)
     }
 
     pub fn html(&self) -> String {

@@ -7,12 +7,12 @@ use loongsmith_report::{ExitStatus, Finding, Severity, counted, listed};
 use serde::Serialize;
 
 use crate::{
-    fix::Repair,
-    hit::{Hit, Kind},
-    options::{Allowance, Options, path_patterns},
+    fix::{ConfigScripts, Repair},
+    hit::{FaultKind, Hit},
+    options::{Allowance, Options},
     rules::unreadable,
     silence,
-    tree::{FileId, Tree, Unread},
+    tree::{FileId, SourceTree, Unread, path::path_patterns},
     truth::Truth,
 };
 
@@ -57,7 +57,7 @@ pub struct Silenced {
 
 impl Report {
     pub(crate) fn new(
-        tree: &Tree,
+        tree: &SourceTree,
         mut hits: Vec<Hit>,
         unread: &[(FileId, Unread)],
         options: &Options,
@@ -93,14 +93,14 @@ impl Report {
 
     fn add_file(
         &mut self,
-        tree: &Tree,
+        tree: &SourceTree,
         hits: &[Hit],
         allowances: &[(&Allowance, Excludes)],
         options: &Options,
     ) {
         let (file, text) = (hits[0].file, tree.text(hits[0].file));
         let (path, lines): (_, Vec<_>) = (&tree.files[file].path, text.lines().collect());
-        let mut groups: Vec<(&Kind, bool, Vec<&Hit>)> = Vec::new();
+        let mut groups: Vec<(&FaultKind, bool, Vec<&Hit>)> = Vec::new();
         for hit in hits {
             let (rule, sure) =
                 (hit.kind.rule.id, hit.reach >= Truth::Likely || hit.kind.severity == Severity::Note);
@@ -127,7 +127,7 @@ impl Report {
                 groups.push((hit.kind, sure, vec![hit]));
             }
         }
-        groups.retain(|(kind, sure, _)| severity(kind, *sure) >= options.least);
+        groups.retain(|(kind, sure, _)| severity(kind, *sure) >= options.min_severity);
         self.repairs.extend(Repair::of(
             tree,
             file,
@@ -138,7 +138,7 @@ impl Report {
         }
     }
 
-    fn add_unread<'a>(&mut self, tree: &Tree, unread: impl Iterator<Item = (&'a String, &'a Unread)>) {
+    fn add_unread<'a>(&mut self, tree: &SourceTree, unread: impl Iterator<Item = (&'a String, &'a Unread)>) {
         let mut skipped = BTreeMap::<_, Vec<_>>::new();
         for (path, why) in unread {
             match why {
@@ -166,11 +166,11 @@ impl Report {
     }
 }
 
-fn severity(kind: &Kind, sure: bool) -> Severity {
+fn severity(kind: &FaultKind, sure: bool) -> Severity {
     if sure { kind.severity } else { kind.severity.min(Severity::Warning) }
 }
 
-fn fault(kind: &Kind, sure: bool, hits: &[&Hit], path: String, text: &[&str]) -> Fault {
+fn fault(kind: &FaultKind, sure: bool, hits: &[&Hit], path: String, text: &[&str]) -> Fault {
     let mut lines: Vec<_> = hits.iter().map(|hit| hit.line).filter(|line| *line > 0).collect();
     lines.dedup();
     let mut seen = rustc_hash::FxHashSet::default();
@@ -182,17 +182,13 @@ fn fault(kind: &Kind, sure: bool, hits: &[&Hit], path: String, text: &[&str]) ->
         .notes(lines.iter().take(LINES_SHOWN).map(|line| {
             format!("{line} | {}", shortened(text.get(*line as usize - 1).copied().unwrap_or_default()))
         }))
-        .help(kind.cure);
+        .help(kind.help);
     if lines.len() > LINES_SHOWN {
         finding = finding.note(format!("and {}", counted((lines.len() - LINES_SHOWN) as u64, "more line")));
     }
     finding.line = lines.first().copied();
-    finding = finding.note(match sure {
-        true => kind.consequence.to_owned(),
-        false => {
-            format!("scan cannot tell whether a LoongArch build gets here; if it does, {}", kind.consequence)
-        }
-    });
+    let doubt = if sure { "" } else { "scan cannot tell whether a LoongArch build gets here; if it does, " };
+    finding = finding.note(format!("{doubt}{}", kind.consequence));
     Fault { finding, lines, subjects }
 }
 
@@ -202,5 +198,24 @@ pub(crate) fn shortened(text: &str) -> String {
     match text.char_indices().nth(LINE_WIDTH) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,
+    }
+}
+
+impl Report {
+    /// Whether [`patch`](Self::patch) has a use for [`ConfigScripts`].
+    pub fn needs_config_scripts(&self) -> bool {
+        self.repairs.iter().any(Repair::replaces_script)
+    }
+
+    /// The mechanical repairs, for `git apply` or `patch -p1` at the top of the tree, and the files that they change.
+    pub fn patch(&self, scripts: Option<&ConfigScripts>) -> (Vec<u8>, Vec<&str>) {
+        let (mut patch, mut paths) = (Vec::new(), Vec::new());
+        for repair in &self.repairs {
+            if let Some(diff) = repair.diff(scripts) {
+                patch.extend(diff);
+                paths.push(&*repair.path);
+            }
+        }
+        (patch, paths)
     }
 }

@@ -6,15 +6,15 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     arch::{
+        Arch::{Loong, X86},
         Both, Named,
-        Target::{self, Loong, X86},
     },
     c::lex::{Class, Lexer, Syntax, Token, closing},
-    hit::{Hit, Kind, Lines},
-    pattern::among,
+    cfg::predicate,
+    hit::{FaultKind, Hit, Lines},
     rules::{arch_gate, missing_syscall, page_size, wrong_macro, x86_only},
-    script::Build,
-    tree::{self, FileId, Tree},
+    script::build::Build,
+    tree::{FileId, SourceTree, path},
     truth::Truth,
 };
 
@@ -22,7 +22,7 @@ const MAX_DEPTH: usize = 64;
 
 #[derive(Default)]
 pub struct Outline {
-    spots: Vec<(&'static Kind, u32, String, Truth)>,
+    spots: Vec<(&'static FaultKind, u32, String, Truth)>,
     /// Each `mod name;` with its `path`, or with the names of its two possible files.
     modules: Vec<(Vec<String>, Truth)>,
     /// The sources and flags that a build script may give to a C compiler.
@@ -60,7 +60,7 @@ impl Reader<'_> {
             .is_some_and(|tokens| tokens.iter().zip(words).all(|(token, word)| token.is(word)))
     }
 
-    fn spot(&mut self, kind: &'static Kind, at: usize, subject: &str, reach: Truth) {
+    fn spot(&mut self, kind: &'static FaultKind, at: usize, subject: &str, reach: Truth) {
         self.outline.spots.push((kind, self.lines.at(self.tokens[at].at), subject.to_owned(), reach));
     }
 
@@ -78,9 +78,8 @@ impl Reader<'_> {
                     .filter(|at| self.tokens[*at].is("else"))
                     .and_then(|at| chains.get(&at).copied());
                 if let Some((end, holds)) = self.condition(at).or_else(|| {
-                    earlier
-                        .filter(|_| self.tokens[at].is("{"))
-                        .map(|_| (closing(self.tokens, at), Both::new(|_| Truth::Yes)))
+                    (earlier.is_some() && self.tokens[at].is("{"))
+                        .then(|| (closing(self.tokens, at), Both::new(|_| Truth::Yes)))
                 }) {
                     let earlier = earlier.unwrap_or_default();
                     if self.tokens[at].is("if") {
@@ -139,7 +138,7 @@ impl Reader<'_> {
 
     /// An arm of a `match` on a CPU's name.
     fn arm(&self, at: usize) -> Option<(usize, Both<Truth>)> {
-        let begins = at > 0 && among("{ , }", self.tokens[at - 1].text());
+        let begins = at > 0 && ["{", ",", "}"].contains(&self.tokens[at - 1].text());
         let is_pattern = |token: &&Token| token.class == Class::Text || token.is("|");
         let length = self.tokens[at..].iter().take(40).take_while(is_pattern).count();
         if begins && length > 0 && self.starts(at + length, &["=", ">"]) {
@@ -156,7 +155,9 @@ impl Reader<'_> {
             depth -= token.nesting();
             if depth < 0 {
                 break;
-            } else if depth == 0 && token.class == Class::Text && among("= |", self.tokens[before + 1].text())
+            } else if depth == 0
+                && token.class == Class::Text
+                && ["=", "|"].contains(&self.tokens[before + 1].text())
             {
                 named = named | Named::by(token.text());
             }
@@ -168,13 +169,14 @@ impl Reader<'_> {
     fn item_end(&self, start: usize) -> usize {
         let (mut at, mut is_item) = (start, false);
         while let Some(token) = self.tokens.get(at) {
-            is_item |= among("fn impl struct enum trait type const static let", token.text());
+            is_item |= ["fn", "impl", "struct", "enum", "trait", "type", "const", "static", "let"]
+                .contains(&token.text());
             at = match token.nesting() {
                 1 => closing(self.tokens, at),
                 -1 => return at,
                 _ => at + 1,
             };
-            let goes_on = self.tokens.get(at).is_some_and(|next| among("else . ;", next.text()));
+            let goes_on = self.tokens.get(at).is_some_and(|next| ["else", ".", ";"].contains(&next.text()));
             if token.is(";") || (token.is(",") && !is_item) || (token.is("{") && !goes_on) {
                 break;
             }
@@ -189,16 +191,16 @@ impl Reader<'_> {
         let first_text =
             |open| inside(open).iter().find(|token| token.class == Class::Text).map_or("", Token::unquoted);
         let next = |offset: usize| self.tokens.get(at + offset).map_or("", Token::text);
-        let is_macro = next(1) == "!" && among("( { [", next(2));
+        let is_macro = next(1) == "!" && ["(", "{", "["].contains(&next(2));
         match token.text() {
-            "target_arch" if next(1) == "=" && among("\"loong64\" \"loongarch\"", next(2)) => {
+            "target_arch" if next(1) == "=" && ["\"loong64\"", "\"loongarch\""].contains(&next(2)) => {
                 self.spot(&wrong_macro::RUST, at, self.tokens[at + 2].unquoted(), Truth::Yes);
             }
             "arch"
                 if self.starts(at + 1, &[":", ":"])
-                    && among("x86 x86_64", next(3))
+                    && ["x86", "x86_64"].contains(&next(3))
                     && at > 2
-                    && among("std core", self.tokens[at - 3].text()) =>
+                    && ["std", "core"].contains(&self.tokens[at - 3].text()) =>
             {
                 self.spot(&x86_only::RUST, at, &format!("arch::{}", next(3)), reach[Loong]);
             }
@@ -221,7 +223,7 @@ impl Reader<'_> {
             "mod" if next(2) == ";" => {
                 let path = (at.saturating_sub(30)..at)
                     .rev()
-                    .take_while(|at| !among("; }", self.tokens[*at].text()))
+                    .take_while(|at| ![";", "}"].contains(&self.tokens[*at].text()))
                     .find(|at| self.starts(*at, &["path", "="]));
                 let files = path.map_or_else(
                     || vec![format!("{}.rs", next(1)), format!("{}/mod.rs", next(1))],
@@ -248,7 +250,9 @@ impl Reader<'_> {
             {
                 let line = self.lines.at(token.at);
                 let tried = at > 1 && self.tokens[at - 2].text().contains("supported");
-                self.outline.texts.extend((!tried).then(|| (token.unquoted().to_owned(), line, reach)));
+                if !tried {
+                    self.outline.texts.push((token.unquoted().to_owned(), line, reach));
+                }
             }
             _ => {}
         }
@@ -257,7 +261,9 @@ impl Reader<'_> {
     /// Items that x86-64 has and LoongArch lacks, and that code for LoongArch uses.
     fn undefined_names(&mut self) {
         let is_definition = |at: usize| {
-            at > 0 && among("fn const static type struct enum mod as let", self.tokens[at - 1].text())
+            at > 0
+                && ["fn", "const", "static", "type", "struct", "enum", "mod", "as", "let"]
+                    .contains(&self.tokens[at - 1].text())
         };
         let mut items = BTreeMap::<_, (usize, Both<Truth>)>::new();
         for at in
@@ -269,13 +275,20 @@ impl Reader<'_> {
         items.retain(|name, (_, best)| {
             best[Loong] == Truth::No
                 && best[X86].possible()
-                && !among("fn mut u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 _", name)
+                && ![
+                    "fn", "mut", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize",
+                    "f32", "f64", "_",
+                ]
+                .contains(&name)
         });
+        if items.is_empty() {
+            return;
+        }
         let (mut used, mut in_use) = (BTreeMap::new(), false);
-        for (at, token) in self.tokens.iter().enumerate().filter(|_| !items.is_empty()) {
+        for (at, token) in self.tokens.iter().enumerate() {
             in_use = token.is("use") || (in_use && !token.is(";"));
             let qualified = at > 0
-                && among(". :", self.tokens[at - 1].text())
+                && [".", ":"].contains(&self.tokens[at - 1].text())
                 && !(at > 2 && self.tokens[at - 3].is("self"));
             let is_path_or_call = self.starts(at + 1, &["("])
                 || self.starts(at + 1, &[":", ":"])
@@ -294,64 +307,16 @@ impl Reader<'_> {
     }
 }
 
-/// Whether what stands in a `cfg(…)` holds for LoongArch.
-pub fn holds(condition: &str) -> Truth {
-    predicate(&Vec::from_iter(Lexer::new(condition.as_bytes(), Syntax::Rust).code()), Loong, 0)
-}
-
-fn predicate(tokens: &[Token], target: Target, depth: usize) -> Truth {
-    let parts = |inner: &'_ [Token]| {
-        let mut open = 0;
-        let splits = |token: &Token| {
-            open += token.nesting();
-            open == 0 && token.is(",")
-        };
-        inner
-            .split(splits)
-            .filter(|part| !part.is_empty())
-            .map(|part| predicate(part, target, depth + 1))
-            .collect::<Vec<_>>()
-    };
-    match tokens {
-        _ if depth > MAX_DEPTH => Truth::Maybe,
-        [name, open, inner @ .., _] if open.is("(") => match name.text() {
-            "any" => parts(inner).into_iter().max().unwrap_or(Truth::No),
-            "all" => parts(inner).into_iter().min().unwrap_or(Truth::Yes),
-            "not" => !parts(inner).into_iter().min().unwrap_or(Truth::Maybe),
-            _ => Truth::Maybe,
-        },
-        [key, _, value] => match (key.text(), value.unquoted()) {
-            ("target_arch", cpu) => (cpu == if target == Loong { "loongarch64" } else { "x86_64" }).into(),
-            ("target_feature", feature) => Truth::from(Named::by(feature).has(target)).min(Truth::Maybe),
-            (
-                "target_os"
-                | "target_family"
-                | "target_endian"
-                | "target_pointer_width"
-                | "target_env"
-                | "target_vendor",
-                value,
-            ) => among("linux unix little 64 gnu unknown", value).into(),
-            (_, value) => crate::arch::switch(value, target).unwrap_or(Truth::Maybe),
-        },
-        [name] => match name.text() {
-            "unix" => Truth::Yes,
-            "windows" | "doc" | "docsrs" | "miri" | "doctest" => Truth::No,
-            name => crate::arch::switch(name, target).unwrap_or(Truth::Maybe),
-        },
-        _ => Truth::Maybe,
-    }
-}
-
-pub fn check(tree: &Tree, outlines: &[(FileId, Outline)], build: &mut Build, hits: &mut Vec<Hit>) {
+pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], build: &mut Build, hits: &mut Vec<Hit>) {
     let mut parents = FxHashMap::<FileId, Vec<(FileId, Truth)>>::default();
     for (file, outline) in outlines {
         let entry = &tree.files[*file];
         let own = format!("{}/", entry.path.trim_end_matches(".rs"));
         for (names, reach) in &outline.modules {
             let paths = names.iter().flat_map(|name| [&*own, entry.dir()].map(|dir| format!("{dir}{name}")));
-            let child = paths.filter_map(|path| tree.find(&path)).find(|child| child != file);
-            child.into_iter().for_each(|child| parents.entry(child).or_default().push((*file, *reach)));
+            if let Some(child) = paths.filter_map(|path| tree.find(&path)).find(|child| child != file) {
+                parents.entry(child).or_default().push((*file, *reach));
+            }
         }
     }
     let mut known = FxHashMap::default();
@@ -362,7 +327,10 @@ pub fn check(tree: &Tree, outlines: &[(FileId, Outline)], build: &mut Build, hit
             let kind = if builds && **kind == arch_gate::SCRIPT_STOPS { &arch_gate::STOPS } else { kind };
             hits.push(kind.at(*file, *line, subject, compiled.min(*reach)));
         }
-        for (text, line, reach) in outline.texts.iter().filter(|_| builds) {
+        if !builds {
+            continue;
+        }
+        for (text, line, reach) in &outline.texts {
             build.add_words(entry.dir(), text, *reach, false);
             hits.extend(
                 x86_only::is_flag(text)
@@ -373,7 +341,7 @@ pub fn check(tree: &Tree, outlines: &[(FileId, Outline)], build: &mut Build, hit
 }
 
 fn compiled(
-    tree: &Tree,
+    tree: &SourceTree,
     file: FileId,
     parents: &FxHashMap<FileId, Vec<(FileId, Truth)>>,
     known: &mut FxHashMap<FileId, Truth>,
@@ -384,20 +352,20 @@ fn compiled(
     }
     let path = &tree.files[file].path;
     known.insert(file, Truth::Maybe);
-    let truth = match parents.get(&file).filter(|_| depth < MAX_DEPTH) {
-        Some(own) => own
+    let truth = match parents.get(&file) {
+        Some(own) if depth < MAX_DEPTH => own
             .iter()
             .map(|(parent, reach)| compiled(tree, *parent, parents, known, depth + 1).min(*reach))
             .max()
             .unwrap_or_default(),
-        None if !crate::arch::path_suits(path, Loong) => Truth::No,
-        None if among("lib.rs main.rs build.rs", tree::name(path))
+        _ if !crate::arch::path_suits(path, Loong) => Truth::No,
+        _ if ["lib.rs", "main.rs", "build.rs"].contains(&path::name(path))
             || path.contains("src/bin/")
             || tree.files.len() == 1 =>
         {
             Truth::Likely
         }
-        None => Truth::Maybe,
+        _ => Truth::Maybe,
     };
     known.insert(file, truth);
     truth

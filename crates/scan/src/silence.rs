@@ -24,3 +24,20 @@ pub fn by_comment(lines: &[&str], line: u32, rule: &str) -> Option<String> {
             .or_else(|| lines.get(line.checked_sub(2)?).filter(alone).and_then(reason)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_needs_the_rule_and_a_reason_and_covers_the_next_line_only_if_it_is_alone() {
+        let lines = [
+            "// loongsmith: allow(a, b): why",
+            "f(); /* loongsmith: allow(c) mine */",
+            "# loongsmith: allow(d)",
+        ];
+        let found = [(2, "b"), (2, "c"), (2, "e"), (3, "c"), (3, "d")]
+            .map(|(line, rule)| by_comment(&lines, line, rule));
+        assert_eq!(found, [Some("why".into()), Some("mine".into()), None, None, None]);
+    }
+}

@@ -20,7 +20,13 @@ impl Not for Truth {
     type Output = Self;
 
     fn not(self) -> Self {
-        [Self::Yes, Self::Likely, Self::Maybe, Self::Unlikely, Self::No][self as usize]
+        match self {
+            Self::No => Self::Yes,
+            Self::Unlikely => Self::Likely,
+            Self::Maybe => Self::Maybe,
+            Self::Likely => Self::Unlikely,
+            Self::Yes => Self::No,
+        }
     }
 }
 

@@ -1,6 +1,10 @@
 //! A CPU as `/proc/cpuinfo` or `lscpu` describes it.
 
-use crate::{Feature, Features, Model, PROFILES, Profile};
+use crate::{
+    feature::{Feature, Features},
+    model::Model,
+    profile::{PROFILES, Profile},
+};
 
 /// The kernel's names for features. The first five are as old as the architecture, so their absence means something.
 const FLAGS: [(&str, Feature); 7] = [

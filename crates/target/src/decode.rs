@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use crate::{Feature, Features};
+use crate::feature::{Feature, Features};
 
 const TABLES: [&str; 3] =
     [include_str!("decode/scalar.txt"), include_str!("decode/lsx.txt"), include_str!("decode/lasx.txt")];

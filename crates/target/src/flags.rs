@@ -1,6 +1,6 @@
 //! Which features the compilers' flags switch on and off.
 
-use crate::{
+use crate::feature::{
     Feature::{self, *},
     Features,
 };

@@ -1,6 +1,6 @@
 //! The dynamic loaders of LoongArch systems, and where they look for libraries.
 
-use crate::World;
+use crate::world::World;
 
 /// The directories that a distribution's glibc loader searches without being told, in Debian's order. Each loader has
 /// only some of them. `/usr/local/lib` is in none: it takes `ld.so.conf` and `ldconfig`.

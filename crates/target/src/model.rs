@@ -2,7 +2,10 @@
 
 use loongsmith_report::UnknownName;
 
-use crate::{Feature::*, Features, PROFILES, Profile};
+use crate::{
+    feature::{Feature::*, Features},
+    profile::{PROFILES, Profile},
+};
 
 /// One chip.
 #[derive(Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use loongsmith_report::UnknownName;
 
-use crate::{Feature::*, Features};
+use crate::feature::{Feature::*, Features};
 
 /// What every build gets beside the profile's own flags.
 pub const RELEASE_FLAGS: [&str; 4] = ["-O2", "-g0", "-fPIC", "-mcmodel=medium"];

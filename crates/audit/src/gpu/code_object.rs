@@ -8,7 +8,10 @@ use object::{
 };
 use rmpv::{ValueRef, decode::read_value_ref_with_max_depth};
 
-use super::{Fault, GpuArgument, GpuForm, GpuImage, GpuKernel, MAX_METADATA, Survey, damaged, processors};
+use crate::gpu::{
+    image::{GpuArgument, GpuForm, GpuImage, GpuKernel, ImageError, damaged},
+    processors,
+};
 
 const OSABI_HSA: u8 = 64;
 const NT_METADATA: u32 = 32;
@@ -18,7 +21,7 @@ const MAX_DEPTH: usize = 64;
 const IMPLICIT_ALIGNMENT: u64 = 8;
 
 /// Fills in `image`, whose `gpu` is what the container says, or empty.
-pub fn read(bytes: &[u8], image: &mut GpuImage, survey: &mut Survey) -> Result<(), Fault> {
+pub fn read(bytes: &[u8], image: &mut GpuImage, metadata_bytes: &mut u64) -> Result<(), ImageError> {
     let header = FileHeader64::<Le>::parse(bytes)
         .ok()
         .filter(|header| header.is_little_endian() && header.e_machine(Le) == EM_AMDGPU)
@@ -28,19 +31,24 @@ pub fn read(bytes: &[u8], image: &mut GpuImage, survey: &mut Survey) -> Result<(
     let known = processors::name(flags);
     match known {
         Some(gpu) if !image.gpu.is_empty() && image.gpu != gpu => {
-            return Err(Fault::Damaged(format!("it is for {gpu}, and its container says {}", image.gpu)));
+            return Err(ImageError::Damaged(format!(
+                "it is for {gpu}, and its container says {}",
+                image.gpu
+            )));
         }
         Some(gpu) => gpu.clone_into(&mut image.gpu),
         None if image.gpu.is_empty() => image.gpu = format!("processor {:#x}", flags & 0xff),
         None => {}
     }
     if header.e_ident.os_abi != OSABI_HSA {
-        return Err(Fault::Unexamined("the kernels of an image that is not for the HSA runtime".to_owned()));
+        return Err(ImageError::Unexamined(
+            "the kernels of an image that is not for the HSA runtime".to_owned(),
+        ));
     }
     let version = u32::from(header.e_ident.abi_version) + 2;
     image.code_object_version = Some(version);
     if !METADATA_VERSIONS.contains(&version) {
-        return Err(Fault::Unexamined(format!("the kernels of a version {version} code object")));
+        return Err(ImageError::Unexamined(format!("the kernels of a version {version} code object")));
     }
     image.features = processors::features(flags, version);
 
@@ -50,9 +58,12 @@ pub fn read(bytes: &[u8], image: &mut GpuImage, survey: &mut Survey) -> Result<(
         return Err(damaged("it has no metadata"));
     }
     for mut note in notes {
-        survey.metadata_bytes += note.len() as u64;
-        if survey.metadata_bytes > MAX_METADATA {
-            return Err(Fault::Unexamined(format!("kernels past {} of metadata", byte_size(MAX_METADATA))));
+        *metadata_bytes += note.len() as u64;
+        if *metadata_bytes > MAX_METADATA {
+            return Err(ImageError::Unexamined(format!(
+                "kernels past {} of metadata",
+                byte_size(MAX_METADATA)
+            )));
         }
         let invalid = || damaged("its metadata is not valid");
         let metadata = read_value_ref_with_max_depth(&mut note, MAX_DEPTH).map_err(|_| invalid())?;
@@ -60,14 +71,17 @@ pub fn read(bytes: &[u8], image: &mut GpuImage, survey: &mut Survey) -> Result<(
         match declared.and_then(|target| target.split_once("--")?.1.split(':').next()) {
             Some(gpu) if known.is_none() => gpu.clone_into(&mut image.gpu),
             Some(gpu) if gpu != image.gpu => {
-                return Err(Fault::Damaged(format!("its header says {}, and its metadata {gpu}", image.gpu)));
+                return Err(ImageError::Damaged(format!(
+                    "its header says {}, and its metadata {gpu}",
+                    image.gpu
+                )));
             }
             _ => {}
         }
         // The two versions differ in the layout of the implicit arguments, so a relabelled image would misread them.
         let minor = field(&metadata, "amdhsa.version").and_then(|pair| pair.as_array()?.get(1)?.as_u64());
         if (minor.ok_or_else(invalid)? >= 2) != (version >= 5) {
-            return Err(Fault::Damaged(format!(
+            return Err(ImageError::Damaged(format!(
                 "its header says version {version}, and its metadata does not"
             )));
         }
@@ -135,3 +149,6 @@ fn text<'a>(value: &'a ValueRef) -> Option<&'a str> {
         _ => None,
     }
 }
+
+/// Decoded, metadata takes many times its size.
+const MAX_METADATA: u64 = 32 << 20;

@@ -2,14 +2,18 @@
 
 use loongsmith_elf::Ident;
 
-use super::{Fault, Survey, after_padding, damaged, number, part};
+use crate::gpu::{
+    bytes::{after_padding, number, part},
+    image::{ImageError, damaged},
+    inventory::Inventory,
+};
 
 const MAGIC: &[u8] = b"\x10\xff\x10\xad";
 const VERSION: u64 = 1;
 const HEADER: u64 = 32;
 /// Clang writes two or three strings, each a word long.
 const MAX_STRINGS: u64 = 64;
-const LONGEST_STRING: usize = 1024;
+const MAX_STRING_BYTES: usize = 1024;
 /// The kinds of image that are an ELF file, and bitcode. Clang leaves the kind of a linked image at 0.
 const KNOWN_KINDS: u64 = 2;
 
@@ -21,28 +25,30 @@ struct Binary<'a> {
     arch: &'a str,
 }
 
-pub fn read(section: &[u8], survey: &mut Survey) -> Result<(), Fault> {
+pub fn read(section: &[u8], inventory: &mut Inventory) -> Result<(), ImageError> {
     let mut rest = after_padding(section);
     while !rest.is_empty() {
         match number::<4>(rest, 4).filter(|_| rest.starts_with(MAGIC)) {
             Some(VERSION) => {}
-            Some(other) => return Err(Fault::Unexamined(format!("an offload binary of version {other}"))),
+            Some(other) => {
+                return Err(ImageError::Unexamined(format!("an offload binary of version {other}")));
+            }
             None => return Err(damaged("it does not start as an offload binary does")),
         }
         let binary = Binary::parse(rest).ok_or_else(|| damaged("its container points outside itself"))?;
-        binary.add_to(survey)?;
+        binary.add_to(inventory)?;
         rest = after_padding(&rest[binary.size..]);
     }
     Ok(())
 }
 
 /// For a file without section headers. What only looks like a header may be any program's data.
-pub fn search(file: &[u8], survey: &mut Survey) {
+pub fn search(file: &[u8], inventory: &mut Inventory) {
     for binary in memchr::memmem::find_iter(file, &[MAGIC, &[VERSION as u8, 0, 0, 0]].concat())
         .filter_map(|at| Binary::parse(&file[at..]))
     {
-        if let Err(fault) = binary.add_to(survey) {
-            return survey.record(Err(fault));
+        if let Err(fault) = binary.add_to(inventory) {
+            return inventory.record(Err(fault));
         }
     }
 }
@@ -54,7 +60,7 @@ impl<'a> Binary<'a> {
         let count = number::<8>(entry, 16).filter(|&count| count <= MAX_STRINGS)?;
         let string = |offset: u64| {
             let rest = bytes.get(usize::try_from(offset).ok()?..)?;
-            str::from_utf8(&rest[..rest.iter().take(LONGEST_STRING).position(|&byte| byte == 0)?]).ok()
+            str::from_utf8(&rest[..rest.iter().take(MAX_STRING_BYTES).position(|&byte| byte == 0)?]).ok()
         };
         let (mut triple, mut arch) = (None, "");
         for pair in part(bytes, number::<8>(entry, 8)?, count * 16)?.chunks(16) {
@@ -74,16 +80,17 @@ impl<'a> Binary<'a> {
         })
     }
 
-    fn add_to(&self, survey: &mut Survey) -> Result<(), Fault> {
+    fn add_to(&self, inventory: &mut Inventory) -> Result<(), ImageError> {
         let is_amdgpu = Ident::parse(self.image).is_ok_and(Ident::is_amdgpu);
-        if is_amdgpu || (self.triple.starts_with("amdgcn") && self.kind <= KNOWN_KINDS) || survey.is_full() {
-            return survey.add(self.image, self.arch);
+        if is_amdgpu || (self.triple.starts_with("amdgcn") && self.kind <= KNOWN_KINDS) || inventory.is_full()
+        {
+            return inventory.add(self.image, self.arch);
         }
         let what = match self.triple {
             "" => "an image for an unnamed target".to_owned(),
             triple => format!("an image for {triple}"),
         };
-        survey.record(Err(Fault::Unexamined(what)));
+        inventory.record(Err(ImageError::Unexamined(what)));
         Ok(())
     }
 }

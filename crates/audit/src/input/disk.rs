@@ -8,11 +8,13 @@ use std::{
 use loongsmith_archive::Error;
 use walkdir::WalkDir;
 
-use super::{
-    place::Place,
-    visit::{Item, Walk},
+use crate::{
+    input::{
+        place::InputPlace,
+        visit::{Item, Walk},
+    },
+    options::Options,
 };
-use crate::options::Options;
 
 /// A path as the report shows it.
 pub fn displayed(path: &Path, options: &Options) -> String {
@@ -25,15 +27,20 @@ pub fn displayed(path: &Path, options: &Options) -> String {
 
 /// The files in `paths`, by name within each directory. A given path may be a link or a pipe; in a directory, only plain
 /// files count.
-pub fn list(paths: &[PathBuf], options: &Options, is_dependency: bool, walk: &Walk) -> Vec<(PathBuf, Place)> {
+pub fn list(
+    paths: &[PathBuf],
+    options: &Options,
+    is_dependency: bool,
+    walk: &Walk,
+) -> Vec<(PathBuf, InputPlace)> {
     let mut files = Vec::new();
     for (input, root) in paths.iter().enumerate() {
         let real_root = root.canonicalize().unwrap_or_else(|_| root.clone());
         let place_of = |path: &Path, index: usize| {
             let order = vec![input as u64, index as u64];
-            Place {
+            InputPlace {
                 is_dependency,
-                ..Place::on_disk(displayed(path, options), path.to_owned(), order, options.limits)
+                ..InputPlace::on_disk(displayed(path, options), path.to_owned(), order, options.limits)
             }
         };
         let entries = WalkDir::new(root).sort_by_file_name().into_iter();

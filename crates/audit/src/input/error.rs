@@ -33,3 +33,12 @@ impl From<object::Error> for ReadError {
         Self::damaged(error)
     }
 }
+
+impl From<loongsmith_elf::Error> for ReadError {
+    fn from(error: loongsmith_elf::Error) -> Self {
+        match error {
+            loongsmith_elf::Error::Damaged(what) => Self::Damaged(what),
+            loongsmith_elf::Error::Unsupported(what) => Self::Unsupported(what),
+        }
+    }
+}

@@ -8,7 +8,7 @@ pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 /// What a file's name says that it is. A name never lets a file pass: it only shows that unknown content is damage.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ExpectedKind {
-    /// Or a linker script, which goes by the same names.
+    /// An object or a library. A linker script may have such a name too.
     Code,
     Archive,
 }

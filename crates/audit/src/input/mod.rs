@@ -4,11 +4,11 @@
 //! so whatever is in flight always finishes.
 
 mod budget;
-mod disk;
-mod error;
-mod expected;
-mod place;
-mod visit;
+pub mod disk;
+pub mod error;
+pub mod expected;
+pub mod place;
+pub mod visit;
 mod walker;
 
 use std::{
@@ -19,9 +19,15 @@ use std::{
 
 use loongsmith_base::glob::Excludes;
 
-use self::{budget::Budget, visit::Walk, walker::Walker};
-pub use self::{disk::displayed, error::ReadError, expected::may_hold_code, place::Place, visit::Item};
-use crate::options::Options;
+use crate::{
+    input::{
+        budget::Budget,
+        place::InputPlace,
+        visit::{Item, Walk},
+        walker::Walker,
+    },
+    options::Options,
+};
 
 /// Each of these threads may hold an archive in memory.
 const MAX_OPENERS: usize = 4;
@@ -32,7 +38,7 @@ pub fn walk(
     paths: &[PathBuf],
     options: &Options,
     is_dependency: bool,
-    visitor: &(dyn Fn(&Place, Item) + Sync),
+    visitor: &(dyn Fn(&InputPlace, Item) + Sync),
 ) {
     let walk = Walk { visitor, excludes: Excludes::new(&options.exclude), budget: Budget::default() };
     let files = disk::list(paths, options, is_dependency, &walk);

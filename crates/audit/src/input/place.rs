@@ -8,7 +8,7 @@ use loongsmith_base::text;
 use crate::wheel::Wheel;
 
 #[derive(Clone)]
-pub struct Place {
+pub struct InputPlace {
     /// As displayed: `outer!inner!name`.
     pub path: String,
     /// The index of the input, then of each file and member on the way here. Reports are sorted by it.
@@ -24,7 +24,7 @@ pub struct Place {
     pub(super) meter: Meter,
 }
 
-impl Place {
+impl InputPlace {
     pub(super) fn on_disk(path: String, disk: PathBuf, order: Vec<u64>, limits: Limits) -> Self {
         let (wheel, archive, disk) = (None, None, Some(disk));
         Self { path, order, disk, wheel, archive, is_dependency: false, meter: Meter::new(limits) }

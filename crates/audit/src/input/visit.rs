@@ -3,8 +3,10 @@
 use loongsmith_archive::Error;
 use loongsmith_base::glob::Excludes;
 
-use super::{budget::Budget, error::ReadError, place::Place};
-use crate::wheel::{Recorded, Wheel};
+use crate::{
+    input::{budget::Budget, error::ReadError, place::InputPlace},
+    wheel::{Recorded, Wheel},
+};
 
 /// What was found at a place.
 pub enum Item<'a> {
@@ -30,17 +32,17 @@ pub enum Item<'a> {
 
 /// What the threads of one walk share.
 pub struct Walk<'a> {
-    pub visitor: &'a (dyn Fn(&Place, Item) + Sync),
+    pub visitor: &'a (dyn Fn(&InputPlace, Item) + Sync),
     pub excludes: Excludes,
     pub budget: Budget,
 }
 
 impl Walk<'_> {
-    pub fn visit(&self, place: &Place, item: Item) {
+    pub fn visit(&self, place: &InputPlace, item: Item) {
         (self.visitor)(place, item);
     }
 
-    pub fn report(&self, place: &Place, result: Result<(), Error>) {
+    pub fn report(&self, place: &InputPlace, result: Result<(), Error>) {
         // Past a limit of the whole file, every member that is in flight would repeat the error.
         if let Err(error) = result
             && (!error.ends_file() || place.meter.first_stop())
@@ -49,7 +51,7 @@ impl Walk<'_> {
         }
     }
 
-    pub fn excludes(&self, place: &Place) -> bool {
+    pub fn excludes(&self, place: &InputPlace) -> bool {
         let excluded = self.excludes.matches(&place.path);
         if excluded {
             self.visit(place, Item::Excluded);

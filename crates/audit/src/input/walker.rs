@@ -1,4 +1,4 @@
-//! Takes one file or member, and does what its format calls for.
+//! Opens one file or member by its format, and walks what it holds.
 
 use std::{
     ffi::OsStr,
@@ -16,14 +16,16 @@ use loongsmith_archive::{
 };
 use loongsmith_base::text;
 
-use super::{
-    budget::Permit,
-    error::ReadError,
-    expected::{ExpectedKind, LFS_POINTER, is_damaged_binary},
-    place::Place,
-    visit::{Item, Walk},
+use crate::{
+    input::{
+        budget::Permit,
+        error::ReadError,
+        expected::{ExpectedKind, LFS_POINTER, is_damaged_binary},
+        place::InputPlace,
+        visit::{Item, Walk},
+    },
+    wheel::Wheel,
 };
-use crate::wheel::Wheel;
 
 /// How much of a compressed file that holds no code is unpacked, in case its checksum shows that it did.
 const MAX_VERIFIED: u64 = 64 << 20;
@@ -41,7 +43,7 @@ pub struct Walker<'a, 'scope> {
 }
 
 impl<'scope> Walker<'_, 'scope> {
-    pub fn file(self, path: &Path, place: &Place) -> Result {
+    pub fn file(self, path: &Path, place: &InputPlace) -> Result {
         let mut file = File::open(path)?;
         if !file.metadata()?.is_file() {
             return self.stream(&mut file, None, place);
@@ -58,7 +60,7 @@ impl<'scope> Walker<'_, 'scope> {
         }
     }
 
-    fn bytes(self, bytes: Bytes, place: &Place) -> Result {
+    fn bytes(self, bytes: Bytes, place: &InputPlace) -> Result {
         match Format::of(&bytes, place.name()) {
             Format::Elf => self.elf(self.walk.budget.reserve(bytes.len() as u64), bytes, place),
             Format::ZipPrefix => self.script(&bytes, place),
@@ -69,7 +71,7 @@ impl<'scope> Walker<'_, 'scope> {
     }
 
     /// Reads as much of `reader` as its format needs, which may not be all.
-    fn stream(self, reader: &mut dyn Read, mut size: Option<u64>, place: &Place) -> Result {
+    fn stream(self, reader: &mut dyn Read, mut size: Option<u64>, place: &InputPlace) -> Result {
         let head = read_head(reader)?;
         let mut whole = head.as_slice().chain(reader);
         match Format::of(&head, place.name()) {
@@ -85,7 +87,7 @@ impl<'scope> Walker<'_, 'scope> {
             }
             Format::Zip | Format::ZipPrefix | Format::Ar => {
                 let bytes = place.meter.load(&mut whole, size)?;
-                let place = Place { meter: place.meter.holding(&bytes), ..place.clone() };
+                let place = InputPlace { meter: place.meter.holding(&bytes), ..place.clone() };
                 self.bytes(bytes, &place)
             }
             Format::Tar | Format::Cpio | Format::Rpm => self.entries(&mut whole, place.name(), place),
@@ -99,7 +101,7 @@ impl<'scope> Walker<'_, 'scope> {
         }
     }
 
-    fn elf(self, permit: Permit<'scope>, bytes: Bytes, place: &Place) -> Result {
+    fn elf(self, permit: Permit<'scope>, bytes: Bytes, place: &InputPlace) -> Result {
         self.spawn(permit, place, move |walk, place| {
             walk.visit(place, Item::Elf(&bytes));
             Ok(())
@@ -107,7 +109,7 @@ impl<'scope> Walker<'_, 'scope> {
     }
 
     /// An archive that can only be read in order.
-    fn entries(self, reader: &mut dyn Read, name: &str, place: &Place) -> Result {
+    fn entries(self, reader: &mut dyn Read, name: &str, place: &InputPlace) -> Result {
         let mut index = 0;
         read_stream(reader, name, &place.meter, &mut |entry| {
             let member = place.member(index, entry.name, entry.meter);
@@ -116,17 +118,17 @@ impl<'scope> Walker<'_, 'scope> {
                 EntryKind::File(file) if !self.walk.excludes(&member) => {
                     let size = file.bytes_left();
                     let result = self.stream(file, Some(size), &member);
-                    if file.has_failed() { result } else { self.settle(&member, result) }
+                    if file.has_failed() { result } else { self.report_member(&member, result) }
                 }
                 EntryKind::Unreadable(error) if !self.walk.excludes(&member) => {
-                    self.settle(&member, Err(error))
+                    self.report_member(&member, Err(error))
                 }
                 _ => Ok(()),
             }
         })
     }
 
-    fn ar(self, bytes: &Bytes, place: &Place) -> Result {
+    fn ar(self, bytes: &Bytes, place: &InputPlace) -> Result {
         let (mut index, archive) = (0, Arc::from(place.path.as_str()));
         read_ar(bytes, &place.meter, |member| {
             let mut inner = place.member(index, member.name, member.meter);
@@ -146,11 +148,11 @@ impl<'scope> Walker<'_, 'scope> {
                 }
                 Some(bytes) => self.bytes(bytes, &inner),
             };
-            self.settle(&inner, result)
+            self.report_member(&inner, result)
         })
     }
 
-    fn thin_member(self, name: &[u8], archive: &Place, member: &Place) -> Result {
+    fn thin_member(self, name: &[u8], archive: &InputPlace, member: &InputPlace) -> Result {
         let Some(directory) = archive.disk.as_deref().and_then(Path::parent) else {
             return Err(Error::Unsupported("a thin archive that is itself packed".into()));
         };
@@ -161,7 +163,7 @@ impl<'scope> Walker<'_, 'scope> {
         self.file(&path, member)
     }
 
-    fn zip(self, bytes: &Bytes, place: &Place) -> Result {
+    fn zip(self, bytes: &Bytes, place: &InputPlace) -> Result {
         let Zip { mut members, directory_error } = Zip::open(bytes, &place.meter)?;
         members.retain(|member| member.size > 0 || !member.name.ends_with(b"/") || member.head().is_err());
         let names: Vec<_> = members.iter().map(|member| &*member.decoded_name).collect();
@@ -170,22 +172,23 @@ impl<'scope> Walker<'_, 'scope> {
                 (members.iter().find(|member| member.decoded_name == name)?, Vec::new());
             // If it is damaged, that is reported when its turn comes.
             member.open().ok()?.take(Wheel::MAX_METADATA).read_to_end(&mut bytes).ok()?;
-            Some(text::lossy(&bytes).into_owned())
+            text::strict(&bytes).ok().map(str::to_owned)
         };
         let wheel = Wheel::read(place.name(), &names, text_of).map(Arc::new);
         if let Some(wheel) = &wheel {
             self.walk.visit(place, Item::Wheel(wheel, &names));
         }
         for (index, member) in members.into_iter().enumerate() {
-            let inner = Place { wheel: wheel.clone(), ..place.member(index, &member.name, &member.meter) };
+            let inner =
+                InputPlace { wheel: wheel.clone(), ..place.member(index, &member.name, &member.meter) };
             if !self.walk.excludes(&inner) {
-                self.settle(&inner, self.zip_member(member, &inner))?;
+                self.report_member(&inner, self.zip_member(member, &inner))?;
             }
         }
         directory_error.map_or(Ok(()), Err)
     }
 
-    fn zip_member(self, member: ZipMember, place: &Place) -> Result {
+    fn zip_member(self, member: ZipMember, place: &InputPlace) -> Result {
         let head = member.head()?;
         match Format::of(&head, place.name()) {
             Format::Elf => self.spawn(self.walk.budget.reserve(member.size), place, move |walk, place| {
@@ -210,7 +213,7 @@ impl<'scope> Walker<'_, 'scope> {
     }
 
     /// A script may carry an archive or a program after its text, as makeself and conda installers do.
-    fn script(self, bytes: &Bytes, place: &Place) -> Result {
+    fn script(self, bytes: &Bytes, place: &InputPlace) -> Result {
         let Some(nul) = memchr::memchr(0, bytes) else { return self.other(Format::Unknown, bytes, place) };
         match (payload(bytes, nul), ends_as_zip(bytes)) {
             // A zip's offsets may count from the start of the script.
@@ -226,7 +229,7 @@ impl<'scope> Walker<'_, 'scope> {
     }
 
     /// A file that is neither ELF nor an archive that can be opened.
-    fn other(self, format: Format, head: &[u8], place: &Place) -> Result {
+    fn other(self, format: Format, head: &[u8], place: &InputPlace) -> Result {
         let head = &head[..head.len().min(HEAD)];
         let expects_code =
             place.archive.is_some() || ExpectedKind::of(place.name()) == Some(ExpectedKind::Code);
@@ -247,7 +250,7 @@ impl<'scope> Walker<'_, 'scope> {
     }
 
     /// Keeps a member's error from hiding the members after it.
-    fn settle(self, place: &Place, result: Result) -> Result {
+    fn report_member(self, place: &InputPlace, result: Result) -> Result {
         if result.as_ref().is_err_and(Error::ends_file) {
             return result;
         }
@@ -258,8 +261,8 @@ impl<'scope> Walker<'_, 'scope> {
     fn spawn(
         self,
         permit: Permit<'scope>,
-        place: &Place,
-        job: impl FnOnce(&Walk, &Place) -> Result + Send + 'scope,
+        place: &InputPlace,
+        job: impl FnOnce(&Walk, &InputPlace) -> Result + Send + 'scope,
     ) -> Result {
         let (walk, place) = (self.walk, place.clone());
         self.pool.spawn(move |_| {
@@ -278,7 +281,7 @@ fn read_recorded(
     walk: &Walk,
     member: &ZipMember,
     content: &mut dyn Read,
-    place: &Place,
+    place: &InputPlace,
     consume: impl FnOnce(&mut dyn Read) -> Result,
 ) -> Result {
     let recorded = place.wheel.as_ref().and_then(|wheel| wheel.recorded(&member.decoded_name));

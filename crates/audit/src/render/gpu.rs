@@ -6,8 +6,10 @@ use loongsmith_report::{
     one_line,
 };
 
-use super::html::left_out;
-use crate::{FileReport, GpuForm, GpuImage};
+use crate::{
+    file_report::FileReport,
+    gpu::image::{GpuForm, GpuImage},
+};
 
 const MAX_ROWS: usize = 2000;
 
@@ -25,16 +27,16 @@ impl GpuImage {
     }
 }
 
-/// The lines under a file's name: at most `most` images, and as many kernels of each.
-pub fn lines(file: &FileReport, most: usize) -> String {
-    let more = |total: usize, indent: &str, noun: &str| match total.saturating_sub(most) {
+/// The lines under a file's name: at most `max` images, and as many kernels of each.
+pub fn lines(file: &FileReport, max: usize) -> String {
+    let more = |total: usize, indent: &str, noun: &str| match total.saturating_sub(max) {
         0 => String::new(),
         left => format!("{indent}({} not listed; `--verbose` shows all)\n", counted(left as u64, noun)),
     };
     let mut text = String::new();
-    for image in file.gpu_images.iter().take(most) {
+    for image in file.gpu_images.iter().take(max) {
         text += &format!("          GPU image: {}, {}\n", one_line(&image.target()), image.version());
-        for kernel in image.kernels.iter().take(most) {
+        for kernel in image.kernels.iter().take(max) {
             text += &format!(
                 "            `{}`: {} of arguments, {} implicit\n",
                 one_line(&kernel.name),
@@ -67,5 +69,5 @@ pub fn section(page: &mut Page, files: &[&FileReport]) {
         start.into_iter().chain(sizes.unwrap_or_default().map(Cell::number)).collect()
     });
     page.table(&head, rows);
-    left_out(page, total, MAX_ROWS, "row");
+    page.left_out(total, MAX_ROWS, "row");
 }

@@ -3,12 +3,15 @@
 use std::cmp::Reverse;
 
 use loongsmith_report::{
-    Tone, counted, grouped,
+    Tone, Verdict, counted, grouped,
     html::{Cell, Page},
 };
 use loongsmith_target::{Feature, MODELS};
 
-use crate::{FileReport, Models, Report, Verdict};
+use crate::{
+    file_report::{FileReport, Models},
+    report::Report,
+};
 
 /// Bounds that keep the page quick to open. The JSON report has everything.
 const MAX_FILES: usize = 5000;
@@ -31,7 +34,7 @@ impl Report {
         files.sort_by_key(|file| Reverse(file.verdict));
         self.models_table(&mut page, &files);
         self.findings_section(&mut page);
-        super::gpu::section(&mut page, &files);
+        crate::render::gpu::section(&mut page, &files);
         functions_section(&mut page, &files);
         page.finish()
     }
@@ -48,11 +51,13 @@ impl Report {
         let row = |file: &&FileReport| {
             let world =
                 file.world.map_or(if file.is_loongarch64() { "unknown" } else { "" }, |world| world.name());
-            let code =
-                file.architecture.clone().filter(|_| !file.is_loongarch64()).unwrap_or_else(|| file.counts());
-            let has_code = file.architecture.is_some() || !file.models.unproven_on.is_empty();
+            let code = match &file.architecture {
+                Some(foreign) if !file.is_loongarch64() => foreign.clone(),
+                _ => file.counts(),
+            };
+
             let start = [Cell::name(&file.path), verdict_cell(file.verdict)];
-            let models = model_cells(Some(&file.models).filter(|_| has_code));
+            let models = model_cells(file.has_code().then_some(&file.models));
             start.into_iter().chain(models).chain([Cell::text(world), Cell::text(code)]).collect()
         };
         let shown = &files[..files.len().min(MAX_FILES)];
@@ -65,7 +70,7 @@ impl Report {
             let summary = format!("{}, with no fault", counted(folded.len() as u64, "more file"));
             page.folded(&summary, false, |page| page.table(&head, folded.iter().map(row)));
         }
-        left_out(page, files.len(), MAX_FILES, "file");
+        page.left_out(files.len(), MAX_FILES, "file");
     }
 
     fn findings_section(&self, page: &mut Page) {
@@ -80,7 +85,7 @@ impl Report {
             if !rest.is_empty() {
                 page.folded(&format!("{} more like that", grouped(rest.len() as u64)), false, |page| {
                     rest.iter().take(MAX_ALIKE).for_each(|finding| page.finding(finding));
-                    left_out(page, rest.len(), MAX_ALIKE, "finding");
+                    page.left_out(rest.len(), MAX_ALIKE, "finding");
                 });
             }
         }
@@ -120,7 +125,7 @@ fn functions_section(page: &mut Page, files: &[&FileReport]) {
             open,
             |page| {
                 page.table(&head, rows);
-                left_out(page, functions.len(), MAX_FUNCTIONS, "function");
+                page.left_out(functions.len(), MAX_FUNCTIONS, "function");
             },
         );
     }
@@ -137,13 +142,4 @@ fn model_cells(models: Option<&Models>) -> impl Iterator<Item = Cell> {
         Some(Verdict::Fails) => Cell::mark(Tone::Bad, "no"),
         None => Cell::text(""),
     })
-}
-
-pub(super) fn left_out(page: &mut Page, total: usize, most: usize, noun: &str) {
-    if total > most {
-        page.paragraph(&format!(
-            "Left out: {}, which `--format json` lists.",
-            counted((total - most) as u64, noun)
-        ));
-    }
 }

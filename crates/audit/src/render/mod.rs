@@ -4,14 +4,21 @@ mod gpu;
 mod html;
 mod text;
 
-use loongsmith_report::{Finding, counted, grouped};
+use std::path::Path;
+
+use loongsmith_report::{Finding, Verdict, counted, grouped};
 use serde_json::json;
 
-use crate::{FileReport, Models, RULES, Report, Verdict};
+use crate::{
+    file_report::{FileReport, Models},
+    report::Report,
+    rules::RULES,
+};
 
 impl Report {
-    /// SARIF 2.1.0. The verdict and the models are in the run's `properties`.
-    pub fn sarif(&self) -> String {
+    /// SARIF 2.1.0, with paths relative to `root` where they are under it.
+    ///  The verdict and the models are in the run's `properties`.
+    pub fn sarif(&self, root: &Path) -> String {
         let properties = json!({
             "schema": 1,
             "verdict": self.verdict,
@@ -27,7 +34,7 @@ impl Report {
             finding.clone().at(if finding.path.is_empty() { first } else { &finding.path })
         };
         let findings: Vec<_> = self.all_findings().map(placed).collect();
-        loongsmith_report::sarif(RULES, &findings, self.is_complete(), properties)
+        loongsmith_report::sarif(&RULES, &findings, self.is_complete(), properties, root)
     }
 
     /// What follows the verdict in a headline: `for la464-lsx, new world: 3 ELF files (1 fails, 2 fit)`.

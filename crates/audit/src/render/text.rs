@@ -2,9 +2,9 @@
 
 use std::{collections::HashMap, fmt};
 
-use loongsmith_report::{Finding, Paint, Severity, counted, listed, one_line};
+use loongsmith_report::{Finding, Paint, Severity, Verdict, counted, listed, one_line};
 
-use crate::{FileReport, Report, Verdict};
+use crate::{file_report::FileReport, report::Report};
 
 /// How many findings with the same message are shown.
 const MAX_ALIKE: usize = 3;
@@ -38,7 +38,7 @@ impl Report {
             files.truncate(most_files);
         }
         for file in &files {
-            text += &(self.file_lines(file, paint) + &super::gpu::lines(file, most_files));
+            text += &(self.file_lines(file, paint) + &crate::render::gpu::lines(file, most_files));
         }
         if files.len() < self.files.len() {
             let left = counted((self.files.len() - files.len()) as u64, "file");

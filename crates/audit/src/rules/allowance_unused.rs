@@ -1,6 +1,6 @@
 use loongsmith_report::{Finding, Rule};
 
-use crate::{Options, examine::Examined};
+use crate::{options::Options, subject::Examined};
 
 pub const RULE: Rule = Rule {
     id: "allowance-unused",

@@ -1,8 +1,13 @@
+use loongsmith_elf::FileKind;
 use loongsmith_report::{Finding, Rule, counted, listed};
 use object::{LittleEndian as Le, SymbolIndex, elf, read::elf::SectionHeader};
 
-use super::Subject;
-use crate::{FileKind, FileReport, Options, examine::Examined, input::ReadError};
+use crate::{
+    file_report::FileReport,
+    input::error::ReadError,
+    options::Options,
+    subject::{Examined, ShortCalls, Subject},
+};
 
 pub const RULE: Rule = Rule {
     id: "code-model",
@@ -17,13 +22,6 @@ shows its model.
 };
 
 const HELP: &str = "rebuild with `-mcmodel=medium`";
-
-/// An object's calls of short reach.
-#[derive(Default)]
-pub struct ShortCalls {
-    count: u64,
-    first_target: String,
-}
 
 pub fn check(subject: &Subject, file: &mut FileReport) -> Result<ShortCalls, ReadError> {
     if subject.elf.kind != FileKind::Object

@@ -1,7 +1,7 @@
+use loongsmith_elf::FileKind;
 use loongsmith_report::{Rule, listed};
 
-use super::Subject;
-use crate::{FileKind, FileReport};
+use crate::{file_report::FileReport, input::error::ReadError, subject::Subject};
 
 pub const RULE: Rule = Rule {
     id: "cxx-runtime-exported",
@@ -26,12 +26,12 @@ const MARKERS: [(&str, &str); 7] = [
 
 const RUNTIMES: [&str; 6] = ["libstdc++", "libsupc++", "libc++", "libc++abi", "libc++_shared", "libcxxrt"];
 
-pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) {
+pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) -> Result<(), ReadError> {
     let soname = elf.dynamic.soname.as_deref().unwrap_or_default();
     // auditwheel puts a hash after a dash.
     let stem = soname.split(['.', '-']).next().unwrap_or_default();
     if elf.kind != FileKind::Library || RUNTIMES.contains(&stem) {
-        return;
+        return Ok(());
     }
     let exported = MARKERS.iter().filter(|(symbol, _)| elf.exports(symbol));
     let names = listed(exported.map(|(_, name)| format!("`{name}`")), MARKERS.len());
@@ -43,4 +43,5 @@ pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) {
                 .help("link with `-Wl,--exclude-libs,ALL` or a version script, or use the shared runtime"),
         );
     }
+    Ok(())
 }

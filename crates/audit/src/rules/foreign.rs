@@ -1,6 +1,6 @@
 use loongsmith_report::Rule;
 
-use crate::FileReport;
+use crate::file_report::FileReport;
 
 pub const RULE: Rule = Rule {
     id: "foreign-architecture",

@@ -1,8 +1,7 @@
 use loongsmith_report::Rule;
 use loongsmith_target::GlibcVersion;
 
-use super::Subject;
-use crate::{FileReport, wheel::Libc};
+use crate::{file_report::FileReport, input::error::ReadError, subject::Subject, wheel::TagLibc};
 
 pub const RULE: Rule = Rule {
     id: "glibc-version",
@@ -16,9 +15,9 @@ have those.
 ",
 };
 
-pub fn check(subject: &Subject, file: &mut FileReport) {
+pub fn check(subject: &Subject, file: &mut FileReport) -> Result<(), ReadError> {
     let versions = || subject.elf.dynamic.glibc_versions();
-    let Some((floor, name)) = versions().max() else { return };
+    let Some((floor, name)) = versions().max() else { return Ok(()) };
     file.needs.glibc = Some(floor);
     let too_new = |limit: GlibcVersion, whose: &str| {
         let finding = RULE.error(format!("needs glibc {floor}, but {whose} {limit}"));
@@ -27,9 +26,9 @@ pub fn check(subject: &Subject, file: &mut FileReport) {
     if let Some(limit) = subject.options.glibc.filter(|&limit| floor > limit) {
         file.fail(too_new(limit, "the target has").help(format!("build it against glibc {limit}")));
     }
-    let promises = subject.place.wheel.iter().flat_map(|wheel| wheel.promises());
-    let oldest = promises
-        .filter_map(|(tag, libc)| if let Libc::Glibc(limit) = libc { Some((limit, tag)) } else { None })
+    let libc_tags = subject.place.wheel.iter().flat_map(|wheel| wheel.libc_tags());
+    let oldest = libc_tags
+        .filter_map(|(tag, libc)| if let TagLibc::Glibc(limit) = libc { Some((limit, tag)) } else { None })
         .min();
     if let Some((limit, tag)) = oldest.filter(|&(limit, _)| floor > limit) {
         let GlibcVersion { major, minor } = floor;
@@ -47,4 +46,5 @@ pub fn check(subject: &Subject, file: &mut FileReport) {
         let finding = finding.note("it was built on a system from before LoongArch was in upstream glibc");
         file.fail(finding.help("rebuild it; if the target is such a system, say so with `--glibc`"));
     }
+    Ok(())
 }

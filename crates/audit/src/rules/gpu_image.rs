@@ -1,9 +1,11 @@
 use loongsmith_report::Rule;
 
 use crate::{
-    FileReport, Gap,
-    examine::Examined,
-    gpu::{Fault, Survey},
+    file_report::FileReport,
+    gap::Gap,
+    gpu::{self, image::ImageError, inventory::Inventory},
+    input::error::ReadError,
+    subject::{Examined, Subject},
 };
 
 pub const RULE: Rule = Rule {
@@ -15,28 +17,33 @@ pub const RULE: Rule = Rule {
 ",
 };
 
-pub fn report(survey: Survey, file: &mut FileReport) {
-    file.gpu_images = survey.images;
-    let mut said = Vec::new();
-    for (section, fault) in survey.faults {
+pub fn check(subject: &Subject, file: &mut FileReport) -> Result<(), ReadError> {
+    report(gpu::inventory(subject.elf)?, file);
+    Ok(())
+}
+
+pub fn report(inventory: Inventory, file: &mut FileReport) {
+    file.gpu_images = inventory.images;
+    let mut reported = Vec::new();
+    for (section, error) in inventory.errors {
         let place = section.map(|name| format!(" in `{name}`")).unwrap_or_default();
-        let (is_damage, message) = match fault {
-            Fault::Damaged(why) => (true, format!("a GPU image{place} is cut off or damaged: {why}")),
-            Fault::Unexamined(what) => (false, format!("not examined{place}: {what}")),
+        let (is_damage, message) = match error {
+            ImageError::Damaged(why) => (true, format!("a GPU image{place} is cut off or damaged: {why}")),
+            ImageError::Unexamined(what) => (false, format!("not examined{place}: {what}")),
         };
-        if said.contains(&message) {
+        if reported.contains(&message) {
             continue;
         }
         if is_damage {
-            file.doubt(super::unreadable::RULE.error(&message).help("fetch or build the file again"));
+            file.doubt(crate::rules::unreadable::RULE.error(&message).help("fetch or build the file again"));
         } else {
             file.remark(RULE.warning(&message).help("`llvm-objdump --offloading` lists every image"));
         }
-        said.push(message);
+        reported.push(message);
     }
 }
 
-/// A listed image must not pass for one that was checked.
+/// Images are only listed, so the report must say that their instructions were not examined.
 pub fn not_checked(files: &[Examined]) -> Option<Gap> {
     let count: usize = files.iter().map(|examined| examined.file.gpu_images.len()).sum();
     (count > 0).then_some(Gap::GpuImages(count as u64))

@@ -1,15 +1,17 @@
-use loongsmith_reach::{Place, Use};
-use loongsmith_report::{Finding, Rule};
+use loongsmith_reach::{CodeLocation, Use};
+use loongsmith_report::{Finding, Rule, Verdict};
 use loongsmith_target::{Feature, MODELS, PROFILES};
 
-use super::uses::{placed, title};
-use crate::{FileReport, Verdict};
+use crate::{
+    file_report::FileReport,
+    instruction::{placed, title},
+};
 
 pub const RULE: Rule = Rule {
     id: "isa-above-profile",
-    summary: "An instruction that the target lacks, with a way to it that passes no check of that feature.",
+    summary: "An instruction that the target lacks, with a path to it that passes no check of that feature.",
     docs: "
-**Fails.** The CPU stops the program with SIGILL when it gets there. The finding prints the way, from an entry point, an
+**Fails.** The CPU stops the program with SIGILL when it gets there. The finding prints the path, from an entry point, an
 exported function or a constructor. The usual causes are `-march=native`, and `-march=la464 -mlsx`, which still emits LASX
 unless `-mno-lasx` is given too.
 
@@ -17,11 +19,11 @@ With `--strict` every instruction above the target is reported here, checked or 
 ",
 };
 
-/// A longer way is shown by its two ends.
+/// A longer path is shown by its two ends.
 const MAX_STEPS: usize = 12;
 
-pub fn finding(used: &Use, root: &str, way: &[Place], file: &FileReport) -> Finding {
-    let mut steps: Vec<_> = way.iter().map(Place::to_string).collect();
+pub fn finding(used: &Use, root: &str, path: &[CodeLocation], file: &FileReport) -> Finding {
+    let mut steps: Vec<_> = path.iter().map(CodeLocation::to_string).collect();
     if steps.len() > MAX_STEPS {
         let middle = MAX_STEPS / 2..steps.len() - MAX_STEPS / 2;
         steps.splice(middle.clone(), [format!("({} more)", middle.len())]);
@@ -33,7 +35,7 @@ pub fn finding(used: &Use, root: &str, way: &[Place], file: &FileReport) -> Find
     placed(finding, used, used.count, 1)
         .note(format!("reached from {root}: {}", steps.join(" -> ")))
         .notes((!stopped.is_empty()).then(|| format!("this stops with SIGILL on {}", stopped.join(", "))))
-        .help(cure(used.feature, file))
+        .help(help(used.feature, file))
 }
 
 pub fn strict_finding(used: &Use, proof: &str) -> Finding {
@@ -44,7 +46,7 @@ pub fn strict_finding(used: &Use, proof: &str) -> Finding {
         .help("build without it, or accept the function with `--allow FUNCTION=REASON`")
 }
 
-fn cure(feature: Feature, file: &FileReport) -> String {
+fn help(feature: Feature, file: &FileReport) -> String {
     let rebuild = match feature {
         Feature::Lsx | Feature::Lasx | Feature::Frecipe | Feature::LamBh | Feature::Lamcas | Feature::Scq => {
             format!("rebuild with `-mno-{feature}`")

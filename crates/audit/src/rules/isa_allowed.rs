@@ -1,8 +1,10 @@
 use loongsmith_reach::Use;
 use loongsmith_report::{Finding, Rule};
 
-use super::uses::{placed, title};
-use crate::Allowance;
+use crate::{
+    instruction::{placed, title},
+    options::Allowance,
+};
 
 pub const RULE: Rule = Rule {
     id: "isa-allowed",

@@ -1,13 +1,13 @@
 use loongsmith_reach::Use;
 use loongsmith_report::{Finding, Rule};
 
-use super::uses::{placed, title};
+use crate::instruction::{placed, title};
 
 pub const RULE: Rule = Rule {
     id: "isa-guarded",
     summary: "Instructions that the target lacks, proven to be out of its reach.",
     docs: "
-**A note.** Every way to them passes a check of the right feature, the right way round. glibc's string functions are the
+**A note.** Every path to them passes a check of the right feature, the right way round. glibc's string functions are the
 common case: each has an LSX and a LASX form, and an IFUNC resolver picks one by HWCAP. There is one note for each feature;
 the JSON and HTML reports list all the functions.
 ",

@@ -1,8 +1,10 @@
 use loongsmith_reach::Use;
 use loongsmith_report::{Finding, Rule};
 
-use super::uses::{placed, title};
-use crate::Target;
+use crate::{
+    instruction::{placed, title},
+    options::TargetCpu,
+};
 
 pub const RULE: Rule = Rule {
     id: "isa-unproven",
@@ -23,7 +25,7 @@ pub fn finding(used: &Use, obstacle: &str) -> Finding {
         .help("if you know that it is guarded, say so with `--allow FUNCTION=REASON`")
 }
 
-pub fn uncertain_finding(used: &Use, target: &Target) -> Finding {
+pub fn uncertain_finding(used: &Use, target: &TargetCpu) -> Finding {
     let (feature, chip) = (title(used.feature), &target.name);
     let finding =
         RULE.warning(format!("{feature} instruction outside any CPU check, and a {chip} may lack {feature}"));

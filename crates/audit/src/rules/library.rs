@@ -6,8 +6,7 @@ use std::{
 use loongsmith_elf::{Dynamic, origin_relative};
 use loongsmith_report::{Finding, Rule, listed};
 
-use super::rpath::without_dots;
-use crate::{FileReport, Options, examine::Examined};
+use crate::{file_report::FileReport, options::Options, rules::rpath::without_dots, subject::Examined};
 
 pub const RULE: Rule = Rule {
     id: "needed-library",
@@ -37,7 +36,7 @@ pub fn report_missing(file: &mut FileReport, name: &str, options: &Options) {
     let finding =
         RULE.error(format!("{what} `{name}` is not in the sysroot")).note(format!("the sysroot is {root}"));
     file.fail(
-        finding.help("install it there, add it to the inputs, or name its folder with `--library-dir`"),
+        finding.help("install it there, add it to the inputs, or name its directory with `--library-dir`"),
     );
 }
 
@@ -60,7 +59,10 @@ pub fn out_of_reach(
     library: &Examined,
     in_wheels: &HashSet<PathBuf>,
 ) -> Option<Finding> {
-    let (wheel, member) = user.file.path.rsplit_once('!').filter(|_| user.in_wheel && library.in_wheel)?;
+    if !(user.in_wheel && library.in_wheel) {
+        return None;
+    }
+    let (wheel, member) = user.file.path.rsplit_once('!')?;
     let origin = Path::new(member).parent()?;
     let leads_there = |entry: &String| {
         origin_relative(entry).is_some_and(|rest| {
@@ -74,7 +76,7 @@ pub fn out_of_reach(
     (!user.dynamic.search_path.iter().any(leads_there)).then(|| {
         RULE.warning(format!("no rpath leads to the needed library `{name}`"))
             .note(format!("the library is {}", library.file.path))
-            .help("unless it is loaded beforehand, add its folder to the rpath, relative to `$ORIGIN`")
+            .help("unless it is loaded beforehand, add its directory to the rpath, relative to `$ORIGIN`")
     })
 }
 

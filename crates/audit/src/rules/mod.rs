@@ -1,4 +1,7 @@
 //! The rules: one a file, each with its own documentation.
+//!
+//! A new rule is a file like `float_abi.rs`, its `mod` line, and a row in [`CHECKS`]. Then regenerate the reference with
+//! `UPDATE_DOCS=1 cargo test -p loongsmith-audit reference`.
 
 pub mod allowance_unused;
 pub mod code_model;
@@ -7,10 +10,10 @@ pub mod float_abi;
 pub mod foreign;
 pub mod glibc;
 pub mod gpu_image;
-mod isa_above;
-mod isa_allowed;
+pub mod isa_above;
+pub mod isa_allowed;
 pub mod isa_guarded;
-mod isa_unproven;
+pub mod isa_unproven;
 pub mod library;
 pub mod not_compiled;
 pub mod nothing_to_audit;
@@ -20,61 +23,67 @@ pub mod recorded_flags;
 pub mod required;
 pub mod rpath;
 pub mod unreadable;
-mod uses;
+pub mod uses;
 pub mod wheel_record;
 pub mod wheel_tag;
 pub mod world;
 pub mod world_mix;
 
-use loongsmith_elf::Elf;
-use loongsmith_reach::Code;
-use loongsmith_report::Rule;
+use std::sync::LazyLock;
 
-pub use self::{
-    isa_allowed::RULE as ISA_ALLOWED,
-    library::RULE as NEEDED_LIBRARY,
-    nothing_to_audit::RULE as NOTHING_TO_AUDIT,
-    unreadable::RULE as UNREADABLE,
-    uses::{Uses, check_instructions},
+use loongsmith_report::{Finding, Rule};
+
+use crate::{
+    file_report::FileReport,
+    input::error::ReadError,
+    options::Options,
+    subject::{Examined, Subject},
 };
-use crate::{Options, input::Place};
 
-/// Every rule of the audit, in the order of the reference.
-pub static RULES: &[Rule] = &[
-    isa_above::RULE,
-    isa_unproven::RULE,
-    isa_guarded::RULE,
-    isa_allowed::RULE,
-    allowance_unused::RULE,
-    required::RULE,
-    recorded_flags::RULE,
-    not_compiled::RULE,
-    packed_code::RULE,
-    gpu_image::RULE,
-    foreign::RULE,
-    float_abi::RULE,
-    world::RULE,
-    world_mix::RULE,
-    glibc::RULE,
-    library::RULE,
-    page_size::RULE,
-    code_model::RULE,
-    cxx_runtime::RULE,
-    rpath::RULE,
-    wheel_tag::RULE,
-    wheel_record::RULE,
-    unreadable::RULE,
-    nothing_to_audit::RULE,
+/// When a rule's check runs.
+#[derive(Clone, Copy)]
+pub enum Check {
+    /// On each LoongArch64 ELF file, needed libraries included.
+    File(fn(&Subject, &mut FileReport) -> Result<(), ReadError>),
+    /// The same without needed libraries, whose packaging is not the inputs' fault.
+    Input(fn(&Subject, &mut FileReport) -> Result<(), ReadError>),
+    /// Once, on all files.
+    All(fn(&[Examined], &Options) -> Vec<Finding>),
+    /// It needs the walk's, the proof's or the loader's results, and is called where those are made.
+    Inline,
+}
+
+/// In the order of the reference, and of the checks. `wheel_tag` reads what `glibc` records.
+pub const CHECKS: &[(Rule, Check)] = &[
+    (isa_above::RULE, Check::Inline),
+    (isa_unproven::RULE, Check::Inline),
+    (isa_guarded::RULE, Check::Inline),
+    (isa_allowed::RULE, Check::Inline),
+    (required::RULE, Check::Inline),
+    (recorded_flags::RULE, Check::Inline),
+    (not_compiled::RULE, Check::Inline),
+    (packed_code::RULE, Check::Inline),
+    (foreign::RULE, Check::Inline),
+    (world::RULE, Check::File(world::check)),
+    (world_mix::RULE, Check::All(world_mix::check)),
+    (float_abi::RULE, Check::File(float_abi::check)),
+    (glibc::RULE, Check::File(glibc::check)),
+    (library::RULE, Check::Inline),
+    (page_size::RULE, Check::File(page_size::check)),
+    (gpu_image::RULE, Check::File(gpu_image::check)),
+    (wheel_tag::RULE, Check::Input(wheel_tag::check)),
+    (wheel_record::RULE, Check::Inline),
+    (cxx_runtime::RULE, Check::Input(cxx_runtime::check)),
+    (rpath::RULE, Check::Input(rpath::check)),
+    (code_model::RULE, Check::Inline),
+    (allowance_unused::RULE, Check::All(allowance_unused::check)),
+    (unreadable::RULE, Check::Inline),
+    (nothing_to_audit::RULE, Check::Inline),
 ];
+
+/// Every rule of the audit.
+pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| CHECKS.iter().map(|(rule, _)| *rule).collect());
 
 /// The rules that tell whether a system can load a file, whatever its CPU.
 pub static SYSTEM_RULES: &[Rule] =
     &[library::RULE, page_size::RULE, world::RULE, world_mix::RULE, glibc::RULE, unreadable::RULE];
-
-/// One LoongArch64 ELF file, as a rule sees it.
-pub struct Subject<'a> {
-    pub elf: &'a Elf<'a>,
-    pub code: &'a Code<'a>,
-    pub place: &'a Place,
-    pub options: &'a Options,
-}

@@ -1,7 +1,10 @@
-use loongsmith_report::{Finding, Rule};
+use loongsmith_elf::FileKind;
+use loongsmith_report::{Finding, Rule, Verdict};
 
-use super::Subject;
-use crate::{FileKind, FileReport, Models, Verdict};
+use crate::{
+    file_report::{FileReport, Models},
+    subject::Subject,
+};
 
 pub const RULE: Rule = Rule {
     id: "not-compiled",

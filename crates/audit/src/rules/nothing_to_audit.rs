@@ -2,7 +2,7 @@ use std::{collections::HashSet, path::PathBuf};
 
 use loongsmith_report::{Finding, Rule, Severity};
 
-use crate::{FileReport, Options, examine::Examined, input::displayed};
+use crate::{file_report::FileReport, input::disk::displayed, options::Options, subject::Examined};
 
 pub const RULE: Rule = Rule {
     id: "nothing-to-audit",
@@ -19,7 +19,7 @@ pub fn report_debug_file(file: &mut FileReport) {
 
 pub fn check(paths: &[PathBuf], files: &[Examined], options: &Options) -> Vec<Finding> {
     let is_unreadable =
-        |file: &FileReport| file.findings.iter().any(|finding| finding.is(&super::unreadable::RULE));
+        |file: &FileReport| file.findings.iter().any(|finding| finding.is(&crate::rules::unreadable::RULE));
     let counted =
         files.iter().filter(|examined| examined.file.architecture.is_some() || is_unreadable(&examined.file));
     let inputs: HashSet<_> = counted.map(|examined| examined.place.order[0] as usize).collect();
@@ -28,7 +28,7 @@ pub fn check(paths: &[PathBuf], files: &[Examined], options: &Options) -> Vec<Fi
     empty
         .map(|(_, path)| {
             Finding::new(RULE.id, severity, "no ELF file in this input").at(displayed(path, options)).help(
-                "give a program, a library or an object, or a folder, archive or package that holds some",
+                "give a program, a library or an object, or a directory, archive or package that holds some",
             )
         })
         .collect()

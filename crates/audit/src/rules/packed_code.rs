@@ -1,7 +1,6 @@
-use loongsmith_report::{Rule, counted};
+use loongsmith_report::{Rule, Verdict, counted};
 
-use super::Subject;
-use crate::{FileReport, Verdict, input};
+use crate::{file_report::FileReport, input::expected::may_hold_code, subject::Subject};
 
 pub const RULE: Rule = Rule {
     id: "packed-code",
@@ -15,14 +14,14 @@ after its end. Only the starter was audited: unpack the rest, and audit that.
 };
 
 /// A kernel module's signature is shorter.
-const LEAST_NOTED: usize = 4096;
+const MIN_REPORTED_BYTES: usize = 4096;
 
 pub fn report_script(file: &mut FileReport, binary_bytes: usize) {
     report_tail(file, binary_bytes, "the script's text");
 }
 
 fn report_tail(file: &mut FileReport, bytes: usize, after: &str) {
-    if bytes >= LEAST_NOTED {
+    if bytes >= MIN_REPORTED_BYTES {
         let finding =
             RULE.warning(format!("{} after {after} were not examined", counted(bytes as u64, "byte")));
         file.remark(finding.help("if they hold code, unpack it and audit that too"));
@@ -39,14 +38,13 @@ pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) -> Verdict {
         "a PyInstaller bundle"
     } else if elf.sections.is_empty() && memchr::memmem::find(start, b"UPX!").is_some() {
         "packed by UPX"
-    } else if input::may_hold_code(&appended[appended.iter().take_while(|&&padding| padding == 0).count()..])
-    {
+    } else if may_hold_code(&appended[appended.iter().take_while(|&&padding| padding == 0).count()..]) {
         "followed by an archive or another program"
     } else {
         report_tail(file, appended.len(), "the end of the ELF file");
         return Verdict::Fits;
     };
     let finding = RULE.warning(format!("this file is {what}, and what it carries was not examined"));
-    file.doubt(finding.help("unpack it and audit the folder"));
+    file.doubt(finding.help("unpack it and audit the directory"));
     Verdict::Unproven
 }

@@ -1,11 +1,10 @@
 use loongsmith_archive::byte_size;
-use loongsmith_elf::Segment;
+use loongsmith_elf::{FileKind::Library, Segment};
 use loongsmith_report::Rule;
 use loongsmith_target::World;
 use object::{LittleEndian as Le, elf, read::elf::ProgramHeader};
 
-use super::Subject;
-use crate::FileReport;
+use crate::{file_report::FileReport, input::error::ReadError, subject::Subject};
 
 pub const RULE: Rule = Rule {
     id: "page-size",
@@ -22,7 +21,7 @@ world's loader refuses that outright, so there it fails.
 ",
 };
 
-pub fn check(subject: &Subject, file: &mut FileReport) {
+pub fn check(subject: &Subject, file: &mut FileReport) -> Result<(), ReadError> {
     let page = subject.options.page_size.max(1);
     let loads: Vec<_> = subject.elf.loads.iter().copied().filter(|load| load.p_memsz(Le) > 0).collect();
     let size = byte_size(page);
@@ -43,7 +42,7 @@ pub fn check(subject: &Subject, file: &mut FileReport) {
     {
         let message = format!("a segment is aligned to {}, less than a page of {size}", byte_size(align));
         // glibc checked `p_align` itself until 2.35.
-        if subject.options.world == World::Old && file.kind == crate::FileKind::Library {
+        if subject.options.world == World::Old && file.kind == Library {
             file.fail(RULE.error(message).note("the old world's loader refuses this").help(help));
         } else {
             file.remark(
@@ -51,6 +50,7 @@ pub fn check(subject: &Subject, file: &mut FileReport) {
             );
         }
     }
+    Ok(())
 }
 
 /// Segments are mapped in order, by whole pages, so the last one on a page decides what it holds and allows.

@@ -1,12 +1,11 @@
 use std::{collections::BTreeSet, io::Read};
 
 use loongsmith_elf::SectionContent;
-use loongsmith_report::{Rule, listed};
+use loongsmith_report::{Rule, Verdict, listed};
 use loongsmith_target::{Feature, Features};
 use memchr::{memchr, memmem, memrchr};
 
-use super::{Subject, Uses};
-use crate::{FileReport, Verdict, input::ReadError};
+use crate::{file_report::FileReport, input::error::ReadError, rules::uses::Uses, subject::Subject};
 
 pub const RULE: Rule = Rule {
     id: "recorded-flags",
@@ -167,5 +166,22 @@ pub fn check(subject: &Subject, flags: &Flags, file: &mut FileReport) {
                 .note("each such access traps to the kernel, which is slow at best")
                 .help("rebuild with `-mstrict-align`"),
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_above_the_cpu_fail_unless_they_may_belong_to_dispatched_code() {
+        let verdict = |lines: &[&str], dispatches| {
+            Flags { units: lines.iter().map(|line| Unit::parse(line)).collect(), dispatches }
+                .verdict_with(Features::NONE)
+        };
+        assert_eq!(verdict(&["-march=la664 -mno-div32 -mno-ld-seq-sa"], false), Verdict::Fits);
+        assert_eq!(verdict(&["-march=la664", "-march=la464"], false), Verdict::Fails);
+        assert_eq!(verdict(&["-march=la664", "-march=la464"], true), Verdict::Unproven);
+        assert_eq!(verdict(&["-march=native"], false), Verdict::Unproven);
     }
 }

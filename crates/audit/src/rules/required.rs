@@ -1,9 +1,14 @@
-use loongsmith_reach::Outcome;
-use loongsmith_report::{Finding, Rule, Severity};
+use loongsmith_elf::FileKind;
+use loongsmith_report::{Finding, Rule, Severity, Verdict};
 use loongsmith_target::{Feature, Features};
 
-use super::{Subject, uses::title};
-use crate::{FileKind, FileReport, Options, examine::Examined, input::ReadError};
+use crate::{
+    file_report::FileReport,
+    input::error::ReadError,
+    instruction::title,
+    options::Options,
+    subject::{Examined, OwnFeatures, Subject},
+};
 
 pub const RULE: Rule = Rule {
     id: "required-feature",
@@ -79,14 +84,6 @@ fn judge<'a>(
     }
 }
 
-/// The required features that a file uses outside a static glibc.
-#[derive(Default)]
-pub struct OwnFeatures {
-    certain: Features,
-    /// Used in functions with no name, which may be glibc's.
-    possible: Features,
-}
-
 pub fn own_features(subject: &Subject) -> Result<OwnFeatures, ReadError> {
     let used = subject.code.counts().features().common(subject.options.require);
     if used.is_empty() || subject.elf.kind != FileKind::Executable || subject.elf.interpreter.is_some() {
@@ -109,7 +106,7 @@ pub fn own_features(subject: &Subject) -> Result<OwnFeatures, ReadError> {
     if !open.is_empty() {
         // glibc checks the CPU first, so what runs with no check is the build's own.
         let judged = subject.code.judge(Features::ALL.without(Features::ENCODED))?;
-        let unchecked = judged.iter().filter(|judged| judged.verdict.outcome() == Outcome::Fails);
+        let unchecked = judged.iter().filter(|judged| judged.reachability.verdict() == Verdict::Fails);
         own.certain = own.certain.with(open.common(unchecked.map(|judged| judged.used.feature).collect()));
     }
     Ok(own)

@@ -3,35 +3,34 @@ use std::path::{Component, Path, PathBuf};
 use loongsmith_report::Rule;
 use loongsmith_target::LIBRARY_DIRS;
 
-use super::Subject;
-use crate::FileReport;
+use crate::{file_report::FileReport, input::error::ReadError, subject::Subject};
 
 pub const RULE: Rule = Rule {
     id: "rpath",
     summary: "A library search path that points into a build tree.",
     docs: "
-Such a file works where it was built and nowhere else, and whoever can make that folder on the target chooses its libraries.
+Such a file works where it was built and nowhere else, and whoever can make that directory on the target chooses its libraries.
 `DT_RPATH`, `DT_RUNPATH` and needed libraries named by path are all checked.
 
-**Fails** for a folder under a `--build-tree`; `build` names its own. **A warning** for one that only looks like it: under `/tmp`,
-`/var/tmp`, `/home` or `/root`, with a part such as `build` or `bazel-out`, relative to the current folder, or, in a wheel, anywhere
-outside the wheel and the system's library folders.
+**Fails** for a directory under a `--build-tree`; `build` names its own. **A warning** for one that only looks like it: under `/tmp`,
+`/var/tmp`, `/home` or `/root`, with a part such as `build` or `bazel-out`, relative to the current directory, or, in a wheel, anywhere
+outside the wheel and the system's library directories.
 ",
 };
 
 const SCRATCH: [&str; 7] = ["/tmp", "/var/tmp", "/home", "/root", "/work", "/workspace", "/usr/src"];
 
-pub fn check(subject: &Subject, file: &mut FileReport) {
+pub fn check(subject: &Subject, file: &mut FileReport) -> Result<(), ReadError> {
     let dynamic = &subject.elf.dynamic;
-    let folders = dynamic.search_path.iter().map(|entry| ("the rpath", entry));
+    let rpath = dynamic
+        .search_path
+        .iter()
+        .map(|entry| ("the rpath", entry, "drop it, or make it relative to `$ORIGIN`"));
+    let by_path = dynamic.needed.iter().filter(|name| name.contains('/'));
     let by_path =
-        dynamic.needed.iter().filter(|name| name.contains('/')).map(|name| ("the needed library", name));
-    for (what, entry) in folders.chain(by_path).filter(|(_, entry)| !entry.starts_with('$')) {
+        by_path.map(|name| ("the needed library", name, "give that library a soname, or link it with `-l`"));
+    for (what, entry, help) in rpath.chain(by_path).filter(|(_, entry, _)| !entry.starts_with('$')) {
         let path = without_dots(Path::new(entry));
-        let help = match what {
-            "the rpath" => "drop it, or make it relative to `$ORIGIN`",
-            _ => "give that library a soname, or link it with `-l`",
-        };
         let under = |tree: &PathBuf| {
             let spellings = [std::path::absolute(tree).ok(), tree.canonicalize().ok()];
             spellings.iter().flatten().any(|tree| path.starts_with(without_dots(tree)))
@@ -42,21 +41,22 @@ pub fn check(subject: &Subject, file: &mut FileReport) {
             file.remark(RULE.warning(format!("{what} `{entry}` {suspicion}")).help(help));
         }
     }
+    Ok(())
 }
 
 fn suspicion(path: &Path, in_wheel: bool) -> Option<&'static str> {
-    let is_build_folder = |part: &str| {
+    let is_build_directory = |part: &str| {
         let word = part.trim_start_matches(['.', '_']).split(['-', '_', '.']).next().unwrap_or_default();
         ["build", "builds", "builddir", "buildroot", "rpmbuild", "bazel", "cmakefiles"].contains(&word)
             || part == ".libs"
     };
-    let under = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
+    let under = |directories: &[&str]| directories.iter().any(|directory| path.starts_with(directory));
     if path.is_relative() {
-        Some("depends on the current folder")
+        Some("depends on the current directory")
     } else if under(&LIBRARY_DIRS) {
         None
     } else if under(&SCRATCH)
-        || path.iter().any(|part| is_build_folder(&part.to_string_lossy().to_lowercase()))
+        || path.iter().any(|part| is_build_directory(&part.to_string_lossy().to_lowercase()))
     {
         Some("looks like a build tree")
     } else {
@@ -72,4 +72,24 @@ pub(super) fn without_dots(path: &Path) -> PathBuf {
         }
     }
     plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_paths_that_look_like_a_build_are_suspected_outside_a_wheel() {
+        let suspected = |path: &str, in_wheel| suspicion(&without_dots(path.as_ref()), in_wheel).is_some();
+        assert!(
+            suspected("lib", false)
+                && suspected("/usr/lib/../../tmp/x", false)
+                && suspected("/opt/Build-1/lib", false)
+        );
+        assert!(
+            !suspected("/usr/lib/build", true)
+                && !suspected("/opt/demo/lib", false)
+                && suspected("/opt/demo/lib", true)
+        );
+    }
 }

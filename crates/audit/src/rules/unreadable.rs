@@ -1,7 +1,10 @@
 use loongsmith_archive::Error;
 use loongsmith_report::Rule;
 
-use crate::{FileReport, Models, input::ReadError};
+use crate::{
+    file_report::{FileReport, Models},
+    input::error::ReadError,
+};
 
 pub const RULE: Rule = Rule {
     id: "unreadable",

@@ -2,12 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use loongsmith_reach::{self as code, Judgement, Outcome, Use};
-use loongsmith_report::{CodePlace, Finding, SourceLine, counted, grouped};
+use loongsmith_reach::{Judgement, Reachability, Use};
+use loongsmith_report::Verdict;
 use loongsmith_target::{Feature, Features};
 
-use super::{Subject, isa_above, isa_allowed, isa_guarded, isa_unproven};
-use crate::{Allowance, FileReport, FunctionUse, Options, Verdict, input::ReadError, pattern};
+use crate::{
+    file_report::{FileReport, FunctionUse},
+    input::error::ReadError,
+    options::{Allowance, Options},
+    pattern,
+    rules::{isa_above, isa_allowed, isa_guarded, isa_unproven},
+    subject::Subject,
+};
 
 /// A file's uses of the features that the target lacks.
 pub struct Uses {
@@ -19,9 +25,10 @@ pub struct Uses {
 impl Uses {
     pub fn judge(subject: &Subject) -> Result<Self, ReadError> {
         let Options { target, allowances, .. } = subject.options;
-        let judgements = match target.features.includes(subject.code.counts().features()) {
-            true => Vec::new(),
-            false => subject.code.judge(target.features)?,
+        let judgements = if target.features.includes(subject.code.counts().features()) {
+            Vec::new()
+        } else {
+            subject.code.judge(target.features)?
         };
         let matched =
             |&index: &usize| judgements.iter().any(|judged| covers(&allowances[index], &judged.used));
@@ -31,16 +38,16 @@ impl Uses {
     /// Whether the file has code above the target that it seems to choose at run time.
     pub fn suggest_dispatch(&self) -> bool {
         !self.allowances_matched.is_empty()
-            || self.judgements.iter().any(|judged| judged.verdict.outcome() != Outcome::Fails)
+            || self.judgements.iter().any(|judged| judged.reachability.verdict() != Verdict::Fails)
     }
 
     /// The verdict for any CPU.
     pub fn verdict_with(&self, subject: &Subject, features: Features) -> Result<Verdict, ReadError> {
         let used = subject.code.counts().features();
-        let outcome = if features.includes(used) {
-            Outcome::Fits
+        Ok(if features.includes(used) {
+            Verdict::Fits
         } else if self.allowances_matched.is_empty() {
-            subject.code.outcome(features)?
+            subject.code.verdict(features)?
         } else {
             // An allowance vouches only for what is above the target. A CPU that lacks more is judged on the rest.
             let vouched = |used: &Use| {
@@ -49,12 +56,7 @@ impl Uses {
             };
             let judgements =
                 subject.code.judge(features)?.into_iter().filter(|judged| !vouched(&judged.used));
-            judgements.map(|judged| judged.verdict.outcome()).max().unwrap_or(Outcome::Fits)
-        };
-        Ok(match outcome {
-            Outcome::Fits => Verdict::Fits,
-            Outcome::Unproven => Verdict::Unproven,
-            Outcome::Fails => Verdict::Fails,
+            judgements.map(|judged| judged.reachability.verdict()).max().unwrap_or(Verdict::Fits)
         })
     }
 }
@@ -75,33 +77,35 @@ pub fn check_instructions(subject: &Subject, uses: &Uses, file: &mut FileReport)
     let options = subject.options;
     let mut functions = Functions::default();
     let mut guarded = BTreeMap::<Feature, Vec<_>>::new();
-    for Judgement { used, verdict } in &uses.judgements {
-        let accepted = matches!(verdict, code::Verdict::Fits { .. }) && !options.strict;
-        let allowed = allowance(options, used).filter(|_| !accepted);
-        let (result, finding) = match (allowed, verdict) {
+    for Judgement { used, reachability } in &uses.judgements {
+        let accepted = matches!(reachability, Reachability::Fits { .. }) && !options.strict;
+        let allowed = if accepted { None } else { allowance(options, used) };
+        let (result, finding) = match (allowed, reachability) {
             (Some(allowance), _) => (Verdict::Fits, Some(isa_allowed::finding(used, allowance))),
-            (_, code::Verdict::Fits { guard }) if accepted => {
+            (_, Reachability::Fits { guard }) if accepted => {
                 guarded.entry(used.feature).or_default().push((used, guard.as_str()));
                 (Verdict::Fits, None)
             }
-            (_, code::Verdict::Fits { guard: why } | code::Verdict::Unproven { obstacle: why })
+            (_, Reachability::Fits { guard: why } | Reachability::Unproven { obstacle: why })
                 if options.strict =>
             {
                 (Verdict::Fails, Some(isa_above::strict_finding(used, why)))
             }
-            (_, code::Verdict::Fails { .. })
+            (_, Reachability::Fails { .. })
                 if options.target.uncertain.has(used.feature) && !options.strict =>
             {
                 (Verdict::Unproven, Some(isa_unproven::uncertain_finding(used, &options.target)))
             }
-            (_, code::Verdict::Fails { root, way }) => {
-                (Verdict::Fails, Some(isa_above::finding(used, root, way, file)))
+            (_, Reachability::Fails { root, path }) => {
+                (Verdict::Fails, Some(isa_above::finding(used, root, path, file)))
             }
-            (_, code::Verdict::Fits { guard: why } | code::Verdict::Unproven { obstacle: why }) => {
+            (_, Reachability::Fits { guard: why } | Reachability::Unproven { obstacle: why }) => {
                 (Verdict::Unproven, Some(isa_unproven::finding(used, why)))
             }
         };
-        finding.into_iter().for_each(|finding| file.add(result, finding));
+        if let Some(finding) = finding {
+            file.add(result, finding);
+        }
         functions.add(used, result, allowed);
     }
     for uses in guarded.values() {
@@ -136,36 +140,4 @@ impl Functions {
         function.verdict = function.verdict.max(verdict);
         function.allowed = function.allowed.take().or(allowed.map(|allowance| allowance.reason.clone()));
     }
-}
-
-/// A feature as prose spells it.
-pub fn title(feature: Feature) -> String {
-    match feature {
-        Feature::Lsx | Feature::Lasx | Feature::Lbt | Feature::Lvz => feature.name().to_ascii_uppercase(),
-        _ => feature.name().to_owned(),
-    }
-}
-
-/// Puts a finding at the first instruction of `used`, and says how many more the `functions` hold.
-pub fn placed(finding: Finding, used: &Use, instructions: u64, functions: usize) -> Finding {
-    let note = match (instructions.saturating_sub(1), functions) {
-        (0, _) => format!("`{}`", used.mnemonic),
-        (more, 1) => format!("`{}`, and {} more in this function", used.mnemonic, grouped(more)),
-        (more, _) => format!(
-            "`{}`, and {} more in {}",
-            used.mnemonic,
-            grouped(more),
-            counted(functions as u64, "function")
-        ),
-    };
-    finding.note(note).in_code(CodePlace {
-        function: used.place.function_label(),
-        offset: used.place.offset,
-        address: used.place.address,
-        mnemonic: used.mnemonic.to_owned(),
-        source: used
-            .source
-            .as_ref()
-            .map(|source| SourceLine { file: source.path.clone(), line: source.line }),
-    })
 }

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use loongsmith_report::{Rule, counted, listed};
 
 use crate::{
-    FileReport,
+    file_report::FileReport,
     wheel::{Recorded, Wheel},
 };
 
@@ -20,11 +20,11 @@ verify it refuse it.
 const HELP: &str = "after changing a wheel's files, pack it again with `python -m wheel pack`";
 
 pub fn check_names(wheel: &Wheel, names: &[&str], file: &mut FileReport) {
-    let Some(folder) = &wheel.dist_info else { return };
+    let Some(directory) = &wheel.dist_info else { return };
     let Some(record) = &wheel.record else {
-        return file.fail(RULE.error("the wheel has no `RECORD`").help(HELP));
+        return file.fail(RULE.error("the wheel has no `RECORD` in UTF-8").help(HELP));
     };
-    let unhashed = ["RECORD", "RECORD.jws", "RECORD.p7s"].map(|name| format!("{folder}/{name}"));
+    let unhashed = ["RECORD", "RECORD.jws", "RECORD.p7s"].map(|name| format!("{directory}/{name}"));
     let hashed = || names.iter().copied().filter(|&name| unhashed.iter().all(|exempt| exempt != name));
     let present: HashSet<_> = names.iter().copied().collect();
     let unlisted = hashed().filter(|&name| !record.contains_key(name)).collect();
@@ -35,12 +35,12 @@ pub fn check_names(wheel: &Wheel, names: &[&str], file: &mut FileReport) {
         .collect();
     let weak =
         hashed().filter(|&name| record.get(name).is_some_and(|entry| entry.hasher().is_none())).collect();
-    let faults: [(Vec<&str>, _, _); 3] = [
+    let errors: [(Vec<&str>, _, _); 3] = [
         (unlisted, "leaves out", ""),
         (absent, "lists", " that the wheel lacks"),
         (weak, "has no SHA-2 hash for", ""),
     ];
-    for (names, verb, rest) in faults.into_iter().filter(|(names, ..)| !names.is_empty()) {
+    for (names, verb, rest) in errors.into_iter().filter(|(names, ..)| !names.is_empty()) {
         let finding = RULE.error(format!("`RECORD` {verb} {}{rest}", counted(names.len() as u64, "file")));
         file.fail(finding.note(listed(names, 10)).help(HELP));
     }

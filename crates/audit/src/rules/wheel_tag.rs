@@ -3,10 +3,11 @@ use std::collections::BTreeSet;
 use loongsmith_report::{Rule, listed};
 use loongsmith_target::{GlibcVersion, Loader};
 
-use super::Subject;
 use crate::{
-    FileReport,
-    wheel::{Libc, Wheel},
+    file_report::FileReport,
+    input::error::ReadError,
+    subject::Subject,
+    wheel::{TagLibc, Wheel},
 };
 
 pub const RULE: Rule = Rule {
@@ -46,18 +47,18 @@ pub fn check_wheel(wheel: &Wheel, target_glibc: Option<GlibcVersion>, file: &mut
         file.remark(finding.help("name it NAME-VERSION-PYTHON-ABI-PLATFORM.whl"));
     }
     if let Some(limit) = target_glibc
-        && wheel.promises().next().is_some()
-        && wheel.promises().all(|(_, libc)| matches!(libc, Libc::Glibc(version) if version > limit))
+        && wheel.libc_tags().next().is_some()
+        && wheel.libc_tags().all(|(_, libc)| matches!(libc, TagLibc::Glibc(version) if version > limit))
     {
-        let tags = quoted(wheel.promises().map(|(tag, _)| tag));
+        let tags = quoted(wheel.libc_tags().map(|(tag, _)| tag));
         let finding = RULE.error(format!("with glibc {limit}, pip refuses a wheel tagged {tags}"));
         file.fail(finding.help(format!("if it needs no newer glibc, {RETAG}")));
     }
-    let too_old = |libc| matches!(libc, Libc::Glibc(version) if version < GlibcVersion::FIRST_NEW);
-    if wheel.promises().next().is_some() && wheel.promises().all(|(_, libc)| too_old(libc)) {
+    let too_old = |libc| matches!(libc, TagLibc::Glibc(version) if version < GlibcVersion::FIRST_NEW);
+    if wheel.libc_tags().next().is_some() && wheel.libc_tags().all(|(_, libc)| too_old(libc)) {
         let finding = RULE.error(format!(
             "{} is older than any manylinux for LoongArch",
-            quoted(wheel.promises().map(|(tag, _)| tag))
+            quoted(wheel.libc_tags().map(|(tag, _)| tag))
         ));
         file.fail(
             finding.help(
@@ -67,10 +68,12 @@ pub fn check_wheel(wheel: &Wheel, target_glibc: Option<GlibcVersion>, file: &mut
     }
 }
 
-pub fn check_member(subject: &Subject, file: &mut FileReport) {
-    let Some(wheel) = subject.place.wheel.as_deref().filter(|wheel| !wheel.tags().is_empty()) else { return };
+pub fn check(subject: &Subject, file: &mut FileReport) -> Result<(), ReadError> {
+    let Some(wheel) = subject.place.wheel.as_deref().filter(|wheel| !wheel.tags().is_empty()) else {
+        return Ok(());
+    };
     let others: BTreeSet<_> =
-        wheel.platforms().into_iter().filter(|&tag| wheel.promises().all(|(ours, _)| ours != tag)).collect();
+        wheel.platforms().into_iter().filter(|&tag| wheel.libc_tags().all(|(ours, _)| ours != tag)).collect();
     if !others.is_empty() {
         let finding = RULE.error(format!("LoongArch code in a wheel tagged {}", quoted(others)));
         file.fail(finding.help(
@@ -84,9 +87,9 @@ pub fn check_member(subject: &Subject, file: &mut FileReport) {
     let links = || subject.elf.dynamic.needed.iter().chain(&subject.elf.interpreter);
     let needs_musl = links().any(|name| Loader::named(name) == Some(Loader::MUSL) || name == "libc.so");
     let needs_glibc = links().any(|name| name == "libc.so.6") || file.needs.glibc.is_some();
-    let broken = wheel.promises().find_map(|(tag, libc)| match libc {
-        Libc::Glibc(_) if needs_musl => Some((tag, "musl")),
-        Libc::Musl if needs_glibc => Some((tag, "glibc")),
+    let broken = wheel.libc_tags().find_map(|(tag, libc)| match libc {
+        TagLibc::Glibc(_) if needs_musl => Some((tag, "musl")),
+        TagLibc::Musl if needs_glibc => Some((tag, "glibc")),
         _ => None,
     });
     if let Some((tag, libc)) = broken {
@@ -94,6 +97,7 @@ pub fn check_member(subject: &Subject, file: &mut FileReport) {
         file.fail(finding.help(format!("build it against the other C library, or {RETAG}")));
     }
     check_extension_name(subject.place.name(), wheel, file);
+    Ok(())
 }
 
 /// CPython imports `NAME.cpython-VERSION-TRIPLET.so` only if both parts are its own.

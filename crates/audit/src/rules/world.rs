@@ -2,8 +2,7 @@ use loongsmith_report::Rule;
 use loongsmith_target::{GlibcVersion, Loader, World};
 use object::elf;
 
-use super::{Subject, world_mix};
-use crate::{FileReport, input::ReadError};
+use crate::{file_report::FileReport, input::error::ReadError, rules::world_mix, subject::Subject};
 
 pub const RULE: Rule = Rule {
     id: "wrong-world",

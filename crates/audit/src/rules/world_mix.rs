@@ -1,7 +1,7 @@
 use loongsmith_report::{Finding, Rule, listed};
 use loongsmith_target::World;
 
-use crate::{FileReport, examine::Examined};
+use crate::{file_report::FileReport, options::Options, subject::Examined};
 
 pub const RULE: Rule = Rule {
     id: "mixed-worlds",
@@ -18,12 +18,12 @@ pub fn report_file(file: &mut FileReport, evidence: impl Iterator<Item = String>
     file.fail(RULE.error("this file mixes the old and the new world").notes(evidence).help(HELP));
 }
 
-pub fn check_all(files: &[Examined]) -> Option<Finding> {
+pub fn check(files: &[Examined], _: &Options) -> Vec<Finding> {
     let paths = |world| {
         let of_world = files.iter().filter(|examined| examined.file.world == Some(world));
         let paths = listed(of_world.map(|examined| &examined.file.path), 3);
         (!paths.is_empty()).then(|| format!("{world} world: {paths}"))
     };
-    let notes = [paths(World::Old)?, paths(World::New)?];
-    Some(RULE.error("the files are a mix of the old and the new world").notes(notes).help(HELP))
+    let (Some(old), Some(new)) = (paths(World::Old), paths(World::New)) else { return Vec::new() };
+    vec![RULE.error("the files are a mix of the old and the new world").notes([old, new]).help(HELP)]
 }

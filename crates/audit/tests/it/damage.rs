@@ -93,7 +93,7 @@ fn damage_never_panics_and_never_hides_a_checksummed_member() {
             let report = audit_bytes(&lab, name, &bytes, &options);
             prop_assert!(report.verdict != Verdict::Fits || !PACKED.contains(&name), "{report}");
             prop_assert!(report.html().ends_with("</html>\n"));
-            prop_assert!(serde_json::from_str::<serde_json::Value>(&report.sarif()).is_ok());
+            prop_assert!(serde_json::from_str::<serde_json::Value>(&report.sarif("".as_ref())).is_ok());
             Ok(())
         });
         assert_eq!(outcome.map_err(|error| format!("{name}: {error}")), Ok(()));

@@ -13,7 +13,7 @@ fn the_reference_is_current() {
     let page = format!(
         "# The audit's rules\n\n<!-- Made from crates/audit/src/rules by `{UPDATE}`. -->\n\n\
          The name in brackets in a finding of [`loongsmith audit`](audit.md) is one of these.\n\n{}",
-        rule_reference(RULES)
+        rule_reference(&RULES)
     );
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();

@@ -10,7 +10,6 @@ use loongsmith_audit::{Allowance, Options, audit};
 use loongsmith_report::{ExitStatus, Problem, Severity, UnknownName};
 use loongsmith_target::{Feature, Features, GlibcVersion, Model, Profile, World};
 
-use super::Status;
 use crate::{
     options::{self, ReportFormat as Format},
     output::{self, paint},
@@ -21,7 +20,7 @@ use crate::{
     after_help = "Exit status: 0 fits; 1 fails; 2 unreadable input, or no ELF file in any; 3 unproven."
 )]
 pub struct Args {
-    /// ELF files, static archives, wheels, jars, zips, tarballs, .deb, .rpm or folders
+    /// ELF files, static archives, wheels, jars, zips, tarballs, .deb, .rpm or directories
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The CPU profile to audit for [default: la464-lsx]
@@ -33,11 +32,11 @@ pub struct Args {
     /// The target's system ABI: new or old
     #[arg(long, default_value = "new", value_parser = options::world)]
     world: World,
-    /// The target's root folder: audit the needed libraries too, and fail if one is missing
-    #[arg(long, value_name = "DIR", value_parser = folder)]
+    /// The target's root directory: audit the needed libraries too, and fail if one is missing
+    #[arg(long, value_name = "DIR", value_parser = directory)]
     sysroot: Option<PathBuf>,
-    /// Another folder in which to find needed libraries
-    #[arg(long, value_name = "DIR", value_parser = folder)]
+    /// Another directory in which to find needed libraries
+    #[arg(long, value_name = "DIR", value_parser = directory)]
     library_dir: Vec<PathBuf>,
     /// The target's glibc, such as 2.36
     #[arg(long, value_name = "VERSION")]
@@ -57,7 +56,7 @@ pub struct Args {
     /// Fail objects of the normal code model: they are meant for a link with -mcmodel=medium
     #[arg(long)]
     medium_link: bool,
-    /// Fail an rpath into this folder
+    /// Fail an rpath into this directory
     #[arg(long, value_name = "DIR")]
     build_tree: Vec<PathBuf>,
     /// Leave out the files and members that match; the report lists them
@@ -70,7 +69,7 @@ pub struct Args {
     verbose: bool,
 }
 
-fn folder(path: &str) -> Result<PathBuf, String> {
+fn directory(path: &str) -> Result<PathBuf, String> {
     match fs_err::read_dir(path) {
         Ok(_) => Ok(path.into()),
         Err(error) => Err(error.to_string()),
@@ -119,15 +118,13 @@ impl Args {
     }
 }
 
-pub fn run(args: &Args) -> Status {
+pub fn run(args: &Args) -> Result<ExitStatus, Problem> {
     let report = audit(&args.paths, &args.options());
     output::raw(&match args.format {
         Format::Text if args.verbose => report.full_text(paint()),
         Format::Text => report.text(paint()),
-        Format::Json => {
-            loongsmith_report::json(&report).map_err(|error| Problem::from(io::Error::from(error)))?
-        }
-        Format::Sarif => report.sarif(),
+        Format::Json => loongsmith_report::json(&report).map_err(io::Error::from)?,
+        Format::Sarif => report.sarif(&env::current_dir().unwrap_or_default()),
         Format::Html => report.html(),
     })?;
     let status = report.exit_status();

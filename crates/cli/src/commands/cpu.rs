@@ -7,13 +7,12 @@ use loongsmith_report::{ExitStatus, Problem};
 use loongsmith_target::{Cpu, Features, Model};
 use loongsmith_toolchain::host;
 
-use super::Status;
 use crate::{
     options::{self, Format},
     output,
 };
 
-const TEXT_LIMIT: u64 = 4 << 20;
+const MAX_TEXT_BYTES: u64 = 4 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +35,7 @@ fn identify(subject: &Path) -> Result<Cpu, Problem> {
             .map(Cpu::from)
             .map_err(|error| Problem::new(format!("{error}, and no file has that name")).help(error.help()));
     }
-    Cpu::from_text(&files::read_lossy(file, TEXT_LIMIT)?).ok_or_else(|| {
+    Cpu::from_text(&files::read_lossy(file, MAX_TEXT_BYTES)?).ok_or_else(|| {
         Problem::new(format!(
             "`{name}` describes no LoongArch CPU: it has neither a known model nor LoongArch's flags"
         ))
@@ -44,7 +43,7 @@ fn identify(subject: &Path) -> Result<Cpu, Problem> {
     })
 }
 
-pub fn run(args: &Args) -> Status {
+pub fn run(args: &Args) -> Result<ExitStatus, Problem> {
     let cpu = match (&args.subject, args.cpu) {
         (Some(subject), _) => identify(subject)?,
         (None, Some(model)) => model.into(),

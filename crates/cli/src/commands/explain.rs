@@ -6,10 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_report::Problem;
+use loongsmith_report::{ExitStatus, Problem};
 use loongsmith_scan::explain;
 
-use super::Status;
 use crate::{options::Format, output};
 
 const HELP: &str = "name a log file, or pipe one in: `make 2>&1 | loongsmith explain`";
@@ -24,7 +23,7 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(args: &Args) -> Status {
+pub fn run(args: &Args) -> Result<ExitStatus, Problem> {
     let file = args.log.as_deref().filter(|log| *log != Path::new("-"));
     let name = file.map_or("stdin".into(), Path::to_string_lossy);
     let explanation = match file {

@@ -1,33 +1,33 @@
 //! `loongsmith scan`.
 
 use std::{
+    env,
     io::{self, IsTerminal},
     path::PathBuf,
 };
 
 use loongsmith_base::Cache;
-use loongsmith_report::{Problem, Severity, counted, listed};
+use loongsmith_report::{ExitStatus, Problem, Severity, counted, listed};
 use loongsmith_scan::{Allowance, ConfigScripts, Options, Report, scan};
 use loongsmith_toolchain::{Package, unpack};
 
-use super::Status;
 use crate::{options::ReportFormat as Format, output, terminal::Terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 no findings; 1 findings; 2 unreadable input, or no source in it.")]
 pub struct Args {
-    /// A source folder, a tar or zip archive of one, or one file
+    /// A source directory, a tar or zip archive of one, or one file
     #[arg(value_name = "PATH")]
     path: PathBuf,
     /// Silence a rule, everywhere or in the files that match; may repeat
     #[arg(long, value_name = "RULE[:PATTERN]=REASON")]
     allow: Vec<Allowance>,
-    /// Leave out the files and folders that match; the report lists them
+    /// Leave out the files and directories that match; the report lists them
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
     /// Leave out milder findings, also from the exit status
     #[arg(long, value_enum, ignore_case = true, default_value = "note")]
-    severity: Least,
+    severity: MinSeverity,
     /// Print a patch with the mechanical repairs, instead of the report; no file is changed
     #[arg(long, conflicts_with = "format")]
     fix: bool,
@@ -39,27 +39,27 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Least {
+enum MinSeverity {
     Note,
     Warning,
     Error,
 }
 
-pub fn run(args: &Args) -> Status {
+pub fn run(args: &Args) -> Result<ExitStatus, Problem> {
     let mut options = Options::default();
     options.exclude.clone_from(&args.exclude);
     options.allowances.clone_from(&args.allow);
-    options.least = match args.severity {
-        Least::Note => Severity::Note,
-        Least::Warning => Severity::Warning,
-        Least::Error => Severity::Error,
+    options.min_severity = match args.severity {
+        MinSeverity::Note => Severity::Note,
+        MinSeverity::Warning => Severity::Warning,
+        MinSeverity::Error => Severity::Error,
     };
     let report = scan(&args.path, &options)?;
     match args.format {
         _ if args.fix => fix(&report, args.offline),
         Format::Text => output::raw(&report.text(output::paint())),
         Format::Json => output::json(&report),
-        Format::Sarif => output::raw(&report.sarif()),
+        Format::Sarif => output::raw(&report.sarif(&env::current_dir().unwrap_or_default())),
         Format::Html => output::raw(&report.html()),
     }?;
     if !report.is_complete() {
@@ -71,10 +71,11 @@ pub fn run(args: &Args) -> Status {
 fn fix(report: &Report, offline: bool) -> Result<(), Problem> {
     let scripts = report.needs_config_scripts().then(|| config_scripts(offline)).transpose()?;
     let (patch, paths) = report.patch(scripts.as_ref());
-    match io::stdout().is_terminal() {
-        true => output::text(&String::from_utf8_lossy(&patch)),
-        false => output::bytes(&patch),
-    }?;
+    if io::stdout().is_terminal() {
+        output::text(&String::from_utf8_lossy(&patch))?;
+    } else {
+        output::bytes(&patch)?;
+    }
     output::message(&match paths[..] {
         [] => {
             format!("nothing to repair mechanically, of {}", counted(report.findings.len() as u64, "finding"))

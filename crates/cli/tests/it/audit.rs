@@ -84,7 +84,7 @@ fn a_cpu_means_its_real_features_and_never_the_uncertain_ones() {
 fn strict_fails_guarded_code_unless_it_is_allowed() {
     let bench = Bench::new(GUARDED);
     let report = bench.audit("guarded", 0).finds("note[isa-guarded]", "wide");
-    assert_eq!(report.0["runs_on"].as_array().unwrap().len(), 12);
+    assert_eq!(report.0["runs_on"].as_array().unwrap().len(), loongsmith_target::MODELS.len());
     assert_eq!(report.files()[0]["needs"]["features"], json!([]));
     bench.audit("guarded --strict", 1).finds("error[isa-above-profile]", "--strict");
     bench.audit("guarded --strict --allow wide=reviewed", 0).finds("note[isa-allowed]", "reviewed");
@@ -102,7 +102,7 @@ fn an_allowance_covers_its_functions_and_shows_in_every_format() {
     }
     bench.audit("two.so --allow bad=checked", 1).finds("error[isa-above-profile]", "worse(char*)");
     let both = bench.audit("two.so --allow bad=checked --allow worse=checked", 0);
-    assert_eq!(both.0["runs_on"].as_array().unwrap().len(), 12);
+    assert_eq!(both.0["runs_on"].as_array().unwrap().len(), loongsmith_target::MODELS.len());
     bench.audit("bad.so --allow bax=checked", 1).finds("warning[allowance-unused]", "did you mean `bad`");
     bench.run(&["bad.so", "--allow", "bad"]).exits(2).says("FUNCTION=REASON");
 }

@@ -84,14 +84,14 @@ fn a_pipe_is_an_input() {
 }
 
 #[test]
-fn a_folder_is_walked_without_its_links_and_pipes() {
+fn a_directory_is_walked_without_its_links_and_pipes() {
     let bench = Bench::new(
         "mkdir -p d/.hidden; cp good.so d/.hidden; cd d; ln -s .hidden/good.so in.so; ln -s ../bad.so out.so; ln -s . loop
          mkfifo pipe; echo 'GROUP ( libx.so.1 )' > libx.so; cd ..; ln -s d link",
     );
     let report = bench.audit("d", 0);
     assert_eq!(report.verdicts(), ["fits d/.hidden/good.so"]);
-    assert_eq!(report.0["not_checked"][0], "links that lead out of their folder: d/out.so");
+    assert_eq!(report.0["not_checked"][0], "links that lead out of their directory: d/out.so");
     assert_eq!(bench.audit("link d/out.so", 1).verdicts(), ["fits link/.hidden/good.so", "fails d/out.so"]);
 }
 

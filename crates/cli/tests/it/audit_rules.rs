@@ -215,7 +215,7 @@ fn an_rpath_must_not_lead_into_the_build_tree() {
     bench.audit("fine.so --build-tree /srv/tree", 0).finds_nothing();
     bench.audit("tree.so --build-tree /srv/tree", 1).finds("error[rpath]", "/srv/tree/_build");
     bench.audit("tree.so", 0).finds("warning[rpath]", "looks like a build tree");
-    bench.audit("here.so", 0).finds("warning[rpath]", "current folder");
+    bench.audit("here.so", 0).finds("warning[rpath]", "current directory");
     bench.audit("by-path.so --build-tree .", 1).finds("error[rpath]", "the needed library");
 }
 

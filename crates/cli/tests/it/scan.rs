@@ -101,7 +101,7 @@ fn a_comment_silences_only_its_own_line_and_needs_its_own_reason() {
 }
 
 #[test]
-fn names_in_gbk_and_links_are_scanned_and_mended() {
+fn names_in_gbk_and_links_are_scanned_and_fixed() {
     let project = Project::new();
     project.sh(r#"mkdir -p demo/src; cd demo; echo text >README; printf '// a\rint a;\r' >src/mac.c
         for name in '\262\342' '\271\244' '\274\323'; do printf '#ifdef __loongarch64__\n#endif\n' >"src/$(printf $name).c"; done

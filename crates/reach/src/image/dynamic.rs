@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use loongsmith_elf::Error;
 use object::{
     LittleEndian as Le,
     elf::{self, Rela64, Sym64},
@@ -9,10 +10,9 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Image, Import, Root, Slot};
 use crate::{
-    Error,
     binary::{Addressing, Name},
+    image::{Image, Import, Root, Slot},
 };
 
 const DT_RELRSZ: u32 = 35;
@@ -126,12 +126,10 @@ impl<'a> Image<'a> {
             for address in
                 (0..len).filter(|bit| bitmap >> bit & 1 == 1).map(|bit| first.wrapping_add(bit * 8))
             {
-                let target = self
-                    .bytes_from(address)
-                    .first_chunk()
-                    .filter(|_| self.slots.len() < self.bytes.len() / 4);
-                let target =
-                    target.ok_or_else(|| Error::damaged("a relocation lies outside the file's data"))?;
+                let has_room = self.slots.len() < self.bytes.len() / 4;
+                let (Some(target), true) = (self.bytes_from(address).first_chunk(), has_room) else {
+                    return Err(Error::damaged("a relocation lies outside the file's data"));
+                };
                 self.slots.push(Slot { address, target: u64::from_le_bytes(*target), in_got: false });
             }
             next = first.wrapping_add(len * 8);

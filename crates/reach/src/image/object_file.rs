@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use loongsmith_elf::{ADDRESS_SPACE, Section, Symbols};
+use loongsmith_elf::{ADDRESS_SPACE, Error, Section, Symbols};
 use object::{
     LittleEndian as Le, SectionIndex, SymbolIndex,
     elf::{self, Rela64},
@@ -10,10 +10,9 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Image, Import, Part, Region, Slot};
 use crate::{
-    Error,
     binary::{Addressing, Binary, Name, OBJECT_BASE},
+    image::{Image, Import, Part, Region, Slot},
 };
 
 /// Made-up addresses for a relocatable object. A section with content lies at its offset in the file; after the
@@ -117,7 +116,10 @@ impl<'a> Image<'a> {
         let damaged = || Error::damaged("a relocation names a symbol or a place that does not exist");
         for section in self.elf.sections.iter().filter(|section| section.sh_type(Le) == elf::SHT_RELA) {
             let target = self.elf.sections.section(section.info_link(Le))?;
-            let Some((start, size)) = target.file_range(Le).filter(|_| is_loaded(target)) else { continue };
+            if !is_loaded(target) {
+                continue;
+            }
+            let Some((start, size)) = target.file_range(Le) else { continue };
             let content = &mut bytes[start as usize..][..size as usize];
             let relocations: &[Rela64<Le>] = section.data_as_array(Le, self.elf.bytes)?;
             room =
@@ -133,8 +135,8 @@ impl<'a> Image<'a> {
                     self.slots.push(Slot { address: value, target: symbol, in_got: true });
                 } else if kind == elf::R_LARCH_64 {
                     self.slots.push(Slot { address: pc, target: value, in_got: false });
-                } else if self.import_at(symbol).is_some() {
-                    self.filled.extend((self.elf.span_at(pc).is_none()).then_some(pc));
+                } else if self.import_at(symbol).is_some() && self.elf.span_at(pc).is_none() {
+                    self.filled.push(pc);
                 }
                 self.unresolved |= apply(kind, place, pc, value).is_none();
             }
@@ -231,4 +233,20 @@ fn add_to_uleb128(place: &mut [u8], change: u64) -> Option<()> {
         *byte = *byte & 0x80 | (old.wrapping_add(change) >> (7 * index)) as u8 & 0x7f;
     }
     Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_is_relocated_only_within_its_reach() {
+        let mut call = 0x5400_0000_u32.to_le_bytes();
+        assert_eq!(apply(elf::R_LARCH_B26, &mut call, 0x10_0000, 0x40), Some(()));
+        assert_eq!(
+            crate::insn::Insn::decode(u32::from_le_bytes(call), 0x10_0000),
+            crate::insn::Insn::Call { target: 0x40 }
+        );
+        assert_eq!(apply(elf::R_LARCH_B26, &mut call, 0, 128 << 20), None);
+    }
 }

@@ -1,64 +1,33 @@
 //! The symbol table.
 
-use std::ops::Range;
-
-use loongsmith_elf::ADDRESS_SPACE;
+use loongsmith_elf::{ADDRESS_SPACE, Error};
 use object::{
     LittleEndian as Le, elf,
     read::elf::{SectionHeader, Sym},
 };
 
-use super::{Image, Root};
 use crate::{
-    Error,
     binary::{Addressing, Name},
+    image::{Image, Root, Symbol, object_file::Layout},
 };
-
-#[derive(Debug, Clone, Copy)]
-pub struct Symbol<'a> {
-    pub address: u64,
-    pub size: u64,
-    pub name: Name<'a>,
-    /// It says whether it is a function or data. Labels in assembly often do not.
-    pub typed: bool,
-    local: bool,
-}
-
-impl<'a> Symbol<'a> {
-    pub fn range(&self) -> Range<u64> {
-        self.address..self.address + self.size
-    }
-
-    /// The symbol in a sorted list that holds an address.
-    pub fn around(symbols: &[Self], address: u64) -> Option<&Self> {
-        let after = symbols.partition_point(|symbol| symbol.address <= address);
-        symbols[..after].last().filter(|symbol| symbol.range().contains(&address))
-    }
-}
-
-/// Sorts symbols and keeps the best of each address: typed, largest, global, with the fewest underscores.
-pub fn settle(symbols: &mut Vec<Symbol>) {
-    symbols.sort_by_key(|it| (it.address, !it.typed, !it.size, it.local, it.name.leading_underscores()));
-    symbols.dedup_by_key(|symbol| symbol.address);
-}
 
 impl<'a> Image<'a> {
     pub(super) fn read_symbols(&mut self) -> Result<(), Error> {
         let (table, strings) = self.elf.symbols()?;
-        let layout = super::Layout::of(&self.elf)?;
+        let layout = Layout::of(&self.elf)?;
         for (index, symbol) in table.enumerate() {
             let address = match self.elf.addressing {
-                Addressing::Object => {
-                    layout.defined(&table, index).filter(|_| symbol.st_shndx(Le) != elf::SHN_ABS)
-                }
-                _ => {
-                    Some(symbol.st_value(Le)).filter(|_| !symbol.is_undefined(Le) && !symbol.is_absolute(Le))
-                }
+                _ if symbol.is_absolute(Le) => None,
+                Addressing::Object => layout.defined(&table, index),
+                _ if symbol.is_undefined(Le) => None,
+                _ => Some(symbol.st_value(Le)),
             };
             let section = table.symbol_section(Le, symbol, index).ok().flatten();
             let section = section.and_then(|index| self.elf.sections.section(index).ok());
             let loaded = section.is_none_or(|it| it.sh_flags(Le) & u64::from(elf::SHF_ALLOC) != 0);
-            if let Some(address) = address.filter(|_| loaded) {
+            if let Some(address) = address
+                && loaded
+            {
                 let seen_outside = self.elf.addressing == Addressing::Object && !symbol.is_local();
                 self.add_symbol(symbol, address, Name::at(strings, symbol.st_name(Le)), seen_outside);
             }

@@ -5,21 +5,22 @@
 
 use std::ops::Range;
 
-use super::{
-    Function, Mark, Marks, RefKind,
-    tables::{self, Usage},
-    tracker::Tracker,
-};
 use crate::{
     binary::Addressing,
     golang::{self, GoFunction},
     image::{Image, Root, Symbol},
     insn::{A7, Insn, NOP, Op, Operand, RA, SP, ZERO},
+    map::{
+        function::{Function, RefKind},
+        marks::{Mark, Marks},
+        tables::{self, Usage},
+        tracker::Tracker,
+    },
     unwind::Unwind,
 };
 
 const EXIT_CALLS: [u64; 2] = [93, 94];
-/// So many valid instructions in a row are no accident.
+/// Data is unlikely to decode as this many valid instructions in a row.
 const CONVINCING_RUN: usize = 512;
 
 pub fn discover<'a>(image: &Image<'a>, unwind: &Unwind) -> (Marks, Vec<Function<'a>>) {
@@ -91,15 +92,9 @@ impl<'a> Search<'_, 'a> {
         }
         self.pointed_to
             .extend(image.slots.iter().map(|slot| slot.target).filter(|&it| image.elf.span_at(it).is_some()));
-        self.pointed_to.extend(
-            &image
-                .elf
-                .code
-                .iter()
-                .map(|span| span.address)
-                .filter(|_| image.elf.addressing == Addressing::Object)
-                .collect::<Vec<_>>(),
-        );
+        if image.elf.addressing == Addressing::Object {
+            self.pointed_to.extend(image.elf.code.iter().map(|span| span.address));
+        }
     }
 
     fn exhaust(&mut self) {
@@ -387,7 +382,7 @@ impl<'a> Search<'_, 'a> {
             is_go_assembly: go.is_some_and(|it| it.is_assembly),
             sets_handlers: false,
             jumps_indirectly: next_jump.is_some_and(|jump| range.contains(jump)),
-            asks_cpu: false,
+            runs_cpucfg: false,
             refs: 0..0,
             range,
         }

@@ -2,8 +2,16 @@
 
 use std::ops::Range;
 
-use super::{FunctionId, Map, Mark, Ref, RefKind, tables};
-use crate::{image::Slot, insn::Insn};
+use crate::{
+    image::Slot,
+    insn::Insn,
+    map::{
+        Map,
+        function::{FunctionId, Ref, RefKind},
+        marks::Mark,
+        tables::{self, MAX_ENTRIES, relative_targets},
+    },
+};
 
 impl Map<'_> {
     /// The pointers in the file's data that lead into a range, by target.
@@ -48,9 +56,11 @@ impl Map<'_> {
             let cases = self.table_targets(id);
             pointed.retain(|target| cases.binary_search(target).is_err());
         }
-        let orphans = self.marks.each(inner.clone(), Mark::Orphan).filter(|_| !function.jumps_indirectly);
         let mut entries: Vec<_> =
-            named.map(|it| it.to).chain(pointed).chain(orphans).chain(self.roots_in(inner)).collect();
+            named.map(|it| it.to).chain(pointed).chain(self.roots_in(inner.clone())).collect();
+        if !function.jumps_indirectly {
+            entries.extend(self.marks.each(inner, Mark::Orphan));
+        }
         entries.push(range.start);
         entries.retain(|&entry| self.marks.has(entry, Mark::Code));
         entries.sort_unstable();
@@ -106,5 +116,31 @@ impl Map<'_> {
 
     pub fn is_go_assembly(&self, address: u64) -> bool {
         self.function_at(address).is_some_and(|id| self.function(id).is_go_assembly)
+    }
+
+    /// Where the tables that a function names can lead within it. It may be more than the tables hold.
+    pub fn table_targets(&self, id: FunctionId) -> Vec<u64> {
+        let Range { start, end } = self.function(id).range;
+        let inside = |target: &u64| (start..end).contains(target) && self.marks.has(*target, Mark::Code);
+        let mut tables: Vec<_> =
+            self.refs_from(id).iter().filter(|it| it.kind == RefKind::Form).map(|it| it.to).collect();
+        tables.sort_unstable();
+        tables.dedup();
+        let mut targets = Vec::new();
+        for (index, &table) in
+            tables.iter().enumerate().filter(|(_, table)| !self.marks.has(**table, Mark::Code))
+        {
+            let room = tables.get(index + 1).map_or(usize::MAX, |next| (next - table) as usize);
+            for width in [2, 4, 8] {
+                let entries = relative_targets(&self.image, table, width).take(room / usize::from(width));
+                targets.extend(entries.take_while(inside));
+            }
+            let absolute = (0..MAX_ENTRIES.min(room / 8) as u64)
+                .map_while(|entry| self.image.slot_at(table.wrapping_add(8 * entry)));
+            targets.extend(absolute.map(|slot| slot.target).take_while(inside));
+        }
+        targets.sort_unstable();
+        targets.dedup();
+        targets
     }
 }

@@ -3,40 +3,20 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Function, FunctionId, Map, Mark, tables, tracker::Tracker};
-use crate::insn::{A7, Insn, Op, Operand, Reg, SP, ZERO, regs};
+use crate::{
+    insn::{A7, Insn, Op, Operand, Reg, SP, ZERO, regs},
+    map::{
+        Map,
+        function::{Function, FunctionId, Ref, RefKind},
+        marks::Mark,
+        tables,
+        tracker::Tracker,
+    },
+};
 
 const RT_SIGACTION: u64 = 134;
 /// The callee-saved registers.
 const SAVED: u32 = regs(22, 31);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RefKind {
-    Call,
-    /// A jump or a branch to another function, or running on into it.
-    Jump,
-    /// Running on into another function after a call, which may well never return.
-    AfterCall,
-    /// The address is put in a register.
-    Form,
-    Load,
-    Store,
-    /// A load or a store at an offset from an address that was put in a register.
-    Through,
-    /// The function names a table of offsets, one of which leads here.
-    Table,
-    /// The halves of this address are both in the function, but were not seen to meet.
-    Guess,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Ref {
-    pub from: u64,
-    /// Past any entry of the procedure linkage table or the global offset table.
-    pub to: u64,
-    pub kind: RefKind,
-    pub owner: FunctionId,
-}
 
 impl Map<'_> {
     pub(super) fn collect_refs(&mut self) {
@@ -52,9 +32,9 @@ impl Map<'_> {
         for ((refs, ends), functions) in batches.into_iter().zip(self.functions.chunks_mut(BATCH)) {
             let (base, mut start) = (self.refs.len(), 0);
             self.refs.extend(refs);
-            for (function, (end, asks_cpu, sets_handlers)) in functions.iter_mut().zip(ends) {
+            for (function, (end, runs_cpucfg, sets_handlers)) in functions.iter_mut().zip(ends) {
                 (function.refs, start) = (base + start..base + end, end);
-                (function.asks_cpu, function.sets_handlers) = (asks_cpu, sets_handlers);
+                (function.runs_cpucfg, function.sets_handlers) = (runs_cpucfg, sets_handlers);
             }
         }
     }
@@ -122,12 +102,12 @@ impl<'m> Collector<'m> {
         }
     }
 
-    /// Returns how many references there are now, and whether the function asks the CPU and sets handlers.
+    /// Returns how many references there are now, and whether the function runs `cpucfg` and sets handlers.
     fn function(&mut self, id: FunctionId, function: &Function) -> (usize, bool, bool) {
         let Map { image, marks, .. } = self.map;
         self.owner = id;
         let mut tracker = Tracker::new(image, function.is_go);
-        let (mut asks_cpu, mut sets_handlers, mut last_call, mut runs_on) = (false, false, None, false);
+        let (mut runs_cpucfg, mut sets_handlers, mut last_call, mut runs_on) = (false, false, None, false);
         let first = marks.index(function.range.start).unwrap_or_default();
         let words =
             image.addressed_words(function.range.start).take_while(|(pc, _)| pc + 4 <= function.range.end);
@@ -135,7 +115,7 @@ impl<'m> Collector<'m> {
             let insn = &Insn::decode(word, pc);
             runs_on = marks.word_has(index, Mark::Code);
             if runs_on {
-                asks_cpu |= matches!(insn, Insn::Cpucfg { .. });
+                runs_cpucfg |= matches!(insn, Insn::Cpucfg { .. });
                 sets_handlers |= matches!(insn, Insn::Syscall) && tracker.number(A7) == Some(RT_SIGACTION);
                 match (insn, insn.jumps_to()) {
                     (&Insn::Call { target }, _) => self.push(pc, RefKind::Call, target),
@@ -145,8 +125,11 @@ impl<'m> Collector<'m> {
                     _ => {}
                 }
                 runs_on = self.step(&mut tracker, pc, insn) && !marks.word_has(index, Mark::Last);
-                last_call =
-                    if insn.is_call() { Some(pc) } else { last_call.filter(|_| matches!(insn, Insn::Inert)) };
+                if insn.is_call() {
+                    last_call = Some(pc);
+                } else if !matches!(insn, Insn::Inert) {
+                    last_call = None;
+                }
             }
             if !runs_on {
                 tracker.forget(u32::MAX);
@@ -163,7 +146,7 @@ impl<'m> Collector<'m> {
         }
         self.follow_carried(function);
         self.guess_lost(function);
-        (self.refs.len(), asks_cpu, sets_handlers)
+        (self.refs.len(), runs_cpucfg, sets_handlers)
     }
 
     /// Returns whether the next instruction follows.

@@ -1,15 +1,12 @@
 //! Jump tables, known by their shape: entries that all lead into the code around the jump.
 
-use std::ops::Range;
-
-use super::{FunctionId, Map, Mark, RefKind};
 use crate::{
     image::Image,
     insn::{Insn, Op, Operand},
 };
 
 /// No compiler makes a larger table.
-const MAX_ENTRIES: usize = 1 << 14;
+pub const MAX_ENTRIES: usize = 1 << 14;
 /// How far the use of an address is followed.
 const LOOK_AHEAD: usize = 24;
 
@@ -55,32 +52,4 @@ pub fn relative_targets<'i>(image: &'i Image, table: u64, width: u8) -> impl Ite
         let number = entry.iter().rev().fold(0, |number, &byte| number << 8 | i64::from(byte));
         table.wrapping_add_signed(number << unused >> unused)
     })
-}
-
-impl Map<'_> {
-    /// Where the tables that a function names can lead within it. It may be more than the tables hold.
-    pub fn table_targets(&self, id: FunctionId) -> Vec<u64> {
-        let Range { start, end } = self.function(id).range;
-        let inside = |target: &u64| (start..end).contains(target) && self.marks.has(*target, Mark::Code);
-        let mut tables: Vec<_> =
-            self.refs_from(id).iter().filter(|it| it.kind == RefKind::Form).map(|it| it.to).collect();
-        tables.sort_unstable();
-        tables.dedup();
-        let mut targets = Vec::new();
-        for (index, &table) in
-            tables.iter().enumerate().filter(|(_, table)| !self.marks.has(**table, Mark::Code))
-        {
-            let room = tables.get(index + 1).map_or(usize::MAX, |next| (next - table) as usize);
-            for width in [2, 4, 8] {
-                let entries = relative_targets(&self.image, table, width).take(room / usize::from(width));
-                targets.extend(entries.take_while(inside));
-            }
-            let absolute = (0..MAX_ENTRIES.min(room / 8) as u64)
-                .map_while(|entry| self.image.slot_at(table.wrapping_add(8 * entry)));
-            targets.extend(absolute.map(|slot| slot.target).take_while(inside));
-        }
-        targets.sort_unstable();
-        targets.dedup();
-        targets
-    }
 }

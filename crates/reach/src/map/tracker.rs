@@ -1,10 +1,10 @@
 //! Puts together the addresses that straight-line code builds from several instructions.
 
-use super::RefKind;
 use crate::{
     binary::Addressing,
     image::Image,
     insn::{A0, A1, Insn, Op, Operand, RA, Reg, ZERO, each_reg},
+    map::function::RefKind,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,7 +67,9 @@ impl<'i> Tracker<'i> {
     #[inline]
     fn hold(&mut self, reg: Reg, held: Option<Held>) {
         self.forget(1 << reg);
-        if let Some(held) = held.filter(|_| reg != ZERO) {
+        if let Some(held) = held
+            && reg != ZERO
+        {
             self.held[reg as usize] = held;
             self.known |= 1 << reg;
             self.pages |= u32::from(matches!(held, Held::Page(_))) << reg;

@@ -30,7 +30,7 @@ pub enum Doubt {
 impl Doubt {
     /// A clause about what happens at `place`.
     pub fn describe(self, place: &str) -> String {
-        let depends = |on: &str| format!("the way depends at {place} on {on}");
+        let depends = |on: &str| format!("the path depends at {place} on {on}");
         match self {
             Self::Memory => depends("memory whose content is not known"),
             Self::Variable => depends("a variable whose value is not known"),
@@ -46,7 +46,7 @@ impl Doubt {
             Self::Signal => format!("{place} may run under a handler for SIGILL"),
             Self::MayNotReturn => format!("the call at {place} may end the program on such a CPU"),
             Self::Constructor => format!("the constructor {place} may end the program first"),
-            Self::Exception => format!("the way needs an exception at {place}"),
+            Self::Exception => format!("the path needs an exception at {place}"),
             Self::Pointer => {
                 format!("a pointer that leads to it is passed on at {place}, and its uses are not known")
             }
@@ -56,7 +56,7 @@ impl Doubt {
             }
             Self::OtherObject => format!("other objects may call {place}; audit the linked file"),
             Self::ExportedByProgram => format!("the program exports {place}, and a library may call it"),
-            Self::TooMany => format!("the ways to {place} are too many to follow"),
+            Self::TooMany => format!("the paths to {place} are too many to follow"),
             Self::GoRuntime => format!("Go can call {place} through its type tables"),
         }
     }

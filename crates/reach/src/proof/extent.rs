@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
-use super::{
-    Solver,
-    facts::Access,
-    value::{Value, taint},
+use crate::{
+    image::Symbol,
+    map::function::RefKind,
+    proof::{
+        facts::MemoryAccess,
+        path::Pointee,
+        solver::Solver,
+        value::{Value, taint},
+    },
 };
-use crate::{image::Symbol, map::RefKind};
 
 /// How far the offset in an instruction reaches. Compilers use one variable's address to get at its neighbours.
 pub const NEIGHBOURS: u64 = 2048;
@@ -16,20 +20,14 @@ const MARGIN: u64 = 256;
 /// Without symbols, how far above a place the pointer to a later field of the same structure is looked for.
 const MARGIN_ABOVE: u64 = 32;
 /// Without symbols, how far above it the end of its array is looked for.
-const LONGEST_ARRAY: u64 = 512;
+const MAX_ARRAY_BYTES: u64 = 512;
 /// `a[i - 1]` is compiled as an index from just before the array.
 const BEFORE_ARRAY: u64 = 64;
 /// In other sections, programs walk from one variable to the next.
 const ORDINARY_SECTIONS: [&[u8]; 6] = [b".data", b".bss", b".sdata", b".sbss", b".rodata", b".noptr"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Target {
-    Code(u64),
-    Data(u64, u8),
-}
-
 pub struct Extent {
-    pub target: Target,
+    pub target: Pointee,
     /// The pointers that count as pointers to it.
     pub reach: Range<u64>,
     /// The same for pointers to which something unknown was added.
@@ -44,9 +42,9 @@ impl Extent {
     /// The pointers from which a loop that runs downwards gets to it.
     pub fn with_its_end(&self) -> Range<u64> {
         let beyond = match self.target {
-            Target::Code(_) => 0,
-            Target::Data(..) if self.is_bounded => u64::from(self.reach.end - self.reach.start > 8),
-            Target::Data(..) => LONGEST_ARRAY,
+            Pointee::Code(_) => 0,
+            Pointee::Data(..) if self.is_bounded => u64::from(self.reach.end - self.reach.start > 8),
+            Pointee::Data(..) => MAX_ARRAY_BYTES,
         };
         self.loose_reach.start..self.loose_reach.end + beyond
     }
@@ -54,8 +52,8 @@ impl Extent {
     /// The addresses that a function must name in order to get at it.
     pub fn named_by(&self) -> Range<u64> {
         match self.target {
-            Target::Code(_) => self.reach.clone(),
-            Target::Data(address, _) => {
+            Pointee::Code(_) => self.reach.clone(),
+            Pointee::Data(address, _) => {
                 self.loose_reach.start.min(address.saturating_sub(self.neighbours))
                     ..self.with_its_end().end.max(address + self.neighbours)
             }
@@ -64,7 +62,7 @@ impl Extent {
 }
 
 impl Solver<'_> {
-    pub(super) fn extent(&self, target: Target) -> Extent {
+    pub(super) fn extent(&self, target: Pointee) -> Extent {
         let exactly = |reach: Range<u64>| Extent {
             target,
             loose_reach: reach.clone(),
@@ -73,8 +71,8 @@ impl Solver<'_> {
             is_bounded: true,
         };
         let (address, end) = match target {
-            Target::Code(address) => return exactly(address..address + 1),
-            Target::Data(address, width) => (address, address + u64::from(width)),
+            Pointee::Code(address) => return exactly(address..address + 1),
+            Pointee::Data(address, width) => (address, address + u64::from(width)),
         };
         let image = &self.map.image;
         let around = image.surroundings(address);
@@ -123,8 +121,8 @@ impl Solver<'_> {
         self.sets.addresses(value).filter(|address| reach.contains(address)).last()
     }
 
-    pub(super) fn hits(&self, access: &Access, extent: &Extent) -> Option<u64> {
-        let Target::Data(address, width) = extent.target else { return None };
+    pub(super) fn hits(&self, access: &MemoryAccess, extent: &Extent) -> Option<u64> {
+        let Pointee::Data(address, width) = extent.target else { return None };
         if !access.at.is_exact() {
             return self.leads_to(&access.at, extent);
         }

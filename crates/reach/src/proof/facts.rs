@@ -2,10 +2,13 @@
 
 use std::{ops::Range, rc::Rc};
 
-use super::{
-    Doubt,
-    state::{Context, Frame, Variable},
-    value::{Value, taint},
+use crate::{
+    insn::{A0, RA, regs},
+    proof::{
+        doubt::Doubt,
+        state::{Context, Frame, Variable},
+        value::{Value, taint},
+    },
 };
 
 /// Instructions that execute together.
@@ -24,7 +27,7 @@ pub struct Block {
 
 /// An access to `width` bytes.
 #[derive(Debug, Clone, Copy)]
-pub struct Access {
+pub struct MemoryAccess {
     pub at: Value,
     pub width: u8,
 }
@@ -32,11 +35,11 @@ pub struct Access {
 pub enum Act {
     /// If it is `tracked`, the pointers that it reads show in the loaded value.
     Load {
-        access: Access,
+        access: MemoryAccess,
         tracked: bool,
     },
     Store {
-        access: Access,
+        access: MemoryAccess,
         value: Value,
     },
     /// The value goes where it cannot be followed. If it is `called`, code that it leads to is sure to run.
@@ -87,7 +90,7 @@ pub struct Facts {
 
 /// What stands between a function's entry and some of its blocks.
 #[derive(Default, Clone, Copy)]
-pub struct Hurdles {
+pub struct PathConditions {
     /// A caller may know that they are not reached.
     pub depends_on_caller: bool,
     /// A branch that might be a CPU check can keep control from them.
@@ -111,19 +114,19 @@ impl Facts {
     }
 
     /// Can input alone steer control to one of the `goals`, whichever way the doubtful branches go?
-    pub fn hurdles(&self, goals: &[usize], doubt_exceptions: bool) -> Hurdles {
+    pub fn path_conditions(&self, goals: &[usize], doubt_exceptions: bool) -> PathConditions {
         let entry = self.block_at(self.entry).unwrap_or(0);
         let plain = |block: &Block| block.choice == Value::UNKNOWN && !(block.lands && doubt_exceptions);
         if goals.contains(&entry) || self.blocks.iter().all(plain) {
-            return Hurdles::default();
+            return PathConditions::default();
         }
         let graph = Backwards::of(&self.blocks);
         let mut won = vec![false; self.blocks.len()];
         goals.iter().for_each(|&goal| won[goal] = true);
         let mut leads = won.clone();
         graph.spread(&mut leads, |_, _| true);
-        let on_the_way = || self.blocks.iter().enumerate().filter(|(index, _)| leads[*index]);
-        let depends_on_caller = on_the_way().any(|(index, it)| !won[index] && it.choice.has(taint::CALLER));
+        let on_path = || self.blocks.iter().enumerate().filter(|(index, _)| leads[*index]);
+        let depends_on_caller = on_path().any(|(index, it)| !won[index] && it.choice.has(taint::CALLER));
 
         let throws = |from: usize, to: usize| {
             doubt_exceptions && self.blocks[from].lands && self.blocks[from].next.last() == Some(&(to as u64))
@@ -133,9 +136,9 @@ impl Facts {
         for round in 0.. {
             graph.spread(&mut won, |from, to| self.blocks[from].choice.doubt.is_none() && !throws(from, to));
             if won[entry] {
-                return Hurdles { depends_on_caller, doubt: None };
+                return PathConditions { depends_on_caller, doubt: None };
             }
-            // A doubtful branch does no harm if all ways from it to the function's end pass a block that is won.
+            // A doubtful branch does no harm if all paths from it to the function's end pass a block that is won.
             let mut avoids: Vec<_> =
                 (0..won.len()).map(|it| !won[it] && (self.blocks[it].leaves || !leads[it])).collect();
             graph.spread(&mut avoids, |from, to| !won[from] && !throws(from, to));
@@ -145,11 +148,11 @@ impl Facts {
             won.iter_mut().zip(avoids).for_each(|(won, avoids)| *won |= !avoids);
         }
         let last_open =
-            on_the_way().filter(|(index, it)| !won[*index] && it.next.iter().any(|&to| won[to as usize]));
+            on_path().filter(|(index, it)| !won[*index] && it.next.iter().any(|&to| won[to as usize]));
         let blame = |(_, block): (usize, &Block)| {
             (block.range.end - 4, block.choice.doubt.unwrap_or(Doubt::Exception))
         };
-        Hurdles {
+        PathConditions {
             depends_on_caller,
             doubt: Some(last_open.map(blame).next().unwrap_or((self.entry, Doubt::Memory))),
         }
@@ -183,4 +186,33 @@ impl Backwards {
             }
         }
     }
+}
+
+/// The registers that the calling convention lets a function change.
+pub const TEMPORARY: u32 = 1 << RA | regs(A0, 21);
+
+#[derive(Debug, Clone, Copy)]
+pub struct CallSummary {
+    /// The registers that may differ after the call. A compiler keeps values in the others.
+    pub writes: u32,
+    /// Registers that it takes input in, although the calling convention passes none there.
+    pub reads_beyond_arguments: u32,
+    /// It may read arguments from the stack.
+    pub reads_stack: bool,
+    pub returns: bool,
+    /// It has a jump that may be to a case or to another function, so it may or may not write its results.
+    pub jumps_indirectly: bool,
+    /// It saves the stack pointer, as `setjmp` does.
+    pub returns_twice: bool,
+}
+
+impl CallSummary {
+    pub const UNKNOWN: Self = Self {
+        writes: TEMPORARY,
+        reads_beyond_arguments: 0,
+        reads_stack: true,
+        returns: true,
+        jumps_indirectly: false,
+        returns_twice: false,
+    };
 }

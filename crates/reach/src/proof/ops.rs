@@ -1,10 +1,14 @@
 //! Arithmetic and comparison, on numbers and on partly known values.
 
-use super::{
-    Doubt,
-    value::{Few, Kind, Set, Sets, Value, WHOLE_FRAME, as_address, as_page, displaced, is_pointer, taint},
+use crate::{
+    insn::{Op, Test},
+    proof::{
+        doubt::Doubt,
+        value::{
+            Few, Set, Sets, Value, ValueKind, WHOLE_FRAME, as_address, as_page, displaced, is_pointer, taint,
+        },
+    },
 };
-use crate::insn::{Op, Test};
 
 /// What the instruction computes.
 pub fn compute(op: Op, a: u64, b: u64, word: bool) -> Option<u64> {
@@ -78,7 +82,7 @@ impl Sets {
             let (known, bits) = known_result(op, a.known_bits(), b.known_bits(), word);
             if known == u64::MAX {
                 result = Value::constant(bits);
-            } else if result.kind == Kind::Number {
+            } else if result.kind == ValueKind::Number {
                 (result.known, result.bits) = (known, bits & known);
             }
             let on_bits =
@@ -113,18 +117,20 @@ impl Sets {
     }
 
     fn with_frame(&mut self, op: Op, a: &Value, b: &Value, word: bool) -> Option<Value> {
-        let relative = |it: &Value| matches!(it.kind, Kind::Frame | Kind::InFrame | Kind::ResolverArgument);
+        let relative = |it: &Value| {
+            matches!(it.kind, ValueKind::Frame | ValueKind::InFrame | ValueKind::ResolverArgument)
+        };
         let (a, b) = if op == Op::Add && !relative(a) { (b, a) } else { (a, b) };
         if !relative(a) && !relative(b) {
             return None;
         }
         let number = b.as_constant().filter(|&it| !is_pointer(it) && (it as i64).unsigned_abs() < 1 << 32);
-        let step = number.filter(|_| !word).and_then(|it| compute(op, 0, it, false));
+        let step = if word { None } else { number.and_then(|it| compute(op, 0, it, false)) };
         Some(match (op, a.kind, step) {
-            (Op::Add | Op::Sub, Kind::Frame | Kind::ResolverArgument, Some(step)) => {
+            (Op::Add | Op::Sub, ValueKind::Frame | ValueKind::ResolverArgument, Some(step)) => {
                 Value { bits: a.bits.wrapping_add(step), ..a.untagged() }
             }
-            (Op::Sub, Kind::Frame, _) if b.kind == Kind::Frame && !word => {
+            (Op::Sub, ValueKind::Frame, _) if b.kind == ValueKind::Frame && !word => {
                 Value::constant(a.bits.wrapping_sub(b.bits))
             }
             _ => {
@@ -169,7 +175,7 @@ impl Sets {
         }
         let (known, bits) = value.known_bits();
         match self.derived(value, value) {
-            result if result.kind != Kind::Number => result,
+            result if result.kind != ValueKind::Number => result,
             _ if pick(!known) == 0 => Value::constant(pick(bits)).after(value),
             result => Value { known: !pick(!known), bits: pick(bits), ..result },
         }
@@ -186,7 +192,7 @@ impl Sets {
 
     /// The outcome of a test, if there is only one.
     pub fn decide(&self, test: Test, a: &Value, b: &Value, imports: &impl Fn(u64) -> bool) -> Option<bool> {
-        if a.kind == Kind::Frame && b.kind == Kind::Frame {
+        if a.kind == ValueKind::Frame && b.kind == ValueKind::Frame {
             return Some(holds(if test == Test::Equal { test } else { Test::Less }, a.bits, b.bits));
         }
         if let Some(left) = self.members(a)
@@ -199,7 +205,7 @@ impl Sets {
         }
         let ((a_known, a_bits), (b_known, b_bits)) = (a.known_bits(), b.known_bits());
         if test == Test::Equal {
-            let null_frame = a.kind == Kind::Frame && b.as_constant() == Some(0);
+            let null_frame = a.kind == ValueKind::Frame && b.as_constant() == Some(0);
             return (null_frame || (a_bits ^ b_bits) & a_known & b_known != 0).then_some(false);
         }
         let sign = u64::from(test == Test::Less) << 63;

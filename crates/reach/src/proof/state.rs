@@ -1,10 +1,12 @@
 //! What is known at one point in a function.
 
-use super::{
-    Doubt,
-    value::{Kind, Sets, Value, taint},
+use crate::{
+    insn::{A0, Reg, SP},
+    proof::{
+        doubt::Doubt,
+        value::{Sets, Value, ValueKind, taint},
+    },
 };
-use crate::insn::{A0, Reg, SP};
 
 pub const ARGUMENTS: usize = 8;
 /// No part of the frame is exposed.
@@ -68,7 +70,7 @@ pub type Variable = (u64, u8);
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Context {
     pub arguments: [Value; ARGUMENTS],
-    /// The caller's frame, if the function has a way to it.
+    /// The caller's frame, if the function has a pointer to it.
     pub frame: Option<Frame>,
     /// The variables that no longer have their first value. Sorted.
     pub written: Vec<Variable>,
@@ -91,7 +93,7 @@ pub struct State {
     pub regs: [Value; 32],
     pub frame: Frame,
     pub written: Vec<Variable>,
-    /// The taint and doubt of the branches that led here. Where ways meet, the values that differ get them.
+    /// The taint and doubt of the branches that led here. Where paths meet, the values that differ get them.
     pub control: Value,
 }
 
@@ -134,7 +136,7 @@ impl State {
             .for_each(|it| *it = value);
     }
 
-    /// Makes room for another way to this point. Returns whether anything changed.
+    /// Makes room for another path to this point. Returns whether anything changed.
     pub fn absorb(&mut self, other: &Self, widen: bool, unknown: Value, sets: &mut Sets) -> bool {
         let control = self.control.after(&other.control);
         let mut changed = control != self.control || other.frame.exposed < self.frame.exposed;
@@ -159,7 +161,7 @@ impl State {
         };
         self.regs.iter_mut().zip(&other.regs).for_each(|(old, new)| merge(old, new));
 
-        // A local that only one way has is unknown, but may still hold its pointers.
+        // A local that only one path has is unknown, but may still hold its pointers.
         let key = |local: &Local| (local.offset, local.width);
         let locals = &mut self.frame.locals;
         if *locals != other.frame.locals {
@@ -181,6 +183,18 @@ impl State {
 
 /// It errs towards yes.
 pub fn holds_pointer(value: &Value) -> bool {
-    let listed = value.set != super::value::Set::EMPTY;
-    listed || value.kind != Kind::Number || value.as_constant().is_some_and(super::value::is_pointer)
+    let listed = value.set != crate::proof::value::Set::EMPTY;
+    listed
+        || value.kind != ValueKind::Number
+        || value.as_constant().is_some_and(crate::proof::value::is_pointer)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Assumed {
+    pub first: Value,
+    /// Everything that is ever stored in it. Other threads cannot add to that, so it holds among them too.
+    pub later: Option<Value>,
+    /// Something that is not followed can write to it.
+    pub shared: bool,
+    pub changes: u8,
 }

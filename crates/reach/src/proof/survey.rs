@@ -1,4 +1,4 @@
-//! What holds for the whole file, whatever the CPU: where it asks about the CPU, and how control gets into it.
+//! What holds for the whole file, whatever the CPU: where it checks the CPU, and how control gets into it.
 
 mod glibc;
 mod nearby;
@@ -9,28 +9,32 @@ use loongsmith_target::Features;
 use object::{LittleEndian as Le, elf, read::elf::ProgramHeader};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::nearby::Nearby;
-use super::{
-    Doubt, Origin,
-    imports::{self, AT_HWCAP, AT_HWCAP2, Role},
-};
 use crate::{
     binary::Addressing,
     image::{Root, Slot, Symbol},
     insn::{A0, Insn, Op, Operand, SP, Test},
-    map::{FunctionId, Map, Ref, RefKind},
+    map::{
+        Map,
+        function::{FunctionId, Ref, RefKind},
+    },
+    proof::{
+        doubt::Doubt,
+        imports::{self, AT_HWCAP, AT_HWCAP2, Role},
+        path::PathStart,
+        survey::nearby::Nearby,
+    },
     signals::constant_before,
 };
 
 /// With less code than this, in bytes, every call and variable is followed.
 const SMALL: usize = 48 << 10;
 /// The results of longer functions are not worked out.
-const LONGEST_FOLLOWED: u64 = 4000;
+const MAX_FOLLOWED_LEN: u64 = 4000;
 const SIGILL: i64 = 4;
 
 pub struct Survey {
     /// The file has a CPU check somewhere, so anything that is not understood may be its result.
-    pub asks: bool,
+    pub has_cpu_check: bool,
     pub reads_cpu_files: bool,
     pub is_small: bool,
     /// The features whose instructions glibc's start-up code runs on any CPU.
@@ -56,7 +60,7 @@ impl Survey {
         exports.sort_unstable_by_key(|&index| image.exports[index as usize].address);
         let glibc = glibc::examine(map);
         let mut survey = Self {
-            asks: false,
+            has_cpu_check: false,
             reads_cpu_files: names_cpu_files(map),
             is_small: image.elf.code_size() <= SMALL,
             needed_at_start: glibc.needed_at_start,
@@ -70,14 +74,14 @@ impl Survey {
             is_program: image.is_program(),
         };
         survey.read_go_runtime(map);
-        let askers = survey.askers(map, &glibc.getauxval);
-        survey.asks = !askers.is_empty() || survey.reads_cpu_files || glibc.is_the_library;
-        survey.nearby = Nearby::around(map, askers, &glibc.getauxval);
+        let cpu_checkers = survey.cpu_checkers(map, &glibc.getauxval);
+        survey.has_cpu_check = !cpu_checkers.is_empty() || survey.reads_cpu_files || glibc.is_the_library;
+        survey.nearby = Nearby::around(map, cpu_checkers, &glibc.getauxval);
         survey
     }
 
     /// The functions that find out about the CPU, other than those of the C library.
-    fn askers(&self, map: &Map, own_getauxval: &[FunctionId]) -> Vec<FunctionId> {
+    fn cpu_checkers(&self, map: &Map, own_getauxval: &[FunctionId]) -> Vec<FunctionId> {
         let imported = map.image.imports().filter(|(_, import)| imports::role(import) == Role::Getauxval);
         let getauxval = imported
             .map(|(address, _)| address)
@@ -99,7 +103,7 @@ impl Survey {
             .filter(|root| root.0 == Root::Resolver)
             .filter_map(|root| map.function_at(root.1));
         let direct = (0..map.functions.len() as FunctionId).filter(|&id| {
-            map.function(id).asks_cpu
+            map.function(id).runs_cpucfg
                 || self.is_program && may_walk_auxv(map, id)
                 || self.is_go_startup(map, map.function(id).range.start) && reads_copy(id)
         });
@@ -131,7 +135,9 @@ impl Survey {
         for pair in setup.map_or(&[][..], |id| map.refs_from(id as FunctionId)).windows(2) {
             let copies = (pair[0].kind, pair[1].kind) == (RefKind::Load, RefKind::Store)
                 && self.go_flags.contains(&pair[0].to);
-            self.go_flags.extend(copies.then_some(pair[1].to));
+            if copies {
+                self.go_flags.push(pair[1].to);
+            }
         }
         self.hwcap_copies.extend(from_auxv.into_iter().filter(|address| read.contains(address)));
     }
@@ -149,7 +155,7 @@ impl Survey {
     }
 
     pub fn is_worth_following(&self, map: &Map, function: FunctionId) -> bool {
-        (self.is_small || self.is_near(function)) && map.function(function).len() <= LONGEST_FOLLOWED
+        (self.is_small || self.is_near(function)) && map.function(function).len() <= MAX_FOLLOWED_LEN
     }
 
     pub fn is_worth_tracking(&self, address: u64) -> bool {
@@ -173,7 +179,7 @@ impl Survey {
             && (map.image.elf.addressing == Addressing::Object || unnamed())
     }
 
-    pub fn origin_of(&self, map: &Map, entry: u64) -> Option<Origin> {
+    pub fn origin_of(&self, map: &Map, entry: u64) -> Option<PathStart> {
         let function = map.function(map.function_at(entry)?);
         let starts = function.range.start == entry;
         let named_by_others =
@@ -181,16 +187,16 @@ impl Survey {
         let doubt = match self.root_at(entry) {
             Some(Root::Hidden) => Doubt::OtherObject,
             Some(Root::Export) if self.is_program => Doubt::ExportedByProgram,
-            Some(root) => return Some(Origin::Root(root)),
+            Some(root) => return Some(PathStart::Root(root)),
             None if function.is_go && starts && function.short_name() == b"main.main" => {
-                return Some(Origin::GoMain);
+                return Some(PathStart::GoMain);
             }
             None if function.is_go && starts && !map.is_go_assembly(entry) => Doubt::GoRuntime,
             None if map.unwind.personalities.contains(&entry) => Doubt::Table,
             None if named_by_others || map.slots_to(entry..entry + 1).next().is_some() => return None,
             None => Doubt::Unreferenced,
         };
-        Some(Origin::Doubtful(doubt))
+        Some(PathStart::Doubtful(doubt))
     }
 
     pub fn exports_in<'m>(&self, map: &'m Map, range: Range<u64>) -> impl Iterator<Item = &'m Symbol<'m>> {

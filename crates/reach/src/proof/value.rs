@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Doubt;
+use crate::proof::doubt::Doubt;
 
 /// A file may be loaded anywhere, so an address is no number. It is kept as one with these top bits.
 const ADDRESS: u64 = 0x5a58 << 48;
 /// The same for the upper half of an address, which points to nothing until it is completed.
 const PAGE: u64 = 0x5a68 << 48;
 /// The most alternatives that a value lists.
-const MOST: usize = 8;
+const MAX_MEMBERS: usize = 8;
 /// An offset below every frame.
 pub const WHOLE_FRAME: i64 = i64::MIN / 4;
 
@@ -57,7 +57,7 @@ pub mod taint {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ValueKind {
     /// The bits in `known` are as in `bits`. If not all are known, `set` has the pointers that it may derive from.
     Number,
     /// A member of `set`.
@@ -72,7 +72,7 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value {
-    pub kind: Kind,
+    pub kind: ValueKind,
     pub known: u64,
     pub bits: u64,
     pub set: Set,
@@ -85,14 +85,14 @@ pub struct Value {
 
 impl Value {
     pub const UNKNOWN: Self =
-        Self { kind: Kind::Number, known: 0, bits: 0, set: Set::EMPTY, tag: 0, taint: 0, doubt: None };
+        Self { kind: ValueKind::Number, known: 0, bits: 0, set: Set::EMPTY, tag: 0, taint: 0, doubt: None };
 
     pub const fn constant(bits: u64) -> Self {
         Self { known: u64::MAX, bits, ..Self::UNKNOWN }
     }
 
     pub const fn frame(offset: i64) -> Self {
-        Self { kind: Kind::Frame, bits: offset as u64, ..Self::UNKNOWN }
+        Self { kind: ValueKind::Frame, bits: offset as u64, ..Self::UNKNOWN }
     }
 
     pub const fn doubtful(doubt: Option<Doubt>) -> Self {
@@ -109,12 +109,12 @@ impl Value {
     }
 
     pub fn is_exact(&self) -> bool {
-        self.known == u64::MAX || self.kind == Kind::OneOf
+        self.known == u64::MAX || self.kind == ValueKind::OneOf
     }
 
     /// Nothing is known about it, and it derives from no pointer.
     pub fn is_blank(&self) -> bool {
-        self.known == 0 && self.kind == Kind::Number && self.set == Set::EMPTY
+        self.known == 0 && self.kind == ValueKind::Number && self.set == Set::EMPTY
     }
 
     pub fn has(&self, taint: u8) -> bool {
@@ -123,7 +123,7 @@ impl Value {
 
     /// The lowest offset in the frame that it can point to.
     pub fn in_frame(&self) -> Option<i64> {
-        matches!(self.kind, Kind::Frame | Kind::InFrame).then_some(self.bits as i64)
+        matches!(self.kind, ValueKind::Frame | ValueKind::InFrame).then_some(self.bits as i64)
     }
 
     /// The mask of the bits that are known at run time, and those bits.
@@ -156,7 +156,7 @@ impl Set {
 #[derive(Clone, Copy, Default)]
 pub struct Few {
     len: usize,
-    items: [u64; MOST],
+    items: [u64; MAX_MEMBERS],
 }
 
 impl Few {
@@ -216,8 +216,8 @@ impl Sets {
     pub fn members(&self, value: &Value) -> Option<Few> {
         let open = !value.known;
         match value.kind {
-            Kind::OneOf => Few::of(self.all[value.set.0 as usize].iter().copied()),
-            Kind::Number if open.count_ones() <= MOST.ilog2() && value.set == Set::EMPTY => {
+            ValueKind::OneOf => Few::of(self.all[value.set.0 as usize].iter().copied()),
+            ValueKind::Number if open.count_ones() <= MAX_MEMBERS.ilog2() && value.set == Set::EMPTY => {
                 let subsets = std::iter::successors(Some(open), |&it| (it != 0).then(|| (it - 1) & open));
                 Few::of(subsets.map(|subset| value.bits | subset))
             }
@@ -247,7 +247,7 @@ impl Sets {
         let differing = |raw: u64| if is_pointer(raw) { u64::MAX } else { raw ^ members[0] };
         let known = !members.iter().fold(0, |bits, &raw| bits | differing(raw));
         let set = self.intern(members.to_vec());
-        Value { kind: Kind::OneOf, known, bits: members[0] & known, set, ..Value::UNKNOWN }
+        Value { kind: ValueKind::OneOf, known, bits: members[0] & known, set, ..Value::UNKNOWN }
     }
 
     /// An unknown value that derives from both.
@@ -258,7 +258,7 @@ impl Sets {
                 .after(a)
                 .after(b);
         match a.in_frame().into_iter().chain(b.in_frame()).min() {
-            Some(lowest) => Value { kind: Kind::InFrame, bits: lowest as u64, ..value },
+            Some(lowest) => Value { kind: ValueKind::InFrame, bits: lowest as u64, ..value },
             None => value,
         }
     }
@@ -283,7 +283,7 @@ impl Sets {
         let value = self.derived(a, b);
         let ((a_known, a_bits), (b_known, b_bits)) = (a.known_bits(), b.known_bits());
         let known = a_known & b_known & !(a_bits ^ b_bits);
-        if value.kind == Kind::Number { Value { known, bits: a_bits & known, ..value } } else { value }
+        if value.kind == ValueKind::Number { Value { known, bits: a_bits & known, ..value } } else { value }
     }
 
     /// Gives up on a value that keeps changing from `old` to `new` in a loop.
@@ -293,9 +293,9 @@ impl Sets {
         if self.pointers(old).min().is_some_and(|lowest| self.pointers(new).any(|it| it < lowest)) {
             wide.taint |= taint::DOWNWARDS;
         }
-        if wide.kind == Kind::InFrame && new.in_frame() < old.in_frame() {
+        if wide.kind == ValueKind::InFrame && new.in_frame() < old.in_frame() {
             wide.bits = WHOLE_FRAME as u64;
-        } else if wide.kind == Kind::Number && !wide.has(taint::CHECK) {
+        } else if wide.kind == ValueKind::Number && !wide.has(taint::CHECK) {
             wide.known &= wide.known ^ wide.known.wrapping_add(1);
             wide.bits &= wide.known;
         }

@@ -3,36 +3,27 @@
 //! A variable is first assumed to keep its initial value. Then its writers are run under that assumption, and what
 //! they can store is added, until nothing changes. So a variable that its own writer reads needs no special care.
 
-use super::{
-    Doubt, Mode, Solver,
-    extent::Target,
-    facts::{Access, Act},
-    search::Search,
-    state::Variable,
-    touches::How,
-    trail::Trail,
-    value::{self, Value, taint},
+use crate::{
+    insn::Insn,
+    map::function::FunctionId,
+    proof::{
+        doubt::Doubt,
+        facts::{Act, MemoryAccess},
+        path::{AccessKind, CallPath, Pointee, SearchResult},
+        solver::{Mode, Solver},
+        state::{Assumed, Variable},
+        value::{self, Value, taint},
+    },
 };
-use crate::{insn::Insn, map::FunctionId};
 
-/// A value that has changed this often is given up on.
-const PATIENCE: u8 = 6;
+/// A variable whose value has not converged after so many rounds is taken to hold anything.
+const MAX_CHANGES: u8 = 6;
 /// The writers of one variable read others, and so on through the file. The first ones met matter most.
 const MAX_VARIABLES: usize = 24;
 /// A store that takes longer to rule out is taken to happen.
-const STEPS_TO_A_STORE: u64 = 20_000;
-const LONGEST_TRAIL: usize = 4;
+const MAX_STEPS_TO_STORE: u64 = 20_000;
+const MAX_CALL_PATH: usize = 4;
 const MAX_CALLERS: usize = 16;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Assumed {
-    first: Value,
-    /// Everything that is ever stored in it. Other threads cannot add to that, so it holds among them too.
-    later: Option<Value>,
-    /// Something that is not followed can write to it.
-    pub shared: bool,
-    changes: u8,
-}
 
 /// What one instruction can store, and in which function it is.
 struct Stored {
@@ -78,17 +69,20 @@ impl Solver<'_> {
     /// `written` says that the variable no longer has its first value.
     pub(super) fn current_value(&mut self, assumed: &Assumed, written: bool) -> Value {
         match assumed.later {
-            _ if assumed.shared => Value::doubtful(self.survey.asks.then_some(Doubt::SharedVariable)),
+            _ if assumed.shared => {
+                Value::doubtful(self.survey.has_cpu_check.then_some(Doubt::SharedVariable))
+            }
             None => assumed.first,
-            // A sure way does not rest on reading a variable before the program has set it up.
+            // A must-path does not rest on reading a variable before the program has set it up.
             Some(later)
-                if written || self.mode == Mode::Sure && (self.survey.asks || later.doubt.is_some()) =>
+                if written
+                    || self.mode == Mode::Must && (self.survey.has_cpu_check || later.doubt.is_some()) =>
             {
                 later
             }
             Some(later) => {
                 let either = self.sets.join(&assumed.first, &later);
-                let order = (self.survey.asks && either.untagged() != later).then_some(Doubt::Order);
+                let order = (self.survey.has_cpu_check && either.untagged() != later).then_some(Doubt::Order);
                 Value { taint: either.taint | taint::CALLER, doubt: either.doubt.or(order), ..either }
             }
         }
@@ -109,17 +103,21 @@ impl Solver<'_> {
     pub(super) fn check_variables(&mut self) -> bool {
         let mut corrected = false;
         self.is_checking = true;
-        let limit = self.work + 2 * self.steps_for_a_question();
+        let limit = self.work + 2 * self.max_query_steps();
         loop {
             let mut wrong = Vec::new();
             let mut next = 0;
-            while let Some(&variable) = self.unchecked.get(next).filter(|_| !self.is_exhausted()) {
+            while let Some(&variable) = self.unchecked.get(next)
+                && !self.is_exhausted()
+            {
                 let old = self.variables[&variable];
                 // The first is the one that the search itself met first.
                 let gives_up = self.work > limit && next > 0;
                 let new =
                     if gives_up { Assumed { shared: true, ..old } } else { self.recompute(variable, old) };
-                wrong.extend(Some(new).filter(|new| *new != old).map(|new| (variable, new)));
+                if new != old {
+                    wrong.push((variable, new));
+                }
                 next += 1;
             }
             if wrong.is_empty() || self.is_exhausted() {
@@ -132,7 +130,7 @@ impl Solver<'_> {
             self.facts.retain(|_, facts| {
                 wrong.iter().all(|(variable, _)| facts.variables.binary_search(variable).is_err())
             });
-            self.memory = Default::default();
+            self.cache = Default::default();
             self.variables.extend(wrong);
         }
     }
@@ -144,14 +142,14 @@ impl Solver<'_> {
         if !self.survey.is_small && self.is_given_anything(variable) {
             return Assumed { shared: true, ..old };
         }
-        let touches = self.touches(Target::Data(variable.0, variable.1), 0);
+        let accesses = self.accesses(Pointee::Data(variable.0, variable.1), 0);
         let mut stores = Vec::new();
-        for touch in touches.iter() {
-            match touch.how {
-                How::Load { .. } | How::Call => {}
-                How::Store => self.stored_by(touch.trail.clone(), variable, &old, &mut stores),
-                How::Lost { .. } if self.way_to(&touch.trail, false).is_none() => {}
-                How::Lost { .. } | How::Outside(_) => return Assumed { shared: true, ..old },
+        for access in accesses.iter() {
+            match access.kind {
+                AccessKind::Load { .. } | AccessKind::Call => {}
+                AccessKind::Store => self.stored_by(access.call_path.clone(), variable, &old, &mut stores),
+                AccessKind::Lost { .. } if self.path_to(&access.call_path, false).is_none() => {}
+                AccessKind::Lost { .. } | AccessKind::Outside(_) => return Assumed { shared: true, ..old },
             }
         }
         let mut later = old.later;
@@ -162,17 +160,21 @@ impl Solver<'_> {
         let shape = |it: &Stored| (it.value.known, it.value.bits, it.value.set);
         let differ = stores.iter().any(|it| shape(it) != shape(&stores[0]));
         let entangled = stores.iter().any(|it| it.entry != stores[0].entry || it.value.has(taint::CHECK));
-        if let Some(later) = later.as_mut().filter(|_| self.survey.asks && differ && entangled) {
+        if let Some(later) = later.as_mut()
+            && self.survey.has_cpu_check
+            && differ
+            && entangled
+        {
             later.doubt = later.doubt.or(Some(Doubt::Order));
         }
         if let Some((before, after)) = old.later.zip(later).filter(|(a, b)| a != b && old.changes >= 2) {
             later = Some(Value {
-                doubt: after.doubt.or(self.survey.asks.then_some(Doubt::Variable)),
+                doubt: after.doubt.or(self.survey.has_cpu_check.then_some(Doubt::Variable)),
                 ..self.sets.widen(&before, &after)
             });
         }
         let changes = old.changes + u8::from(later != old.later);
-        Assumed { later, changes, shared: changes > PATIENCE, ..old }
+        Assumed { later, changes, shared: changes > MAX_CHANGES, ..old }
     }
 
     /// Whether an instruction that names the variable stores an unknown value in it, so that looking for the
@@ -191,31 +193,42 @@ impl Solver<'_> {
         })
     }
 
-    fn way_to(&mut self, trail: &Trail, sure: bool) -> Option<()> {
-        matches!(self.search(std::slice::from_ref(trail), sure, STEPS_TO_A_STORE), Search::Found(_))
-            .then_some(())
+    fn path_to(&mut self, call_path: &CallPath, must: bool) -> Option<()> {
+        matches!(
+            self.search(std::slice::from_ref(call_path), must, MAX_STEPS_TO_STORE),
+            SearchResult::Found(_)
+        )
+        .then_some(())
     }
 
-    /// Adds what the store at the end of a trail can leave in the variable.
-    fn stored_by(&mut self, trail: Trail, variable: Variable, old: &Assumed, stores: &mut Vec<Stored>) {
-        let Ok(followed) = self.follow(&trail) else { return };
+    /// Adds what the store at the end of a call path can leave in the variable.
+    fn stored_by(
+        &mut self,
+        call_path: CallPath,
+        variable: Variable,
+        old: &Assumed,
+        stores: &mut Vec<Stored>,
+    ) {
+        let Ok(followed) = self.follow(&call_path) else { return };
         let Some(facts) = followed.facts.last() else { return };
         for act in facts.events_at(followed.end) {
             let Act::Store { access, value } = act else { continue };
-            if (value.has(taint::CALLER) || access.at.has(taint::CALLER)) && trail.len() < LONGEST_TRAIL {
-                let callers = self.touches(Target::Code(trail[0].entry), 0);
-                if callers.len() <= MAX_CALLERS && callers.iter().all(|caller| caller.how == How::Call) {
+            if (value.has(taint::CALLER) || access.at.has(taint::CALLER)) && call_path.len() < MAX_CALL_PATH {
+                let callers = self.accesses(Pointee::Code(call_path[0].entry), 0);
+                if callers.len() <= MAX_CALLERS
+                    && callers.iter().all(|caller| caller.kind == AccessKind::Call)
+                {
                     for caller in callers.iter() {
-                        self.stored_by([&caller.trail[..], &trail].concat(), variable, old, stores);
+                        self.stored_by([&caller.call_path[..], &call_path].concat(), variable, old, stores);
                     }
                     continue;
                 }
             }
             let Some(mut value) = self.after_store(variable, old, access, value) else { continue };
-            if self.way_to(&trail, false).is_none() {
+            if self.path_to(&call_path, false).is_none() {
                 continue;
             }
-            if self.mode == Mode::Sure && self.way_to(&trail, true).is_none() {
+            if self.mode == Mode::Must && self.path_to(&call_path, true).is_none() {
                 value.doubt = value.doubt.or(Some(Doubt::Variable));
             }
             value.taint &= taint::CHECK | taint::MOVED | taint::DOWNWARDS;
@@ -228,13 +241,14 @@ impl Solver<'_> {
         &mut self,
         (start, width): Variable,
         old: &Assumed,
-        access: &Access,
+        access: &MemoryAccess,
         value: &Value,
     ) -> Option<Value> {
         let before = old.later.map_or(old.first, |later| self.sets.join(&old.first, &later));
         if !access.at.is_exact() || access.width > 8 {
             return Some(
-                self.sets.derived(value, &Value::doubtful(self.survey.asks.then_some(Doubt::Variable))),
+                self.sets
+                    .derived(value, &Value::doubtful(self.survey.has_cpu_check.then_some(Doubt::Variable))),
             );
         }
         let mut all = None;

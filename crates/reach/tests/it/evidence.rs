@@ -1,6 +1,6 @@
 //! What the verdicts say, for libraries and objects, and what damage does to them.
 
-use loongsmith_reach::{Elf, Verdict, examine};
+use loongsmith_reach::{Elf, Reachability, examine};
 use loongsmith_target::{Feature, Features};
 use loongsmith_testkit::Lab;
 
@@ -30,10 +30,10 @@ fn each_verdict_has_its_evidence_and_data_is_not_counted() {
         let elf = Elf::parse(&bytes).unwrap();
         let code = examine(&elf).unwrap();
         assert_eq!(code.counts().get(Feature::Lasx), 3);
-        let describe = |verdict: &Verdict| match verdict {
-            Verdict::Fits { guard: text } | Verdict::Unproven { obstacle: text } => text.clone(),
-            Verdict::Fails { root, way } => {
-                way.iter().fold(root.clone(), |all, it| format!("{all} > {}", it.function_label()))
+        let describe = |verdict: &Reachability| match verdict {
+            Reachability::Fits { guard: text } | Reachability::Unproven { obstacle: text } => text.clone(),
+            Reachability::Fails { root, path } => {
+                path.iter().fold(root.clone(), |all, it| format!("{all} > {}", it.function_label()))
             }
         };
         let judgements = code.judge(Feature::Lsx.into()).unwrap();
@@ -48,7 +48,7 @@ fn each_verdict_has_its_evidence_and_data_is_not_counted() {
                 (judged.used.mnemonic, source.line, source.path.ends_with("a.cc")),
                 ("xvadd.w", line, true)
             );
-            assert!(describe(&judged.verdict).contains(evidence), "{judged:?}");
+            assert!(describe(&judged.reachability).contains(evidence), "{judged:?}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use loongsmith_reach::{Elf, Outcome, examine};
+use loongsmith_reach::{Elf, Verdict, examine};
 use loongsmith_target::{Feature, Features};
 use loongsmith_testkit::Lab;
 
@@ -65,21 +65,21 @@ fn judge_all(sources: &[(&str, &str)], builds: &[&str]) -> Tally {
             let judgements = examine(&Elf::parse(&bytes).unwrap()).unwrap().judge(available).unwrap();
             let worst = judgements
                 .iter()
-                .max_by_key(|it| it.verdict.outcome())
+                .max_by_key(|it| it.reachability.verdict())
                 .unwrap_or_else(|| panic!("{file} has nothing to judge"));
-            let outcome = worst.verdict.outcome();
+            let outcome = worst.reachability.verdict();
             assert_eq!(
-                examine(&Elf::parse(&bytes).unwrap()).unwrap().outcome(available).unwrap() == Outcome::Fits,
-                outcome == Outcome::Fits,
+                examine(&Elf::parse(&bytes).unwrap()).unwrap().verdict(available).unwrap() == Verdict::Fits,
+                outcome == Verdict::Fits,
                 "{file}"
             );
             tally.files += 1;
             tally.trapping += usize::from(traps);
             match (outcome, traps) {
-                (Outcome::Fits, true) | (Outcome::Fails, false) => {
-                    wrong.push(format!("{file}: {:?}", worst.verdict))
+                (Verdict::Fits, true) | (Verdict::Fails, false) => {
+                    wrong.push(format!("{file}: {:?}", worst.reachability))
                 }
-                (Outcome::Unproven, _) => tally.unproven.push(format!("{file}: {:?}", worst.verdict)),
+                (Verdict::Unproven, _) => tally.unproven.push(format!("{file}: {:?}", worst.reachability)),
                 _ => {}
             }
         }

@@ -1,6 +1,6 @@
 //! Debian's files that hold instructions above their baseline.
 
-use loongsmith_reach::{Elf, Outcome, Verdict, examine};
+use loongsmith_reach::{Elf, Reachability, Verdict, examine};
 use loongsmith_target::{Feature, Features, Opcode};
 use loongsmith_testkit::{Lab, debian_package};
 
@@ -9,7 +9,7 @@ use crate::decoder::{assert_agreement, disassemble};
 const LIBRARIES: &str = "usr/lib/loongarch64-linux-gnu";
 
 /// Compares the decoder and the counts with objdump, and returns the file and its verdicts.
-fn check(package: &str, path: &str, feature: Feature) -> (Vec<u8>, Vec<Verdict>) {
+fn check(package: &str, path: &str, feature: Feature) -> (Vec<u8>, Vec<Reachability>) {
     let path = debian_package(&format!("{package}:loong64")).join(path);
     let listing = disassemble(&Lab::new(&[]), &format!("-d '{}'", path.display()));
     assert_agreement(&listing, &path);
@@ -23,9 +23,9 @@ fn check(package: &str, path: &str, feature: Feature) -> (Vec<u8>, Vec<Verdict>)
     let ours = code.counts().get(feature);
     assert!(ours > 0 && (theirs * 99 / 100..=theirs).contains(&ours), "{ours} against {theirs}");
     let verdicts: Vec<_> =
-        code.judge(Feature::Lsx.into()).unwrap().into_iter().map(|it| it.verdict).collect();
+        code.judge(Feature::Lsx.into()).unwrap().into_iter().map(|it| it.reachability).collect();
     assert!(
-        !verdicts.is_empty() && !verdicts.iter().any(|it| matches!(it, Verdict::Fails { .. })),
+        !verdicts.is_empty() && !verdicts.iter().any(|it| matches!(it, Reachability::Fails { .. })),
         "{verdicts:?}"
     );
     drop(code);
@@ -35,7 +35,7 @@ fn check(package: &str, path: &str, feature: Feature) -> (Vec<u8>, Vec<Verdict>)
 /// `test` is the encoding of the check, without its registers. With that changed to `wrong`, the proof must fail.
 fn proven(package: &str, path: &str, feature: Feature, (test, wrong): (u32, u32)) {
     let (mut bytes, verdicts) = check(package, path, feature);
-    assert!(verdicts.iter().all(|it| matches!(it, Verdict::Fits { .. })), "{verdicts:?}");
+    assert!(verdicts.iter().all(|it| matches!(it, Reachability::Fits { .. })), "{verdicts:?}");
     let operands = if test == SCQ_TO_LOWER.0 { 0x1f } else { 0x3ff };
     for word in
         bytes.as_chunks_mut::<4>().0.iter_mut().filter(|it| u32::from_le_bytes(**it) & !operands == test)
@@ -44,9 +44,9 @@ fn proven(package: &str, path: &str, feature: Feature, (test, wrong): (u32, u32)
     }
     let outcome = examine(&Elf::parse(&bytes).unwrap())
         .unwrap()
-        .outcome(Features::ALL.without(feature.into()))
+        .verdict(Features::ALL.without(feature.into()))
         .unwrap();
-    assert_ne!(outcome, Outcome::Fits);
+    assert_ne!(outcome, Verdict::Fits);
 }
 
 /// `andi` with 0x20, and with 0x10.
@@ -83,5 +83,5 @@ fn a_go_program() {
 #[test]
 fn dav1d() {
     let (_, verdicts) = check("libdav1d7", &format!("{LIBRARIES}/libdav1d.so.7"), Feature::Lasx);
-    assert_eq!(verdicts.iter().map(Verdict::outcome).max(), Some(Outcome::Unproven));
+    assert_eq!(verdicts.iter().map(Reachability::verdict).max(), Some(Verdict::Unproven));
 }

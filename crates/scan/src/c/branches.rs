@@ -1,7 +1,6 @@
 //! Macros that a chain defines whichever branch is taken, even where it is not known which that is.
 
-use super::outline::What;
-use crate::{flow::Control, truth::Truth};
+use crate::{c::outline::ItemKind, flow::Control, truth::Truth};
 
 #[derive(Default)]
 pub struct Branches<'a> {
@@ -32,24 +31,24 @@ impl<'a> Chain<'a> {
 
 impl<'a> Branches<'a> {
     /// `reach` is that of the line after the step. At an `#endif`, it returns those macros.
-    pub fn step(&mut self, what: &'a What, reach: Truth) -> Vec<&'a str> {
+    pub fn step(&mut self, item_kind: &'a ItemKind, reach: Truth) -> Vec<&'a str> {
         let fresh = (reach > Truth::No).then(Vec::new);
-        match what {
-            What::Define { name, body: Some(_), .. } => self.define(&[name]),
-            What::Control(Control::If(test)) => {
+        match item_kind {
+            ItemKind::Define { name, body: Some(_), .. } => self.define(&[name]),
+            ItemKind::Control(Control::If(test)) => {
                 let negated =
                     test.strip_prefix('!').and_then(|rest| rest.trim_start().strip_prefix("defined"));
                 let name = negated.map(|name| name.trim_matches([' ', '(', ')']));
                 self.open.push(Chain { shared: None, present: fresh, otherwise: Some(Vec::from_iter(name)) });
             }
-            What::Control(control @ (Control::ElseIf(_) | Control::Else)) => {
+            ItemKind::Control(control @ (Control::ElseIf(_) | Control::Else)) => {
                 if let Some(chain) = self.open.last_mut() {
                     let done = std::mem::replace(&mut chain.present, fresh);
                     chain.share(done);
                     chain.otherwise.take_if(|_| matches!(control, Control::Else));
                 }
             }
-            What::Control(Control::End) => {
+            ItemKind::Control(Control::End) => {
                 if let Some(mut chain) = self.open.pop() {
                     for names in [chain.present.take(), chain.otherwise.take()] {
                         chain.share(names);

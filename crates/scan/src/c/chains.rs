@@ -1,32 +1,31 @@
 //! `#if` chains that choose by architecture.
 
-use super::{
-    Checker,
-    lex::{Lexer, Syntax},
-    outline::{Step, What},
-    uses::Use,
-};
 use crate::{
     arch::{
+        Arch::{Loong, X86},
         Named,
-        Target::{Loong, X86},
+    },
+    c::{
+        Checker,
+        lex::{Lexer, Syntax},
+        names::Use,
+        outline::{Item, ItemKind},
     },
     flow::{self, Chain},
-    pattern::among,
     rules::{arch_gate, arch_list, wrong_macro},
     tree::FileId,
     truth::Truth,
 };
 
-/// So many names of one branch are followed up.
+/// The uses of only this many names of one branch are looked for.
 const MAX_NAMES: usize = 24;
-const TYPES: &str = "void char short long float double signed unsigned bool";
+const TYPES: &[&str] = &["void", "char", "short", "long", "float", "double", "signed", "unsigned", "bool"];
 
-fn condition(step: &Step) -> Option<&str> {
+fn condition(step: &Item) -> Option<&str> {
     step.control()?.condition().map(|text| &**text)
 }
 
-fn macros(step: &Step) -> impl Iterator<Item = &str> {
+fn macros(step: &Item) -> impl Iterator<Item = &str> {
     let tokens = Lexer::new(condition(step).unwrap_or_default().as_bytes(), Syntax::C);
     tokens.filter_map(|token| token.word()).filter(|word| *word != "defined")
 }
@@ -35,7 +34,7 @@ impl Checker<'_> {
     pub(super) fn chains(&mut self, file: FileId) {
         let outline = self.index.outline(file);
         let steps = &outline.steps;
-        for chain in flow::chains(steps.iter().map(Step::control)) {
+        for chain in flow::chains(steps.iter().map(Item::control)) {
             let heads = || chain.branches.iter().map(|branch| &steps[branch.start]);
             let named = heads().flat_map(macros).map(Named::by).fold(Named::default(), |all, one| all | one);
             self.fences(file, &chain);
@@ -47,7 +46,7 @@ impl Checker<'_> {
                 continue;
             }
             let stops = chain.branches.iter().cloned().flatten().any(|step| {
-                matches!(steps[step].what, What::Error(_)) && self.only_loongarch(file, step).possible()
+                matches!(steps[step].kind, ItemKind::Error(_)) && self.only_loongarch(file, step).possible()
             });
             if stops || (named.has(X86) && self.undefined_names(file, &chain)) {
                 continue;
@@ -57,7 +56,7 @@ impl Checker<'_> {
             if let Some(list) = word_size_list(steps, &chain) {
                 let reach = self.targets[Loong].reach(file, chain.branches[1].start);
                 self.hits.extend(list.map(|name| arch_list::WORD_SIZE.at(file, line, name, reach)));
-            } else if named.omits_loongarch(arch_list::LEAST) && !self.is_served(file, &chain) {
+            } else if named.omits_loongarch(arch_list::MIN_FAMILIES) && !self.is_served(file, &chain) {
                 self.hits
                     .extend(named.families().map(|family| arch_list::OMITS.at(file, line, family, reach)));
             }
@@ -78,7 +77,7 @@ impl Checker<'_> {
         let steps = &self.index.outline(file).steps;
         for branch in &chain.branches {
             for step in branch.clone().skip(1).take_while(|step| steps[*step].control().is_none()) {
-                if let What::Spot { subject, .. } = &steps[step].what
+                if let ItemKind::Spot { subject, .. } = &steps[step].kind
                     && subject.ends_with("fence")
                     && self.targets[X86].reach(file, step) >= Truth::Likely
                     && !chain.branches.iter().any(|it| self.targets[Loong].within(file, it.start).possible())
@@ -90,7 +89,7 @@ impl Checker<'_> {
         }
     }
 
-    fn wrong_macros(&mut self, file: FileId, step: &Step) {
+    fn wrong_macros(&mut self, file: FileId, step: &Item) {
         let is_right =
             |name| Named::by(name).has(Loong) && !wrong_macro::is_wrong(name) && name.starts_with("__");
         if macros(step).any(is_right) {
@@ -117,21 +116,24 @@ impl Checker<'_> {
             self.targets[X86].within(file, branch.start).possible()
                 && !self.targets[Loong].within(file, branch.start).possible()
         });
-        let Some(branch) = only_x86.filter(|_| reach.possible()) else { return false };
+        let Some(branch) = only_x86 else { return false };
+        if !reach.possible() {
+            return false;
+        }
         // If x86-64 may not take the branch either, the uses are probably under the same switch.
         let reach = reach.min(self.targets[X86].within(file, branch.start));
         let mut names: Vec<Box<str>> = Vec::new();
         for step in branch.clone() {
-            if let What::Define { name, body: Some(_), .. } = &steps[step].what
+            if let ItemKind::Define { name, body: Some(_), .. } = &steps[step].kind
                 && self.targets[X86].within(file, step).possible()
             {
                 names.push(name.clone());
-            } else if let What::Include(path) = &steps[step].what
+            } else if let ItemKind::Include(path) = &steps[step].kind
                 && let [header] = self.index.resolve(file, path)[..]
                 && !self.targets[Loong].compiled(header).possible()
             {
                 for (number, step) in self.index.outline(header).steps.iter().enumerate() {
-                    if let What::Define { name, body: Some(body), .. } = &step.what
+                    if let ItemKind::Define { name, body: Some(body), .. } = &step.kind
                         && !body.is_empty()
                         && self.targets[X86].reach(header, number) >= Truth::Likely
                     {
@@ -147,17 +149,17 @@ impl Checker<'_> {
             Vec::from_iter(globals.iter().take_while(|(at, _)| *at < bytes.end).map(|it| it.1.clone()));
         in_code.sort();
         in_code.dedup();
-        // A short name is that of many other things.
-        in_code.retain(|name| name.len() > 3 && !among(TYPES, name));
+        // A short name would match unrelated identifiers.
+        in_code.retain(|name| name.len() > 3 && !TYPES.contains(&&**name));
         names.append(&mut in_code);
 
         let before = self.hits.len();
         for name in names.iter().take(MAX_NAMES) {
-            // What is tested for before it is defined, the system may define.
+            // A name that the file tests before defining it may come from a system header.
             let tested =
                 || steps[..branch.start].iter().any(|step| macros(step).any(|tested| tested == &**name));
             let mut own = steps.iter().enumerate().filter(|(_, step)| {
-                matches!(&step.what, What::Define { name: other, body: Some(_), .. } if other == name)
+                matches!(&step.kind, ItemKind::Define { name: other, body: Some(_), .. } if other == name)
             });
             let for_a_while = own.any(|(step, _)| self.targets[Loong].within(file, step).possible());
             if for_a_while
@@ -168,7 +170,7 @@ impl Checker<'_> {
                 continue;
             }
             let used = match self.used(file, name, Use::Any) {
-                Truth::No => self.called_from_afar(file, name),
+                Truth::No => self.called_from_other_source(file, name),
                 used => used,
             };
             if used.possible()
@@ -188,11 +190,11 @@ impl Checker<'_> {
 }
 
 /// The CPUs of `#if A64 || B64`, if it defines something of 64 bits, and its `#else` something of 32.
-fn word_size_list<'a>(steps: &'a [Step], chain: &Chain) -> Option<impl Iterator<Item = &'a str>> {
+fn word_size_list<'a>(steps: &'a [Item], chain: &Chain) -> Option<impl Iterator<Item = &'a str>> {
     let [wide, narrow] = &chain.branches[..] else { return None };
     let defines = |branch: &std::ops::Range<usize>, sizes: [&str; 2]| {
         steps[branch.clone()].iter().any(|step| {
-            matches!(&step.what, What::Define { name, body: Some(body), .. } if name.contains(sizes[0]) || sizes.contains(&&**body))
+            matches!(&step.kind, ItemKind::Define { name, body: Some(body), .. } if name.contains(sizes[0]) || sizes.contains(&&**body))
         })
     };
     let list = || macros(&steps[wide.start]);

@@ -1,8 +1,8 @@
 //! The expression of an `#if`.
 
-use super::lex::{Class, Lexer, Syntax, Token, closing};
 use crate::{
-    arch::{Named, Target},
+    arch::{Arch, Named},
+    c::lex::{Class, Lexer, Syntax, Token, closing},
     rules::x86_only,
     truth::Truth,
 };
@@ -61,17 +61,20 @@ impl From<Truth> for Macro {
 }
 
 /// What is malformed is unknown.
-pub fn evaluate(text: &str, target: Target, look_up: &mut dyn FnMut(&str) -> Macro) -> Value {
+pub fn evaluate(text: &str, target: Arch, look_up: &mut dyn FnMut(&str) -> Macro) -> Value {
     let tokens: Vec<_> = Lexer::new(text.as_bytes(), Syntax::C).code().collect();
     let mut parser = Parser { text, tokens: &tokens, at: 0, target, look_up };
-    parser.choice(0).filter(|_| parser.at == tokens.len()).unwrap_or(Value::UNKNOWN)
+    match parser.choice(0) {
+        Some(value) if parser.at == tokens.len() => value,
+        _ => Value::UNKNOWN,
+    }
 }
 
 struct Parser<'a> {
     text: &'a str,
     tokens: &'a [Token<'a>],
     at: usize,
-    target: Target,
+    target: Arch,
     look_up: &'a mut dyn FnMut(&str) -> Macro,
 }
 
@@ -109,9 +112,9 @@ impl<'a> Parser<'a> {
         all.filter(|(_, sign)| rest.starts_with(sign)).max_by_key(|(_, sign)| sign.len())
     }
 
-    fn binary(&mut self, least: usize, depth: usize) -> Option<Value> {
+    fn binary(&mut self, min_level: usize, depth: usize) -> Option<Value> {
         let mut left = self.unary(depth)?;
-        while let Some((level, sign)) = self.operator().filter(|(level, _)| *level >= least) {
+        while let Some((level, sign)) = self.operator().filter(|(level, _)| *level >= min_level) {
             self.at += sign.len();
             left = apply(sign, left, self.binary(level + 1, depth)?);
         }
@@ -119,13 +122,17 @@ impl<'a> Parser<'a> {
     }
 
     fn unary(&mut self, depth: usize) -> Option<Value> {
-        let token = self.next().filter(|_| depth < MAX_DEPTH)?;
+        let token = self.next()?;
         match token.text() {
+            _ if depth >= MAX_DEPTH => None,
             "!" => Some((!self.unary(depth + 1)?.truth()).into()),
             "+" => self.unary(depth + 1),
             "-" => self.unary(depth + 1).map(|value| Value { number: value.number.wrapping_neg(), ..value }),
             "~" => self.unary(depth + 1).map(|value| Value { number: !value.number, ..value }),
-            "(" => self.choice(depth + 1).filter(|_| self.take(")")),
+            "(" => {
+                let inner = self.choice(depth + 1)?;
+                self.take(")").then_some(inner)
+            }
             "defined" => {
                 let bracket = self.take("(");
                 let name = self.next()?.word()?;
@@ -148,7 +155,7 @@ impl<'a> Parser<'a> {
     /// `__has_include(<cpuid.h>)`, `__has_builtin(…)`, or a project's `CPU(X86_64)`.
     fn call(&self, name: &str, argument: &str) -> Truth {
         if x86_only::is_header(argument) || x86_only::is_name(argument) {
-            (self.target == Target::X86).into()
+            (self.target == Arch::X86).into()
         } else if ["__GNUC_PREREQ", "__GLIBC_PREREQ", "__has_builtin"].contains(&name) {
             Truth::Likely
         } else {

@@ -2,11 +2,10 @@
 
 use std::{ops::Range, rc::Rc};
 
-use super::lex::{Token, closing};
-use crate::pattern::among;
+use crate::c::lex::{Token, closing};
 
-/// Of the tokens before a body.
-const LONGEST_HEAD: usize = 200;
+/// How far before a function's body its name is looked for.
+const MAX_HEAD_TOKENS: usize = 200;
 
 pub struct Function {
     /// The bytes of its parameters and its body.
@@ -25,27 +24,31 @@ pub fn functions(code: &[Token]) -> Vec<Function> {
     let (mut found, mut start, mut at, mut class_end) = (Vec::new(), 0, 0, 0);
     while let Some(token) = code.get(at) {
         if token.is("{") {
-            let head = &code[start.max(at.saturating_sub(LONGEST_HEAD))..at];
-            let last = head.iter().rev().find(|token| !among("const noexcept override", token.text()));
-            if let Some(name) = name(head).filter(|_| last.is_some_and(|token| token.is(")"))) {
+            let head = &code[start.max(at.saturating_sub(MAX_HEAD_TOKENS))..at];
+            let last =
+                head.iter().rev().find(|token| !["const", "noexcept", "override"].contains(&token.text()));
+            if let Some(name) = name(head)
+                && last.is_some_and(|token| token.is(")"))
+            {
                 at = closing(code, at) - 1;
-                let has = |words| head[..name].iter().any(|token| among(words, token.text()));
+                let has = |words: &[&str]| head[..name].iter().any(|token| words.contains(&token.text()));
                 let inline =
                     head[..name].iter().any(|token| token.text().to_ascii_lowercase().contains("inline"));
                 let member = at < class_end;
                 found.push(Function {
                     bytes: head[name + 1].at..code[at].at,
                     name: head[name].text().into(),
-                    inline: inline || member || has("template"),
-                    exported: !inline && !member && !has("static template :"),
+                    inline: inline || member || has(&["template"]),
+                    exported: !inline && !member && !has(&["static", "template", ":"]),
                     member,
                 });
-            } else if at >= class_end && head.iter().any(|token| among("class struct", token.text())) {
+            } else if at >= class_end && head.iter().any(|token| ["class", "struct"].contains(&token.text()))
+            {
                 class_end = closing(code, at);
             }
         }
         at += 1;
-        if among("; { }", token.text()) {
+        if [";", "{", "}"].contains(&token.text()) {
             start = at;
         }
     }

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::outline::{Outline, What};
 use crate::{
     arch::Named,
-    tree::{self, FileId, Tree},
+    c::outline::{ItemKind, Outline},
+    tree::{FileId, SourceTree, path},
 };
 
 /// Of the files that define a macro, only so many of the nearest are asked.
@@ -15,7 +15,7 @@ const MAX_DEFINERS: usize = 24;
 const SIMDE_ALIASES: &str = "SIMDE_ENABLE_NATIVE_ALIASES";
 
 pub struct Index<'a> {
-    pub tree: &'a Tree,
+    pub tree: &'a SourceTree,
     outlines: Vec<Option<&'a Outline>>,
     definers: FxHashMap<&'a str, Vec<FileId>>,
     /// For each file, the files and steps that include it.
@@ -26,7 +26,7 @@ pub struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(tree: &'a Tree, all: &'a [(FileId, Outline)]) -> Self {
+    pub fn new(tree: &'a SourceTree, all: &'a [(FileId, Outline)]) -> Self {
         let mut index = Self {
             tree,
             outlines: vec![None; tree.files.len()],
@@ -37,19 +37,21 @@ impl<'a> Index<'a> {
         };
         for (id, outline) in all {
             index.outlines[*id] = Some(outline);
-            index.by_name.entry(tree::name(made_path(tree, *id))).or_default().push(*id);
+            index.by_name.entry(path::name(made_path(tree, *id))).or_default().push(*id);
         }
         for (id, outline) in all {
             for (number, step) in outline.steps.iter().enumerate() {
-                match &step.what {
-                    What::Define { name, body: Some(_), .. } => {
-                        index.simde.extend((**name == *SIMDE_ALIASES).then_some((*id, number)));
+                match &step.kind {
+                    ItemKind::Define { name, body: Some(_), .. } => {
+                        if **name == *SIMDE_ALIASES {
+                            index.simde.push((*id, number));
+                        }
                         let definers = index.definers.entry(name).or_default();
                         if definers.last() != Some(id) {
                             definers.push(*id);
                         }
                     }
-                    What::Include(path) if path.contains("simde") => index.simde.push((*id, number)),
+                    ItemKind::Include(path) if path.contains("simde") => index.simde.push((*id, number)),
                     _ => {}
                 }
             }
@@ -65,7 +67,7 @@ impl<'a> Index<'a> {
     fn includes(&self, id: FileId) -> impl Iterator<Item = (FileId, (FileId, usize))> {
         self.outline(id).steps.iter().enumerate().flat_map(move |(number, step)| {
             let files =
-                if let What::Include(path) = &step.what { self.resolve(id, path) } else { Vec::new() };
+                if let ItemKind::Include(path) = &step.kind { self.resolve(id, path) } else { Vec::new() };
             files.into_iter().map(move |file| (file, (id, number)))
         })
     }
@@ -77,7 +79,7 @@ impl<'a> Index<'a> {
 
     /// The include paths are not known, so it is the nearest files whose paths end so.
     pub fn resolve(&self, from: FileId, path: &str) -> Vec<FileId> {
-        let Some(named) = self.by_name.get(tree::name(path)) else { return Vec::new() };
+        let Some(named) = self.by_name.get(path::name(path)) else { return Vec::new() };
         let tail = path.rsplit_once("./").map_or(path, |(_, tail)| tail);
         let fits = |id: &FileId| {
             *id != from
@@ -110,7 +112,7 @@ impl<'a> Index<'a> {
     pub fn definers(&self, name: &str, user: FileId) -> Vec<FileId> {
         let visible = |id: &FileId| {
             *id != user
-                && (self.tree.files[*id].language == tree::Language::Header
+                && (self.tree.files[*id].language == crate::tree::language::Language::Header
                     || !self.includers[*id].is_empty()
                     || self.includers[user].iter().any(|(includer, _)| includer == id))
         };
@@ -124,11 +126,11 @@ impl<'a> Index<'a> {
     }
 
     /// The file, and then those that include it, nearest first.
-    pub fn users(&self, id: FileId, most: usize) -> Vec<FileId> {
+    pub fn users(&self, id: FileId, max: usize) -> Vec<FileId> {
         let (mut found, mut next) = (vec![id], 0);
         while let Some(&file) = found.get(next) {
             for (includer, _) in &self.includers[file] {
-                if found.len() < most && !found.contains(includer) {
+                if found.len() < max && !found.contains(includer) {
                     found.push(*includer);
                 }
             }
@@ -139,6 +141,6 @@ impl<'a> Index<'a> {
 }
 
 /// For a template, the path of what the build makes of it.
-fn made_path(tree: &Tree, id: FileId) -> &str {
+fn made_path(tree: &SourceTree, id: FileId) -> &str {
     tree.files[id].path.trim_end_matches(".in").trim_end_matches(".cmake")
 }

@@ -2,35 +2,32 @@
 
 mod branches;
 mod chains;
-mod expr;
+pub mod expr;
 mod functions;
-mod index;
+pub mod index;
 pub mod lex;
-mod outline;
+mod names;
+pub mod outline;
 mod pages;
 mod predefined;
 mod preprocessor;
 mod uses;
 
-pub use self::{
-    expr::{Macro, Value},
-    index::Index,
-    outline::Outline,
-};
-use self::{
-    outline::What,
-    preprocessor::Preprocessor,
-    uses::{Use, Uses},
-};
 use crate::{
     arch::{
+        Arch::{Loong, X86},
         Both,
-        Target::{Loong, X86},
     },
-    hit::{Hit, Kind},
+    c::{
+        index::Index,
+        names::{Use, Uses},
+        outline::{ItemKind, Outline},
+        preprocessor::Preprocessor,
+    },
+    hit::{FaultKind, Hit},
     rules::{arch_gate, flags_above_cpu, missing_syscall, page_size, x86_only},
-    script::Build,
-    tree::{FileId, Language},
+    script::build::Build,
+    tree::{FileId, language::Language},
     truth::Truth,
 };
 
@@ -41,23 +38,39 @@ struct Checker<'a> {
     hits: &'a mut Vec<Hit>,
 }
 
-pub fn check(index: &Index, outlines: &[(FileId, Outline)], build: &Build, hits: &mut Vec<Hit>) {
+/// `unjudged` are the hits of the rules' own checks, which know nothing of `#if`. They are sorted by file.
+pub fn check(
+    index: &Index,
+    outlines: &[(FileId, Outline)],
+    build: &Build,
+    unjudged: Vec<Hit>,
+    hits: &mut Vec<Hit>,
+) {
     let tree = index.tree;
     let targets = Both::new(|target| Preprocessor::new(index, build, target));
     let mut checker = Checker { index, targets, uses: Uses::default(), hits };
+    for hits in unjudged.chunk_by(|a, b| a.file == b.file) {
+        let text = tree.bytes(hits[0].file);
+        let line_ends: Vec<_> = memchr::memchr_iter(b'\n', &text).collect();
+        for hit in hits {
+            let start = line_ends.get((hit.line as usize).wrapping_sub(2)).map_or(0, |end| end + 1);
+            let reach = hit.reach.min(checker.targets[Loong].reach_at(hit.file, start));
+            checker.hits.push(Hit { reach, ..hit.clone() });
+        }
+    }
     for (file, outline) in outlines {
         // The Go tool chooses a package's assembly, and the Go reader follows it.
         if tree.files[*file].language == Language::Assembly && crate::go::has_package(tree, *file) {
             continue;
         }
         for (number, step) in outline.steps.iter().enumerate() {
-            let (kind, subject, reach) = match &step.what {
-                What::Error(text) => (&arch_gate::STOPS, text, checker.only_loongarch(*file, number)),
-                What::Spot { kind, subject, within } if **kind == arch_gate::FOREIGN => {
+            let (kind, subject, reach) = match &step.kind {
+                ItemKind::Error(text) => (&arch_gate::STOPS, text, checker.only_loongarch(*file, number)),
+                ItemKind::Spot { kind, subject, within } if **kind == arch_gate::FOREIGN => {
                     let reach = checker.only_loongarch(*file, number);
                     (*kind, subject, reach.min(checker.spot(*file, number, kind, subject, within.as_deref())))
                 }
-                What::Spot { kind, subject, within } => {
+                ItemKind::Spot { kind, subject, within } => {
                     (*kind, subject, checker.spot(*file, number, kind, subject, within.as_deref()))
                 }
                 _ => continue,
@@ -83,7 +96,7 @@ impl Checker<'_> {
         &mut self,
         file: FileId,
         step: usize,
-        kind: &'static Kind,
+        kind: &'static FaultKind,
         subject: &str,
         within: Option<&str>,
     ) -> Truth {
@@ -122,10 +135,12 @@ impl Checker<'_> {
         }
         let is_assembly = !is_header && [&x86_only::ASSEMBLY, &arch_gate::FOREIGN].contains(&kind);
         if let Some(name) = within {
-            let how = match is_assembly {
-                true => Use::Assembled,
-                false if *kind == page_size::FIXED => Use::Mapping,
-                false => Use::Any,
+            let how = if is_assembly {
+                Use::Assembled
+            } else if *kind == page_size::FIXED {
+                Use::Mapping
+            } else {
+                Use::Any
             };
             reach = reach.min(self.used(file, name, how));
         } else if is_assembly {

@@ -1,13 +1,12 @@
 //! One pass over a file, which keeps its directives and the places that a rule may apply to.
 
-use super::{
-    lex::{Class, Lexer, Syntax, Token},
-    pages,
-};
 use crate::{
+    c::{
+        lex::{Class, Lexer, Syntax, Token},
+        pages,
+    },
     flow::Control,
-    hit::{Kind, Lines},
-    pattern::among,
+    hit::{FaultKind, Lines},
     rules::{arch_gate, flags_above_cpu, missing_syscall, page_size, x86_only},
 };
 
@@ -16,17 +15,17 @@ const MAX_ASM: usize = 2000;
 
 #[derive(Default)]
 pub struct Outline {
-    pub steps: Vec<Step>,
+    pub steps: Vec<Item>,
     pub maps_memory: bool,
 }
 
-pub struct Step {
+pub struct Item {
     pub line: u32,
     pub at: usize,
-    pub what: What,
+    pub kind: ItemKind,
 }
 
-pub enum What {
+pub enum ItemKind {
     Control(Control<Box<str>>),
     /// Without a body for `#undef`.
     Define {
@@ -38,15 +37,15 @@ pub enum What {
     Error(Box<str>),
     /// `within` is the macro whose body it is in.
     Spot {
-        kind: &'static Kind,
+        kind: &'static FaultKind,
         subject: Box<str>,
         within: Option<Box<str>>,
     },
 }
 
-impl Step {
+impl Item {
     pub fn control(&self) -> Option<&Control<Box<str>>> {
-        if let What::Control(control) = &self.what { Some(control) } else { None }
+        if let ItemKind::Control(control) = &self.kind { Some(control) } else { None }
     }
 }
 
@@ -117,7 +116,7 @@ impl Outline {
     /// Whether the first directives are `#ifndef NAME` and `#define NAME`, around all the rest.
     pub fn has_include_guard(&self) -> bool {
         let [first, second, .., last] = &self.steps[..] else { return false };
-        let (Some(Control::If(test)), What::Define { name, .. }) = (first.control(), &second.what) else {
+        let (Some(Control::If(test)), ItemKind::Define { name, .. }) = (first.control(), &second.kind) else {
             return false;
         };
         test.starts_with('!')
@@ -127,12 +126,12 @@ impl Outline {
 }
 
 impl Reader<'_> {
-    fn push(&mut self, at: usize, what: What) {
-        self.outline.steps.push(Step { line: self.lines.at(at), at, what });
+    fn push(&mut self, at: usize, item_kind: ItemKind) {
+        self.outline.steps.push(Item { line: self.lines.at(at), at, kind: item_kind });
     }
 
-    fn spot(&mut self, at: usize, kind: &'static Kind, subject: &str, within: Option<&str>) {
-        self.push(at, What::Spot { kind, subject: subject.into(), within: within.map(Into::into) });
+    fn spot(&mut self, at: usize, kind: &'static FaultKind, subject: &str, within: Option<&str>) {
+        self.push(at, ItemKind::Spot { kind, subject: subject.into(), within: within.map(Into::into) });
     }
 
     fn source(&self, tokens: &[Token]) -> Box<str> {
@@ -143,32 +142,34 @@ impl Reader<'_> {
     fn directive(&mut self, at: usize, tokens: &[Token]) {
         let [keyword, rest @ ..] = tokens else { return };
         let test = |start: &str| [start, &self.source(rest)].concat().into();
-        let what = match (keyword.bytes, rest) {
-            (b"if", _) => What::Control(Control::If(test(""))),
-            (b"ifdef", _) => What::Control(Control::If(test("defined "))),
-            (b"ifndef", _) => What::Control(Control::If(test("!defined "))),
-            (b"elif", _) => What::Control(Control::ElseIf(test(""))),
-            (b"elifdef", _) => What::Control(Control::ElseIf(test("defined "))),
-            (b"elifndef", _) => What::Control(Control::ElseIf(test("!defined "))),
-            (b"else", _) => What::Control(Control::Else),
-            (b"endif", _) => What::Control(Control::End),
-            (b"error", _) => What::Error(test("#error ")),
-            (b"undef", [name, ..]) => What::Define { name: name.text().into(), body: None, function: false },
+        let item_kind = match (keyword.bytes, rest) {
+            (b"if", _) => ItemKind::Control(Control::If(test(""))),
+            (b"ifdef", _) => ItemKind::Control(Control::If(test("defined "))),
+            (b"ifndef", _) => ItemKind::Control(Control::If(test("!defined "))),
+            (b"elif", _) => ItemKind::Control(Control::ElseIf(test(""))),
+            (b"elifdef", _) => ItemKind::Control(Control::ElseIf(test("defined "))),
+            (b"elifndef", _) => ItemKind::Control(Control::ElseIf(test("!defined "))),
+            (b"else", _) => ItemKind::Control(Control::Else),
+            (b"endif", _) => ItemKind::Control(Control::End),
+            (b"error", _) => ItemKind::Error(test("#error ")),
+            (b"undef", [name, ..]) => {
+                ItemKind::Define { name: name.text().into(), body: None, function: false }
+            }
             (b"include" | b"include_next", [first, ..]) if first.class != Class::Word => {
                 let source = self.source(rest);
                 let path = source.get(1..).and_then(|path| path.split(['>', '"']).next()).unwrap_or_default();
                 if x86_only::is_header(path) {
                     self.spot(at, &x86_only::HEADER, path, None);
-                } else if among(arch_gate::FOREIGN_HEADERS, path) {
+                } else if arch_gate::FOREIGN_HEADERS.contains(&path) {
                     self.spot(at, &arch_gate::FOREIGN, path, None);
                 }
-                What::Include(path.into())
+                ItemKind::Include(path.into())
             }
             (b"define", [name, body @ ..]) => {
                 let function = self.text.get(name.at + name.bytes.len()) == Some(&b'(');
                 self.push(
                     at,
-                    What::Define { name: name.text().into(), body: Some(self.source(body)), function },
+                    ItemKind::Define { name: name.text().into(), body: Some(self.source(body)), function },
                 );
                 for (index, token) in body.iter().enumerate() {
                     self.look_at(*token, &body[index + 1..].iter().copied(), Some(name.text()));
@@ -177,7 +178,7 @@ impl Reader<'_> {
             }
             _ => return,
         };
-        self.push(at, what);
+        self.push(at, item_kind);
     }
 
     /// This runs for every word of the tree, so most must be dismissed by their first bytes.
@@ -235,7 +236,7 @@ impl Reader<'_> {
         }
     }
 
-    fn assembly(&self, tokens: &[Token]) -> Option<(&'static Kind, String)> {
+    fn assembly(&self, tokens: &[Token]) -> Option<(&'static FaultKind, String)> {
         let (code, operands) =
             tokens.split_at(tokens.iter().position(|it| it.is(":")).unwrap_or(tokens.len()));
         let template: String =
@@ -253,42 +254,42 @@ impl Reader<'_> {
             "=a" | "+a" | "=&a" | "=A" => "eax",
             other => other.trim_start_matches(['=', '+', '&', '%']),
         });
-        let register = constraints.find(|it| among("b c d S D Nd dN eax ebx ecx edx rax rbx rcx rdx", it));
-        let sign = x86_only::in_assembly(&template)
+        let register = constraints.find(|it| {
+            ["b", "c", "d", "S", "D", "Nd", "dN", "eax", "ebx", "ecx", "edx", "rax", "rbx", "rcx", "rdx"]
+                .contains(&it)
+        });
+        let mut sign = x86_only::in_assembly(&template)
             .or(register)
             .or(x86_only::is_register(&template).then_some(&template));
         if sign == Some(".byte") && register.is_none() {
             return Some((&x86_only::BYTES, ".byte".to_owned()));
         }
         // `int f(void) asm("add")` gives a symbol its name.
-        sign.filter(|_| {
-            !operands.is_empty()
-                || !among("add sub mul div inc dec neg cmp test in out lock push pop", &template)
-        })
-        .map(|sign| {
-            (
-                &x86_only::ASSEMBLY,
-                template
-                    .split_whitespace()
-                    .next()
-                    .filter(|_| sign.len() == 1 || sign == "eax")
-                    .unwrap_or(sign)
-                    .to_owned(),
-            )
+        if operands.is_empty()
+            && [
+                "add", "sub", "mul", "div", "inc", "dec", "neg", "cmp", "test", "in", "out", "lock", "push",
+                "pop",
+            ]
+            .contains(&template.as_str())
+        {
+            sign = None;
+        }
+        sign.map(|sign| {
+            // A constraint's letter says less to the reader than the instruction does.
+            let is_constraint = sign.len() == 1 || sign == "eax";
+            let shown = if is_constraint { template.split_whitespace().next().unwrap_or(sign) } else { sign };
+            (&x86_only::ASSEMBLY, shown.to_owned())
         })
     }
 
-    fn cpucfg(&self, word: &str) -> Option<(&'static Kind, String)> {
+    fn cpucfg(&self, word: &str) -> Option<(&'static FaultKind, String)> {
         let names = || Lexer::new(self.text, Syntax::C).filter_map(|token| token.word());
         let simd =
             || names().map(str::to_ascii_lowercase).any(|name| name.contains("lsx") || name.contains("lasx"));
-        let known = self
-            .outline
-            .steps
-            .iter()
-            .rev()
-            .take(8)
-            .any(|step| matches!(step.what, What::Spot { kind, .. } if *kind == flags_above_cpu::CPUCFG));
+        let known =
+            self.outline.steps.iter().rev().take(8).any(
+                |step| matches!(step.kind, ItemKind::Spot { kind, .. } if *kind == flags_above_cpu::CPUCFG),
+            );
         (known || (!names().any(|name| name.contains("HWCAP") || name == "getauxval") && simd()))
             .then(|| (&flags_above_cpu::CPUCFG, word.to_owned()))
     }
@@ -305,8 +306,9 @@ fn arguments<'t>(rest: impl Iterator<Item = Token<'t>>) -> Vec<Token<'t>> {
 }
 
 fn target_attribute(tokens: &[Token]) -> Option<String> {
-    let [.., set] =
-        tokens.windows(3).find(|three| among("target __target__ target_clones", three[0].text()))?
+    let [.., set] = tokens
+        .windows(3)
+        .find(|three| ["target", "__target__", "target_clones"].contains(&three[0].text()))?
     else {
         return None;
     };

@@ -1,13 +1,16 @@
 //! 4096 where it stands for the size of a page.
 
-use super::lex::{Class, Lexer, Syntax, Token};
-use crate::{hit::Kind, rules::page_size};
+use crate::{
+    c::lex::{Class, Lexer, Syntax, Token},
+    hit::FaultKind,
+    rules::page_size,
+};
 
 /// How far back the start of a statement is looked for, in tokens.
-const REACH: usize = 60;
+const MAX_LOOK_BACK: usize = 60;
 
 /// Kind, offset and subject; and the name that must be used in code that maps memory, if this file does not itself.
-type Spot<'a> = (&'static Kind, usize, &'a str, Option<&'a str>);
+type Spot<'a> = (&'static FaultKind, usize, &'a str, Option<&'a str>);
 
 pub fn spots(text: &[u8], maps_memory: bool) -> Vec<Spot<'_>> {
     let speaks_of_pages =
@@ -32,7 +35,7 @@ pub fn spots(text: &[u8], maps_memory: bool) -> Vec<Spot<'_>> {
 
 fn spot<'a>(statement: &[Token<'a>], index: usize, maps_memory: bool) -> Option<Spot<'a>> {
     let token = statement[index];
-    let (value, before) = match (token.number()?, &statement[index.saturating_sub(REACH)..index]) {
+    let (value, before) = match (token.number()?, &statement[index.saturating_sub(MAX_LOOK_BACK)..index]) {
         (1024, [before @ .., four, times]) if four.number() == Some(4) && times.is("*") => (4096, before),
         (12, [before @ .., one, a, b]) if one.number() == Some(1) && a.is("<") && b.is("<") => (4096, before),
         (value @ (12 | 4095 | 4096), before) => (value, before),

@@ -1,9 +1,8 @@
 //! What GCC and the C library define, for each target. A test holds it to the real compilers.
 
-use super::expr::{Macro, Value};
 use crate::{
-    arch::{Named, Target},
-    pattern::among,
+    arch::{Arch, Named},
+    c::expr::{Macro, Value},
     rules::{missing_syscall, x86_only},
     truth::Truth,
 };
@@ -19,10 +18,14 @@ const LOONG: &str = "__loongarch__=1 __loongarch64=1 __loongarch_lp64=1 __loonga
 const X86: &str = "__x86_64__=1 __x86_64=1 __amd64__=1 __amd64=1 __k8__=1 __MMX__=1 __SSE__=1 __SSE2__=1 __SSE_MATH__=1 \
     __SSE2_MATH__=1";
 /// Of other compilers, systems and CPUs whose names do not show it.
-const FOREIGN: &str = "__clang__ __INTEL_COMPILER __ICC __ICL __BORLANDC__ __WATCOMC__ __SUNPRO_C __SUNPRO_CC __TINYC__ \
-    __IBMC__ __xlC__ __PGI __MWERKS__ __DECC __CUDACC__ __CUDA_ARCH__ __HIP_DEVICE_COMPILE__ __MACH__ __sun __sun__ __sgi __GNU__ \
-    __ILP32__ __BIG_ENDIAN__ __LITTLE_ENDIAN__ __alpha__ __alpha __sh__ __arc__ __thumb__ __BMI__ __AES__ __FMA__ __POPCNT__ \
-    __LZCNT__ __SHA__ __XOP__ __ADX__";
+#[rustfmt::skip]
+const FOREIGN: &[&str] = &[
+    "__clang__", "__INTEL_COMPILER", "__ICC", "__ICL", "__BORLANDC__", "__WATCOMC__", "__SUNPRO_C", "__SUNPRO_CC",
+    "__TINYC__", "__IBMC__", "__xlC__", "__PGI", "__MWERKS__", "__DECC", "__CUDACC__", "__CUDA_ARCH__",
+    "__HIP_DEVICE_COMPILE__", "__MACH__", "__sun", "__sun__", "__sgi", "__GNU__", "__ILP32__", "__BIG_ENDIAN__",
+    "__LITTLE_ENDIAN__", "__alpha__", "__alpha", "__sh__", "__arc__", "__thumb__", "__BMI__", "__AES__", "__FMA__",
+    "__POPCNT__", "__LZCNT__", "__SHA__", "__XOP__", "__ADX__",
+];
 
 fn listed(table: &str, name: &str) -> Option<i64> {
     table.split(' ').find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
@@ -40,32 +43,32 @@ fn looks_foreign(name: &str) -> bool {
     })
 }
 
-/// What no project decides.
-pub fn certain(name: &str, target: Target) -> Option<Macro> {
-    let own = if target == Target::Loong { LOONG } else { X86 };
+/// A macro that the compiler defines, whatever the project does.
+pub fn certain(name: &str, target: Arch) -> Option<Macro> {
+    let own = if target == Arch::Loong { LOONG } else { X86 };
     let number = listed(own, name).or_else(|| listed(SHARED, name))?;
     Some(Macro { defined: Truth::Yes, value: Value::of(number) })
 }
 
 /// For a name that the project does not define.
-pub fn of_system(name: &str, target: Target) -> Option<Truth> {
+pub fn of_system(name: &str, target: Arch) -> Option<Truth> {
     if let Some(call) = missing_syscall::call(name) {
         return Some(match missing_syscall::kind(call) {
-            Some(kind) if *kind == missing_syscall::MISSING => (target == Target::X86).into(),
+            Some(kind) if *kind == missing_syscall::MISSING => (target == Arch::X86).into(),
             _ => Truth::Maybe,
         });
     }
     if x86_only::is_name(name) || x86_only::is_header_macro(name) {
-        return Some((target == Target::X86).into());
+        return Some((target == Arch::X86).into());
     }
     match name {
         "linux" | "unix" => Some(Truth::Likely),
         "__loongarch_sx" | "__loongarch_asx" | "__loongarch_simd" | "__loongarch_simd_width"
-            if target == Target::Loong =>
+            if target == Arch::Loong =>
         {
             Some(Truth::Maybe)
         }
-        _ if among(FOREIGN, name) => Some(Truth::No),
+        _ if FOREIGN.contains(&name) => Some(Truth::No),
         _ if !name.starts_with('_') => None,
         _ => Some(match Named::by(name).suits(target) {
             Some(false) => Truth::No,

@@ -5,25 +5,25 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    branches::Branches,
-    expr::{Macro, Value, evaluate},
-    index::Index,
-    outline::What,
-    predefined,
-};
 use crate::{
-    arch::{Named, Target, path_suits, switch},
+    arch::{Arch, Named, path_suits, switch},
+    c::{
+        branches::Branches,
+        expr::{Macro, Value, evaluate},
+        index::Index,
+        outline::ItemKind,
+        predefined,
+    },
     flow::Flow,
-    script::Build,
-    tree::{FileId, Language},
+    script::build::Build,
+    tree::{FileId, language::Language},
     truth::{Binding, Truth},
 };
 
-/// Of files that wait for one another, and of macros in macros.
+/// Bounds the recursion through includes, and through nested macros.
 const MAX_DEPTH: usize = 24;
 /// The most macros to expand for one condition.
-const FUEL: u32 = 2000;
+const MAX_EXPANSIONS: u32 = 2000;
 
 #[derive(Default)]
 struct State<'a> {
@@ -36,7 +36,7 @@ struct State<'a> {
 pub struct Preprocessor<'a> {
     index: &'a Index<'a>,
     build: &'a Build,
-    target: Target,
+    target: Arch,
     states: FxHashMap<FileId, State<'a>>,
     compiled: FxHashMap<FileId, Truth>,
     settled: FxHashSet<FileId>,
@@ -47,7 +47,7 @@ pub struct Preprocessor<'a> {
 }
 
 impl<'a> Preprocessor<'a> {
-    pub fn new(index: &'a Index<'a>, build: &'a Build, target: Target) -> Self {
+    pub fn new(index: &'a Index<'a>, build: &'a Build, target: Arch) -> Self {
         Self {
             index,
             build,
@@ -57,7 +57,7 @@ impl<'a> Preprocessor<'a> {
             settled: FxHashSet::default(),
             settling: None,
             depth: 0,
-            fuel: FUEL,
+            fuel: MAX_EXPANSIONS,
         }
     }
 
@@ -97,7 +97,7 @@ impl<'a> Preprocessor<'a> {
         if self.depth >= MAX_DEPTH {
             return truth.max(Truth::Maybe);
         }
-        // Headers that include each other are not thereby compiled.
+        // Recorded first, so that a cycle of includes does not count as being compiled.
         self.compiled.insert(file, truth);
         if ask_again {
             self.settling = Some(file);
@@ -114,9 +114,11 @@ impl<'a> Preprocessor<'a> {
         truth
     }
 
-    /// `x86/atomic.h` is not what `"atomic.h"` means, unless the build has that folder on its path.
+    /// `x86/atomic.h` is not what `"atomic.h"` means, unless the build has that directory on its path.
     fn chosen(&self, file: FileId, includer: FileId, step: usize) -> Truth {
-        let What::Include(spelt) = &self.index.outline(includer).steps[step].what else { return Truth::Yes };
+        let ItemKind::Include(spelt) = &self.index.outline(includer).steps[step].kind else {
+            return Truth::Yes;
+        };
         let (path, from) = (&self.index.tree.files[file].path, self.index.tree.files[includer].dir());
         let unspoken = path.strip_suffix(spelt.trim_start_matches(['.', '/'])).unwrap_or_default();
         let entered = self.build.enters(unspoken, from, self.target);
@@ -135,7 +137,7 @@ impl<'a> Preprocessor<'a> {
         let mut branches = Branches::default();
         for (number, step) in outline.steps.iter().enumerate() {
             if let Some(control) = step.control() {
-                self.fuel = FUEL;
+                self.fuel = MAX_EXPANSIONS;
                 flow.step(control, |test| match number {
                     0 if outline.has_include_guard() => Truth::Yes,
                     _ => self.holds(file, test),
@@ -143,10 +145,10 @@ impl<'a> Preprocessor<'a> {
             }
             let state = self.states.entry(file).or_default();
             state.reach.push(flow.reach());
-            if let What::Define { name, .. } = &step.what {
+            if let ItemKind::Define { name, .. } = &step.kind {
                 state.macros.entry(name).or_default().assign(flow.reach(), number);
             }
-            for name in branches.step(&step.what, flow.reach()) {
+            for name in branches.step(&step.kind, flow.reach()) {
                 let binding = state.macros.entry(name).or_default();
                 binding.untouched = binding.untouched.min(!flow.reach());
             }
@@ -178,7 +180,7 @@ impl<'a> Preprocessor<'a> {
     /// Whether the name is a macro at the end of the file.
     pub fn defined(&mut self, file: FileId, name: &str) -> Truth {
         self.run(file);
-        self.fuel = FUEL;
+        self.fuel = MAX_EXPANSIONS;
         self.look_up(file, name).defined
     }
 
@@ -203,9 +205,9 @@ impl<'a> Preprocessor<'a> {
         let binding =
             self.states.get(&file).and_then(|state| state.macros.get(name)).cloned().unwrap_or_default();
         let case = |(truth, step): (Truth, usize)| {
-            let value = match &self.index.outline(file).steps[step].what {
-                What::Define { body: None, .. } => return (truth, Truth::No.into()),
-                What::Define { body: Some(body), function: false, .. }
+            let value = match &self.index.outline(file).steps[step].kind {
+                ItemKind::Define { body: None, .. } => return (truth, Truth::No.into()),
+                ItemKind::Define { body: Some(body), function: false, .. }
                     if truth.possible() && **body != *name =>
                 {
                     self.evaluate(file, if body.is_empty() { "1" } else { body })
@@ -228,9 +230,9 @@ impl<'a> Preprocessor<'a> {
             let stays = own.iter().all(|(_, case)| case.defined == Truth::Yes);
             own.retain(|(_, case)| case.defined == Truth::Yes);
             if own.is_empty()
-                && later
-                    .iter()
-                    .any(|step| matches!(&step.what, What::Define { name: other, .. } if **other == *name))
+                && later.iter().any(
+                    |step| matches!(&step.kind, ItemKind::Define { name: other, .. } if **other == *name),
+                )
             {
                 own.push((Truth::Maybe, Truth::Maybe.into()));
             }
@@ -239,10 +241,12 @@ impl<'a> Preprocessor<'a> {
             cases.extend(own.into_iter().map(|(truth, case)| (truth.min(seen), case)));
         }
         let system = predefined::of_system(name, self.target);
-        let built = self
-            .build
-            .defines(name, &self.index.tree.files[file].path, self.target)
-            .filter(|_| system.is_none() || !name.starts_with("__"));
+        let is_reserved = system.is_some() && name.starts_with("__");
+        let built = if is_reserved {
+            None
+        } else {
+            self.build.defines(name, &self.index.tree.files[file].path, self.target)
+        };
         cases.extend(built.map(|built| (built.defined, Macro { defined: Truth::Yes, value: built.value })));
         let defined = cases.iter().map(|(truth, _)| *truth).fold(defined, Truth::max);
         let is_own = self.states.get(&file).is_some_and(|state| state.macros.contains_key(name));
@@ -256,13 +260,13 @@ impl<'a> Preprocessor<'a> {
         merge(&cases)
     }
 
-    /// Whether a header's definitions count. That it is not known to be included is no reason to doubt them.
+    /// Whether a header's definitions count. They do unless it is known not to be compiled.
     fn seen(&mut self, definer: FileId) -> Truth {
         let is_settled = self.settled.contains(&definer) && self.settling != Some(definer);
         let asked = self.compiled.contains_key(&definer) && self.depth > 0 && !is_settled;
         match self.index.includers[definer].len() {
             0 if !path_suits(&self.index.tree.files[definer].path, self.target) => Truth::No,
-            // Asking after a header that all include would take long, and end with yes.
+            // Only a header with few includers is checked: one with many is slow to check, and nearly always compiled.
             1..=4 if !asked || !path_suits(&self.index.tree.files[definer].path, self.target) => {
                 Some(self.compiled(definer)).filter(|truth| !truth.possible()).unwrap_or(Truth::Likely)
             }

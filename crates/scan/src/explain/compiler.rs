@@ -2,13 +2,11 @@
 
 use loongsmith_report::{Finding, Severity};
 
-use super::{
-    Sign,
-    line::{Line, named},
-};
 use crate::{
-    hit::Kind,
+    explain::line::{Line, Sign, named},
+    hit::FaultKind,
     rules::{flags_above_cpu, missing_syscall, mixed_worlds, wrong_macro, x86_only},
+    tree::path,
 };
 
 pub const SIGNS: &[Sign] = &[
@@ -26,16 +24,16 @@ pub const SIGNS: &[Sign] = &[
 ];
 
 /// What `scan` would have said of the source.
-pub fn like(kind: &Kind, subject: &str, place: &str) -> Finding {
+pub fn like(kind: &FaultKind, subject: &str, place: &str) -> Finding {
     let message = kind.message.replace("{}", &named(subject));
     let place = if place.is_empty() { String::new() } else { format!(",{place}") };
-    Finding::new(kind.rule.id, Severity::Error, message + &place).help(kind.cure)
+    Finding::new(kind.rule.id, Severity::Error, message + &place).help(kind.help)
 }
 
 fn option(line: &Line) -> Option<Finding> {
     if line.has("is above the profile") {
         let message = format!("{} is above the profile", named(line.quoted().next()?));
-        return Some(flags_above_cpu::RULE.error(message).help(flags_above_cpu::WHOLE_PROGRAM.cure));
+        return Some(flags_above_cpu::RULE.error(message).help(flags_above_cpu::WHOLE_PROGRAM.help));
     }
     line.has_any(&["unrecognized", "unsupported", "cross compiler", "build machine"]).then_some(())?;
     line.quoted().find_map(|flag| {
@@ -61,7 +59,7 @@ fn header(line: &Line) -> Option<Finding> {
     if line.has("only meant to be used on x86") {
         return Some(like(
             &x86_only::HEADER,
-            line.word_before(".h:").map(|it| format!("{}.h", crate::tree::name(it)))?.as_str(),
+            line.word_before(".h:").map(|it| format!("{}.h", path::name(it)))?.as_str(),
             "",
         ));
     }

@@ -2,13 +2,9 @@
 
 use loongsmith_report::Finding;
 
-use super::{
-    Sign,
-    line::{Line, named},
-};
 use crate::{
-    arch::{Named, Target},
-    pattern::among,
+    arch::{Arch, Named},
+    explain::line::{Line, Sign, named},
     rules::arch_gate,
 };
 
@@ -18,17 +14,17 @@ pub const SIGNS: &[Sign] = &[
     Sign { words: &["build constraints exclude all Go files"], recognise: no_go_files },
 ];
 
-fn has_word(text: &str, words: &str) -> bool {
-    text.to_lowercase().split(|c: char| !c.is_ascii_alphanumeric()).any(|word| among(words, word))
+fn has_word(text: &str, words: &[&str]) -> bool {
+    text.to_lowercase().split(|c: char| !c.is_ascii_alphanumeric()).any(|word| words.contains(&word))
 }
 
 fn dropped(line: &Line) -> Option<Finding> {
     let said = &line.text[line.text.find("ot building")?.saturating_sub(1)..];
     let named_cpus = Named::by(said);
-    (named_cpus.any_cpu() && !named_cpus.has(Target::Loong)).then(|| {
+    (named_cpus.any_cpu() && !named_cpus.has(Arch::Loong)).then(|| {
         let what = said.split(':').next().unwrap_or(said);
         let finding = arch_gate::RULE.warning(format!("LoongArch is left out: {}", named(what)));
-        finding.note(arch_gate::DROPS.consequence).help(arch_gate::DROPS.cure)
+        finding.note(arch_gate::DROPS.consequence).help(arch_gate::DROPS.help)
     })
 }
 
@@ -50,16 +46,18 @@ fn stopped(line: &Line) -> Option<Finding> {
                 .or_else(|| line.after("Exception: "))?
         }
         _ if line.has("*** ") => line.after("*** ")?.trim_end_matches("Stop.").trim_end_matches([' ', '.']),
-        _ => line.error().filter(|_| line.in_file().is_empty() && !line.has("'-"))?,
+        _ if line.error().is_none() || !line.in_file().is_empty() || line.has("'-") => return None,
+        _ => line.error()?,
     };
     let said = said.trim().trim_matches('\'');
-    let about_cpu = has_word(said, "arch architecture architectures cpu processor platform machine")
-        || Named::by(said).has(Target::Loong);
-    let refuses = has_word(said, "unsupported unknown unrecognized unrecognised")
-        || (has_word(said, "support supported supports") && has_word(said, "no not only"));
+    let about_cpu =
+        has_word(said, &["arch", "architecture", "architectures", "cpu", "processor", "platform", "machine"])
+            || Named::by(said).has(Arch::Loong);
+    let refuses = has_word(said, &["unsupported", "unknown", "unrecognized", "unrecognised"])
+        || (has_word(said, &["support", "supported", "supports"]) && has_word(said, &["no", "not", "only"]));
     let message = format!("LoongArch runs into {}{}", named(said), line.in_file());
     (about_cpu && (refuses || is_directive))
-        .then(|| arch_gate::RULE.error(message).help(arch_gate::STOPS.cure))
+        .then(|| arch_gate::RULE.error(message).help(arch_gate::STOPS.help))
 }
 
 fn no_go_files(line: &Line) -> Option<Finding> {
@@ -68,6 +66,6 @@ fn no_go_files(line: &Line) -> Option<Finding> {
         arch_gate::RULE
             .warning(message)
             .note("a package that needs cgo says the same without `CGO_ENABLED=1`")
-            .help(arch_gate::STOPS.cure),
+            .help(arch_gate::STOPS.help),
     )
 }

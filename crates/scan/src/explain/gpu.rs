@@ -2,7 +2,7 @@
 
 use loongsmith_report::{Finding, Severity};
 
-use super::Sign;
+use crate::explain::line::Sign;
 
 pub const SIGNS: &[Sign] = &[
     Sign {
@@ -21,7 +21,7 @@ pub const SIGNS: &[Sign] = &[
             finding(
                 "ROCr could not start, or could not make a queue",
                 "it says so when `/dev/kfd` cannot be opened; on gfx803 also when the queue's size is refused, which \
-                 `LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE=64` may cure",
+                 `LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE=64` may help",
             )
         },
     },
@@ -37,6 +37,6 @@ pub const SIGNS: &[Sign] = &[
 ];
 
 fn finding(message: &str, why: &str) -> Option<Finding> {
-    let cure = "use the port `openmp-offload` with its `env.sh` and wrappers; `loongsmith doctor` names the first layer that fails";
-    Some(Finding::new("gpu-offload", Severity::Error, message).note(why).help(cure))
+    let help = "use the port `openmp-offload` with its `env.sh` and wrappers; `loongsmith doctor` names the first layer that fails";
+    Some(Finding::new("gpu-offload", Severity::Error, message).note(why).help(help))
 }

@@ -1,5 +1,7 @@
 //! Taking a line apart. Nothing is looked for at a line's start, where a timestamp or a job's name may stand.
 
+use loongsmith_report::Finding;
+
 use crate::report::shortened;
 
 pub struct Line<'a> {
@@ -69,4 +71,10 @@ pub fn word_before<'a>(text: &'a str, end: &str) -> Option<&'a str> {
 /// A name from the log, for a message.
 pub fn named(name: &str) -> String {
     format!("`{}`", shortened(name))
+}
+
+/// A line goes to `recognise` if it holds one of `words`.
+pub struct Sign {
+    pub words: &'static [&'static str],
+    pub recognise: fn(&Line) -> Option<Finding>,
 }

@@ -2,10 +2,7 @@
 
 use loongsmith_report::{Finding, Severity};
 
-use super::{
-    Sign,
-    line::{Line, named, word_before},
-};
+use crate::explain::line::{Line, Sign, named, word_before};
 
 pub const SIGNS: &[Sign] = &[
     Sign { words: &["R_LARCH_B26"], recognise: overflow },
@@ -30,7 +27,7 @@ fn overflow(line: &Line) -> Option<Finding> {
     } else {
         line.word_before(": relocation R_LARCH_B26 overflow")?
     };
-    let cure = if object.contains("libgcc.a(") || object.contains("libgcc_eh.a(") {
+    let help = if object.contains("libgcc.a(") || object.contains("libgcc_eh.a(") {
         "link without `-static-libgcc`: the toolchain's own archive has the normal code model".to_owned()
     } else if object.contains("libstdc++.a(") {
         "link without `-static-libstdc++`, or depend on the port `libstdcxx`, which has the medium code model"
@@ -44,7 +41,7 @@ fn overflow(line: &Line) -> Option<Finding> {
     };
     let message = format!("a call in {} cannot reach its target", named(object));
     let why = "it has the normal code model, whose `R_LARCH_B26` reaches 128 MiB, and the program is larger";
-    Some(Finding::new("code-model", Severity::Error, message).note(why).help(cure))
+    Some(Finding::new("code-model", Severity::Error, message).note(why).help(help))
 }
 
 fn unknown(line: &Line) -> Option<Finding> {

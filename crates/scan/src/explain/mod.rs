@@ -15,17 +15,16 @@ use aho_corasick::AhoCorasick;
 use loongsmith_report::{ExitStatus, Finding, Paint, counted};
 use serde::Serialize;
 
-use self::{line::Line, reader::Reader};
-use crate::report::shortened;
+use crate::{
+    explain::{
+        line::{Line, Sign},
+        reader::Reader,
+    },
+    report::shortened,
+};
 
 /// The most findings of one rule. This bounds the memory.
-const MOST: usize = 20;
-
-/// A line goes to `recognise` if it holds one of `words`.
-struct Sign {
-    words: &'static [&'static str],
-    recognise: fn(&Line) -> Option<Finding>,
-}
+const MAX_PER_RULE: usize = 20;
 
 /// The first that recognises a line has it.
 const SIGNS: [&[Sign]; 6] =
@@ -57,7 +56,7 @@ pub fn explain(log: impl Read, name: &str) -> io::Result<Explanation> {
         let Some(finding) = concerned.find_map(|sign| (sign.recognise)(&line)) else { continue };
         if let Some((_, repeats)) = causes.iter_mut().find(|(known, _)| known.message == finding.message) {
             *repeats += 1;
-        } else if causes.iter().filter(|(known, _)| known.rule == finding.rule).count() == MOST {
+        } else if causes.iter().filter(|(known, _)| known.rule == finding.rule).count() == MAX_PER_RULE {
             left_out += 1;
         } else {
             let mut finding = finding.at(name).on_line(reader.number.try_into().unwrap_or(u32::MAX));

@@ -1,13 +1,15 @@
 //! What Cargo, Go, `configure` and pip say.
 
 use loongsmith_report::Finding;
+use semver::Version;
 
-use super::{
-    Sign,
-    compiler::like,
-    line::{Line, named},
+use crate::{
+    explain::{
+        compiler::like,
+        line::{Line, Sign, named},
+    },
+    rules::{missing_syscall, old_autotools, old_go_pin, old_rust_pin, wheel_tag, x86_only},
 };
-use crate::rules::{missing_syscall, old_autotools, old_go_pin, old_rust_pin, wheel_tag, x86_only};
 
 pub const SIGNS: &[Sign] = &[
     Sign { words: &["--> ", "failed to run custom build command for"], recognise: rust },
@@ -20,11 +22,13 @@ pub const SIGNS: &[Sign] = &[
 ];
 
 fn old_crate(name: &str, version: Option<&str>) -> Option<Finding> {
-    let numbers = version.map_or([0; 3], old_rust_pin::numbers);
-    let (_, [major, minor, patch], _) =
-        old_rust_pin::FLOORS.iter().rfind(|(known, floor, _)| *known == name && numbers < *floor)?;
+    // Cargo prints a crate's directory after its version, if it has one.
+    let parsed = version.and_then(|text| Version::parse(text.split(' ').next()?).ok());
+    let is_below = |floor| parsed.as_ref().is_none_or(|version| version < floor);
+    let (_, floor, _) =
+        old_rust_pin::FLOORS.iter().rfind(|(known, floor, _)| *known == name && is_below(floor))?;
     let subject = [name, version.unwrap_or_default()].join(" ");
-    Some(like(&old_rust_pin::OLD, subject.trim(), "").note(format!("{major}.{minor}.{patch} does")))
+    Some(like(&old_rust_pin::OLD, subject.trim(), "").note(format!("{floor} does")))
 }
 
 fn rust(line: &Line) -> Option<Finding> {
@@ -37,18 +41,21 @@ fn rust(line: &Line) -> Option<Finding> {
     let unresolved =
         ["cannot find", "could not find", "unresolved import"].iter().any(|words| said.contains(words));
     let place = || format!(" in {}", named(path.split(':').next().unwrap_or(path)));
-    let name = said.split('\'').nth(1).filter(|_| unresolved)?;
+    if !unresolved {
+        return None;
+    }
+    let name = said.split('\'').nth(1)?;
     let dependency = match path.split_once("registry/src/") {
         Some((_, rest)) => rest.split('/').nth(1),
         None => path.split_once("vendor/").and_then(|(_, rest)| rest.split('/').next()),
     };
-    let versioned = |folder: &str| {
-        let at = folder
+    let versioned = |directory: &str| {
+        let at = directory
             .match_indices('-')
-            .find(|(at, _)| folder[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
+            .find(|(at, _)| directory[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
         at.map_or_else(
-            || old_crate(folder, None),
-            |(at, _)| old_crate(&folder[..at], Some(&folder[at + 1..])),
+            || old_crate(directory, None),
+            |(at, _)| old_crate(&directory[..at], Some(&directory[at + 1..])),
         )
     };
     if let Some(finding) = dependency.and_then(versioned) {
@@ -59,7 +66,7 @@ fn rust(line: &Line) -> Option<Finding> {
         Some(like(kind, name, &place()))
     } else {
         let message = format!("the dependency {} lacks a definition for this target", named(dependency?));
-        Some(old_rust_pin::RULE.warning(message).help(old_rust_pin::CURE))
+        Some(old_rust_pin::RULE.warning(message).help(old_rust_pin::HELP))
     }
 }
 
@@ -92,8 +99,8 @@ fn config(line: &Line) -> Option<Finding> {
 
 fn wheel(line: &Line) -> Option<Finding> {
     let wheel = line.word_before(" is not a supported wheel")?;
-    let cure = match wheel_tag::wrong(wheel) {
-        Some(_) => wheel_tag::UNKNOWN.cure,
+    let help = match wheel_tag::wrong(wheel) {
+        Some(_) => wheel_tag::UNKNOWN.help,
         None if !wheel.contains("loongarch64") => "on LoongArch, use a wheel whose tag ends in `loongarch64`",
         None if wheel.contains("manylinux") => {
             "use pip 24.2 or later, on LoongArch, with the Python and at least the glibc that the name gives; the old world \
@@ -103,5 +110,5 @@ fn wheel(line: &Line) -> Option<Finding> {
             "install it on LoongArch, with the Python that the name gives; `pip debug --verbose` lists the tags"
         }
     };
-    Some(wheel_tag::RULE.error(format!("pip does not accept the tags of {}", named(wheel))).help(cure))
+    Some(wheel_tag::RULE.error(format!("pip does not accept the tags of {}", named(wheel))).help(help))
 }

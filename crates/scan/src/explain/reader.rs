@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 /// A longer line comes in pieces.
-const LONGEST: u64 = 64 << 10;
+const MAX_LINE_BYTES: u64 = 64 << 10;
 const ESCAPE: u8 = 0x1b;
 
 pub struct Reader<'a> {
@@ -32,7 +32,7 @@ impl<'a> Reader<'a> {
             std::mem::swap(&mut self.text, &mut self.before);
         }
         self.raw.clear();
-        if self.log.by_ref().take(LONGEST).read_until(b'\n', &mut self.raw)? == 0 {
+        if self.log.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut self.raw)? == 0 {
             return Ok(false);
         }
         self.number += u64::from(!self.in_line);

@@ -1,14 +1,17 @@
 //! Programs that do not start, or that die soon after.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{fs::File, path::Path};
 
+use loongsmith_archive::Bytes;
+use loongsmith_elf::Elf;
 use loongsmith_report::{Finding, Severity};
+use loongsmith_target::{Libc, Loader, World};
 
-use super::{
-    Sign,
-    line::{Line, named},
+use crate::{
+    explain::line::{Line, Sign, named},
+    rules::{flags_above_cpu, mixed_worlds, old_emulator, page_size},
+    tree::path,
 };
-use crate::rules::{flags_above_cpu, mixed_worlds, old_emulator, page_size};
 
 pub const SIGNS: &[Sign] = &[
     Sign { words: &["version 'GLIBC_"], recognise: glibc },
@@ -25,8 +28,6 @@ pub const SIGNS: &[Sign] = &[
     },
 ];
 
-const LOADERS: [(&str, &str); 2] =
-    [("/lib64/ld.so.1", "old"), ("/lib64/ld-linux-loongarch-lp64d.so.1", "new")];
 const OTHER_WORLD: &str = "build it for the system's world; `loongsmith audit` tells the world of a file";
 
 fn mixed(message: String) -> Finding {
@@ -64,41 +65,43 @@ fn old_system_call(line: &Line) -> Option<Finding> {
 }
 
 /// The loader that a LoongArch program here asks for, if this system lacks it.
-fn missing_loader(program: &str) -> Option<(&'static str, &'static str)> {
-    let mut head = Vec::new();
-    Path::new(program)
-        .is_file()
-        .then(|| File::open(program).ok())??
-        .take(4096)
-        .read_to_end(&mut head)
-        .ok()?;
-    let asks = |loader: &str| {
-        head.starts_with(b"\x7fELF") && memchr::memmem::find(&head, loader.as_bytes()).is_some()
-    };
-    LOADERS.into_iter().find(|(loader, _)| asks(loader) && !Path::new(loader).exists())
+fn missing_loader(program: &str) -> Option<Loader> {
+    // Opening a pipe would wait for ever.
+    if !Path::new(program).is_file() {
+        return None;
+    }
+    let bytes = Bytes::map(&File::open(program).ok()?).ok()?;
+    let interpreter = Elf::parse(&bytes).ok()?.interpreter?;
+    Loader::named(&interpreter).filter(|loader| !Path::new(loader.path).exists())
+}
+
+/// A missing musl is a matter of the C library, and not of the world.
+fn no_loader(before: &str, loader: Loader, after: &str) -> Finding {
+    let Loader { path, world, libc } = loader;
+    match libc {
+        Libc::Glibc => mixed(format!("{before} `{path}`, the {world} world's loader{after}")),
+        Libc::Musl => mixed(format!("{before} `{path}`, musl's loader{after}"))
+            .help("install musl, or build it for the system's C library"),
+    }
 }
 
 fn loader(line: &Line) -> Option<Finding> {
-    if let Some((loader, world)) = LOADERS.into_iter().find(|(loader, _)| line.has(loader)) {
-        let finding =
-            mixed(format!("the program needs `{loader}`, the {world} world's loader, and there is none"));
-        return Some(match line.has("qemu") && world == "new" {
-            true => finding.help("give QEMU the target's root with `-L`, or use `loongsmith run`"),
-            false => finding,
-        });
+    if let Some(loader) = Loader::ALL.into_iter().find(|loader| line.has(loader.path)) {
+        let finding = no_loader("the program needs", loader, ", and there is none");
+        if line.has("qemu") && loader.world == World::New {
+            return Some(finding.help("give QEMU the target's root with `-L`, or use `loongsmith run`"));
+        }
+        return Some(finding);
     }
     let certain = line.word_before(": cannot execute: required file not found");
     let program =
         certain.or_else(|| line.word_before(": No such file")).or_else(|| line.word_before(": not found"));
     let program =
         program.or_else(|| line.after("no such file or directory: ")).filter(|it| it.contains('/'))?;
-    if let Some((loader, world)) = missing_loader(program) {
-        return Some(mixed(format!(
-            "{} exists, but not `{loader}`, the {world} world's loader",
-            named(program)
-        )));
+    if let Some(loader) = missing_loader(program) {
+        return Some(no_loader(&format!("{} exists, but not", named(program)), loader, ""));
     }
-    let is_script = crate::tree::name(program).contains('.') || program.ends_with("configure");
+    let is_script = path::name(program).contains('.') || program.ends_with("configure");
     let severity = match certain {
         Some(_) if !is_script => Severity::Warning,
         None if !is_script && line.has("bash: ") && program.starts_with("./") => Severity::Note,
@@ -120,7 +123,7 @@ fn format(line: &Line) -> Option<Finding> {
     let note = format!("`{}` has none for LoongArch", old_emulator::IMAGE);
     Some(finding.note(note).help(format!(
         "{}; a tool that the build runs needs the build machine's compiler",
-        old_emulator::CURE
+        old_emulator::HELP
     )))
 }
 
@@ -129,7 +132,7 @@ fn pages(line: &Line) -> Option<Finding> {
         return Some(
             page_size::RULE
                 .error("jemalloc was built for smaller pages than the kernel's")
-                .help(page_size::JEMALLOC_CURE),
+                .help(page_size::JEMALLOC_HELP),
         );
     }
     let message = format!(

@@ -1,6 +1,6 @@
 use loongsmith_report::Rule;
 
-use crate::pattern::among;
+use crate::hit::kinds;
 
 pub const RULE: Rule = Rule {
     id: "arch-gate",
@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     docs: "
 An `#if` chain, a `cfg`, a Go build constraint, a Bazel `select`, or a list of CPUs in a build file knows some
 architectures and not this one. It is an error if the build then stops, if a name that only the other branches define is
-used, if the build wants a file or folder that is named after the CPU, or if all that is not x86 is taken for another CPU.
+used, if the build wants a file or directory that is named after the CPU, or if all that is not x86 is taken for another CPU.
 It is a warning if a feature or a memory fence is dropped, since the build then succeeds without it.
 
 ```c
@@ -23,7 +23,7 @@ It is a warning if a feature or a memory fence is dropped, since the build then 
 
 const BRANCH: &str = "add a branch for LoongArch: `__loongarch_lp64` in C, `loongarch64` in build files and Rust, `loong64` in Go and Docker";
 
-super::kinds! {
+kinds! {
     STOPS: Error, "LoongArch runs into {}", "the build stops", BRANCH;
     SCRIPT_STOPS: Warning, "LoongArch runs into {}", "this script stops", BRANCH;
     UNDEFINED: Error, "only other architectures define {}", "the code that uses it does not compile or link", BRANCH;
@@ -39,7 +39,10 @@ super::kinds! {
         "add `loongarch64` to the list, if the feature can work there";
 }
 
-pub const FOREIGN_HEADERS: &str = "arm_neon.h arm_acle.h arm_sve.h altivec.h sys/platform/ppc.h";
+#[rustfmt::skip]
+pub const FOREIGN_HEADERS: &[&str] = &[
+    "arm_neon.h", "arm_acle.h", "arm_sve.h", "altivec.h", "sys/platform/ppc.h",
+];
 
 pub fn is_foreign_flag(word: &str) -> bool {
     ["-march=armv", "-mfpu=neon", "-mcpu=power", "-mcpu=cortex", "-mfloat-abi=", "-maltivec", "-mvsx"]
@@ -47,12 +50,17 @@ pub fn is_foreign_flag(word: &str) -> bool {
         .any(|start| word.starts_with(start))
 }
 
+const FOREIGN_MNEMONICS: &[&str] = &[
+    "yield", "wfe", "dmb", "dsb", "isb", "mrs", "mrc", "ldrex", "strex", "ldxr", "stxr", "mfspr", "mtspr",
+    "mftb", "lwsync", "isync", "eieio", "lwarx", "ldarx", "stwcx.", "lwbrx", "stwbrx", "dcbf", "dcbz",
+    "mulhdu", "brc", "bcr", "ipm", "lg", "lgr", "lghi", "lhi", "stg", "csg", "stck", "stckf", "stfle",
+    "lpswe", ".insn",
+];
+
 /// The first instruction that is Arm's, PowerPC's or s390's.
 pub fn foreign_assembly(text: &str) -> Option<&str> {
-    let mnemonics = "yield wfe dmb dsb isb mrs mrc ldrex strex ldxr stxr mfspr mtspr mftb lwsync isync eieio lwarx ldarx \
-        stwcx. lwbrx stwbrx dcbf dcbz mulhdu brc bcr ipm lg lgr lghi lhi stg csg stck stckf stfle lpswe .insn";
     let mut firsts = text
         .split(['\n', ';'])
         .filter_map(|statement| statement.split_whitespace().find(|word| !word.ends_with(':')));
-    firsts.find(|word| among(mnemonics, word))
+    firsts.find(|word| FOREIGN_MNEMONICS.contains(&word))
 }

@@ -1,5 +1,7 @@
 use loongsmith_report::Rule;
 
+use crate::hit::kinds;
+
 pub const RULE: Rule = Rule {
     id: "arch-list",
     summary: "A list of three or more families of CPU that lacks LoongArch, which gets a fallback or nothing.",
@@ -16,9 +18,9 @@ stands for \"64 bits\", since LoongArch64 is then taken for a 32-bit CPU.
 };
 
 /// Fewer families than this are an optimisation, not a list of what is supported.
-pub const LEAST: u32 = 3;
+pub const MIN_FAMILIES: u32 = 3;
 
-super::kinds! {
+kinds! {
     OMITS: Note, "a choice among {} does not name LoongArch", "LoongArch gets the fallback, or nothing",
         "add a branch for LoongArch, or silence this if the fallback is right";
     WORD_SIZE: Warning, "the word size is told from a list of CPUs: {}", "LoongArch64 is taken for a 32-bit CPU",

@@ -1,6 +1,10 @@
 use loongsmith_report::Rule;
 
-use crate::hit::Hit;
+use crate::{
+    hit::{Hit, kinds},
+    source::Source,
+    tree::Unread,
+};
 
 pub const RULE: Rule = Rule {
     id: "mixed-worlds",
@@ -19,11 +23,20 @@ endif
 
 pub const OLD_ABI: &str = "-mabi=lp64";
 
-super::kinds! {
+kinds! {
     ABI_FLAG: Error, "{} is the old world's name for the ABI", "a new-world GCC refuses it",
         "write `-mabi=lp64d`, or leave the ABI to the compiler";
 }
 
 pub fn repair(hit: &Hit) -> Option<&'static str> {
     (*hit.kind == ABI_FLAG).then_some("-mabi=lp64d")
+}
+
+pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
+    for (number, line, word) in source.loongarch_settings() {
+        if word == OLD_ABI && line.contains("loong") {
+            hits.push(source.hit(&ABI_FLAG, number, word));
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,7 @@
 //! One file for each kind of fault: its documentation, its messages, and what recognises it.
+//!
+//! A new rule is a file like `old_emulator.rs`, with a `#[test]` or a case in `tests/it/cases`, its `mod` line, and a row
+//! in [`CHECKS`]. Then regenerate the reference with `UPDATE_DOCS=1 cargo test -p loongsmith-scan reference`.
 
 pub mod arch_gate;
 pub mod arch_list;
@@ -15,36 +18,29 @@ pub mod wheel_tag;
 pub mod wrong_macro;
 pub mod x86_only;
 
+use std::sync::LazyLock;
+
 use loongsmith_report::Rule;
 
-/// Every rule of `scan`.
-pub const RULES: &[Rule] = &[
-    arch_gate::RULE,
-    arch_list::RULE,
-    flags_above_cpu::RULE,
-    missing_syscall::RULE,
-    mixed_worlds::RULE,
-    old_autotools::RULE,
-    old_emulator::RULE,
-    old_go_pin::RULE,
-    old_rust_pin::RULE,
-    page_size::RULE,
-    unreadable::RULE,
-    wheel_tag::RULE,
-    wrong_macro::RULE,
-    x86_only::RULE,
+use crate::source::Check;
+
+/// Each rule with its own check, if it has one. The readers of the languages also apply rules as they go.
+pub const CHECKS: &[(Rule, Option<Check>)] = &[
+    (arch_gate::RULE, None),
+    (arch_list::RULE, None),
+    (flags_above_cpu::RULE, Some(flags_above_cpu::check)),
+    (missing_syscall::RULE, None),
+    (mixed_worlds::RULE, Some(mixed_worlds::check)),
+    (old_autotools::RULE, Some(old_autotools::check)),
+    (old_emulator::RULE, Some(old_emulator::check)),
+    (old_go_pin::RULE, Some(old_go_pin::check)),
+    (old_rust_pin::RULE, Some(old_rust_pin::check)),
+    (page_size::RULE, Some(page_size::check)),
+    (unreadable::RULE, None),
+    (wheel_tag::RULE, Some(wheel_tag::check)),
+    (wrong_macro::RULE, None),
+    (x86_only::RULE, None),
 ];
 
-/// Declares the kinds of a rule: `NAME: Severity, message, consequence, cure;`.
-macro_rules! kinds {
-    ($($name:ident: $severity:ident, $message:literal, $consequence:expr, $cure:expr;)*) => {$(
-        pub static $name: crate::hit::Kind = crate::hit::Kind {
-            rule: &RULE,
-            severity: loongsmith_report::Severity::$severity,
-            message: $message,
-            consequence: $consequence,
-            cure: $cure,
-        };
-    )*};
-}
-use kinds;
+/// Every rule of `scan`.
+pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| CHECKS.iter().map(|(rule, _)| *rule).collect());

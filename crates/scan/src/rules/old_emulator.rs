@@ -1,5 +1,11 @@
 use loongsmith_report::Rule;
 
+use crate::{
+    hit::{Hit, kinds},
+    source::Source,
+    tree::Unread,
+};
+
 pub const RULE: Rule = Rule {
     id: "old-emulator",
     summary: "LoongArch programs are started with no emulator that knows them.",
@@ -10,8 +16,17 @@ ends with \"Exec format error\".
 };
 
 pub const IMAGE: &str = "multiarch/qemu-user-static";
-pub const CURE: &str = "register a handler that knows LoongArch, such as that of Debian's `qemu-user-binfmt` or of `tonistiigi/binfmt`";
+pub const HELP: &str = "register a handler that knows LoongArch, such as that of Debian's `qemu-user-binfmt` or of `tonistiigi/binfmt`";
 
-super::kinds! {
-    NO_HANDLER: Error, "{} has no handler for LoongArch", "each loong64 program ends with `Exec format error`", CURE;
+kinds! {
+    NO_HANDLER: Error, "{} has no handler for LoongArch", "each loong64 program ends with `Exec format error`", HELP;
+}
+
+pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
+    for (number, _, word) in source.loongarch_settings() {
+        if word.contains(IMAGE) {
+            hits.push(source.hit(&NO_HANDLER, number, IMAGE));
+        }
+    }
+    Ok(())
 }

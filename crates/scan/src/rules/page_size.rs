@@ -1,6 +1,11 @@
 use loongsmith_report::Rule;
 
-use crate::pattern::among;
+use crate::{
+    cargo,
+    hit::{Hit, kinds},
+    source::Source,
+    tree::{File, Unread, language::Language},
+};
 
 pub const RULE: Rule = Rule {
     id: "page-size",
@@ -17,23 +22,23 @@ mprotect((void *)((uintptr_t)code & ~4095), 4096, PROT_READ | PROT_EXEC);
 ",
 };
 
-pub const JEMALLOC_CURE: &str =
+pub const JEMALLOC_HELP: &str =
     "configure jemalloc with `--with-lg-page=16`; for Rust, set `JEMALLOC_SYS_WITH_LG_PAGE=16`";
 
-super::kinds! {
+kinds! {
     FIXED: Warning, "4 KiB stands for the page size: {}",
         "with 16 KiB pages, mapping or protecting such a range fails or touches its neighbours",
         "ask `sysconf(_SC_PAGESIZE)`";
     PERHAPS: Note, "a size is rounded to 4 KiB: {}", "if a whole page is meant, it is a quarter of one on most LoongArch kernels",
         "ask `sysconf(_SC_PAGESIZE)` if a page is meant";
     JEMALLOC: Warning, "jemalloc is built for small pages or the build machine's: {}",
-        "on a kernel with larger pages the program stops with `Unsupported system page size`", JEMALLOC_CURE;
+        "on a kernel with larger pages the program stops with `Unsupported system page size`", JEMALLOC_HELP;
     SEGMENTS: Warning, "{} lays the program out for 4 KiB pages", "a kernel with 16 KiB pages may be unable to load it",
         "remove the flag, or give 65536";
 }
 
 pub fn maps_memory(function: &str) -> bool {
-    among("mmap mmap64 mprotect munmap mremap madvise msync mincore", function)
+    ["mmap", "mmap64", "mprotect", "munmap", "mremap", "madvise", "msync", "mincore"].contains(&function)
 }
 
 /// What a name such as `kPageSize` or `PAGE_SHIFT` is for 4 KiB pages.
@@ -52,4 +57,31 @@ pub fn values_of(name: &str) -> &'static [i64] {
     } else {
         &[]
     }
+}
+
+pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
+    if source.file.language != Language::CargoLock
+        || source.is_vendored()
+        || !source.text().contains("jemalloc-sys")
+    {
+        return Ok(());
+    }
+    let sets_page_size = |(id, file): (_, &File)| {
+        matches!(file.language, Language::Settings | Language::Script(_))
+            && source.tree.text(id).contains("JEMALLOC_SYS_WITH_LG_PAGE")
+    };
+    for locked in cargo::locked(source)? {
+        if locked.is_published
+            && locked.name.ends_with("jemalloc-sys")
+            && !source.tree.files.iter().enumerate().any(sets_page_size)
+        {
+            hits.push(JEMALLOC.at(
+                source.id,
+                locked.name_line,
+                format!("{} {}", locked.name, locked.version),
+                locked.reach,
+            ));
+        }
+    }
+    Ok(())
 }

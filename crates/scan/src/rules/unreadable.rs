@@ -2,7 +2,7 @@ use loongsmith_report::Rule;
 
 pub const RULE: Rule = Rule {
     id: "unreadable",
-    summary: "A file or folder that could not be read.",
+    summary: "A file or directory that could not be read.",
     docs: "The rest is scanned, and the exit status is 2. `--exclude` leaves it out.",
 };
 

@@ -1,4 +1,11 @@
 use loongsmith_report::Rule;
+use loongsmith_target::GlibcVersion;
+
+use crate::{
+    hit::{Hit, kinds},
+    source::Source,
+    tree::Unread,
+};
 
 pub const RULE: Rule = Rule {
     id: "wheel-tag",
@@ -9,7 +16,7 @@ The architecture is spelt `loongarch64`, and manylinux starts at `manylinux_2_36
 ",
 };
 
-super::kinds! {
+kinds! {
     UNKNOWN: Warning, "{} is no tag of a LoongArch system", "pip may refuse the wheel, or install it where it cannot load",
         "use `manylinux_2_36_loongarch64` or later, `musllinux_1_2_loongarch64`, or `linux_loongarch64`";
 }
@@ -21,8 +28,17 @@ pub fn wrong(word: &str) -> Option<&str> {
     let Some(system) = tag.strip_suffix("_loongarch64") else {
         return tag.ends_with("_loong64").then_some(tag);
     };
-    let glibc = system.strip_prefix("manylinux_2_").and_then(|minor| minor.parse::<u32>().ok());
-    (glibc.is_some_and(|minor| minor < 36)
+    let glibc = system.strip_prefix("manylinux_").and_then(|version| version.parse::<GlibcVersion>().ok());
+    (glibc.is_some_and(|version| version < GlibcVersion::FIRST_NEW)
         || ["manylinux1", "manylinux2010", "manylinux2014"].contains(&system))
     .then_some(tag)
+}
+
+pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
+    for (number, _, word) in source.loongarch_settings() {
+        if let Some(tag) = wrong(word) {
+            hits.push(source.hit(&UNKNOWN, number, tag));
+        }
+    }
+    Ok(())
 }

@@ -1,13 +1,13 @@
 use loongsmith_report::Rule;
 
-use crate::{hit::Hit, pattern::among};
+use crate::hit::{Hit, kinds};
 
 pub const RULE: Rule = Rule {
     id: "wrong-macro",
     summary: "A test for LoongArch by a name that no compiler defines.",
     docs: "
 `__loongarch64__` looks like `__aarch64__`, but the names are `__loongarch__` and `__loongarch_lp64`. The branch is never
-taken, and nothing says so. Likewise Rust's `target_arch` is `loongarch64`, and Go's constraint `loong64`. `--fix` mends all three.
+taken, and nothing says so. Likewise Rust's `target_arch` is `loongarch64`, and Go's constraint `loong64`. `--fix` corrects all three.
 
 ```c
 #if defined(__loongarch64__)
@@ -17,7 +17,7 @@ taken, and nothing says so. Likewise Rust's `target_arch` is `loongarch64`, and 
 
 const NEVER: &str = "the branch is never taken";
 
-super::kinds! {
+kinds! {
     MACRO: Warning, "no compiler defines {}", NEVER, "test `__loongarch_lp64`; `--fix` writes the patch";
     RUST: Warning, "Rust has no architecture {}", NEVER, "write `loongarch64`; `--fix` writes the patch";
     GO: Warning, "Go has no architecture {}", NEVER, "write `loong64`; `--fix` writes the patch";
@@ -25,11 +25,9 @@ super::kinds! {
 
 pub fn is_wrong(name: &str) -> bool {
     name.starts_with("__")
-        && !among("__loongarch__ __loongarch64 __loongarch_lp64", name)
-        && among(
-            "loongarch loongarch64 loongarch_64 loong64 loongarch_lp64",
-            &name.trim_matches('_').to_ascii_lowercase(),
-        )
+        && !["__loongarch__", "__loongarch64", "__loongarch_lp64"].contains(&name)
+        && ["loongarch", "loongarch64", "loongarch_64", "loong64", "loongarch_lp64"]
+            .contains(&name.trim_matches('_').to_ascii_lowercase().as_str())
 }
 
 pub fn repair(hit: &Hit) -> Option<&'static str> {

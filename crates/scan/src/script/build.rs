@@ -2,23 +2,30 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    Cond, Script, What, expand::Text, is_conditional, is_primary, run::Run, spread::is_aside, words,
-};
 use crate::{
-    arch::{Both, Named, Target, path_suits},
-    c::{Macro, Value},
+    arch::{Arch, Both, Named, path_suits},
+    c::expr::{Macro, Value},
     flow::Control,
-    pattern::{among, glob_matches, is_name},
-    tree::{self, FileId, Language, Tree},
+    pattern::{glob_matches, is_name},
+    script::{
+        run::Run,
+        step::{Cond, Script, StepKind},
+        text::{is_auxiliary, is_conditional, is_primary, stem_of_source, words},
+        value::Text,
+    },
+    tree::{
+        FileId, SourceTree,
+        language::{Dialect, Language},
+        path,
+    },
     truth::Truth,
 };
 
 /// A word of a build file that stands for source files.
 struct Mention {
-    /// The build file's folder.
+    /// The build file's directory.
     from: String,
-    /// The folders that the word spells out.
+    /// The directories that the word spells out.
     dir: String,
     /// Whether a variable, or the like, stands before them.
     anywhere: bool,
@@ -29,7 +36,7 @@ struct Mention {
 
 /// A macro that a build file defines.
 struct Definition {
-    /// The build file's folder.
+    /// The build file's directory.
     from: String,
     reach: Both<Truth>,
     value: Both<Text>,
@@ -37,9 +44,9 @@ struct Definition {
 
 #[derive(Default)]
 pub struct Build {
-    /// The folders of the builds that no other build encloses.
+    /// The directories of the builds that no other build encloses.
     projects: Vec<String>,
-    /// For each folder that a build may start from, whether the default build gets there.
+    /// For each directory that a build may start from, whether the default build gets there.
     entered: FxHashMap<String, Truth>,
     /// The paths of the tree's sources, without their extensions.
     present: FxHashSet<String>,
@@ -49,8 +56,8 @@ pub struct Build {
     stems: FxHashMap<String, Vec<Mention>>,
     globs: Vec<(String, Mention)>,
     /// Words that name a CPU or a system.
-    folders: FxHashMap<String, Both<Truth>>,
-    /// For each folder, the CPUs that the folders in it are named for.
+    directories: FxHashMap<String, Both<Truth>>,
+    /// For each directory, the CPUs that the directories in it are named for.
     ports: FxHashMap<String, Named>,
     macros: FxHashMap<String, Vec<Definition>>,
     /// Whether a source that nothing names is probably not built.
@@ -58,19 +65,14 @@ pub struct Build {
     has_sources: bool,
 }
 
-pub fn stem_of_source(name: &str) -> Option<&str> {
-    let (stem, extension) = name.rsplit_once('.')?;
-    among("c cc cpp cxx C s S sx asm nasm cu hip o lo obj c*", extension).then_some(stem)
-}
-
-/// Each folder of a path that ends in `/`, after the path of its parent.
-fn folders(dir: &str) -> impl Iterator<Item = (&str, &str)> {
-    dir.match_indices('/').map(|(end, _)| (tree::dir(&dir[..end]), tree::name(&dir[..end])))
+/// Each directory of a path that ends in `/`, after the path of its parent.
+fn directories(dir: &str) -> impl Iterator<Item = (&str, &str)> {
+    dir.match_indices('/').map(|(end, _)| (path::dir(&dir[..end]), path::name(&dir[..end])))
 }
 
 impl Build {
     pub(super) fn new(
-        tree: &Tree,
+        tree: &SourceTree,
         scripts: &[(FileId, Script)],
         runs: &Both<Vec<Run>>,
         reach: &Both<Vec<Vec<Truth>>>,
@@ -85,9 +87,11 @@ impl Build {
         build.present = sources.filter_map(|file| stem_of_source(&file.path)).map(str::to_owned).collect();
         let mut dirs = Vec::from_iter(tree.files.iter().map(|file| file.dir()));
         dirs.dedup();
-        for (parent, folder) in dirs.into_iter().flat_map(folders).filter(|(_, it)| Named::by(it).any_cpu()) {
+        for (parent, directory) in
+            dirs.into_iter().flat_map(directories).filter(|(_, it)| Named::by(it).any_cpu())
+        {
             let ports = build.ports.entry(parent.to_owned()).or_default();
-            *ports = *ports | Named::by(folder);
+            *ports = *ports | Named::by(directory);
         }
         starts.sort_unstable();
         starts.dedup_by(|inner, outer| inner.starts_with(*outer));
@@ -97,18 +101,20 @@ impl Build {
             if is_primary(file.name()) {
                 build.lists_sources = true;
                 let entered = build.entered.entry(file.dir().to_owned()).or_default();
-                *entered = reach[Target::Loong][number].iter().copied().fold(*entered, Truth::max);
+                *entered = reach[Arch::Loong][number].iter().copied().fold(*entered, Truth::max);
             }
             for (index, step) in script.steps.iter().enumerate() {
                 let reach = Both::new(|target| reach[target][number][index]);
-                match &step.what {
-                    What::Set { .. } | What::Run => build.add_words(file.dir(), &step.text, reach, false),
-                    What::Remove => build.add_words(file.dir(), &step.text, reach, true),
+                match &step.kind {
+                    StepKind::Set { .. } | StepKind::Run => {
+                        build.add_words(file.dir(), &step.text, reach, false)
+                    }
+                    StepKind::Remove => build.add_words(file.dir(), &step.text, reach, true),
                     // A source that is compiled to see whether it compiles does not stop the build.
-                    What::Control(Control::If(Cond::Probe(command))) if command.contains(" -c ") => {
+                    StepKind::Control(Control::If(Cond::Probe(command))) if command.contains(" -c ") => {
                         build.add_words(file.dir(), command, Both::new(|_| Truth::Likely), true);
                     }
-                    What::Define { name, .. } => {
+                    StepKind::Define { name, .. } => {
                         build.add_macro(
                             file.dir(),
                             name,
@@ -120,17 +126,17 @@ impl Build {
                 }
             }
             // A template turns variables into macros of the same names.
-            if script.dialect == tree::Dialect::CMake {
-                for name in runs[Target::Loong][number]
+            if script.dialect == Dialect::CMake {
+                for name in runs[Arch::Loong][number]
                     .variables
                     .keys()
                     .filter(|name| Named::by(name).any_cpu() || name.contains("HAVE_"))
                 {
-                    let value = |target: Target| {
+                    let value = |target: Arch| {
                         runs[target][number]
                             .variables
                             .get(name)
-                            .map_or(Truth::No, |it| Text::among(&it.values).truth().min(!it.untouched))
+                            .map_or(Truth::No, |it| Text::likeliest(&it.values).truth().min(!it.untouched))
                     };
                     build.add_macro(file.dir(), name, Both::new(value), Both::new(|_| Truth::Yes.into()));
                 }
@@ -148,8 +154,8 @@ impl Build {
         let recursive = ["GLOB_RECURSE", "find ", "**"].iter().any(|sign| text.contains(sign));
         let has_calls = text.contains("$(");
         for (at, word) in words(text) {
-            let most = if has_calls && is_conditional(text, at) { Truth::Maybe } else { Truth::Yes };
-            let reach = Both::new(|target| reach[target].min(most));
+            let ceiling = if has_calls && is_conditional(text, at) { Truth::Maybe } else { Truth::Yes };
+            let reach = Both::new(|target| reach[target].min(ceiling));
             if let Some((_, definition)) =
                 word.split_once("-D").filter(|(before, _)| before.is_empty() || before.ends_with('='))
             {
@@ -158,14 +164,14 @@ impl Build {
                 continue;
             }
             let path = word.rsplit(['}', '=']).next().unwrap_or(word);
-            let (dir, name) = (tree::dir(path), tree::name(path));
+            let (dir, name) = (path::dir(path), path::name(path));
             for part in path.split('/').filter(|part| Named::by(part) != Named::default() && !removes) {
-                let known = self.folders.entry(part.trim_start_matches("-I").to_owned()).or_default();
-                // A bare name, as in a sample of settings or a script for `sed`, need not mean the folder.
+                let known = self.directories.entry(part.trim_start_matches("-I").to_owned()).or_default();
+                // A bare name, as in a sample of settings or a script for `sed`, need not mean the directory.
                 let is_path = path.contains('/') && !text[..at].contains("sed ");
-                let most =
+                let ceiling =
                     if is_path || text.to_lowercase().contains("subdir") { Truth::Yes } else { Truth::Maybe };
-                *known = Both::new(|target| known[target].max(reach[target].min(most)));
+                *known = Both::new(|target| known[target].max(reach[target].min(ceiling)));
             }
             let before = &text[..at + word.len() - path.len()];
             let after_variable =
@@ -211,7 +217,7 @@ impl Build {
     }
 
     /// The macro as the file at `path` gets it. What one of several builds defines, the others may not.
-    pub fn defines(&self, name: &str, path: &str, target: Target) -> Option<Macro> {
+    pub fn defines(&self, name: &str, path: &str, target: Arch) -> Option<Macro> {
         let is_foreign = |from: &str| {
             let project = self.projects.iter().find(|project| from.starts_with(*project));
             self.projects.len() > 1 && project.is_some_and(|project| !path.starts_with(project))
@@ -223,7 +229,7 @@ impl Build {
             )
         };
         let cases: Vec<_> = self.macros.get(name)?.iter().map(case).collect();
-        let (defined, text) = (cases.iter().map(|(truth, _)| *truth).max()?, Text::among(&cases));
+        let (defined, text) = (cases.iter().map(|(truth, _)| *truth).max()?, Text::likeliest(&cases));
         let value = text
             .text
             .parse()
@@ -231,23 +237,24 @@ impl Build {
         Some(Macro { defined: defined.min(Truth::Likely), value })
     }
 
-    /// Whether a path's folders are in use, but for those that `beside` has too. Only one named for another CPU or system
+    /// Whether a path's directories are in use, but for those that `beside` has too. Only one named for another CPU or system
     /// may not be.
-    pub fn enters(&self, dir: &str, beside: &str, target: Target) -> Truth {
-        let own = folders(dir).filter(|(_, folder)| !beside.split('/').any(|shared| shared == *folder));
-        let foreign = own.filter(|(_, folder)| Named::by(folder).suits(target) == Some(false));
-        let entered = foreign.map(|(parent, folder)| {
-            // Among folders for so many CPUs, the build surely chooses by the CPU.
+    pub fn enters(&self, dir: &str, beside: &str, target: Arch) -> Truth {
+        let own =
+            directories(dir).filter(|(_, directory)| !beside.split('/').any(|shared| shared == *directory));
+        let foreign = own.filter(|(_, directory)| Named::by(directory).suits(target) == Some(false));
+        let entered = foreign.map(|(parent, directory)| {
+            // Among directories for so many CPUs, the build surely chooses by the CPU.
             let ports = self.ports.get(parent).copied().unwrap_or_default();
             let is_chosen = ports.has(target) || ports.families().count() >= 3;
-            let named = self.folders.get(folder).map_or(Truth::No, |reach| reach[target]);
+            let named = self.directories.get(directory).map_or(Truth::No, |reach| reach[target]);
             if is_chosen { named.min(Truth::Maybe) } else { named }
         });
         entered.min().unwrap_or(Truth::Yes)
     }
 
-    /// Whether a `config.sub` in this folder is run. It belongs to the nearest `configure` above it.
-    pub(super) fn configures(&self, tree: &Tree, dir: &str) -> Truth {
+    /// Whether a `config.sub` in this directory is run. It belongs to the nearest `configure` above it.
+    pub(super) fn configures(&self, tree: &SourceTree, dir: &str) -> Truth {
         let mut above = dir.rmatch_indices('/').map(|(at, _)| &dir[..=at]).chain([""]);
         let has_script = |dir: &&str| {
             ["configure", "configure.ac", "configure.in"]
@@ -262,17 +269,17 @@ impl Build {
     }
 
     /// For a header that nothing includes.
-    pub fn ships(&self, path: &str, target: Target) -> Truth {
+    pub fn ships(&self, path: &str, target: Arch) -> Truth {
         Truth::from(path_suits(path, target)).min(if self.has_sources { Truth::Maybe } else { Truth::Likely })
     }
 
     /// The most that any mention of a source's name counts.
     pub(super) fn wants(&self, stem: &str) -> Option<Truth> {
-        self.sources.get(stem)?.iter().map(|mention| mention.reach[Target::Loong]).max()
+        self.sources.get(stem)?.iter().map(|mention| mention.reach[Arch::Loong]).max()
     }
 
-    pub fn compiles(&self, path: &str, target: Target, included: bool) -> Truth {
-        let (dir, name) = (tree::dir(path), tree::name(path));
+    pub fn compiles(&self, path: &str, target: Arch, included: bool) -> Truth {
+        let (dir, name) = (path::dir(path), path::name(path));
         let stem = name.split('.').next().unwrap_or(name);
         let stem = stem_of_source(name).unwrap_or(stem);
         // `a.o` is made from the `a.c` beside the build file if there is one, and not from another further down.
@@ -295,22 +302,26 @@ impl Build {
                 (false, false) => dir[it.from.len()..] == it.dir,
             })
         };
-        let most = |mentions: &mut dyn Iterator<Item = &Mention>, removes| {
+        let strongest = |mentions: &mut dyn Iterator<Item = &Mention>, removes| {
             mentions.filter(|mention| mention.removes == removes).map(|mention| mention.reach[target]).max()
         };
         let suits = path_suits(path, target);
         // A name that is for another CPU is usually filtered out of a glob in some way.
         let by_glob = globbed().filter(|it| !it.removes).map(|it| {
-            // A folder that only a variable names is not that of the tests.
-            let is_guess = it.dir.is_empty() && is_aside(&dir[it.from.len()..]);
+            // A glob whose directory is a variable is unlikely to mean tests or examples.
+            let is_guess = it.dir.is_empty() && is_auxiliary(&dir[it.from.len()..]);
             it.reach[target].min(if suits && !is_guess { Truth::Yes } else { Truth::Maybe })
         });
         let by_glob = by_glob.max();
-        let wanted = (most(&mut named().filter(below), false)
-            .or_else(|| most(&mut named(), false))
+        let wanted = (strongest(&mut named().filter(below), false)
+            .or_else(|| strongest(&mut named(), false))
             .max(by_glob))
         .or_else(|| {
-            most(&mut self.stems.get(stem).into_iter().flatten().filter(below).filter(|_| !included), false)
+            if included {
+                None
+            } else {
+                strongest(&mut self.stems.get(stem).into_iter().flatten().filter(below), false)
+            }
         });
         let unnamed = match (included || !suits, self.lists_sources) {
             (true, _) => Truth::No,
@@ -319,9 +330,9 @@ impl Build {
         };
         // Where one of a tree's builds keeps such a file for its own CPU, the others most likely do too.
         let is_kept = !suits
-            && named().any(|it| !it.removes && it.reach[target] < it.reach[Target::X86].min(Truth::Maybe));
+            && named().any(|it| !it.removes && it.reach[target] < it.reach[Arch::X86].min(Truth::Maybe));
         let wanted = wanted.map(|truth| if is_kept { truth.min(Truth::Maybe) } else { truth });
-        let removed = most(&mut named().chain(globbed()), true).unwrap_or(Truth::No);
+        let removed = strongest(&mut named().chain(globbed()), true).unwrap_or(Truth::No);
         wanted.unwrap_or(unnamed).min(!removed).min(self.enters(dir, "", target))
     }
 }

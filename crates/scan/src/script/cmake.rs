@@ -1,9 +1,12 @@
 //! CMake.
 
-use super::{CPU, Cond, How, MAX_DEPTH, Mode, Steps, UNKNOWN, What, line_ends};
 use crate::{
     flow::Control,
-    pattern::{among, is_name},
+    pattern::is_name,
+    script::{
+        step::{Assignment, CPU, Cond, MAX_DEPTH, MatchKind, StepKind, Steps, UNKNOWN},
+        text::line_ends,
+    },
     truth::Truth,
 };
 
@@ -84,20 +87,20 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
     if let ("set", [list, macros @ ..]) | ("list", ["APPEND", list, macros @ ..]) = (name, &words[..])
         && ["DEFINITIONS", "DEFINES", "DEFS"].iter().any(|end| list.to_ascii_uppercase().ends_with(end))
     {
-        define(macros.iter().take_while(|word| !among("CACHE PARENT_SCOPE", word)), line, steps);
+        define(macros.iter().take_while(|word| !["CACHE", "PARENT_SCOPE"].contains(&word)), line, steps);
     }
-    let what = match (name, &words[..]) {
-        ("if", _) => What::Control(Control::If(condition(arguments, 0))),
-        ("elseif", _) => What::Control(Control::ElseIf(condition(arguments, 0))),
-        ("else", _) => What::Control(Control::Else),
-        ("endif", _) => What::Control(Control::End),
+    let kind = match (name, &words[..]) {
+        ("if", _) => StepKind::Control(Control::If(condition(arguments, 0))),
+        ("elseif", _) => StepKind::Control(Control::ElseIf(condition(arguments, 0))),
+        ("else", _) => StepKind::Control(Control::Else),
+        ("endif", _) => StepKind::Control(Control::End),
         ("function" | "macro", [own, ..]) => return steps.owners = vec![(*own).to_owned()],
         ("endfunction" | "endmacro", _) => return steps.owners.clear(),
-        ("return", _) => What::Return,
-        ("message", ["FATAL_ERROR" | "SEND_ERROR", ..]) => What::Stop,
-        ("message" | "install" | "source_group" | "add_test" | "mark_as_advanced", _) => What::Say,
+        ("return", _) => StepKind::Return,
+        ("message", ["FATAL_ERROR" | "SEND_ERROR", ..]) => StepKind::Stop,
+        ("message" | "install" | "source_group" | "add_test" | "mark_as_advanced", _) => StepKind::Say,
         ("option" | "cmake_dependent_option", [variable, rest @ ..]) => {
-            return steps.set(line, "", variable, rest.get(1).unwrap_or(&"OFF"), Mode::Default);
+            return steps.set(line, "", variable, rest.get(1).unwrap_or(&"OFF"), Assignment::Default);
         }
         ("set", [variable, rest @ ..]) => {
             let cache = rest.iter().position(|word| *word == "CACHE");
@@ -109,36 +112,41 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
                 text,
                 variable,
                 &value,
-                if cache.is_some() && !forced { Mode::Default } else { Mode::Assign },
+                if cache.is_some() && !forced { Assignment::Default } else { Assignment::Assign },
             );
         }
         ("list" | "string", ["APPEND" | "PREPEND" | "INSERT", variable, rest @ ..]) => {
-            return steps.set(line, text, variable, &rest.join(" "), Mode::Append);
+            return steps.set(line, text, variable, &rest.join(" "), Assignment::Append);
         }
-        ("list", ["REMOVE_ITEM" | "FILTER", ..]) => What::Remove,
+        ("list", ["REMOVE_ITEM" | "FILTER", ..]) => StepKind::Remove,
         ("string", ["TOLOWER" | "TOUPPER" | "STRIP", value, variable]) => {
-            return steps.set(line, text, variable, value, Mode::Assign);
+            return steps.set(line, text, variable, value, Assignment::Assign);
         }
         (
             "string",
             ["REGEX", "MATCH", pattern, variable, subject, ..] | ["FIND", subject, pattern, variable],
-        ) => What::Decide { name: (*variable).to_owned(), test: Cond::test(*subject, How::Regex, *pattern) },
+        ) => StepKind::Decide {
+            name: (*variable).to_owned(),
+            test: Cond::test(*subject, MatchKind::Regex, *pattern),
+        },
         ("string", [.., variable, value]) if words.contains(&"REPLACE") => {
-            return steps.set(line, &format!("{value} "), variable, value, Mode::Assign);
+            return steps.set(line, &format!("{value} "), variable, value, Assignment::Assign);
         }
         ("file", ["GLOB" | "GLOB_RECURSE", variable, ..]) | ("foreach", [variable, ..]) => {
-            steps.set(line, "", variable, UNKNOWN, Mode::Assign);
-            What::Run
+            steps.set(line, "", variable, UNKNOWN, Assignment::Assign);
+            StepKind::Run
         }
         ("find_package", [package, ..])
-            if words.contains(&"REQUIRED") || among("OpenMP Threads", package) =>
+            if words.contains(&"REQUIRED") || ["OpenMP", "Threads"].contains(&package) =>
         {
             for name in [(*package).to_owned(), package.to_ascii_uppercase()] {
-                steps.set(line, "", &format!("{name}_FOUND"), "1", Mode::Default);
+                steps.set(line, "", &format!("{name}_FOUND"), "1", Assignment::Default);
             }
-            What::Run
+            StepKind::Run
         }
-        ("aux_source_directory", [dir, ..]) => return steps.push(line, &format!("{dir}/*.c*"), What::Run),
+        ("aux_source_directory", [dir, ..]) => {
+            return steps.push(line, &format!("{dir}/*.c*"), StepKind::Run);
+        }
         ("execute_process" | "exec_program" | "cmake_host_system_information", _) => {
             let output = words.windows(2).find(|pair| ["OUTPUT_VARIABLE", "RESULT"].contains(&pair[0]));
             let value = if words.contains(&"OS_PLATFORM") {
@@ -146,34 +154,36 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
             } else {
                 format!("$({})", words.join(" "))
             };
-            output.into_iter().for_each(|pair| steps.set(line, "", pair[1], &value, Mode::Assign));
-            What::Say
+            if let Some(pair) = output {
+                steps.set(line, "", pair[1], &value, Assignment::Assign);
+            }
+            StepKind::Say
         }
-        ("set_source_files_properties", _) | ("set_property", ["SOURCE", ..]) => What::Decorate,
+        ("set_source_files_properties", _) | ("set_property", ["SOURCE", ..]) => StepKind::Decorate,
         ("add_compile_definitions" | "target_compile_definitions", _) => {
             return define(words.iter().skip(usize::from(name.starts_with("target"))), line, steps);
         }
         ("try_compile" | "try_run", [variable, ..]) => {
-            What::Decide { name: (*variable).to_owned(), test: Cond::Probe(text.to_owned()) }
+            StepKind::Decide { name: (*variable).to_owned(), test: Cond::Probe(text.to_owned()) }
         }
         (_, [_, .., variable]) if name.starts_with("check_") => {
-            What::Decide { name: (*variable).to_owned(), test: Cond::Probe(text.to_owned()) }
+            StepKind::Decide { name: (*variable).to_owned(), test: Cond::Probe(text.to_owned()) }
         }
-        ("add_executable" | "add_library", _) if words.contains(&"EXCLUDE_FROM_ALL") => What::Say,
+        ("add_executable" | "add_library", _) if words.contains(&"EXCLUDE_FROM_ALL") => StepKind::Say,
         (_, [_]) if !["add_", "include", "project", "unset"].iter().any(|start| name.starts_with(start)) => {
             steps.may_set(line, words.iter().copied());
-            What::Run
+            StepKind::Run
         }
-        _ => What::Run,
+        _ => StepKind::Run,
     };
-    steps.push(line, text, what);
+    steps.push(line, text, kind);
 }
 
 fn define<'a>(words: impl Iterator<Item = &'a &'a str>, line: u32, steps: &mut Steps) {
     for word in words {
         let (name, value) = word.split_once('=').unwrap_or((word, "1"));
         let name = name.trim_start_matches("-D").to_owned();
-        steps.push(line, "", What::Define { name, value: value.to_owned() });
+        steps.push(line, "", StepKind::Define { name, value: value.to_owned() });
     }
 }
 
@@ -193,9 +203,12 @@ fn condition(arguments: &[Argument], depth: usize) -> Cond {
             return join(parts.into_iter().map(|part| condition(part, depth + 1)).collect());
         }
     }
-    let value = |argument: &Argument| match !argument.quoted && argument.text.chars().all(is_name) {
-        true => format!("${{{}}}", argument.text),
-        false => argument.text.to_owned(),
+    let value = |argument: &Argument| {
+        if !argument.quoted && argument.text.chars().all(is_name) {
+            format!("${{{}}}", argument.text)
+        } else {
+            argument.text.to_owned()
+        }
     };
     match arguments {
         [not, rest @ ..] if is(not, "NOT") => condition(rest, depth + 1).negated_if(true),
@@ -205,17 +218,17 @@ fn condition(arguments: &[Argument], depth: usize) -> Cond {
         }
         [one] => Cond::True(value(one)),
         [defined, name] if is(defined, "DEFINED") => Cond::Filled(format!("${{{}}}", name.text)),
-        [left, how, right] => match how.text {
-            "MATCHES" => Cond::test(value(left), How::Regex, right.text),
-            "STREQUAL" | "EQUAL" => Cond::test(value(left), How::Equals, right.text),
-            // The tools are recent.
+        [left, kind, right] => match kind.text {
+            "MATCHES" => Cond::test(value(left), MatchKind::Regex, right.text),
+            "STREQUAL" | "EQUAL" => Cond::test(value(left), MatchKind::Equals, right.text),
+            // CMake and the compilers are taken to be newer than any version that a project tests for.
             "VERSION_LESS" | "VERSION_LESS_EQUAL" if left.text.contains("CMAKE_") => {
                 Cond::Known(Truth::Unlikely)
             }
             "VERSION_GREATER" | "VERSION_GREATER_EQUAL" if left.text.contains("CMAKE_") => {
                 Cond::Known(Truth::Likely)
             }
-            "IN_LIST" => Cond::test(value(left), How::Among, value(right)),
+            "IN_LIST" => Cond::test(value(left), MatchKind::InList, value(right)),
             _ => Cond::UNKNOWN,
         },
         [] => Cond::Known(Truth::No),

@@ -1,56 +1,15 @@
 //! Variables and command substitutions, as one target sees them.
 
-use super::{MAX_DEPTH, closing, run::Runner};
 use crate::{
-    arch::{Named, Target, switch},
-    pattern::{among, is_name},
-    tree::Dialect,
+    arch::{Arch, Named, switch},
+    pattern::is_name,
+    script::{run::Runner, step::MAX_DEPTH, text::closing, value::Text},
+    tree::language::Dialect,
     truth::Truth,
 };
 
 /// Lists of files and flags grow long, and no test looks at their ends.
-const LONGEST: usize = 400;
-
-#[derive(Debug, Clone)]
-pub struct Text {
-    pub text: String,
-    /// From `Maybe`, when the text means nothing, to `Yes`.
-    pub sure: Truth,
-}
-
-impl Text {
-    pub fn new(text: &str, sure: Truth) -> Self {
-        Self { text: text.to_owned(), sure }
-    }
-
-    pub fn unknown() -> Self {
-        Self::new("", Truth::Maybe)
-    }
-
-    pub fn truth(&self) -> Truth {
-        let lower = self.text.trim().to_ascii_lowercase();
-        let is_false = lower.is_empty()
-            || among("0 no n off false none disabled", &lower)
-            || lower.ends_with("-notfound");
-        if is_false { !self.sure } else { self.sure }
-    }
-
-    /// The likeliest of several.
-    pub fn among(cases: &[(Truth, Self)]) -> Self {
-        let Some((_, best)) = cases.iter().max_by_key(|(truth, _)| *truth) else { return Self::unknown() };
-        let same = |case: &Self| if case.text == best.text { case.sure } else { !case.sure };
-        Self::new(
-            &best.text,
-            Truth::over(cases.iter().map(|(truth, case)| (*truth, same(case)))).max(Truth::Maybe),
-        )
-    }
-}
-
-impl From<Truth> for Text {
-    fn from(truth: Truth) -> Self {
-        Self::new(if truth.possible() { "1" } else { "" }, truth.max(!truth))
-    }
-}
+const MAX_TEXT_BYTES: usize = 400;
 
 impl Runner<'_> {
     pub fn expand(&self, text: &str) -> Text {
@@ -62,7 +21,9 @@ impl Runner<'_> {
             return Text::unknown();
         }
         let (mut whole, mut rest) = (Text::new("", Truth::Yes), text);
-        while let Some(at) = rest.find(['$', '`', '@']).filter(|_| whole.text.len() < LONGEST) {
+        while let Some(at) = rest.find(['$', '`', '@'])
+            && whole.text.len() < MAX_TEXT_BYTES
+        {
             let (sign, after) = (rest.as_bytes()[at], &rest[at + 1..]);
             let name = after.split(|c| !is_name(c)).next().unwrap_or_default();
             let (inner, length) = match (sign, after.as_bytes().first()) {
@@ -86,7 +47,7 @@ impl Runner<'_> {
             whole.sure = whole.sure.min(value.sure);
             rest = after.get(length + usize::from(sign != b'$' || inner == 1)..).unwrap_or_default();
         }
-        whole.text.extend(rest.chars().take(LONGEST.saturating_sub(whole.text.len())));
+        whole.text.extend(rest.chars().take(MAX_TEXT_BYTES.saturating_sub(whole.text.len())));
         whole
     }
 
@@ -99,7 +60,7 @@ impl Runner<'_> {
             "shell" => self.command(rest, depth),
             // What they do to a CPU's name does not change the family that it names.
             "strip" | "firstword" | "word" | "subst" | "patsubst" => {
-                match again(super::arguments(rest).last().unwrap_or(&"")) {
+                match again(crate::script::text::arguments(rest).last().unwrap_or(&"")) {
                     value if name == "strip" || Named::by(&value.text).any_cpu() => value,
                     _ => Text::unknown(),
                 }
@@ -145,7 +106,7 @@ impl Runner<'_> {
     /// A variable that the tools set.
     pub fn built_in(&self, name: &str) -> Option<Text> {
         let [cpu, short] =
-            if self.target == Target::Loong { ["loongarch64", "loong64"] } else { ["x86_64", "amd64"] };
+            if self.target == Arch::Loong { ["loongarch64", "loong64"] } else { ["x86_64", "amd64"] };
         let autoconf = self.dialect != Dialect::CMake && self.dialect != Dialect::Python;
         let text = match name {
             "@cpu" | "CMAKE_SYSTEM_PROCESSOR" | "CMAKE_HOST_SYSTEM_PROCESSOR" | "HOSTTYPE" => cpu,
@@ -175,7 +136,9 @@ impl Runner<'_> {
         // To make, `$(64bit)` is a variable like any other.
         let is_argument = name.starts_with(|c: char| c.is_ascii_digit())
             && (self.dialect != Dialect::Make || name.parse::<u8>().is_ok());
-        let found_out = lower.split('_').any(|word| among("have has found cv cmake argn argv cc cxx", word))
+        let found_out = lower
+            .split('_')
+            .any(|word| ["have", "has", "found", "cv", "cmake", "argn", "argv", "cc", "cxx"].contains(&word))
             || name.starts_with('@')
             || is_argument
             || matches!(self.dialect, Dialect::Python | Dialect::Meson);

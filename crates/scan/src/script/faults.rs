@@ -1,27 +1,29 @@
 //! The faults of one build file.
 
-use super::{
-    Build, Cond, Script, Step, What, build::stem_of_source, is_conditional, is_primary, line_ends,
-    spread::is_global, words,
-};
 use crate::{
     arch::{
+        Arch::{Loong, X86},
         Both, Named,
-        Target::{Loong, X86},
     },
     flow::{self, Chain},
-    hit::{Hit, Kind},
+    hit::{FaultKind, Hit},
     rules::{
         arch_gate, arch_list, flags_above_cpu, mixed_worlds, old_emulator, page_size, wheel_tag, x86_only,
     },
-    tree::{self, Dialect, FileId, Tree},
+    script::{
+        build::Build,
+        reachability::is_global,
+        step::{Cond, Script, ScriptStep, StepKind},
+        text::{is_conditional, is_primary, line_ends, stem_of_source, words},
+    },
+    tree::{FileId, SourceTree, language::Dialect, path},
     truth::Truth,
 };
 
 /// A flag that is set so few steps before a test of the compiler is there for the test.
 const PROBE_WINDOW: usize = 5;
 /// In the name of a command or a list before a flag, these show that the flag is tried or taken out.
-const HEDGES: [&str; 12] = [
+const PROBE_WORDS: [&str; 12] = [
     "check",
     "support",
     "try",
@@ -39,7 +41,7 @@ const DROPPING: [&str; 7] =
     ["not building", "not support", "unsupported", "disabl", "skipping", "only support", "unknown"];
 
 pub struct Judge<'a> {
-    pub tree: &'a Tree,
+    pub tree: &'a SourceTree,
     pub file: FileId,
     pub script: &'a Script,
     /// For each step, once its file or function is entered.
@@ -54,20 +56,20 @@ impl Judge<'_> {
     pub fn all(&mut self) {
         let (steps, builds) = (&self.script.steps, self.builds());
         for (index, step) in steps.iter().enumerate() {
-            match step.what {
-                // A script for some chore may well be asking about another machine.
-                What::Stop if !builds && self.within[Loong][index] < Truth::Yes => {}
-                What::Stop if self.only_loongarch(index) => {
+            match step.kind {
+                // A script outside the build may be testing the CPU of another machine.
+                StepKind::Stop if !builds && self.within[Loong][index] < Truth::Yes => {}
+                StepKind::Stop if self.only_loongarch(index) => {
                     let kind = if builds { &arch_gate::STOPS } else { &arch_gate::SCRIPT_STOPS };
                     self.hits.push(kind.at(self.file, step.line, step.text.trim(), self.reach[index]));
                 }
-                What::Set { .. } | What::Run | What::Decorate if self.reach[index].possible() => {
+                StepKind::Set { .. } | StepKind::Run | StepKind::Decorate if self.reach[index].possible() => {
                     self.words(index)
                 }
                 _ => {}
             }
         }
-        flow::chains(steps.iter().map(Step::control)).iter().for_each(|chain| self.chain(chain));
+        flow::chains(steps.iter().map(ScriptStep::control)).iter().for_each(|chain| self.chain(chain));
     }
 
     /// Paths with LoongArch's name in them, which the tree has only with x86's.
@@ -81,11 +83,11 @@ impl Judge<'_> {
                     .unwrap_or_default()
                     .trim_start_matches('/')
                     .replace("loongarch64", cpu);
-                let folder = format!("{}/", tail.trim_end_matches('/'));
+                let directory = format!("{}/", tail.trim_end_matches('/'));
                 self.tree
                     .files
                     .iter()
-                    .any(|file| bare(&file.path).ends_with(&tail) || file.path.contains(&folder))
+                    .any(|file| bare(&file.path).ends_with(&tail) || file.path.contains(&directory))
             };
             if !has("loongarch64") && !has("loongarch") && ["x86_64", "amd64", "x86"].into_iter().any(has) {
                 let line = self.script.steps[*index].line;
@@ -125,7 +127,12 @@ impl Judge<'_> {
         }
     }
 
-    fn word<'w>(&self, index: usize, at: usize, word: &'w str) -> Option<(&'static Kind, &'w str, Truth)> {
+    fn word<'w>(
+        &self,
+        index: usize,
+        at: usize,
+        word: &'w str,
+    ) -> Option<(&'static FaultKind, &'w str, Truth)> {
         let (step, mut reach) = (&self.script.steps[index], Truth::Yes);
         let kind = match word {
             "--with-lg-page=12" | "--with-lg-page=13" => &page_size::JEMALLOC,
@@ -150,16 +157,16 @@ impl Judge<'_> {
         if *kind.rule == page_size::RULE {
             return Some((kind, word, reach));
         }
-        if matches!(step.what, What::Decorate) {
-            let stems = words(&step.text).filter_map(|(_, word)| stem_of_source(tree::name(word)));
+        if matches!(step.kind, StepKind::Decorate) {
+            let stems = words(&step.text).filter_map(|(_, word)| stem_of_source(path::name(word)));
             reach = stems
                 .map(|stem| self.build.wants(stem).unwrap_or(Truth::Maybe))
                 .max()
                 .unwrap_or(Truth::Maybe);
         }
         if *kind == flags_above_cpu::WHOLE_PROGRAM {
-            let global = match &step.what {
-                What::Set { name, .. } => is_global(name),
+            let global = match &step.kind {
+                StepKind::Set { name, .. } => is_global(name),
                 _ => [
                     "add_compile_options",
                     "add_definitions",
@@ -174,7 +181,7 @@ impl Judge<'_> {
         }
         match (self.builds(), self.is_tried(index, at)) {
             (true, false) => Some((kind, word, reach)),
-            (_, true) if *kind == flags_above_cpu::NATIVE && matches!(step.what, What::Run) => {
+            (_, true) if *kind == flags_above_cpu::NATIVE && matches!(step.kind, StepKind::Run) => {
                 Some((&flags_above_cpu::NATIVE_IF_ACCEPTED, word, reach))
             }
             _ => None,
@@ -186,20 +193,20 @@ impl Judge<'_> {
         let before =
             String::from_utf8_lossy(&text.as_bytes()[at.saturating_sub(200)..at]).to_ascii_lowercase();
         let is_probe =
-            |step: &Step| match (&step.what, step.control().and_then(|control| control.condition())) {
-                (What::Decide { test, .. }, _) | (_, Some(test)) => matches!(test, Cond::Probe(_)),
+            |step: &ScriptStep| match (&step.kind, step.control().and_then(|control| control.condition())) {
+                (StepKind::Decide { test, .. }, _) | (_, Some(test)) => matches!(test, Cond::Probe(_)),
                 _ => false,
             };
-        let set_for_a_test = matches!(steps[index].what, What::Set { .. })
+        let set_for_a_test = matches!(steps[index].kind, StepKind::Set { .. })
             && steps[index..].iter().take(PROBE_WINDOW).any(is_probe)
             && steps[index.saturating_sub(PROBE_WINDOW)..index].iter().any(|step| {
-                matches!(&step.what, What::Set { name, value, .. } if !is_global(name) && value.contains("FLAGS"))
+                matches!(&step.kind, StepKind::Set { name, value, .. } if !is_global(name) && value.contains("FLAGS"))
             });
         let inline_choice =
             matches!(self.script.dialect, Dialect::Python | Dialect::Meson) && is_chosen(text, at);
         let candidate = ["for ", "foreach"].iter().any(|start| before.trim_start().starts_with(start));
         let is_hedge = |name: &str| {
-            let mut places = HEDGES.iter().flat_map(|hedge| name.match_indices(hedge));
+            let mut places = PROBE_WORDS.iter().flat_map(|hedge| name.match_indices(hedge));
             places.any(|(at, hedge)| hedge != "try" || !name[..at].ends_with(char::is_alphabetic))
         };
         let mut commands = words(&before).enumerate().filter(|(number, (start, word))| {
@@ -227,11 +234,11 @@ impl Judge<'_> {
         }
         let own: Vec<_> =
             chain.branches.iter().cloned().flatten().filter(|step| self.only_loongarch(*step)).collect();
-        if own.iter().any(|step| matches!(steps[*step].what, What::Stop)) {
+        if own.iter().any(|step| matches!(steps[*step].kind, StepKind::Stop)) {
             return;
         }
         let (line, before) = (steps[chain.branches[0].start].line, self.hits.len());
-        for step in own.iter().map(|step| &steps[*step]).filter(|step| matches!(step.what, What::Say)) {
+        for step in own.iter().map(|step| &steps[*step]).filter(|step| matches!(step.kind, StepKind::Say)) {
             if DROPPING.iter().any(|words| step.text.to_ascii_lowercase().contains(words)) {
                 let said = step.text.split(['"', '\'', '[']).nth(1).unwrap_or(&step.text);
                 self.hits.push(arch_gate::DROPS.at(
@@ -242,7 +249,7 @@ impl Judge<'_> {
                 ));
             }
         }
-        if self.hits.len() == before && named.omits_loongarch(arch_list::LEAST) {
+        if self.hits.len() == before && named.omits_loongarch(arch_list::MIN_FAMILIES) {
             self.hits.extend(
                 named
                     .families()
@@ -265,17 +272,19 @@ fn is_chosen(text: &str, at: usize) -> bool {
             '(' | '[' | '{' => open.push((c == '{', end + 1)),
             ',' | ')' | ']' | '}' => {
                 let Some((is_table, start)) = open.pop() else { break };
-                open.extend((c == ',').then_some((is_table, end + 1)));
+                if c == ',' {
+                    open.push((is_table, end + 1));
+                }
                 if !(start..end).contains(&at) {
                     continue;
                 }
                 let key =
                     text[start..at].split(':').next().unwrap_or_default().trim().trim_matches(['"', '\'']);
                 let is_default = Named::by(key).is_linux() || key == "gcc" || key.ends_with("_args");
-                let tokens = super::statements(&text[start..end]);
+                let tokens = crate::script::python::statements(&text[start..end]);
                 let tokens = Vec::from_iter(tokens.iter().flat_map(|it| it.tokens.iter().copied()));
                 if (is_table && !is_default)
-                    || ["if", "?"].iter().any(|sign| super::split(&tokens, sign).len() > 1)
+                    || ["if", "?"].iter().any(|sign| crate::script::python::split(&tokens, sign).len() > 1)
                 {
                     return true;
                 }

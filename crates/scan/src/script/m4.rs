@@ -1,7 +1,15 @@
 //! The macros of Autoconf and Automake.
 
-use super::{Cond, How, MAX_DEPTH, Mode, Steps, What, line_ends, shell};
-use crate::{flow::Control, truth::Truth};
+use crate::{
+    flow::Control,
+    script::{
+        shell,
+        shell_words::macro_arguments,
+        step::{Assignment, Cond, MAX_DEPTH, MatchKind, StepKind, Steps},
+        text::line_ends,
+    },
+    truth::Truth,
+};
 
 /// Tests, each with the position of what it runs on success. What it runs on failure follows.
 const PROBES: [(&str, usize); 18] = [
@@ -25,25 +33,6 @@ const PROBES: [(&str, usize); 18] = [
     ("PKG_CHECK_MODULES", 2),
 ];
 
-/// From an opening bracket: each argument with its offset, and the length.
-pub fn arguments(text: &str) -> (Vec<(usize, &str)>, usize) {
-    let (mut found, mut start, mut round, mut square) = (Vec::new(), 1, 0, 0);
-    for (at, byte) in text.bytes().enumerate() {
-        square += i32::from(byte == b'[') - i32::from(byte == b']');
-        if square <= 0 {
-            round += i32::from(byte == b'(') - i32::from(byte == b')');
-            if round == 0 || (round == 1 && byte == b',') {
-                found.push((start, &text[start..at]));
-                start = at + 1;
-            }
-            if round == 0 {
-                return (found, start);
-            }
-        }
-    }
-    (found, text.len())
-}
-
 pub fn call(text: &str, line: u32, depth: usize, steps: &mut Steps) {
     let (name, brackets) = text.split_at(text.find('(').unwrap_or_default());
     let mut lines = crate::hit::Lines::new(brackets.as_bytes());
@@ -53,11 +42,13 @@ pub fn call(text: &str, line: u32, depth: usize, steps: &mut Steps) {
         let inner = inner.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(inner);
         (line - 1 + lines.at(at) + line_ends(before), inner.to_owned())
     };
-    let all: Vec<_> = arguments(brackets).0.into_iter().map(bare).collect();
+    let all: Vec<_> = macro_arguments(brackets).0.into_iter().map(bare).collect();
     let word = |index: usize| all.get(index).map_or("", |(_, text)| text.trim());
     let body = |index: usize, steps: &mut Steps| {
-        if let Some((line, text)) = all.get(index).filter(|_| depth < MAX_DEPTH) {
-            shell::read(text, *line, true, depth, steps);
+        if let Some((line, text)) = all.get(index)
+            && depth < MAX_DEPTH
+        {
+            shell::read(text, *line, Some(call), depth, steps);
         }
     };
     // Each test with the position of its body. The argument after the last is for when none holds.
@@ -79,14 +70,14 @@ pub fn call(text: &str, line: u32, depth: usize, steps: &mut Steps) {
         "AS_CASE" => {
             let test = |patterns: &str| Cond::Test {
                 subject: shell::unquoted(word(0)),
-                how: How::Glob,
+                kind: MatchKind::Glob,
                 patterns: patterns.split('|').map(|pattern| shell::unquoted(pattern.trim())).collect(),
             };
             chain((2..all.len()).step_by(2).map(|at| (test(word(at - 1)), at)).collect(), steps);
         }
         "AC_ARG_ENABLE" | "AC_ARG_WITH" => {
             let variable = format!("{}_{}", name[7..].to_ascii_lowercase(), word(0).replace('-', "_"));
-            steps.set(line, "", &variable, "", Mode::Default);
+            steps.set(line, "", &variable, "", Assignment::Default);
             chain(vec![(Cond::Known(Truth::Unlikely), 2)], steps);
         }
         "AC_DEFUN" | "AC_DEFUN_ONCE" | "m4_define" | "m4_defun" => {
@@ -95,22 +86,24 @@ pub fn call(text: &str, line: u32, depth: usize, steps: &mut Steps) {
             steps.owners = outer;
         }
         "AC_CACHE_CHECK" | "AC_CACHE_VAL" => body(all.len().saturating_sub(1), steps),
-        "AM_CONDITIONAL" => {
-            steps.push(line, "", What::Decide { name: word(0).to_owned(), test: shell::condition(word(1)) })
-        }
+        "AM_CONDITIONAL" => steps.push(
+            line,
+            "",
+            StepKind::Decide { name: word(0).to_owned(), test: shell::condition(word(1)) },
+        ),
         "AC_DEFINE" | "AC_DEFINE_UNQUOTED" => {
             let value = Some(word(1)).filter(|value| !value.is_empty()).unwrap_or("1");
-            steps.push(line, "", What::Define { name: word(0).to_owned(), value: value.to_owned() });
+            steps.push(line, "", StepKind::Define { name: word(0).to_owned(), value: value.to_owned() });
         }
         "AC_SUBST" if all.len() > 1 => {
-            steps.set(line, text, word(0), &shell::unquoted(word(1)), Mode::Assign)
+            steps.set(line, text, word(0), &shell::unquoted(word(1)), Assignment::Assign)
         }
-        "AC_MSG_ERROR" | "AC_MSG_FAILURE" | "AC_ERROR" => steps.push(line, text, What::Stop),
+        "AC_MSG_ERROR" | "AC_MSG_FAILURE" | "AC_ERROR" => steps.push(line, text, StepKind::Stop),
         _ if name.starts_with("AC_MSG_")
             || name.contains("HELP_STRING")
             || name.starts_with("AC_CONFIG_") =>
         {
-            steps.push(line, text, if name == "AC_CONFIG_SUBDIRS" { What::Run } else { What::Say });
+            steps.push(line, text, if name == "AC_CONFIG_SUBDIRS" { StepKind::Run } else { StepKind::Say });
         }
         _ => match PROBES.iter().find(|(probe, _)| *probe == name) {
             Some(&(_, success)) => {
@@ -121,7 +114,7 @@ pub fn call(text: &str, line: u32, depth: usize, steps: &mut Steps) {
                 if !["AC_", "AM_", "AS_", "m4_"].iter().any(|start| name.starts_with(start)) {
                     steps.may_set(line, (0..all.len()).map(word));
                 }
-                steps.push(line, text, What::Run);
+                steps.push(line, text, StepKind::Run);
             }
         },
     }

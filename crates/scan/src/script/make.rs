@@ -1,14 +1,21 @@
 //! GNU make and Automake.
 
-use super::{Cond, How, Mode, Steps, What, arguments, closing, shell};
 use crate::{
     flow::Control,
-    pattern::{among, strings},
+    pattern::strings,
+    script::{
+        shell,
+        step::{Assignment, Cond, MatchKind, StepKind, Steps},
+        text::{arguments, closing},
+    },
 };
 
 /// Targets that name files without building them.
-const CHORES: &str = "clean distclean realclean mostlyclean maintainer-clean clobber dist tar tags TAGS depend indent lint \
-    uninstall help format";
+#[rustfmt::skip]
+const NON_BUILD_TARGETS: &[&str] = &[
+    "clean", "distclean", "realclean", "mostlyclean", "maintainer-clean", "clobber", "dist", "tar", "tags", "TAGS",
+    "depend", "indent", "lint", "uninstall", "help", "format",
+];
 
 /// Automake writes the default goal itself.
 pub fn read(text: &str, automake: bool, steps: &mut Steps) {
@@ -70,7 +77,7 @@ impl Reader<'_> {
         } else if in_recipe || self.defining {
             self.within_rule(line, text);
         } else if text.starts_with("$(error") {
-            self.steps.push(line, text, What::Stop);
+            self.steps.push(line, text, StepKind::Stop);
         } else if let Some((name, value, mode)) = assignment(text) {
             self.assign(line, text, name, value, mode);
         } else if let Some((targets, rest)) = rule(text) {
@@ -79,15 +86,19 @@ impl Reader<'_> {
             self.steps.push(
                 line,
                 text,
-                if text.starts_with("$(") && !text.starts_with("$(eval") { What::Say } else { What::Run },
+                if text.starts_with("$(") && !text.starts_with("$(eval") {
+                    StepKind::Say
+                } else {
+                    StepKind::Run
+                },
             );
         }
     }
 
-    fn assign(&mut self, line: u32, text: &str, name: &str, value: &str, mode: Mode) {
+    fn assign(&mut self, line: u32, text: &str, name: &str, value: &str, mode: Assignment) {
         let removal =
             text.find("$(filter-out ").map(|at| &text[at..]).and_then(|call| call.split(',').next());
-        // What `filter` looks for is not thereby wanted.
+        // The patterns of `$(filter …)` name nothing to build.
         let sought = text.find("$(filter ").and_then(|at| text[at..].split(',').next());
         let wanted = [removal, sought]
             .into_iter()
@@ -95,17 +106,19 @@ impl Reader<'_> {
             .fold(text.to_owned(), |text, call| text.replace(call, ""));
         if name == ".DEFAULT_GOAL" {
             self.has_goal = true;
-            return self.steps.push(line, value, What::Run);
+            return self.steps.push(line, value, StepKind::Run);
         }
         self.steps.set(line, &wanted, name, value, mode);
-        removal.into_iter().for_each(|removal| self.steps.push(line, removal, What::Remove));
+        if let Some(removal) = removal {
+            self.steps.push(line, removal, StepKind::Remove);
+        }
         // After `PROGRAM = demo`, whoever wants `demo` wants the rule for `$(PROGRAM)`.
         if value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
             && value.len() > 1
             && !name.contains("FLAGS")
         {
             self.steps.owners = vec![value.to_owned()];
-            self.steps.push(line, &format!("$({name})"), What::Alias);
+            self.steps.push(line, &format!("$({name})"), StepKind::Alias);
             self.steps.owners.clear();
         }
     }
@@ -120,32 +133,31 @@ impl Reader<'_> {
         }
         let goal = !implicit && !std::mem::replace(&mut self.has_goal, true);
         self.has_rule = true;
-        self.targets = if implicit || goal || names.iter().any(|name| among("all all-local", name)) {
-            Vec::new()
-        } else {
-            names
-        };
+        self.targets =
+            if implicit || goal || names.iter().any(|name| ["all", "all-local"].contains(&name.as_str())) {
+                Vec::new()
+            } else {
+                names
+            };
         self.within_rule(line, rest);
     }
 
     fn within_rule(&mut self, line: u32, text: &str) {
-        let says = among(
-            "echo printf rm",
-            text.trim_start_matches(['@', '-']).split(' ').next().unwrap_or_default(),
-        );
-        let chore = self.targets.iter().any(|target| among(CHORES, target));
+        let says = ["echo", "printf", "rm"]
+            .contains(&text.trim_start_matches(['@', '-']).split(' ').next().unwrap_or_default());
+        let chore = self.targets.iter().any(|target| NON_BUILD_TARGETS.contains(&target.as_str()));
         self.steps.owners.clone_from(&self.targets);
         let command = text.trim_start_matches('@');
         if text.contains("$(error") && text.starts_with('$') {
-            self.steps.push(line, text, What::Stop);
+            self.steps.push(line, text, StepKind::Stop);
         } else if says || chore {
-            self.steps.push(line, text, What::Say);
+            self.steps.push(line, text, StepKind::Say);
         } else if ["test ", "[ ", "if "].iter().any(|start| command.starts_with(start))
             && !text.contains("$$")
         {
-            shell::read(&command.replace('\n', "\\\n"), line, false, 0, self.steps);
+            shell::read(&command.replace('\n', "\\\n"), line, None, 0, self.steps);
         } else {
-            self.steps.push(line, text, What::Run);
+            self.steps.push(line, text, StepKind::Run);
         }
         self.steps.owners.clear();
     }
@@ -160,14 +172,14 @@ fn outside_variables(text: &str, signs: &str) -> Option<usize> {
     })
 }
 
-fn assignment(text: &str) -> Option<(&str, &str, Mode)> {
+fn assignment(text: &str) -> Option<(&str, &str, Assignment)> {
     let text =
         ["override ", "export "].iter().fold(text, |text, word| text.strip_prefix(word).unwrap_or(text));
     let (left, value) = text.split_at(outside_variables(text, "=")?);
     let mode = match left.as_bytes().last()? {
-        b'+' => Mode::Append,
-        b'?' => Mode::Default,
-        _ => Mode::Assign,
+        b'+' => Assignment::Append,
+        b'?' => Assignment::Default,
+        _ => Assignment::Assign,
     };
     let name = left.trim_end_matches([':', '+', '?', '!']).trim();
     outside_variables(name, ": \t").is_none().then(|| (name, value[1..].trim(), mode))
@@ -211,9 +223,14 @@ fn search(text: &str) -> Option<Cond> {
         "findstring" => format!("*{word}*"),
         _ => word.replace('%', "*"),
     });
-    let test =
-        Cond::Test { subject: subject.trim().to_owned(), how: How::Glob, patterns: patterns.collect() };
-    among("filter findstring filter-out", function).then(|| test.negated_if(function == "filter-out"))
+    let test = Cond::Test {
+        subject: subject.trim().to_owned(),
+        kind: MatchKind::Glob,
+        patterns: patterns.collect(),
+    };
+    ["filter", "findstring", "filter-out"]
+        .contains(&function)
+        .then(|| test.negated_if(function == "filter-out"))
 }
 
 fn found(text: &str) -> Cond {
@@ -221,5 +238,5 @@ fn found(text: &str) -> Cond {
 }
 
 fn equal(left: &str, right: &str) -> Cond {
-    search(left).or_else(|| search(right)).unwrap_or_else(|| Cond::test(left, How::Equals, right))
+    search(left).or_else(|| search(right)).unwrap_or_else(|| Cond::test(left, MatchKind::Equals, right))
 }

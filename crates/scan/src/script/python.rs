@@ -1,9 +1,12 @@
 //! Python's packaging, and Meson, whose expressions are much the same.
 
-use super::{CPU, Cond, How, MAX_DEPTH, Mode, SYSTEM, Steps, UNKNOWN, What, line_ends};
 use crate::{
     flow::Control,
-    pattern::{among, is_name},
+    pattern::is_name,
+    script::{
+        step::{Assignment, CPU, Cond, MAX_DEPTH, MatchKind, SYSTEM, StepKind, Steps, UNKNOWN},
+        text::line_ends,
+    },
     truth::Truth,
 };
 
@@ -44,7 +47,9 @@ pub fn statements(text: &str) -> Vec<Statement<'_>> {
             }
         }
     }
-    found.extend((!open.tokens.is_empty()).then_some(open));
+    if !open.tokens.is_empty() {
+        found.push(open);
+    }
     found
 }
 
@@ -82,7 +87,7 @@ pub fn read(text: &str, meson: bool, steps: &mut Steps) {
     // Python's open blocks: the indent, and the owners to go back to if it is a function and no `if`.
     let mut open: Vec<(usize, Option<Vec<String>>)> = Vec::new();
     for Statement { line, indent, tokens, text } in statements(text) {
-        let continues = among("elif else", tokens[0]);
+        let continues = ["elif", "else"].contains(&tokens[0]);
         while let Some((_, owners)) = open.pop_if(|(at, _)| *at > indent || (*at == indent && !continues)) {
             match owners {
                 Some(owners) => steps.owners = owners,
@@ -94,7 +99,9 @@ pub fn read(text: &str, meson: bool, steps: &mut Steps) {
         match parts[0] {
             ["if", test @ ..] => {
                 steps.control(line, Control::If(condition(test, 0)));
-                open.extend((!meson).then_some((indent, None)));
+                if !meson {
+                    open.push((indent, None));
+                }
             }
             ["elif", test @ ..] if in_chain => steps.control(line, Control::ElseIf(condition(test, 0))),
             ["else"] if in_chain => steps.control(line, Control::Else),
@@ -118,7 +125,7 @@ pub fn read(text: &str, meson: bool, steps: &mut Steps) {
             _ => simple(&tokens, &text, line, steps),
         }
         if let [[keyword, ..], body @ [_, ..]] = parts[..]
-            && among("if elif else", keyword)
+            && ["if", "elif", "else"].contains(&keyword)
         {
             simple(body, &body.join(" "), line, steps);
         }
@@ -127,39 +134,49 @@ pub fn read(text: &str, meson: bool, steps: &mut Steps) {
 }
 
 fn simple(tokens: &[&str], text: &str, line: u32, steps: &mut Steps) {
-    let what = match *tokens {
+    let kind = match *tokens {
         [only] if literal(only).is_some() => return,
-        ["raise", ..] | ["error", "(", ..] => What::Stop,
-        ["sys", ".", "exit", "(", status, ..] | ["exit", "(", status, ..] if !among("0 )", status) => {
-            What::Stop
+        ["raise", ..] | ["error", "(", ..] => StepKind::Stop,
+        ["sys", ".", "exit", "(", status, ..] | ["exit", "(", status, ..]
+            if !["0", ")"].contains(&status) =>
+        {
+            StepKind::Stop
         }
-        ["return"] | ["subdir_done", ..] => What::Return,
+        ["return"] | ["subdir_done", ..] => StepKind::Return,
         ["assert", ref rest @ ..] => {
             let rest = rest.strip_prefix(&["("]).and_then(|rest| rest.strip_suffix(&[")"])).unwrap_or(rest);
             steps.control(line, Control::If(condition(split(rest, ",")[0], 0).negated_if(true)));
-            steps.push(line, text, What::Stop);
+            steps.push(line, text, StepKind::Stop);
             return steps.control(line, Control::End);
         }
-        ["print" | "message" | "warning" | "warnings" | "log" | "logging" | "summary", ..] => What::Say,
+        ["print" | "message" | "warning" | "warnings" | "log" | "logging" | "summary", ..] => StepKind::Say,
         ["option", "(", name, ..] => {
             let value =
                 tokens.windows(3).find(|three| three[..2] == ["value", ":"]).map_or("auto", |three| three[2]);
-            return steps.set(line, "", literal(name).unwrap_or(name), &operand(&[value]), Mode::Default);
+            return steps.set(
+                line,
+                "",
+                literal(name).unwrap_or(name),
+                &operand(&[value]),
+                Assignment::Default,
+            );
         }
         [_, ".", "set" | "set10", "(", name, ",", ref value @ .., ")"] if literal(name).is_some() => {
-            What::Define { name: literal(name).unwrap_or(name).to_owned(), value: operand(value) }
+            StepKind::Define { name: literal(name).unwrap_or(name).to_owned(), value: operand(value) }
         }
         [name, "+=", ref value @ ..] | [name, ".", "append" | "extend" | "insert", ref value @ ..] => {
-            return steps.set(line, text, name, &operand(value), Mode::Append);
+            return steps.set(line, text, name, &operand(value), Assignment::Append);
         }
-        [_, ".", "remove", ..] => What::Remove,
-        [name, "=", ref value @ ..] => match is_test(value) {
-            true => What::Decide { name: name.to_owned(), test: condition(value, 0) },
-            false => return steps.set(line, text, name, &operand(value), Mode::Assign),
-        },
-        _ => What::Run,
+        [_, ".", "remove", ..] => StepKind::Remove,
+        [name, "=", ref value @ ..] if is_test(value) => {
+            StepKind::Decide { name: name.to_owned(), test: condition(value, 0) }
+        }
+        [name, "=", ref value @ ..] => {
+            return steps.set(line, text, name, &operand(value), Assignment::Assign);
+        }
+        _ => StepKind::Run,
     };
-    steps.push(line, text, what);
+    steps.push(line, text, kind);
 }
 
 fn is_probe(tokens: &[&str]) -> bool {
@@ -179,10 +196,14 @@ fn is_test(tokens: &[&str]) -> bool {
 
 /// An expression as text with variables. A list becomes its words.
 fn operand(tokens: &[&str]) -> String {
-    let has = |words| tokens.iter().any(|token| among(words, token));
+    let has = |words: &[&str]| tokens.iter().any(|token| words.contains(&token));
     match *tokens {
-        _ if has("if ?") => UNKNOWN.to_owned(),
-        _ if has("cpu_family cpu machine processor uname") && has("(") && has(".") && !has("[") => {
+        _ if has(&["if", "?"]) => UNKNOWN.to_owned(),
+        _ if has(&["cpu_family", "cpu", "machine", "processor", "uname"])
+            && has(&["("])
+            && has(&["."])
+            && !has(&["["]) =>
+        {
             match tokens {
                 [name, ".", "lower", ..] => format!("${{{name}}}"),
                 _ => CPU.to_owned(),
@@ -199,7 +220,10 @@ fn operand(tokens: &[&str]) -> String {
         [name] | [name, ".", "lower" | "to_lower", "(", ")"] if name.chars().all(is_name) => {
             format!("${{{name}}}")
         }
-        _ if tokens.iter().all(|token| literal(token).is_some() || among("( ) [ ] { } ,", token)) => {
+        _ if tokens.iter().all(|token| {
+            literal(token).is_some() || ["(", ")", "[", "]", "{", "}", ","].contains(&token)
+        }) =>
+        {
             tokens.iter().filter_map(|token| literal(token)).collect::<Vec<_>>().join(" ")
         }
         _ => UNKNOWN.to_owned(),
@@ -221,7 +245,7 @@ fn condition(tokens: &[&str], depth: usize) -> Cond {
     }
     let glob = |subject, patterns: &[&str], form: &str| Cond::Test {
         subject: operand(subject),
-        how: How::Glob,
+        kind: MatchKind::Glob,
         patterns: operand(patterns).split(' ').map(|pattern| form.replace('_', pattern)).collect(),
     };
     for sign in ["==", "!=", "in", "startswith", "endswith", "contains"] {
@@ -237,16 +261,16 @@ fn condition(tokens: &[&str], depth: usize) -> Cond {
                 Cond::Known(Truth::Unlikely)
             }
             "in" if is_text(left) => glob(right, left, "*_*"),
-            "in" => Cond::test(operand(left), How::Among, operand(right)),
+            "in" => Cond::test(operand(left), MatchKind::InList, operand(right)),
             "contains" if is_text(right) => glob(left, right, "*_*"),
             "contains" => Cond::test(
                 operand(right.get(1..right.len().saturating_sub(1)).unwrap_or_default()),
-                How::Among,
+                MatchKind::InList,
                 operand(left),
             ),
             "startswith" => glob(left, right, "_*"),
             "endswith" => glob(left, right, "*_"),
-            _ => Cond::test(operand(left), How::Equals, operand(right)),
+            _ => Cond::test(operand(left), MatchKind::Equals, operand(right)),
         }
         .negated_if(negated);
     }
@@ -254,7 +278,7 @@ fn condition(tokens: &[&str], depth: usize) -> Cond {
         ["(", inner @ .., ")"] => condition(inner, depth + 1),
         ["re", ".", "match" | "search", "(", inner @ .., ")"] => match split(inner, ",")[..] {
             [[.., pattern], subject, ..] => {
-                Cond::test(operand(subject), How::Regex, literal(pattern).unwrap_or(UNKNOWN))
+                Cond::test(operand(subject), MatchKind::Regex, literal(pattern).unwrap_or(UNKNOWN))
             }
             _ => Cond::UNKNOWN,
         },

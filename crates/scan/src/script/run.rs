@@ -2,13 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cond, How, Mode, Script, What, build::stem_of_source, expand::Text, is_primary, words};
 use crate::{
-    arch::{Named, Target},
+    arch::{Arch, Named},
     flow::Flow,
     pattern::{glob_matches, regex},
     rules::x86_only,
-    tree::{Dialect, File, FileId, Tree},
+    script::{
+        step::{Assignment, Cond, MatchKind, Script, StepKind},
+        text::{is_primary, stem_of_source, words},
+        value::Text,
+    },
+    tree::{File, FileId, SourceTree, language::Dialect},
     truth::{Binding, Truth},
 };
 
@@ -17,7 +21,7 @@ use crate::{
 pub struct Run {
     /// For each step, once the file or its function is entered.
     pub reach: Vec<Truth>,
-    /// The value of each [`What::Define`].
+    /// The value of each [`StepKind::Define`].
     pub defined: FxHashMap<usize, Text>,
     /// The paths in a step of a makefile that a variable completes with LoongArch's name, and whether they must exist.
     pub own_paths: Vec<(usize, String, Truth)>,
@@ -28,15 +32,15 @@ pub struct Run {
 type Exports<'a> = FxHashMap<&'a str, Vec<(&'a File, Truth, Text)>>;
 
 pub struct Runner<'a> {
-    pub target: Target,
+    pub target: Arch,
     pub dialect: Dialect,
     file: &'a File,
     exports: &'a Exports<'a>,
     run: Run,
 }
 
-/// A file needs what others have set, so all are run again with what they left.
-pub fn all(tree: &Tree, scripts: &[(FileId, Script)], target: Target) -> Vec<Run> {
+/// Files read variables that other files set, so all are run several times, each with the results of the round before.
+pub fn all(tree: &SourceTree, scripts: &[(FileId, Script)], target: Arch) -> Vec<Run> {
     const ROUNDS: usize = 3;
     (0..ROUNDS).fold(Vec::new(), |earlier: Vec<Run>, _| {
         let mut exports = Exports::default();
@@ -49,7 +53,7 @@ pub fn all(tree: &Tree, scripts: &[(FileId, Script)], target: Target) -> Vec<Run
                     exports.entry(name).or_default().push((
                         file,
                         !binding.untouched,
-                        Text::among(&binding.values),
+                        Text::likeliest(&binding.values),
                     ));
                 }
             }
@@ -72,30 +76,32 @@ impl Runner<'_> {
             if step.owners.is_empty() || (index > 0 && script.steps[index - 1].owners != step.owners) {
                 in_function = Truth::Yes;
             }
-            if let What::Control(control) = &step.what {
+            if let StepKind::Control(control) = &step.kind {
                 flow.step(control, |test| self.holds(test));
             }
             let reach = flow.reach().min(in_file).min(in_function);
-            let reach = reach.min(self.is_switched_on(&step.what));
+            let reach = reach.min(self.is_switched_on(&step.kind));
             self.run.reach.push(reach);
             if matches!(self.dialect, Dialect::Make | Dialect::CMake)
-                && matches!(step.what, What::Set { .. } | What::Run)
+                && matches!(step.kind, StepKind::Set { .. } | StepKind::Run)
                 && reach.possible()
             {
                 self.note_own_paths(index, &step.text);
             }
-            match &step.what {
-                What::Set { name, value, mode } => self.set(name, value, *mode, reach),
-                What::Decide { name, test } => {
+            match &step.kind {
+                StepKind::Set { name, value, mode } => self.set(name, value, *mode, reach),
+                StepKind::Decide { name, test } => {
                     let truth = match self.holds(test) {
                         Truth::Maybe => crate::arch::switch(name, self.target).unwrap_or(Truth::Maybe),
                         truth => truth,
                     };
                     self.run.variables.entry(name.clone()).or_default().assign(reach, truth.into());
                 }
-                What::Define { value, .. } => drop(self.run.defined.insert(index, self.expand(value))),
-                What::Return if reach >= Truth::Likely && step.owners.is_empty() => in_file = !reach,
-                What::Return if reach >= Truth::Likely => in_function = !reach,
+                StepKind::Define { value, .. } => {
+                    self.run.defined.insert(index, self.expand(value));
+                }
+                StepKind::Return if reach >= Truth::Likely && step.owners.is_empty() => in_file = !reach,
+                StepKind::Return if reach >= Truth::Likely => in_function = !reach,
                 _ => {}
             }
         }
@@ -103,8 +109,8 @@ impl Runner<'_> {
     }
 
     /// `obj-$(CONFIG_FAST) += fast.o` adds to a list that counts only if the switch is `y`.
-    fn is_switched_on(&self, what: &What) -> Truth {
-        let What::Set { name, .. } = what else { return Truth::Yes };
+    fn is_switched_on(&self, kind: &StepKind) -> Truth {
+        let StepKind::Set { name, .. } = kind else { return Truth::Yes };
         let switch =
             name.split_once('-').filter(|(_, switch)| switch.starts_with("$(") && switch.ends_with(')'));
         switch.map_or(Truth::Yes, |(_, switch)| self.expand(switch).truth().max(Truth::Maybe))
@@ -113,18 +119,19 @@ impl Runner<'_> {
     fn note_own_paths(&mut self, index: usize, text: &str) {
         let may_lack =
             ["-include", "sinclude"].iter().any(|word| text.starts_with(word)) || text.contains("wildcard");
-        if self.target != Target::Loong || may_lack {
+        if self.target != Arch::Loong || may_lack {
             return;
         }
         let names_paths =
             ["include ", "add_subdirectory", "SUBDIRS"].iter().any(|start| text.starts_with(start));
         for (before, word) in [""].into_iter().chain(text.split_whitespace()).zip(text.split_whitespace()) {
-            let (word, searched) = word.strip_prefix("-I").map_or((word, false), |folder| (folder, true));
+            let (word, searched) =
+                word.strip_prefix("-I").map_or((word, false), |directory| (directory, true));
             let needed = !searched && (names_paths || before == "-C" || stem_of_source(word).is_some());
             if !word.contains('$') || !(needed || searched) {
                 continue;
             }
-            // Where the tree is does not matter.
+            // A leading variable such as `$(srcdir)` only says where the tree is.
             let is_root = |part: &&str| part.starts_with('$') && part.to_ascii_lowercase().contains("dir");
             let path = self.expand(&Vec::from_iter(word.split('/').skip_while(is_root)).join("/"));
             if path.sure >= Truth::Likely && path.text.contains("loongarch64") && !path.text.contains(' ') {
@@ -135,14 +142,14 @@ impl Runner<'_> {
         }
     }
 
-    fn set(&mut self, name: &str, value: &str, mode: Mode, mut reach: Truth) {
+    fn set(&mut self, name: &str, value: &str, mode: Assignment, mut reach: Truth) {
         let mut value = match mode {
             _ if reach == Truth::No => Text::unknown(),
-            Mode::Append => self.expand(&format!("${{{name}}} {value}")),
-            Mode::Assign | Mode::Default => self.expand(value),
+            Assignment::Append => self.expand(&format!("${{{name}}} {value}")),
+            Assignment::Assign | Assignment::Default => self.expand(value),
         };
         let binding = self.run.variables.entry(name.to_owned()).or_default();
-        if mode == Mode::Default {
+        if mode == Assignment::Default {
             reach = reach.min(binding.untouched);
             value.sure = value.sure.softened();
         }
@@ -159,10 +166,10 @@ impl Runner<'_> {
                 self.built_in(name).unwrap_or_else(|| self.imported(name, binding.is_some())),
             ));
         }
-        Text::among(&cases)
+        Text::likeliest(&cases)
     }
 
-    /// From the folders above, and from the files that are there to be included.
+    /// From the directories above, and from the files that are there to be included.
     fn imported(&self, name: &str, set_here: bool) -> Text {
         let visible = |from: &File| {
             from.path != self.file.path
@@ -174,7 +181,7 @@ impl Runner<'_> {
         let otherwise =
             if set.is_some() || set_here { Text::new("", Truth::Likely) } else { self.unset(name) };
         cases.push((!set.unwrap_or(Truth::No), otherwise));
-        Text::among(&cases)
+        Text::likeliest(&cases)
     }
 
     fn holds(&self, test: &Cond) -> Truth {
@@ -191,11 +198,11 @@ impl Runner<'_> {
                 value if value.text.trim().is_empty() => !value.sure,
                 value => value.sure,
             },
-            Cond::Test { subject, how, patterns } => {
+            Cond::Test { subject, kind, patterns } => {
                 let subject = self.expand(subject);
                 patterns
                     .iter()
-                    .map(|pattern| self.matches(&subject, *how, &self.expand(pattern)))
+                    .map(|pattern| self.matches(&subject, *kind, &self.expand(pattern)))
                     .max()
                     .unwrap_or(Truth::No)
             }
@@ -203,27 +210,27 @@ impl Runner<'_> {
         }
     }
 
-    fn matches(&self, subject: &Text, how: How, pattern: &Text) -> Truth {
+    fn matches(&self, subject: &Text, kind: MatchKind, pattern: &Text) -> Truth {
         let (text, wanted) =
             (subject.text.trim().to_ascii_lowercase(), pattern.text.trim().to_ascii_lowercase());
         let by_name = Named::by(&wanted).suits(self.target);
         let same = |a: &str, b: &str| {
-            a == b || (crate::pattern::among("1 yes true on", a) && crate::pattern::among("1 yes true on", b))
+            a == b || (["1", "yes", "true", "on"].contains(&a) && ["1", "yes", "true", "on"].contains(&b))
         };
-        let literally = match how {
-            How::Glob if wanted == "*" => return Truth::Yes,
+        let literally = match kind {
+            MatchKind::Glob if wanted == "*" => return Truth::Yes,
             // Whatever is compared with a CPU's name is the CPU.
             _ if subject.sure == Truth::Maybe => {
                 return by_name.map_or(Truth::Maybe, |suits| Truth::from(suits).softened());
             }
-            How::Equals => same(&text, &wanted),
-            How::Among => wanted.split([' ', ';']).any(|word| word == text),
-            How::Glob => {
+            MatchKind::Equals => same(&text, &wanted),
+            MatchKind::InList => wanted.split([' ', ';']).any(|word| word == text),
+            MatchKind::Glob => {
                 same(&text, &wanted) || glob_matches(&wanted.replace("[[", "[").replace("]]", "]"), &text)
             }
-            How::Regex if wanted.chars().all(crate::pattern::is_name) => text.contains(&wanted),
-            How::Regex if !Named::by(&text).any_cpu() && by_name == Some(false) => false,
-            How::Regex => match regex(&wanted.replace("\\\\", "\\")) {
+            MatchKind::Regex if wanted.chars().all(crate::pattern::is_name) => text.contains(&wanted),
+            MatchKind::Regex if !Named::by(&text).any_cpu() && by_name == Some(false) => false,
+            MatchKind::Regex => match regex(&wanted.replace("\\\\", "\\")) {
                 Some(regex) => regex.is_match(&text),
                 None => return Truth::Maybe,
             },
@@ -249,8 +256,8 @@ impl Runner<'_> {
         let vector =
             words(text).any(|(_, word)| ["-mlsx", "-mlasx", "lsxintrin.h", "lasxintrin.h"].contains(&word));
         match (x86, vector) {
-            (true, false) => Truth::from(self.target == Target::X86).min(Truth::Likely),
-            (false, true) => Truth::from(self.target == Target::Loong).min(Truth::Likely),
+            (true, false) => Truth::from(self.target == Arch::X86).min(Truth::Likely),
+            (false, true) => Truth::from(self.target == Arch::Loong).min(Truth::Likely),
             _ if text.contains("cpuinfo") && Named::by(text).suits(self.target) == Some(false) => Truth::No,
             _ if words(text).any(|(_, word)| word.starts_with("-std=")) && !text.contains("-m") => {
                 Truth::Likely

@@ -1,18 +1,21 @@
 //! Shell scripts, `configure.ac` and Dockerfiles.
 
-use super::{
-    Cond, How, MAX_DEPTH, Mode, Steps, What, m4,
-    shell_words::{Class, Token, tokens},
-};
 use crate::{
     flow::Control,
-    pattern::{among, is_name},
+    pattern::is_name,
+    script::{
+        shell_words::{Class, Token, tokens},
+        step::{Assignment, Cond, MAX_DEPTH, MatchKind, StepKind, Steps},
+    },
     truth::Truth,
 };
 
-pub fn read(text: &str, line: u32, m4: bool, depth: usize, steps: &mut Steps) {
-    let tokens = tokens(text, line, m4);
-    let mut reader = Reader { rest: &tokens, steps, depth };
+/// Reads a call of an Autoconf macro, given its text, line and depth. Its arguments are shell again.
+pub type MacroReader = fn(&str, u32, usize, &mut Steps);
+
+pub fn read(text: &str, line: u32, macros: Option<MacroReader>, depth: usize, steps: &mut Steps) {
+    let tokens = tokens(text, line, macros.is_some());
+    let mut reader = Reader { rest: &tokens, steps, depth, macros };
     while !reader.rest.is_empty() {
         reader.block(&[]);
     }
@@ -20,7 +23,8 @@ pub fn read(text: &str, line: u32, m4: bool, depth: usize, steps: &mut Steps) {
 
 /// The same text as the test of an `if`.
 pub fn condition(text: &str) -> Cond {
-    Reader { rest: &tokens(text.trim(), 1, true), steps: &mut Steps::default(), depth: 0 }.test()
+    Reader { rest: &tokens(text.trim(), 1, true), steps: &mut Steps::default(), depth: 0, macros: None }
+        .test()
 }
 
 pub fn unquoted(word: &str) -> String {
@@ -31,6 +35,7 @@ struct Reader<'a> {
     rest: &'a [Token<'a>],
     steps: &'a mut Steps,
     depth: usize,
+    macros: Option<MacroReader>,
 }
 
 impl<'a> Reader<'a> {
@@ -119,7 +124,9 @@ impl<'a> Reader<'a> {
             }
             _ if first.class == Class::Macro => {
                 self.rest.split_off_first();
-                m4::call(first.text, line, self.depth + 1, self.steps);
+                if let Some(read_macro) = self.macros {
+                    read_macro(first.text, line, self.depth + 1, self.steps);
+                }
             }
             _ => self.simple(),
         }
@@ -161,7 +168,8 @@ impl<'a> Reader<'a> {
             let (line, words) = (self.line(), self.take_while(|token| token.text != ")"));
             let patterns =
                 words.iter().filter(|token| token.class != Class::Sign).map(|token| unquoted(token.text));
-            let test = Cond::Test { subject: subject.clone(), how: How::Glob, patterns: patterns.collect() };
+            let test =
+                Cond::Test { subject: subject.clone(), kind: MatchKind::Glob, patterns: patterns.collect() };
             self.steps.control(line, Control::ElseIf(test));
             self.take(")");
             self.block(&[";;", "esac"]);
@@ -175,8 +183,8 @@ impl<'a> Reader<'a> {
             let next =
                 self.rest.iter().skip(1).find(|token| token.text != "\n").map_or("", |token| token.text);
             let join = match self.peek() {
-                "&&" if among("[ [[ test !", next) => Cond::All,
-                "||" if among("[ [[ test !", next) => Cond::Any,
+                "&&" if ["[", "[[", "test", "!"].contains(&next) => Cond::All,
+                "||" if ["[", "[[", "test", "!"].contains(&next) => Cond::Any,
                 _ => break,
             };
             self.take_while(|token| token.class == Class::Sign);
@@ -203,7 +211,7 @@ impl<'a> Reader<'a> {
                 let subject = subject
                     .strip_prefix(&["echo"])
                     .map_or_else(|| format!("$({})", subject.join(" ")), |it| it.join(" "));
-                Cond::test(subject, How::Regex, last.replace("\\|", "|"))
+                Cond::test(subject, MatchKind::Regex, last.replace("\\|", "|"))
             }
             _ => Cond::Probe(words.join(" ")),
         }
@@ -215,49 +223,47 @@ impl<'a> Reader<'a> {
         let Some(first) = tokens.first() else { return };
         let mut text = String::new();
         for (before, token) in std::iter::once(first).chain(tokens).zip(tokens) {
-            let ends = token.line.saturating_sub(before.line + super::line_ends(before.text));
+            let ends = token.line.saturating_sub(before.line + crate::script::text::line_ends(before.text));
             text.extend(std::iter::repeat_n("\n", ends as usize).chain([token.text, " "]));
         }
-        let skip = usize::from(among("export local readonly declare ARG ENV", first.text));
-        let assigned = tokens
-            .get(skip)
-            .and_then(|token| token.text.split_once('='))
-            .filter(|_| tokens.len() == skip + 1);
-        if let Some((name, value)) =
-            assigned.filter(|(name, _)| name.trim_end_matches('+').chars().all(is_name))
+        let skip =
+            usize::from(["export", "local", "readonly", "declare", "ARG", "ENV"].contains(&first.text));
+        if tokens.len() == skip + 1
+            && let Some((name, value)) = tokens[skip].text.split_once('=')
+            && name.trim_end_matches('+').chars().all(is_name)
         {
-            let mode = if name.ends_with('+') { Mode::Append } else { Mode::Assign };
+            let mode = if name.ends_with('+') { Assignment::Append } else { Assignment::Assign };
             return self.steps.set(first.line, &text, name.trim_end_matches('+'), &unquoted(value), mode);
         }
-        let what = match (first.text, tokens.get(1).map(|token| token.text)) {
-            ("exit", None | Some("0")) | ("return", _) => What::Return,
-            ("exit" | "die" | "fatal" | "abort" | "fail" | "error_exit" | "as_fn_error", _) => What::Stop,
-            ("sh", Some("-c")) if text.contains("false") || text.contains("exit 1") => What::Stop,
-            ("echo" | "printf" | "cat" | "warn" | "log" | "rm", _) if !text.contains(">>") => What::Say,
-            _ => What::Run,
+        let kind = match (first.text, tokens.get(1).map(|token| token.text)) {
+            ("exit", None | Some("0")) | ("return", _) => StepKind::Return,
+            ("exit" | "die" | "fatal" | "abort" | "fail" | "error_exit" | "as_fn_error", _) => StepKind::Stop,
+            ("sh", Some("-c")) if text.contains("false") || text.contains("exit 1") => StepKind::Stop,
+            ("echo" | "printf" | "cat" | "warn" | "log" | "rm", _) if !text.contains(">>") => StepKind::Say,
+            _ => StepKind::Run,
         };
-        self.steps.push(first.line, &text, what);
+        self.steps.push(first.line, &text, kind);
     }
 }
 
 /// What `test` is given.
 fn expression(words: &[&str]) -> Cond {
     let any = words
-        .split(|word| among("-o ||", word))
-        .map(|part| Cond::All(part.split(|word| among("-a &&", word)).map(comparison).collect()));
+        .split(|word| ["-o", "||"].contains(&word))
+        .map(|part| Cond::All(part.split(|word| ["-a", "&&"].contains(&word)).map(comparison).collect()));
     Cond::Any(any.collect())
 }
 
 fn comparison(words: &[&str]) -> Cond {
     let (negated, words) = words.strip_prefix(&["!"]).map_or((false, words), |rest| (true, rest));
     match *words {
-        [left, "=~", ref pattern @ ..] => Cond::test(left, How::Regex, pattern.concat()),
+        [left, "=~", ref pattern @ ..] => Cond::test(left, MatchKind::Regex, pattern.concat()),
         [left, sign @ ("=" | "==" | "!=" | "-eq" | "-ne"), right] => {
             let (left, right) = if left.contains(['$', '`']) { (left, right) } else { (right, left) };
             // `x$a = xb` guards against an empty word.
             let bare = |side| str::strip_prefix(side, ['x', 'X']);
             let (left, right) = bare(left).zip(bare(right)).unwrap_or((left, right));
-            Cond::test(left, How::Glob, right).negated_if(among("!= -ne", sign))
+            Cond::test(left, MatchKind::Glob, right).negated_if(["!=", "-ne"].contains(&sign))
         }
         [sign @ ("-n" | "-z"), value] => Cond::Filled(value.to_owned()).negated_if(sign == "-z"),
         [value] => Cond::Filled(value.to_owned()),

@@ -1,7 +1,9 @@
 //! The tokens of a shell script, and of Autoconf's macros among them.
 
-use super::{closing, line_ends};
-use crate::pattern::is_name;
+use crate::{
+    pattern::is_name,
+    script::text::{closing, line_ends},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {
@@ -40,7 +42,7 @@ pub fn tokens(text: &str, mut line: u32, m4: bool) -> Vec<Token<'_>> {
             && rest[name.len()..].starts_with('(')
             && !rest[name.len()..].starts_with("()")
         {
-            (Some(Class::Macro), name.len() + super::m4::arguments(&rest[name.len()..]).1)
+            (Some(Class::Macro), name.len() + macro_arguments(&rest[name.len()..]).1)
         } else {
             (Some(Class::Word), word(rest))
         };
@@ -87,4 +89,23 @@ fn word(text: &str) -> usize {
         };
     }
     at.min(text.len())
+}
+
+/// From an opening bracket: each argument with its offset, and the length.
+pub fn macro_arguments(text: &str) -> (Vec<(usize, &str)>, usize) {
+    let (mut found, mut start, mut round, mut square) = (Vec::new(), 1, 0, 0);
+    for (at, byte) in text.bytes().enumerate() {
+        square += i32::from(byte == b'[') - i32::from(byte == b']');
+        if square <= 0 {
+            round += i32::from(byte == b'(') - i32::from(byte == b')');
+            if round == 0 || (round == 1 && byte == b',') {
+                found.push((start, &text[start..at]));
+                start = at + 1;
+            }
+            if round == 0 {
+                return (found, start);
+            }
+        }
+    }
+    (found, text.len())
 }

@@ -9,7 +9,11 @@ use std::{
 use loongsmith_archive::{EntryKind, read};
 use loongsmith_base::{glob::Excludes, text};
 
-use super::{Content, File, Language, MAX_FILE, Tree, Unread, VERSION_CONTROL, dir, name};
+use crate::tree::{
+    Content, File, MAX_FILE, SourceTree, Unread, VERSION_CONTROL,
+    language::Language,
+    path::{dir, name},
+};
 
 const MAX_SOURCE: u64 = 4 << 30;
 
@@ -21,7 +25,7 @@ struct Link {
 }
 
 struct Unpacker<'a> {
-    tree: &'a mut Tree,
+    tree: &'a mut SourceTree,
     excludes: &'a Excludes,
     held: u64,
     /// The first part of every member's path, with its `/` if it has one.
@@ -29,7 +33,7 @@ struct Unpacker<'a> {
     links: Vec<Link>,
 }
 
-impl Tree {
+impl SourceTree {
     pub(super) fn unpack(&mut self, path: &Path, shown: &str, excludes: &Excludes) -> io::Result<()> {
         let mut unpacker =
             Unpacker { tree: self, excludes, held: 0, tops: BTreeSet::new(), links: Vec::new() };
@@ -47,7 +51,7 @@ impl Tree {
             }
         })?;
         unpacker.follow_links()?;
-        unpacker.drop_top_folder();
+        unpacker.drop_top_directory();
         Ok(())
     }
 }
@@ -107,10 +111,13 @@ impl Unpacker<'_> {
     /// A link to a source file is scanned as a copy of it. One that may hide source is listed.
     fn follow_links(&mut self) -> io::Result<()> {
         let links = std::mem::take(&mut self.links);
-        let files = self.tree.files.iter().enumerate().filter(|_| !links.is_empty());
+        if links.is_empty() {
+            return Ok(());
+        }
+        let files = self.tree.files.iter().enumerate();
         let places: BTreeMap<_, _> = files.map(|(id, file)| (file.path.clone(), id)).collect();
         for Link { path, target, is_symbolic } in links {
-            let folder = format!("{target}/");
+            let directory = format!("{target}/");
             if let Some(Content::Memory(bytes)) = places.get(&target).map(|id| &self.tree.files[*id].content)
             {
                 let Some(language) = Language::of(&path, || bytes[..bytes.len().min(64)].to_vec()) else {
@@ -121,20 +128,23 @@ impl Unpacker<'_> {
                 self.hold(size)?;
             } else if Language::named(name(&path)).is_some() {
                 self.tree.unread.push((path, Unread::Skipped("a link to no source file of the archive")));
-            } else if places.range(folder.clone()..).next().is_some_and(|(path, _)| path.starts_with(&folder))
+            } else if places
+                .range(directory.clone()..)
+                .next()
+                .is_some_and(|(path, _)| path.starts_with(&directory))
             {
-                self.tree.unread.push((path, Unread::Skipped("a link to a folder")));
+                self.tree.unread.push((path, Unread::Skipped("a link to a directory")));
             }
         }
         Ok(())
     }
 
     /// A name such as `demo-1.0-x86_64/` says nothing about the files, and is no part of a patch's paths.
-    fn drop_top_folder(self) {
+    fn drop_top_directory(self) {
         let Some(top) = self.tops.first().filter(|top| self.tops.len() == 1 && top.ends_with('/')) else {
             return;
         };
-        let Tree { files, unread, prefix, .. } = self.tree;
+        let SourceTree { files, unread, prefix, .. } = self.tree;
         let paths =
             files.iter_mut().map(|file| &mut file.path).chain(unread.iter_mut().map(|(path, _)| path));
         paths.for_each(|path| path.replace_range(..top.len(), ""));

@@ -1,6 +1,6 @@
 //! Which reader a file gets.
 
-use crate::pattern::among;
+use crate::tree::path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -14,7 +14,13 @@ pub enum Language {
     Bazel,
     Rust,
     Go,
-    Plain(Plain),
+    /// `config.guess` or `config.sub`.
+    ConfigScript,
+    CargoLock,
+    CargoManifest,
+    GoMod,
+    /// A workflow of a CI service, or another file of settings.
+    Settings,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,20 +33,12 @@ pub enum Dialect {
     Autoconf,
 }
 
-/// Files in which a rule needs no conditions.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Plain {
-    ConfigScript,
-    CargoLock,
-    CargoManifest,
-    GoMod,
-    /// A workflow of a CI service, or another file of settings.
-    Settings,
-}
-
 /// What autotools copy into a tree. They know every system, and hold no choice of the project's.
-const BOILERPLATE: &str = "aclocal.m4 libtool.m4 ltmain.sh ltconfig libtool install-sh depcomp compile missing config.rpath \
-    config.status test-driver ylwrap ar-lib host-cpu-c-abi.m4";
+#[rustfmt::skip]
+const BOILERPLATE: &[&str] = &[
+    "aclocal.m4", "libtool.m4", "ltmain.sh", "ltconfig", "libtool", "install-sh", "depcomp", "compile", "missing",
+    "config.rpath", "config.status", "test-driver", "ylwrap", "ar-lib", "host-cpu-c-abi.m4",
+];
 
 impl Language {
     /// Whether the reader of C takes it.
@@ -50,12 +48,14 @@ impl Language {
 
     /// `head` gives the first bytes, for a script whose name does not tell.
     pub fn of(path: &str, head: impl FnOnce() -> Vec<u8>) -> Option<Self> {
-        let name = super::name(path);
+        let name = path::name(path);
         Self::named(name).or_else(|| {
-            let head = (!name.contains('.') && !among(BOILERPLATE, name)).then(head)?;
+            let head = (!name.contains('.') && !BOILERPLATE.contains(&name)).then(head)?;
             let first = head.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
             let mut words = str::from_utf8(first).ok()?.split(['/', ' ', '\r']);
-            words.any(|word| among("sh bash dash ksh zsh", word)).then_some(Self::Script(Dialect::Shell))
+            words
+                .any(|word| ["sh", "bash", "dash", "ksh", "zsh"].contains(&word))
+                .then_some(Self::Script(Dialect::Shell))
         })
     }
 
@@ -78,21 +78,21 @@ impl Language {
             (_, "cmake") if stem.ends_with(".h") => Self::Header,
             (_, "cmake") | ("cmakelists", "txt") => Self::Script(Dialect::CMake),
             ("meson", "build" | "options") | ("meson_options", "txt") => Self::Script(Dialect::Meson),
-            ("config", "guess" | "sub") | ("configfsf", "guess" | "sub") => Self::Plain(Plain::ConfigScript),
+            ("config", "guess" | "sub") | ("configfsf", "guess" | "sub") => Self::ConfigScript,
             ("makefile" | "gnumakefile" | "make" | "makeconfig", _)
             | (_, "mk" | "mak" | "make" | "am" | "makefile") => Self::Script(Dialect::Make),
             (_, "inc") => Self::Header,
             ("configure", "") if whole.len() == name.len() => Self::Script(Dialect::Shell),
-            (_, "m4" | "sh") if among(BOILERPLATE, whole) => return None,
+            (_, "m4" | "sh") if BOILERPLATE.contains(&whole) => return None,
             ("configure", "" | "ac") | (_, "m4") => Self::Script(Dialect::Autoconf),
             (_, "sh" | "bash" | "dockerfile") | ("dockerfile" | "containerfile", _) => {
                 Self::Script(Dialect::Shell)
             }
-            ("cargo", "lock") => Self::Plain(Plain::CargoLock),
-            ("cargo", "toml") => Self::Plain(Plain::CargoManifest),
-            ("go", "mod") => Self::Plain(Plain::GoMod),
+            ("cargo", "lock") => Self::CargoLock,
+            ("cargo", "toml") => Self::CargoManifest,
+            ("go", "mod") => Self::GoMod,
             (_, "yml" | "yaml" | "toml" | "bazelrc") | ("setup", "cfg") | ("jenkinsfile", "") => {
-                Self::Plain(Plain::Settings)
+                Self::Settings
             }
             _ => return None,
         })

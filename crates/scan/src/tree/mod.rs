@@ -1,7 +1,8 @@
-//! The files to scan, from a folder or an archive.
+//! The files to scan, from a directory or an archive.
 
 mod archive;
-mod language;
+pub mod language;
+pub mod path;
 
 use std::{
     fs,
@@ -13,8 +14,10 @@ use loongsmith_base::{glob::Excludes, text};
 use loongsmith_report::Problem;
 use rayon::prelude::*;
 
-pub use self::language::{Dialect, Language, Plain};
-use crate::options::{Options, path_patterns};
+use crate::tree::{
+    language::Language,
+    path::{dir, name, path_patterns},
+};
 
 pub const MAX_FILE: u64 = 64 << 20;
 const MAX_DEPTH: usize = 200;
@@ -39,19 +42,19 @@ enum Content {
 /// Why a file was not scanned.
 #[derive(Debug, Clone)]
 pub enum Unread {
-    /// It was passed over, as a limit or its nature demands.
+    /// It is listed as not checked, and the scan still counts as complete.
     Skipped(&'static str),
     Failed(String),
 }
 
 #[derive(Default)]
-pub struct Tree {
+pub struct SourceTree {
     /// Sorted by path.
     pub files: Vec<File>,
     /// What stands before each path in a report.
     pub prefix: String,
     pub unread: Vec<(String, Unread)>,
-    /// The folders whose generated `configure` never asks what the system is.
+    /// The directories whose generated `configure` never asks what the system is.
     pub any_system: Vec<String>,
 }
 
@@ -65,27 +68,18 @@ impl File {
     }
 }
 
-pub fn name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
-}
-
-/// With its last `/`; empty at the top.
-pub fn dir(path: &str) -> &str {
-    &path[..path.len() - name(path).len()]
-}
-
-impl Tree {
-    pub fn open(path: &Path, options: &Options) -> Result<Self, Problem> {
-        let excludes = path_patterns(&options.exclude);
+impl SourceTree {
+    pub fn open(path: &Path, exclude: &[String]) -> Result<Self, Problem> {
+        let excludes = path_patterns(exclude);
         let cannot_read = |error: &dyn std::fmt::Display| {
             Problem::new(format!("cannot read `{}`: {error}", path.display()))
-                .help("give a source folder, a whole tar or zip archive of one, or a source file")
+                .help("give a source directory, a whole tar or zip archive of one, or a source file")
         };
         let shown = text::escaped(path.as_os_str().as_encoded_bytes());
         let mut tree = Self::default();
         if fs::metadata(path).map_err(|error| cannot_read(&error))?.is_dir() {
             fs::read_dir(path).map_err(|error| cannot_read(&error))?;
-            tree = Self::walk(path, "", options, &excludes);
+            tree = Self::walk(path, "", exclude, &excludes);
             tree.prefix = format!("{}/", shown.trim_end_matches('/')).trim_start_matches("./").to_owned();
         } else if let Some(language) = Language::named(name(&shown)) {
             let content = Content::Disk(path.to_owned());
@@ -156,11 +150,11 @@ impl Tree {
         }
     }
 
-    fn walk(folder: &Path, within: &str, options: &Options, excludes: &Excludes) -> Self {
-        let (mut tree, mut folders) = (Self::default(), Vec::new());
-        let entries = match fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+    fn walk(directory: &Path, within: &str, exclude: &[String], excludes: &Excludes) -> Self {
+        let (mut tree, mut directories) = (Self::default(), Vec::new());
+        let entries = match fs::read_dir(directory).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
             Ok(_) if within.matches('/').count() > MAX_DEPTH => {
-                Err("it is more than 200 folders deep".into())
+                Err("it is more than 200 directories deep".into())
             }
             result => result.map_err(|error| error.to_string()),
         };
@@ -175,7 +169,7 @@ impl Tree {
                 continue;
             }
             // The path as a report shows it.
-            if options.exclude.iter().any(|pattern| Path::new(pattern) == entry.path()) {
+            if exclude.iter().any(|pattern| Path::new(pattern) == entry.path()) {
                 tree.unread.push((path, Unread::Skipped("excluded")));
                 continue;
             }
@@ -183,12 +177,12 @@ impl Tree {
             if is_link {
                 match fs::metadata(entry.path()) {
                     Ok(target) if target.is_file() => kind = target.file_type(),
-                    Ok(_) => tree.unread.push((path.clone(), Unread::Skipped("a link to a folder"))),
+                    Ok(_) => tree.unread.push((path.clone(), Unread::Skipped("a link to a directory"))),
                     Err(_) => {}
                 }
             }
             if kind.is_dir() {
-                folders.push((entry.path(), path + "/"));
+                directories.push((entry.path(), path + "/"));
             } else if kind.is_file() {
                 match Language::of(&path, || head(&entry.path())) {
                     Some(language) => tree.files.push(File {
@@ -201,8 +195,10 @@ impl Tree {
                 }
             }
         }
-        let below: Vec<_> =
-            folders.par_iter().map(|(folder, path)| Self::walk(folder, path, options, excludes)).collect();
+        let below: Vec<_> = directories
+            .par_iter()
+            .map(|(directory, path)| Self::walk(directory, path, exclude, excludes))
+            .collect();
         for mut part in below {
             tree.files.append(&mut part.files);
             tree.unread.append(&mut part.unread);
@@ -237,7 +233,7 @@ impl Tree {
         Ok(text::strip_bom(bytes))
     }
 
-    /// For a second look. Whatever kept the file from being read was reported at the first.
+    /// Empty if the file cannot be read, which the first reading has already reported.
     pub fn bytes(&self, id: FileId) -> Vec<u8> {
         self.read(id, &mut Vec::new()).map(<[u8]>::to_vec).unwrap_or_default()
     }
@@ -258,7 +254,7 @@ impl Unread {
 
 fn head(path: &Path) -> Vec<u8> {
     let mut head = Vec::with_capacity(64);
-    // With no name and no first line to go by, it is not known as source.
+    // An unreadable file with no known name is not taken for source.
     let _ = fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut head));
     head
 }

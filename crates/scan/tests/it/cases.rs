@@ -91,10 +91,12 @@ fn crlf_and_a_byte_order_mark_change_nothing() {
 }
 
 #[test]
-fn every_rule_has_a_case() {
+fn every_rule_has_a_case_or_a_test_of_its_own() {
     let marks: Vec<_> = all().into_iter().flat_map(|case| case.expected).collect();
     for rule in loongsmith_scan::RULES.iter().filter(|rule| rule.id != "unreadable") {
-        assert!(marks.iter().any(|mark| mark.ends_with(rule.id)), "{}", rule.id);
+        let file = format!("{}/src/rules/{}.rs", env!("CARGO_MANIFEST_DIR"), rule.id.replace('-', "_"));
+        let has_test = fs::read_to_string(file).is_ok_and(|source| source.contains("#[test]"));
+        assert!(has_test || marks.iter().any(|mark| mark.ends_with(rule.id)), "{}", rule.id);
     }
 }
 

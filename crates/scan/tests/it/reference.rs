@@ -13,7 +13,7 @@ fn the_reference_is_current() {
     let page = format!(
         "# The rules of scan\n\n<!-- Made from crates/scan/src/rules by `{UPDATE}`. -->\n\n\
          The name in brackets in a finding of [`loongsmith scan`](scan.md) is one of these.\n\n{}",
-        rule_reference(RULES)
+        rule_reference(&RULES)
     );
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();

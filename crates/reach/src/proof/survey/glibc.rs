@@ -7,7 +7,10 @@ use rustc_hash::FxHashMap;
 use crate::{
     image::{Image, Root},
     insn::{A0, Insn, Mem, Op, Operand, RA, SP},
-    map::{FunctionId, Map, RefKind},
+    map::{
+        Map,
+        function::{FunctionId, RefKind},
+    },
     proof::{
         imports::AT_HWCAP,
         ops::{compute, extend, holds},
@@ -59,7 +62,9 @@ pub fn examine(map: &Map) -> Glibc {
             answer(AT_HWCAP).is_some() && answer(AT_HWCAP + 1).is_none()
         };
         glibc.getauxval = short.filter(is_getauxval).collect();
-    } else if let Some(getauxval) = export(b"__getauxval\0").filter(|_| private) {
+    } else if let Some(getauxval) = export(b"__getauxval\0")
+        && private
+    {
         let in_loader =
             |&it: &u64| image.import_at(it).is_some_and(|(import, _)| import.name == b"_rtld_global_ro");
         let Some(hwcap) = returned_variable(image, getauxval, AT_HWCAP).filter(in_loader) else {
@@ -136,7 +141,9 @@ impl<'i> Machine<'i> {
     }
 
     fn write(&mut self, address: u64, width: u8, value: u64) {
-        self.marked.extend((value == MARKER && width == 8).then_some(address));
+        if value == MARKER && width == 8 {
+            self.marked.push(address);
+        }
         let bytes = value.to_le_bytes().into_iter().chain(std::iter::repeat(0));
         self.written.extend((0..u64::from(width)).map(|at| address.wrapping_add(at)).zip(bytes));
     }

@@ -8,16 +8,19 @@ use rustc_hash::FxHashSet;
 use crate::{
     image::Symbol,
     insn::Insn,
-    map::{FunctionId, Map, RefKind},
+    map::{
+        Map,
+        function::{FunctionId, RefKind},
+    },
 };
 
 /// How far the fields of a structure of flags are taken to reach.
 const FIELDS: u64 = 64;
 /// A longer function does more than answer a question, so its callers do not count.
-const LONGEST_HELPER: u64 = 400;
+const MAX_HELPER_LEN: u64 = 400;
 /// The same for a function that only calls such a helper.
-const LONGEST_WRAPPER: u64 = 80;
-const LONGEST_SETTER: u64 = 24;
+const MAX_WRAPPER_LEN: u64 = 80;
+const MAX_SETTER_LEN: u64 = 24;
 const MAX_FUNCTIONS: usize = 400;
 
 #[derive(Default)]
@@ -28,10 +31,10 @@ pub struct Nearby {
 }
 
 impl Nearby {
-    pub fn around(map: &Map, askers: Vec<FunctionId>, getauxval: &[FunctionId]) -> Self {
+    pub fn around(map: &Map, cpu_checkers: Vec<FunctionId>, getauxval: &[FunctionId]) -> Self {
         let mut nearby = Self::default();
         nearby.functions.extend(getauxval);
-        let mut fresh = nearby.add(askers);
+        let mut fresh = nearby.add(cpu_checkers);
         let is_load = |pc| matches!(map.image.insn_at(pc), Insn::Load { .. });
         // A check may call a function that only sets a flag.
         let calls = fresh
@@ -40,7 +43,7 @@ impl Nearby {
             .filter(|it| matches!(it.kind, RefKind::Call | RefKind::Jump));
         let is_setter = |&id: &FunctionId| {
             let function = map.function(id);
-            function.len() <= LONGEST_SETTER
+            function.len() <= MAX_SETTER_LEN
                 && map.refs_to(function.range.start..function.range.start + 1).len() <= 2
         };
         let setters = nearby.add(calls.filter_map(|call| map.function_at(call.to)).filter(is_setter));
@@ -52,7 +55,7 @@ impl Nearby {
                 let helpers = level
                     .iter()
                     .map(|&id| map.function(id))
-                    .filter(|it| it.len() <= LONGEST_HELPER && (!it.is_go || it.is_go_assembly));
+                    .filter(|it| it.len() <= MAX_HELPER_LEN && (!it.is_go || it.is_go_assembly));
                 let calls = helpers.flat_map(|it| map.refs_to(it.range.start..it.range.start + 1));
                 level = nearby.add(
                     calls
@@ -60,7 +63,7 @@ impl Nearby {
                         .map(|call| call.owner),
                 );
                 fresh.extend(&level);
-                level.retain(|&id| map.function(id).len() <= LONGEST_WRAPPER);
+                level.retain(|&id| map.function(id).len() <= MAX_WRAPPER_LEN);
             }
             // Go's flags are known, and its other variables have no bounds.
             let set = fresh
@@ -81,7 +84,7 @@ impl Nearby {
             set.dedup();
             let readers = set.iter().flat_map(|range| map.refs_to(range.start..range.start + 1));
             fresh =
-                nearby.add(readers.map(|it| it.owner).filter(|&id| map.function(id).len() <= LONGEST_HELPER));
+                nearby.add(readers.map(|it| it.owner).filter(|&id| map.function(id).len() <= MAX_HELPER_LEN));
             nearby.variables.extend(set);
         }
         nearby.variables.sort_unstable_by_key(|range| range.start);

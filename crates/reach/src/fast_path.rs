@@ -11,12 +11,14 @@ use crate::{
 const MAX_INSTRUCTIONS: usize = 64;
 
 /// Whether an exported function runs straight into an instruction of the feature, past no branch and no call.
-pub fn plainly_needs(elf: &Binary, feature: Feature) -> bool {
-    let Some(image) =
-        (elf.addressing == Addressing::Movable).then(|| Image::bare(elf)).filter(|it| !it.is_program())
-    else {
+pub fn is_needed_unconditionally(elf: &Binary, feature: Feature) -> bool {
+    if elf.addressing != Addressing::Movable {
         return false;
-    };
+    }
+    let image = Image::bare(elf);
+    if image.is_program() {
+        return false;
+    }
     let runs_into_it = |function: u64| {
         let straight = image.insns_from(function).take(MAX_INSTRUCTIONS).take_while(|(_, insn)| {
             !(insn.ends_flow() || insn.is_call() || insn.jumps_to().is_some() || *insn == Insn::Syscall)

@@ -1,13 +1,13 @@
 //! Loads and stores: the frame, constants, and variables.
 
-use super::Run;
 use crate::{
     insn::{Mem, Op, Reg, ZERO},
     proof::{
-        Doubt,
-        facts::{Access, Act},
+        doubt::Doubt,
+        facts::{Act, MemoryAccess},
+        interpreter::Interpreter,
         state::{Local, State, holds_pointer},
-        value::{self, Few, Kind, Value, taint},
+        value::{self, Few, Value, ValueKind, taint},
     },
 };
 
@@ -16,33 +16,36 @@ const RESOLVER_HWCAP: u64 = 8;
 /// More locals than this are not worth their cost.
 const MAX_LOCALS: usize = 96;
 
-impl Run<'_, '_> {
+impl Interpreter<'_, '_> {
     /// A pointer plus the offset in an instruction.
     pub(super) fn displace(&mut self, base: Value, offset: i64) -> Value {
         let sets = &mut self.solver.sets;
         if base.is_blank() {
             return base;
-        } else if base.is_exact() || base.kind != Kind::Number {
+        } else if base.is_exact() || base.kind != ValueKind::Number {
             return sets.alu(Op::Add, &base, &Value::constant(offset as u64), false);
         }
         // The offset may lead from one variable to the one that is really meant.
         let moved = sets.pointers(&base).map(|raw| value::displaced(raw, offset as u64));
-        let kept = sets.pointers(&base).filter(|_| offset < 0);
-        Value { set: sets.intern(moved.chain(kept).collect()), known: 0, bits: 0, ..base }
+        let pointers = if offset < 0 { moved.chain(sets.pointers(&base)).collect() } else { moved.collect() };
+        Value { set: sets.intern(pointers), known: 0, bits: 0, ..base }
     }
 
-    fn locate(&mut self, state: &State, mem: Mem) -> Access {
+    fn locate(&mut self, state: &State, mem: Mem) -> MemoryAccess {
         let base = state.get(mem.base);
         let at = match mem.index {
             ZERO => self.displace(base, mem.offset.into()),
             index => self.alu(Op::Add, base, state.get(index), false),
         };
-        Access { at: self.maybe_address(at), width: mem.width }
+        MemoryAccess { at: self.maybe_address(at), width: mem.width }
     }
 
     /// The addresses that an access can be at, if they are known.
-    fn places(&self, access: &Access) -> Option<Few> {
-        let members = self.solver.sets.members(&access.at).filter(|_| access.at.is_exact())?;
+    fn places(&self, access: &MemoryAccess) -> Option<Few> {
+        if !access.at.is_exact() {
+            return None;
+        }
+        let members = self.solver.sets.members(&access.at)?;
         // An access through a null pointer ends the program.
         let addresses = members.iter().filter(|&&it| it > 0xfff).map(|&it| value::as_address(it));
         Few::of(addresses.collect::<Option<Vec<_>>>()?).filter(|places| !places.is_empty())
@@ -54,13 +57,14 @@ impl Run<'_, '_> {
         let (at, width) = (access.at, access.width);
         let mut tracked = false;
         let value = match at.kind {
-            Kind::Frame => self.load_local(state, at.bits as i64, width, to_register),
-            Kind::InFrame => {
+            ValueKind::Frame => self.load_local(state, at.bits as i64, width, to_register),
+            ValueKind::InFrame => {
                 self.escape_locals(state, at.bits as i64..i64::MAX);
                 None
             }
-            Kind::ResolverArgument => (at.bits == RESOLVER_HWCAP).then(|| self.solver.hwcap()),
-            _ => self.places(&access).filter(|_| to_register).and_then(|places| {
+            ValueKind::ResolverArgument => (at.bits == RESOLVER_HWCAP).then(|| self.solver.hwcap()),
+            _ if !to_register => None,
+            _ => self.places(&access).and_then(|places| {
                 tracked = true;
                 let mut all = None;
                 for &address in &*places {
@@ -81,7 +85,7 @@ impl Run<'_, '_> {
             if constant && !at.has(taint::CHECK) { Value::UNKNOWN } else { self.unknown(Doubt::Memory) }
         });
         let value = self.solver.sets.pick(&value, 0, 8 * width.min(8), signed);
-        if at.kind == Kind::Frame {
+        if at.kind == ValueKind::Frame {
             return value;
         }
         // The tag changes when the load stops being from one variable, so that what followed from that is redone.
@@ -150,8 +154,8 @@ impl Run<'_, '_> {
         let access = self.locate(state, mem);
         let at = access.at;
         match at.kind {
-            Kind::Frame => return self.store_local(state, at.bits as i64, access.width, value),
-            Kind::InFrame => self.blur_locals(state, at.bits as i64..i64::MAX),
+            ValueKind::Frame => return self.store_local(state, at.bits as i64, access.width, value),
+            ValueKind::InFrame => self.blur_locals(state, at.bits as i64..i64::MAX),
             _ => {}
         }
         let places = self.places(&access);
@@ -165,8 +169,8 @@ impl Run<'_, '_> {
         }
         if self.solver.sets.has_address(&at) {
             let mut value = value.untagged();
-            if !matches!(value.kind, Kind::Number | Kind::OneOf) {
-                value = Value { kind: Kind::Number, bits: 0, ..value };
+            if !matches!(value.kind, ValueKind::Number | ValueKind::OneOf) {
+                value = Value { kind: ValueKind::Number, bits: 0, ..value };
             }
             value.taint |= state.control.taint & taint::CHECK;
             self.record(Act::Store { access, value });
@@ -179,7 +183,9 @@ impl Run<'_, '_> {
         let mut remains = Vec::new();
         locals.retain(|old| {
             let apart = old.end() <= offset || end <= old.offset;
-            remains.extend((!apart && (old.offset < offset || end < old.end())).then_some(*old));
+            if !apart && (old.offset < offset || end < old.end()) {
+                remains.push(*old);
+            }
             apart
         });
         for old in remains {
@@ -196,7 +202,7 @@ impl Run<'_, '_> {
 
     /// Keeps the bytes of a local that a narrower store leaves alone.
     fn keep_uncovered(&mut self, state: &mut State, old: Local, covered: std::ops::Range<i64>) {
-        if holds_pointer(&old.value) && old.value.kind != Kind::OneOf
+        if holds_pointer(&old.value) && old.value.kind != ValueKind::OneOf
             || self.solver.sets.has_address(&old.value)
         {
             return self.escape(state, old.value);
@@ -254,7 +260,7 @@ impl Run<'_, '_> {
             holds_pointer(&local.value)
                 && local.width == 8
                 && self.solver.sets.addresses(&local.value).all(to_data)
-                && (local.value.kind != Kind::OneOf
+                && (local.value.kind != ValueKind::OneOf
                     || self.solver.sets.pointers(&local.value).next().is_some())
         };
         local.end() > state.frame.exposed || state.frame.is_exposed() && !is_spill()

@@ -3,18 +3,25 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Script, Step, What, build::stem_of_source, is_primary, run::Run, words};
 use crate::{
-    arch::{Named, Target, path_suits, switch},
-    pattern::{among, is_name},
-    tree::{Dialect, File, FileId, Tree},
+    arch::{Arch, Named, path_suits, switch},
+    pattern::is_name,
+    script::{
+        run::Run,
+        step::{Script, ScriptStep, StepKind},
+        text::{is_auxiliary, is_primary, stem_of_source, words},
+    },
+    tree::{File, FileId, SourceTree, language::Dialect, path},
     truth::Truth,
 };
 
 const MAX_ROUNDS: usize = 30;
 
-/// Targets that are wanted only by their whole name, and not by each path through a folder of that name.
-const EXTRA_GOALS: &str = "test tests check bench benchmark benchmarks example examples samples";
+/// Targets that are wanted only by their whole name, and not by each path through a directory of that name.
+#[rustfmt::skip]
+const EXTRA_GOALS: &[&str] = &[
+    "test", "tests", "check", "bench", "benchmark", "benchmarks", "example", "examples", "samples",
+];
 
 type Key = u32;
 
@@ -24,20 +31,20 @@ enum Need<'a> {
     Any(Vec<Key>),
     /// Nothing names it, so it is there for the user to ask for.
     Unnamed(&'a str),
-    /// The file is in the folder of this CPU. Another CPU reads it only if its path is spelt out.
+    /// The file is in the directory of this CPU. Another CPU reads it only if its path is spelt out.
     Chosen(&'a str, Option<Key>),
     /// Holds as far as each of these does.
     All(Vec<Need<'a>>),
 }
 
 impl Need<'_> {
-    fn met(&self, wanted: &[Truth], target: Target) -> Truth {
+    fn met(&self, wanted: &[Truth], target: Arch) -> Truth {
         match self {
             Self::Fixed(truth) => *truth,
             Self::Any(keys) => keys.iter().map(|key| wanted[*key as usize]).max().unwrap_or(Truth::No),
             Self::Unnamed(name) if !path_suits(name, target) => Truth::No,
             Self::Unnamed(name) => switch(name, target).unwrap_or(Truth::Maybe).min(Truth::Maybe),
-            Self::Chosen(folder, _) if path_suits(folder, target) => Truth::Yes,
+            Self::Chosen(directory, _) if path_suits(directory, target) => Truth::Yes,
             Self::Chosen(_, path) => path.map_or(Truth::No, |key| wanted[key as usize]),
             Self::All(needs) => needs.iter().map(|need| need.met(wanted, target)).min().unwrap_or(Truth::Yes),
         }
@@ -73,10 +80,10 @@ fn owner_names(owner: &str) -> Vec<String> {
     if plain.is_empty() { variables } else { plain }
 }
 
-fn named_by(step: &Step, dialect: Dialect, automake: bool) -> Vec<String> {
-    let own = match &step.what {
-        What::Set { name, .. } => name.as_str(),
-        What::Run | What::Alias => "",
+fn named_by(step: &ScriptStep, dialect: Dialect, automake: bool) -> Vec<String> {
+    let own = match &step.kind {
+        StepKind::Set { name, .. } => name.as_str(),
+        StepKind::Run | StepKind::Alias => "",
         _ => return Vec::new(),
     };
     let mut all: Vec<_> = names(&step.text).filter(|name| name != own).collect();
@@ -101,22 +108,26 @@ fn named_by(step: &Step, dialect: Dialect, automake: bool) -> Vec<String> {
         || ["subdir", "SUBDIR"].iter().any(|word| step.text.contains(word))
         || step.text.starts_with("foreach");
     for (at, path) in words(&step.text) {
-        // To take a source or a header from a folder is not to run its makefile.
+        // To take a source or a header from a directory is not to run its makefile.
         let borrows = path.starts_with("-I")
-            || path.rsplit_once('.').is_some_and(|(_, end)| among("c cc cpp cxx h hh hpp sh py", end));
+            || path.rsplit_once('.').is_some_and(|(_, end)| {
+                ["c", "cc", "cpp", "cxx", "h", "hh", "hpp", "sh", "py"].contains(&end)
+            });
         if enters && !borrows && !step.text[..at].ends_with("grep -v ") {
             all.extend(names(path).filter(|name| name != own).map(|name| format!("{dialect:?}/{name}")));
         }
-        all.extend((among(EXTRA_GOALS, path) && path != own).then(|| format!("{path}:")));
+        if EXTRA_GOALS.contains(&path) && path != own {
+            all.push(format!("{path}:"));
+        }
         let mut parts = path.rsplit('/');
-        let pair = parts.next().zip(parts.next()).filter(|(_, folder)| Named::by(folder).any_cpu());
-        all.extend(pair.map(|(name, folder)| format!("{folder}/{name}")));
+        let pair = parts.next().zip(parts.next()).filter(|(_, directory)| Named::by(directory).any_cpu());
+        all.extend(pair.map(|(name, directory)| format!("{directory}/{name}")));
     }
     all
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(tree: &'a Tree, scripts: &'a [(FileId, Script)]) -> Self {
+    pub fn new(tree: &'a SourceTree, scripts: &'a [(FileId, Script)]) -> Self {
         let mut graph = Self { files: Vec::new(), keys: FxHashMap::default() };
         let mut key = |name: String| {
             let next = graph.keys.len() as Key;
@@ -134,18 +145,18 @@ impl<'a> Graph<'a> {
             .collect();
         let files = || scripts.iter().map(|(file, _)| &tree.files[*file]);
         let starts = || files().filter(|file| is_primary(file.name()));
-        let rank = |file: &File| (is_aside(file.dir()), depth(file));
+        let rank = |file: &File| (is_auxiliary(file.dir()), depth(file));
         let top = starts().map(rank).min();
         let tops: FxHashSet<_> = starts().filter(|file| Some(rank(file)) == top).map(File::dir).collect();
         for ((file, script), named) in scripts.iter().zip(named) {
             let file = &tree.files[*file];
-            let node = |(step, names): (&'a Step, _)| {
+            let node = |(step, names): (&'a ScriptStep, _)| {
                 let goal = |it: &String| {
-                    if among(EXTRA_GOALS, it) { vec![format!("{it}:")] } else { owner_names(it) }
+                    if EXTRA_GOALS.contains(&it.as_str()) { vec![format!("{it}:")] } else { owner_names(it) }
                 };
                 let owners = (!step.owners.is_empty())
                     .then(|| graph.need(step.owners.iter().flat_map(goal), &step.owners[0]));
-                let variable = if let What::Set { name, .. } = &step.what {
+                let variable = if let StepKind::Set { name, .. } = &step.kind {
                     Some(graph.variable(name, file))
                 } else {
                     None
@@ -172,8 +183,8 @@ impl<'a> Graph<'a> {
         {
             Need::Fixed(Truth::Yes)
         } else if is_primary(name) {
-            let folder = crate::tree::name(file.dir().trim_end_matches('/'));
-            self.need([format!("{dialect:?}/{folder}")], &file.path)
+            let directory = path::name(file.dir().trim_end_matches('/'));
+            self.need([format!("{dialect:?}/{directory}")], &file.path)
         } else {
             let module =
                 matches!(dialect, Dialect::CMake | Dialect::Python).then(|| stem.trim_start_matches("Find"));
@@ -181,12 +192,12 @@ impl<'a> Graph<'a> {
                 [name, name.trim_end_matches(".in")].into_iter().chain(module).map(str::to_owned),
                 &file.path,
             );
-            let folder = crate::tree::name(file.dir().trim_end_matches('/'));
+            let directory = path::name(file.dir().trim_end_matches('/'));
             match named {
                 // `$(ARCH)/rules.mk` names one such file, and not that of each CPU.
-                Need::Any(_) if Named::by(folder).any_cpu() => Need::All(vec![
+                Need::Any(_) if Named::by(directory).any_cpu() => Need::All(vec![
                     named,
-                    Need::Chosen(folder, self.keys.get(&format!("{folder}/{name}")).copied()),
+                    Need::Chosen(directory, self.keys.get(&format!("{directory}/{name}")).copied()),
                 ]),
                 // `Makefile.other` is there to be used instead of `Makefile`.
                 Need::Unnamed(_) if at_top && stem == "Makefile" && Named::by(name) == Named::default() => {
@@ -226,7 +237,7 @@ impl<'a> Graph<'a> {
     }
 
     /// For each step of each file, whether the build gets to it and heeds it.
-    pub fn spread(&self, runs: &[Run], target: Target) -> Vec<Vec<Truth>> {
+    pub fn propagate(&self, runs: &[Run], target: Arch) -> Vec<Vec<Truth>> {
         let mut wanted = vec![Truth::No; self.keys.len()];
         let mut reach: Vec<_> = runs.iter().map(|run| vec![Truth::No; run.reach.len()]).collect();
         let met = |need: &Need, wanted: &[Truth]| need.met(wanted, target);
@@ -236,9 +247,10 @@ impl<'a> Graph<'a> {
                 let entered = met(entry, &wanted);
                 // Uses come after definitions, so going backwards settles most in one round.
                 for ((node, within), reach) in nodes.iter().zip(&run.reach).zip(reach).rev() {
-                    let most = entered.min(*within);
-                    if most > *reach {
-                        let now = node.needs.iter().fold(most, |least, need| least.min(met(need, &wanted)));
+                    let ceiling = entered.min(*within);
+                    if ceiling > *reach {
+                        let now =
+                            node.needs.iter().fold(ceiling, |least, need| least.min(met(need, &wanted)));
                         changed |= std::mem::replace(reach, now) != now;
                         node.names
                             .iter()
@@ -254,12 +266,6 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// Whether a folder is for something other than the product.
-pub fn is_aside(dir: &str) -> bool {
-    dir.split('/')
-        .any(|part| among("test tests example examples samples bench benchmarks doc docs contrib", part))
-}
-
 fn depth(file: &File) -> usize {
     file.path.matches('/').count()
 }
@@ -267,6 +273,19 @@ fn depth(file: &File) -> usize {
 /// Whether the tools give this variable to every compilation.
 pub fn is_global(name: &str) -> bool {
     let name = name.trim_start_matches("AM_").trim_start_matches("CGO_");
-    among("CFLAGS CXXFLAGS CPPFLAGS CCASFLAGS ASFLAGS LDFLAGS LIBS LDADD RUSTFLAGS CC CXX", name)
+    [
+        "CFLAGS",
+        "CXXFLAGS",
+        "CPPFLAGS",
+        "CCASFLAGS",
+        "ASFLAGS",
+        "LDFLAGS",
+        "LIBS",
+        "LDADD",
+        "RUSTFLAGS",
+        "CC",
+        "CXX",
+    ]
+    .contains(&name)
         || (name.starts_with("CMAKE_") && (name.ends_with("_FLAGS") || name.ends_with("_FLAGS_RELEASE")))
 }

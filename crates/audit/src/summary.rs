@@ -2,19 +2,30 @@
 
 use std::path::PathBuf;
 
-use loongsmith_report::Severity;
+use loongsmith_report::{Severity, Verdict};
 use loongsmith_target::Features;
 
-use crate::{Gap, Options, Report, Verdict, collect::Found, examine::Examined, libraries, models, rules};
+use crate::{
+    collect::Found,
+    gap::Gap,
+    libraries, models,
+    options::Options,
+    report::Report,
+    rules::{self, CHECKS, Check},
+    subject::Examined,
+};
 
-pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
+pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     let Found { mut files, mut excluded, outward_links } = found;
     let mut findings = rules::nothing_to_audit::check(paths, &files, options);
     findings.extend(rules::required::check(&mut files, options));
     findings.extend(rules::code_model::summarise(&files, options));
     let unchecked_libraries = libraries::follow(&mut files, &mut excluded, options);
-    findings.extend(rules::world_mix::check_all(&files));
-    findings.extend(rules::allowance_unused::check(&files, options));
+    for (_, check) in CHECKS {
+        if let Check::All(check) = check {
+            findings.extend(check(&files, options));
+        }
+    }
 
     let mut not_checked = Vec::new();
     if !unchecked_libraries.is_empty() {
@@ -54,7 +65,7 @@ pub fn conclude(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     report
 }
 
-/// The one assumption of the proof that a program in plain C can break.
+/// Without symbols the proof guesses where variables end, and an ordinary C program can make that guess wrong.
 fn inferred_bounds(files: &[Examined]) -> Option<Gap> {
     let is_guarded = |examined: &&Examined| {
         examined.file.findings.iter().any(|finding| finding.is(&rules::isa_guarded::RULE))
@@ -64,7 +75,7 @@ fn inferred_bounds(files: &[Examined]) -> Option<Gap> {
     (!paths.is_empty()).then_some(Gap::InferredBounds(paths))
 }
 
-/// Says plainly what the target lacks and machine code cannot show.
+/// Features that the target lacks, and whose use no instruction shows.
 fn unseen_features(files: &[Examined], options: &Options) -> Option<Gap> {
     let unseen = Features::ALL.without(Features::ENCODED).without(options.target.features);
     let files: Vec<_> = files.iter().filter(|examined| examined.file.is_loongarch64()).collect();

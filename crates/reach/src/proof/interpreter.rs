@@ -1,4 +1,4 @@
-//! Runs through one function with partly known values, until nothing more can happen in it.
+//! Abstract interpretation of one function, to a fixed point.
 
 mod branches;
 mod calls;
@@ -11,21 +11,25 @@ use std::{
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    Doubt, Solver,
-    facts::{Act, Block, Event, Exit, Facts},
-    state::{Context, State, Variable},
-    value::{self, Value, taint},
-};
 use crate::{
     binary::Addressing,
     insn::{A0, Insn, Op, Operand, Reg, Test, ZERO},
-    map::{Function, FunctionId, Mark},
+    map::{
+        function::{Function, FunctionId},
+        marks::Mark,
+    },
+    proof::{
+        doubt::Doubt,
+        facts::{Act, Block, Event, Exit, Facts},
+        solver::Solver,
+        state::{Context, State, Variable},
+        value::{self, Value, taint},
+    },
 };
 
 /// What the last pass from one leader to the next found.
 #[derive(Default)]
-struct Stretch {
+struct Pass {
     blocks: Vec<Block>,
     events: Vec<Event>,
     decided: Vec<(u64, bool)>,
@@ -40,7 +44,7 @@ struct Masked {
     value: Value,
 }
 
-pub struct Run<'s, 'p> {
+pub struct Interpreter<'s, 'p> {
     solver: &'s mut Solver<'p>,
     id: FunctionId,
     entry: u64,
@@ -57,7 +61,7 @@ pub struct Run<'s, 'p> {
     fresh: FxHashMap<u32, Variable>,
     cases: Option<Rc<[u64]>>,
     masked: Vec<Masked>,
-    stretch: Stretch,
+    found: Pass,
     block_start: u64,
     pc: u64,
 }
@@ -74,7 +78,7 @@ impl<'p> Solver<'p> {
             self.outermost_began = self.work;
         }
         self.stack.push(id);
-        let mut run = Run {
+        let mut interpreter = Interpreter {
             function: self.map.function(id),
             solver: self,
             id,
@@ -87,37 +91,42 @@ impl<'p> Solver<'p> {
             fresh: FxHashMap::default(),
             cases: None,
             masked: Vec::new(),
-            stretch: Stretch::default(),
+            found: Pass::default(),
             block_start: entry,
             pc: entry,
         };
-        let facts = Rc::new(run.complete(entry, context));
+        let facts = Rc::new(interpreter.complete(entry, context));
         self.stack.pop();
         self.facts.insert(key, facts.clone());
         facts
     }
 }
 
-impl Run<'_, '_> {
+impl Interpreter<'_, '_> {
     fn complete(&mut self, entry: u64, context: &Context) -> Facts {
-        let mut stretches = BTreeMap::new();
+        let mut passes = BTreeMap::new();
         self.arrivals.insert(entry, Box::new(State::at_entry(context, self.junk())));
         self.open.insert(entry);
-        while let Some(leader) = self.open.pop_first().filter(|_| !self.solver.is_exhausted()) {
+        while let Some(leader) = self.open.pop_first()
+            && !self.solver.is_exhausted()
+        {
             let leaders = self.more_leaders.len();
             self.pass(leader);
-            stretches.insert(leader, std::mem::take(&mut self.stretch));
+            passes.insert(leader, std::mem::take(&mut self.found));
             if self.more_leaders.len() != leaders {
                 self.open.extend(self.arrivals.keys());
             }
         }
         let mut facts = Facts { entry, variables: std::mem::take(&mut self.variables), ..Facts::default() };
         let mut returns = Vec::new();
-        for stretch in stretches.into_values().filter(|_| !self.solver.is_exhausted()) {
-            facts.blocks.extend(stretch.blocks);
-            facts.events.extend(stretch.events);
-            facts.decided.extend(stretch.decided);
-            returns.extend(stretch.returns);
+        if self.solver.is_exhausted() {
+            passes.clear();
+        }
+        for found in passes.into_values() {
+            facts.blocks.extend(found.blocks);
+            facts.events.extend(found.events);
+            facts.decided.extend(found.decided);
+            returns.extend(found.returns);
         }
         let starts: Vec<_> = facts.blocks.iter().map(|block| block.range.start).collect();
         for block in &mut facts.blocks {
@@ -139,15 +148,15 @@ impl Run<'_, '_> {
             all
         })?;
         let stops = facts.blocks.iter().filter(|block| block.leaves).count() > blocks.len();
-        let hurdles = if stops { facts.hurdles(&blocks, false) } else { Default::default() };
+        let conditions = if stops { facts.path_conditions(&blocks, false) } else { Default::default() };
         let by_check = Value { taint: state.control.taint & taint::CHECK, ..Value::UNKNOWN };
         Some(Exit {
             results: [A0, A0 + 1].map(|reg| state.get(reg).untagged().after(&by_check)),
             frame: state.frame,
             written: state.written,
             choice: Value {
-                taint: if hurdles.depends_on_caller { taint::CALLER } else { 0 },
-                ..Value::doubtful(hurdles.doubt.map(|_| Doubt::MayNotReturn))
+                taint: if conditions.depends_on_caller { taint::CALLER } else { 0 },
+                ..Value::doubtful(conditions.doubt.map(|_| Doubt::MayNotReturn))
             },
         })
     }
@@ -191,7 +200,7 @@ impl Run<'_, '_> {
         self.block_start = range.end;
         let choice = Value { taint: choice.taint & taint::CALLER, ..Value::doubtful(choice.doubt) };
         let leaves = leaves || next.iter().any(|next| !self.function.range.contains(next));
-        self.stretch.blocks.push(Block { range, next, choice, leaves, lands: false });
+        self.found.blocks.push(Block { range, next, choice, leaves, lands: false });
     }
 
     /// Control passes to an instruction of this function.
@@ -205,34 +214,36 @@ impl Run<'_, '_> {
             self.open.insert(target);
             return;
         };
-        let patience = if self.function.len() < 128 { 3 } else { 1 };
+        let max_laps = if self.function.len() < 128 { 3 } else { 1 };
         let laps = (target <= self.pc).then(|| self.laps.entry((self.pc, target)).or_default());
         self.solver.work += 4 + state.frame.locals.len() as u64 / 4;
         if old.absorb(
             state,
-            laps.as_ref().is_some_and(|laps| **laps >= patience),
+            laps.as_ref().is_some_and(|laps| **laps >= max_laps),
             unknown,
             &mut self.solver.sets,
         ) {
-            laps.into_iter().for_each(|laps| *laps = laps.saturating_add(1));
+            if let Some(laps) = laps {
+                *laps = laps.saturating_add(1);
+            }
             self.open.insert(target);
         }
     }
 
     fn record(&mut self, act: Act) {
-        self.stretch.events.push(Event { pc: self.pc, act });
+        self.found.events.push(Event { pc: self.pc, act });
     }
 
     /// An unknown value, which is doubtful if the file checks the CPU anywhere.
     fn unknown(&self, doubt: Doubt) -> Value {
-        Value::doubtful(self.solver.survey.asks.then_some(doubt))
+        Value::doubtful(self.solver.survey.has_cpu_check.then_some(doubt))
     }
 
     fn junk(&self) -> Value {
         Value { taint: taint::JUNK, ..self.unknown(Doubt::Call) }
     }
 
-    /// A tag that only this instruction gives. The state before it never has one, since the first way here has none.
+    /// A tag that only this instruction gives. The state before it never has one, since the first path here has none.
     fn tag(&self, second: bool) -> u32 {
         (self.pc - self.function.range.start) as u32 + 1 + u32::from(second)
     }
@@ -269,19 +280,19 @@ impl Run<'_, '_> {
             }
             Insn::Pick { a, low, len, signed, .. } => {
                 let result = self.solver.sets.pick(&state.get(a), low, len, signed);
-                self.suspect(result, &state.get(a), super::ops::extend(u64::MAX, len, false) << low)
+                self.suspect(result, &state.get(a), crate::proof::ops::extend(u64::MAX, len, false) << low)
             }
             Insn::Insert { rd, a, low, len, word } => {
                 let result = self.solver.sets.insert(&state.get(rd), &state.get(a), low, len);
                 self.solver.sets.pick(&result, 0, if word { 32 } else { 64 }, true)
             }
             Insn::Upper { a, keep, bits, .. } => {
-                let old = state.get(a);
-                let old = old
-                    .as_constant()
-                    .and_then(value::as_address)
-                    .filter(|_| self.is_absolute())
-                    .map_or(old, Value::constant);
+                let mut old = state.get(a);
+                if self.is_absolute()
+                    && let Some(address) = old.as_constant().and_then(value::as_address)
+                {
+                    old = Value::constant(address);
+                }
                 let kept = self.alu(Op::And, old, Value::constant(keep), false);
                 let result = self.alu(Op::Or, kept, Value::constant(bits), false);
                 self.maybe_address(result)
@@ -330,7 +341,7 @@ impl Run<'_, '_> {
             Op::Less | Op::LessUnsigned => {
                 let test = if op == Op::Less { Test::Less } else { Test::LessUnsigned };
                 let result = self.decide(test, &a, &b).map(|it| Value::constant(it.into()));
-                result.unwrap_or(Value { known: !1, ..branches::choice(&a, &b) }).after(&a).after(&b)
+                result.unwrap_or(Value { known: !1, ..choice(&a, &b) }).after(&a).after(&b)
             }
             Op::Or => self.select(&a, &b).unwrap_or_else(|| match (a.as_constant(), b.as_constant()) {
                 (_, Some(0)) => a.after(&b).untagged(),
@@ -356,7 +367,7 @@ impl Run<'_, '_> {
         let zero = Value::constant(0);
         let result = match self.decide(Test::Equal, &condition, &zero) {
             Some(is_zero) => {
-                self.stretch.decided.push((self.pc, condition.has(taint::CHECK)));
+                self.found.decided.push((self.pc, condition.has(taint::CHECK)));
                 if is_zero == (op == Op::KeepUnless) { value } else { zero }
             }
             None => {
@@ -384,4 +395,12 @@ impl Run<'_, '_> {
             |&it: &u64| self.is_absolute() && it > 0xfff && self.solver.map.image.region_at(it).is_some();
         value.as_constant().filter(in_file).map_or(value, |it| Value { bits: value::address(it), ..value })
     }
+}
+
+/// The taint and doubt of an undecided comparison.
+pub fn choice(a: &Value, b: &Value) -> Value {
+    let against_unknown = |a: &Value, b: &Value| a.has(taint::CHECK) && !b.is_exact();
+    let vague = against_unknown(a, b) || against_unknown(b, a);
+    let value = Value::UNKNOWN.after(a).after(b);
+    Value { doubt: value.doubt.or(vague.then_some(Doubt::Arithmetic)), ..value }
 }

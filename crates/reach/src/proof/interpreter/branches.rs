@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::Run;
 use crate::{
     insn::{Insn, RA, Reg, SP, Test, ZERO},
-    map::Mark,
+    map::marks::Mark,
     proof::{
-        Doubt,
+        doubt::Doubt,
+        interpreter::{Interpreter, choice},
         ops::holds_raw,
         state::State,
         value::{self, Few, Value, taint},
@@ -19,15 +19,7 @@ const AROUND_LABEL: u64 = 4096;
 
 type Condition = (Test, Reg, Reg);
 
-/// The taint and doubt of an undecided comparison.
-pub fn choice(a: &Value, b: &Value) -> Value {
-    let against_unknown = |a: &Value, b: &Value| a.has(taint::CHECK) && !b.is_exact();
-    let vague = against_unknown(a, b) || against_unknown(b, a);
-    let value = Value::UNKNOWN.after(a).after(b);
-    Value { doubt: value.doubt.or(vague.then_some(Doubt::Arithmetic)), ..value }
-}
-
-impl Run<'_, '_> {
+impl Interpreter<'_, '_> {
     pub(super) fn decide(&self, test: Test, a: &Value, b: &Value) -> Option<bool> {
         self.solver.sets.decide(test, a, b, &|address| self.solver.map.image.import_at(address).is_some())
     }
@@ -42,7 +34,7 @@ impl Run<'_, '_> {
         let (a, b) = (state.get(condition.1), state.get(condition.2));
         if let Some(outcome) = self.decide(condition.0, &a, &b) {
             let check = (a.taint | b.taint) & taint::CHECK;
-            self.stretch.decided.push((self.pc, check != 0));
+            self.found.decided.push((self.pc, check != 0));
             state.control.taint |= check;
             return outcome != when || self.jump(state, Value::constant(value::address(target)));
         }
@@ -56,7 +48,9 @@ impl Run<'_, '_> {
             self.go(&taken, target);
             next.push(target);
         }
-        next.extend(goes_on.then_some(self.pc + 4));
+        if goes_on {
+            next.push(self.pc + 4);
+        }
         self.end_block(next, choice, false);
         goes_on
     }
@@ -74,7 +68,10 @@ impl Run<'_, '_> {
     fn assume(&mut self, state: &mut State, (test, a, b): Condition, outcome: bool) -> bool {
         let image = &self.solver.map.image;
         for (reg, other, swapped) in [(a, b, false), (b, a, true)] {
-            let Some(bound) = state.get(other).as_constant().filter(|_| reg != ZERO) else { continue };
+            if reg == ZERO {
+                continue;
+            }
+            let Some(bound) = state.get(other).as_constant() else { continue };
             let possible = |member: u64| {
                 let (a, b) = if swapped { (bound, member) } else { (member, bound) };
                 holds_raw(test, a, b, &|address| image.import_at(address).is_some()) != Some(!outcome)
@@ -134,7 +131,7 @@ impl Run<'_, '_> {
     /// Always returns false, as the next instruction does not follow.
     pub(super) fn jump(&mut self, state: &mut State, target: Value) -> bool {
         let range = &self.function.range;
-        let members = self.solver.sets.members(&target).filter(|_| target.is_exact());
+        let members = if target.is_exact() { self.solver.sets.members(&target) } else { None };
         let addresses =
             members.and_then(|all| all.iter().map(|&it| value::as_address(it)).collect::<Option<Vec<_>>>());
         let choice = if target.as_constant().is_some() { Value::UNKNOWN } else { target };

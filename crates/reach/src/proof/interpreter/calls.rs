@@ -1,35 +1,35 @@
-//! Calls, and the ways out of a function.
+//! Calls, and the paths out of a function.
 
 use std::rc::Rc;
 
-use super::Run;
 use crate::{
     image::Import,
     insn::{A0, A1, A7, RA, SP, each_reg, regs},
-    map::Mark,
+    map::marks::Mark,
     proof::{
-        Doubt,
-        facts::{Act, Exit},
-        habits::{Habits, TEMPORARY},
+        doubt::Doubt,
+        facts::{Act, CallSummary, Exit, TEMPORARY},
         imports::{self, AT_HWCAP, AT_HWCAP2, Role},
+        interpreter::Interpreter,
         state::{ARGUMENTS, Context, State, moved},
         value::{self, Value, WHOLE_FRAME, taint},
     },
 };
 
 /// How many calls deep results are worked out.
-const DEEPEST: usize = 8;
+const MAX_DEPTH: usize = 8;
 /// After so many steps for one function and those that it calls, no more are.
 const MAX_WORK: u64 = 30_000;
 
-impl Run<'_, '_> {
+impl Interpreter<'_, '_> {
     /// Returns whether the call can return.
     pub(super) fn call(&mut self, state: &mut State, target: Value) -> bool {
         let landing = self.solver.map.landing_at(self.pc).map(|landing| landing.pad);
         if let Some(pad) = landing {
             let mut thrown = state.clone();
-            let lowest = (A0..=A7).filter_map(|reg| state.get(reg).in_frame()).min();
-            lowest.into_iter().for_each(|offset| self.escape(&mut thrown, Value::frame(offset)));
+            if let Some(lowest) = (A0..=A7).filter_map(|reg| state.get(reg).in_frame()).min() {
+                self.escape(&mut thrown, Value::frame(lowest));
+            }
             self.clobber(&mut thrown, TEMPORARY);
             if self.function.range.contains(&pad) {
                 self.arrive(pad, &thrown);
@@ -39,7 +39,9 @@ impl Run<'_, '_> {
         if landing.is_some() || choice.is_some_and(|choice| choice != Value::UNKNOWN) {
             let next = choice.map(|_| self.pc + 4).into_iter().chain(landing).collect();
             self.end_block(next, choice.unwrap_or(Value::UNKNOWN), choice != Some(Value::UNKNOWN));
-            self.stretch.blocks.last_mut().into_iter().for_each(|block| block.lands = landing.is_some());
+            if let Some(block) = self.found.blocks.last_mut() {
+                block.lands = landing.is_some();
+            }
         }
         choice.is_some()
     }
@@ -76,7 +78,7 @@ impl Run<'_, '_> {
                 self.record(Act::Return { value: state.get(reg), second: reg == A1 });
             }
         }
-        self.stretch.returns.push((self.pc, state));
+        self.found.returns.push((self.pc, state));
     }
 
     /// Changes the state as the call does. Returns what its returning depends on, or `None` if it never does.
@@ -93,14 +95,14 @@ impl Run<'_, '_> {
         let in_file = |it: &u64| self.solver.map.code_at(*it).is_some() && image.stub_slot(*it).is_none();
         let all_in_file = target.is_exact() && self.solver.sets.addresses(&target).all(|it| in_file(&it));
         let callee = callee.filter(in_file);
-        let habits = callee.map_or(Habits::UNKNOWN, |it| self.solver.habits(it));
-        for reg in each_reg(habits.reads_beyond_arguments) {
+        let summary = callee.map_or(CallSummary::UNKNOWN, |it| self.solver.call_summary(it));
+        for reg in each_reg(summary.reads_beyond_arguments) {
             let value = state.get(reg);
             self.escape(state, value);
         }
         let count = self.argument_count(state);
         let sp = state.get(SP).in_frame().unwrap_or(WHOLE_FRAME);
-        let followed = callee.filter(|&it| self.follows(it) && !habits.returns_twice);
+        let followed = callee.filter(|&it| self.follows(it) && !summary.returns_twice);
         let context = Rc::new(self.context(
             state,
             count,
@@ -111,7 +113,7 @@ impl Run<'_, '_> {
             self.variables.extend(&facts.variables);
             facts.exit.clone()
         });
-        if count == ARGUMENTS && context.frame.is_none() && habits.reads_stack {
+        if count == ARGUMENTS && context.frame.is_none() && summary.reads_stack {
             self.escape_stacked_arguments(state, sp);
         }
         let arguments: Vec<_> = (A0..).take(count).map(|reg| state.get(reg)).collect();
@@ -124,23 +126,23 @@ impl Run<'_, '_> {
         let gave_frame = context.frame.is_some();
         self.record(Act::Call { target, context, followed });
 
-        self.clobber(state, if self.function.is_go { !(1 << SP) } else { habits.writes });
+        self.clobber(state, if self.function.is_go { !(1 << SP) } else { summary.writes });
         match exit {
             Some(exit) => Some(self.take_results(
                 state,
                 exit?,
-                if habits.jumps_indirectly { TEMPORARY } else { habits.writes },
+                if summary.jumps_indirectly { TEMPORARY } else { summary.writes },
                 gave_frame.then_some(sp),
             )),
-            None if !habits.returns => None,
+            None if !summary.returns => None,
             None => {
-                if habits.returns_twice || self.function.is_go {
+                if summary.returns_twice || self.function.is_go {
                     self.blur_locals(state, WHOLE_FRAME..i64::MAX);
                 }
-                let doubt = if habits.returns_twice { Doubt::Signal } else { Doubt::Call };
+                let doubt = if summary.returns_twice { Doubt::Signal } else { Doubt::Call };
                 for reg in [A0, A1]
                     .into_iter()
-                    .filter(|reg| habits.writes >> reg & 1 == 1 || habits.jumps_indirectly)
+                    .filter(|reg| summary.writes >> reg & 1 == 1 || summary.jumps_indirectly)
                 {
                     let result = self.solver.sets.derived(&self.unknown(doubt), &state.get(reg));
                     state.set(reg, result);
@@ -148,7 +150,7 @@ impl Run<'_, '_> {
                 let near = callee
                     .and_then(|it| self.solver.map.function_at(it))
                     .is_some_and(|it| self.solver.survey.is_near(it));
-                Some(self.unknown(Doubt::MayNotReturn)).filter(|_| near).or(Some(Value::UNKNOWN))
+                Some(if near { self.unknown(Doubt::MayNotReturn) } else { Value::UNKNOWN })
             }
         }
     }
@@ -167,7 +169,8 @@ impl Run<'_, '_> {
     }
 
     fn context(&self, state: &State, count: usize, all_on_stack: bool) -> Context {
-        let sp = Some(state.get(SP)).filter(|sp| sp.kind == value::Kind::Frame).and_then(|sp| sp.in_frame());
+        let sp =
+            Some(state.get(SP)).filter(|sp| sp.kind == value::ValueKind::Frame).and_then(|sp| sp.in_frame());
         let argument = |index: usize| state.get(A0 + index as u8);
         let shares = all_on_stack
             || !self.function.is_go && (0..count).any(|index| argument(index).in_frame().is_some());
@@ -179,7 +182,7 @@ impl Run<'_, '_> {
         });
         Context {
             arguments,
-            frame: sp.filter(|_| shares).map(|sp| state.frame.moved(sp, -sp)),
+            frame: if shares { sp.map(|sp| state.frame.moved(sp, -sp)) } else { None },
             written: state.written.clone(),
         }
     }
@@ -187,7 +190,7 @@ impl Run<'_, '_> {
     fn follows(&self, callee: u64) -> bool {
         let solver = &self.solver;
         let worth = |id| !solver.stack.contains(&id) && solver.survey.is_worth_following(solver.map, id);
-        solver.stack.len() < DEEPEST
+        solver.stack.len() < MAX_DEPTH
             && solver.work < solver.outermost_began + MAX_WORK
             && solver.map.function_at(callee).is_some_and(worth)
     }
@@ -197,7 +200,7 @@ impl Run<'_, '_> {
         {
             let dangles = result.in_frame().is_some() && sp.is_none();
             let result =
-                if dangles { Value { kind: value::Kind::Number, bits: 0, ..result } } else { result };
+                if dangles { Value { kind: value::ValueKind::Number, bits: 0, ..result } } else { result };
             state.set(reg, moved(result, sp.unwrap_or(0)));
         }
         if let Some(sp) = sp {
@@ -236,11 +239,13 @@ impl Run<'_, '_> {
             }
             Role::Ignores => {}
             Role::Locks { width, calls } => {
-                let access = crate::proof::facts::Access { at: first, width };
+                let access = crate::proof::facts::MemoryAccess { at: first, width };
                 if self.solver.sets.has_address(&first) {
                     self.record(Act::Store { access, value: self.unknown(Doubt::Variable) });
                 }
-                first.in_frame().into_iter().for_each(|offset| self.blur_locals(state, offset..i64::MAX));
+                if let Some(offset) = first.in_frame() {
+                    self.blur_locals(state, offset..i64::MAX);
+                }
                 if calls {
                     self.record(Act::Escape { value: state.get(A1), called: true });
                 }
@@ -269,10 +274,9 @@ impl Run<'_, '_> {
                 }
             }
         }
-        if let Some(sp) = state
-            .get(SP)
-            .in_frame()
-            .filter(|_| count == ARGUMENTS && matches!(role, Role::Other | Role::Stops))
+        if let Some(sp) = state.get(SP).in_frame()
+            && count == ARGUMENTS
+            && matches!(role, Role::Other | Role::Stops)
         {
             self.escape_stacked_arguments(state, sp);
         }

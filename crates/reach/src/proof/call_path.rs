@@ -2,29 +2,19 @@
 
 use std::rc::Rc;
 
-use super::{
-    Doubt, Solver,
-    facts::{Act, Facts, Hurdles},
+use crate::proof::{
+    doubt::Doubt,
+    facts::{Act, Facts, PathConditions},
+    path::Point,
+    solver::Solver,
     state::Context,
-    value::{Kind, Value, taint},
+    value::{Value, ValueKind, taint},
 };
 
 /// Stands for any instruction of the feature in the function.
 pub const SITES: u64 = u64::MAX;
 
-/// An instruction, and where its function was entered.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Point {
-    pub entry: u64,
-    pub pc: u64,
-    /// The point counts only while it handles this address.
-    pub address: Option<u64>,
-}
-
-/// Each point but the last calls the entry of the next.
-pub type Trail = Vec<Point>;
-
-/// A trail that control can follow.
+/// A call path that control can follow.
 pub struct Followed {
     /// One for each point.
     pub facts: Vec<Rc<Facts>>,
@@ -39,23 +29,23 @@ impl Solver<'_> {
         let mut context = self.any_context.clone();
         if self.survey.is_only_a_resolver(self.map, entry) {
             Rc::make_mut(&mut context).arguments[0] =
-                Value { kind: Kind::ResolverArgument, ..Value::UNKNOWN };
+                Value { kind: ValueKind::ResolverArgument, ..Value::UNKNOWN };
         }
         self.facts(entry, &context)
     }
 
-    /// The facts of `entry` when it is called by way of `calls`.
+    /// The facts of `entry` when it is called through `calls`.
     pub(super) fn facts_under(&mut self, calls: &[Point], entry: u64) -> Option<Rc<Facts>> {
-        let trail = [calls, &[Point { entry, pc: entry, address: None }]].concat();
-        self.follow(&trail).ok()?.facts.pop()
+        let call_path = [calls, &[Point { entry, pc: entry, address: None }]].concat();
+        self.follow(&call_path).ok()?.facts.pop()
     }
 
-    /// The error is the test that bars the way, if one stands out.
-    pub(super) fn follow(&mut self, trail: &[Point]) -> Result<Followed, Option<(u64, bool)>> {
+    /// The error is the test that bars the path, if one stands out.
+    pub(super) fn follow(&mut self, call_path: &[Point]) -> Result<Followed, Option<(u64, bool)>> {
         let mut followed = Followed { facts: Vec::new(), end: 0, goals: Vec::new() };
         let mut context: Option<Rc<Context>> = None;
-        self.work += trail.len() as u64;
-        for (index, point) in trail.iter().enumerate() {
+        self.work += call_path.len() as u64;
+        for (index, point) in call_path.iter().enumerate() {
             let facts = match &context {
                 Some(context) => self.facts(point.entry, context),
                 None => self.facts_from_outside(point.entry),
@@ -66,7 +56,7 @@ impl Solver<'_> {
             followed.end = reached.peek().ok_or_else(barred)?.0;
             followed.goals = reached.map(|(_, block)| block).collect();
             followed.goals.dedup();
-            if let Some(next) = trail.get(index + 1) {
+            if let Some(next) = call_path.get(index + 1) {
                 context = facts.events_at(point.pc).find_map(|act| match act {
                     Act::Call { target, context, .. } if self.holds(target, next.entry) => {
                         Some(context.clone())
@@ -102,22 +92,22 @@ impl Solver<'_> {
         })
     }
 
-    pub(super) fn hurdles(&mut self, trail: &[Point], followed: &Followed) -> Hurdles {
-        let mut all = Hurdles::default();
-        for (index, (point, facts)) in trail.iter().zip(&followed.facts).enumerate().rev() {
-            let is_last = index + 1 == trail.len();
+    pub(super) fn path_conditions(&mut self, call_path: &[Point], followed: &Followed) -> PathConditions {
+        let mut all = PathConditions::default();
+        for (index, (point, facts)) in call_path.iter().zip(&followed.facts).enumerate().rev() {
+            let is_last = index + 1 == call_path.len();
             let goals =
                 if is_last { followed.goals.clone() } else { facts.block_at(point.pc).into_iter().collect() };
-            let mut hurdles = facts.hurdles(&goals, self.survey.asks);
+            let mut conditions = facts.path_conditions(&goals, self.survey.has_cpu_check);
             self.work += facts.blocks.len() as u64 / 2;
-            let address = trail.get(index + 1).map(|next| next.entry).or(point.address);
+            let address = call_path.get(index + 1).map(|next| next.entry).or(point.address);
             if let Some(value) = address.and_then(|address| self.handlers(facts, point.pc, address).next()) {
-                hurdles.depends_on_caller |= value.has(taint::CALLER);
-                let vague = (self.survey.asks && !value.is_exact()).then_some(Doubt::Pointer);
-                hurdles.doubt = hurdles.doubt.or(value.doubt.or(vague).map(|doubt| (point.pc, doubt)));
+                conditions.depends_on_caller |= value.has(taint::CALLER);
+                let vague = (self.survey.has_cpu_check && !value.is_exact()).then_some(Doubt::Pointer);
+                conditions.doubt = conditions.doubt.or(value.doubt.or(vague).map(|doubt| (point.pc, doubt)));
             }
-            all.depends_on_caller |= hurdles.depends_on_caller;
-            all.doubt = all.doubt.or(hurdles.doubt);
+            all.depends_on_caller |= conditions.depends_on_caller;
+            all.doubt = all.doubt.or(conditions.doubt);
         }
         all
     }
@@ -125,12 +115,16 @@ impl Solver<'_> {
     /// The instructions of the feature in the function around an address.
     fn sites(&mut self, address: u64) -> Rc<[u64]> {
         let Some(id) = self.map.function_at(address) else { return Rc::from([]) };
-        if self.memory.sites.0 != Some(id) {
+        if self.cache.sites.0 != Some(id) {
             let mut sites = Vec::new();
-            self.map.each_site(id, |pc, opcode| sites.extend(opcode.needs.has(self.feature).then_some(pc)));
-            self.memory.sites = (Some(id), Rc::from(sites));
+            self.map.each_site(id, |pc, opcode| {
+                if opcode.needs.has(self.feature) {
+                    sites.push(pc);
+                }
+            });
+            self.cache.sites = (Some(id), Rc::from(sites));
         }
-        self.work += self.memory.sites.1.len() as u64 / 4;
-        self.memory.sites.1.clone()
+        self.work += self.cache.sites.1.len() as u64 / 4;
+        self.cache.sites.1.clone()
     }
 }
