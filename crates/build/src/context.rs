@@ -93,7 +93,7 @@ impl Context {
     /// the old world, and most builds do not need it.
     pub(crate) fn build_machine(&self, toolchain: &Toolchain) -> Result<Option<Local>> {
         match Local::for_builds(&self.machine_config(toolchain, &self.target())) {
-            Err(problem) if toolchain.packages().is_none() => {
+            Err(problem) if !toolchain.is_managed() => {
                 self.say(format!("note: the build cannot run target programs: {}", problem.message));
                 Ok(None)
             }

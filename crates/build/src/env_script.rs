@@ -153,7 +153,7 @@ pub fn write_environment(context: &Context, units: &[Unit]) -> Result<Environmen
     variables.extend([
         ("PKG_CONFIG".to_owned(), format!("{TRIPLE}-pkg-config")),
         ("LOONGSMITH_PROFILE_FLAGS".to_owned(), profile.flags.join(" ")),
-        ("LOONGSMITH_TARGET_ROOT".to_owned(), shell::text(&toolchain.target_root()?)?.to_owned()),
+        ("LOONGSMITH_TARGET_ROOT".to_owned(), shell::text(toolchain.sysroot().dir())?.to_owned()),
     ]);
     let ports = exported.into_iter().map(|(prefix, port)| (prefix, port.variables)).collect();
     let environment = Environment { bin, variables, ports };

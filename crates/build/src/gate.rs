@@ -9,11 +9,10 @@ use loongsmith_audit::{
     Allowance, FileReport, Gap, ISA_ALLOWED, NOTHING_TO_AUDIT, Options, Report, UNREADABLE, Verdict, audit,
 };
 use loongsmith_base::{Result, Sha256, files};
-use loongsmith_machine::MOUNT_ROOT;
 use loongsmith_recipe::{AuditSettings, OutputKind};
 use loongsmith_report::{Finding, Paint, Problem, Severity, listed};
 use loongsmith_target::{Features, GlibcVersion, Model, Platform, World};
-use loongsmith_toolchain::host;
+use loongsmith_toolchain::{MOUNT_ROOT, host};
 use serde::{Deserialize, Serialize};
 
 use crate::{

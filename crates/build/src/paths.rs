@@ -1,6 +1,6 @@
 //! The paths that a build sees. They are the same wherever the workspace is, so outputs do not depend on that.
 
-use loongsmith_machine::MOUNT_ROOT;
+use loongsmith_toolchain::MOUNT_ROOT;
 
 /// The compiler wrappers, in `target` and `host`.
 pub const TOOLS: &str = "/loongsmith/tools";

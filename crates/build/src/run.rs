@@ -6,9 +6,8 @@ use std::{
 };
 
 use loongsmith_base::Result;
-use loongsmith_machine::{MachineInfo, MachineKind, Outcome, Signal, Task};
+use loongsmith_machine::{Board, Machine, MachineInfo, MachineKind, Outcome, Signal, Task};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::Toolchain;
 
 use crate::{
     check::{TestConfig, released_layout, sigill},
@@ -34,12 +33,15 @@ pub fn run(
     opened: impl FnOnce(&MachineInfo),
 ) -> Result<Outcome> {
     let workspace = &context.workspace;
-    let toolchain = if matches!(test.on, MachineKind::Ssh(_)) {
-        Toolchain::unused()
-    } else {
-        context.toolchain_for_all(units)?
+    let (machine, toolchain): (Box<dyn Machine>, _) = match (&test.on, &test.simulator) {
+        (MachineKind::Ssh(host), None) => {
+            (Box::new(Board::open(context.cache(), &test.target, host, &[])?), None)
+        }
+        _ => {
+            let toolchain = context.toolchain_for_all(units)?;
+            (test.open(&context.machine_config(&toolchain, &test.target))?, Some(toolchain))
+        }
     };
-    let machine = test.open(&context.machine_config(&toolchain, &test.target))?;
     opened(machine.info());
 
     let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
@@ -67,8 +69,8 @@ pub fn run(
     }
     let (began, outcome) = (Instant::now(), machine.run(&job)?.outcome);
     if outcome == Outcome::Exited(Signal::Ill.status()) {
-        let toolchain = match test.on {
-            MachineKind::Emulator | MachineKind::Vm => Ok(toolchain),
+        let toolchain = match (&test.on, toolchain) {
+            (MachineKind::Emulator | MachineKind::Vm, Some(toolchain)) => Ok(toolchain),
             _ => Err(Problem::new("it is looked for only with `--on emulator` or `--on vm`")),
         };
         for finding in sigill::locate(context, toolchain, &test.target, began.elapsed(), |replay| {

@@ -1,6 +1,6 @@
 //! The sandbox in which a port is built: its mounts, its variables, and the files that it is given.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use loongsmith_archive::EPOCH;
 use loongsmith_base::{
@@ -50,11 +50,12 @@ pub fn set_search_paths(sandbox: &mut Sandbox, toolchain: &Toolchain, ports: &[N
     let prefixes: Vec<_> = ports.iter().rev().map(|port| inside(port, "prefix")).collect();
     sandbox.set(wrappers::PREFIXES_VARIABLE, prefixes.join(" "));
     sandbox.set("CMAKE_PREFIX_PATH", prefixes.join(":"));
-    let root = if toolchain.packages().is_some() { PathBuf::from("/") } else { toolchain.target_root()? };
-    let multiarch = format!("usr/lib/{TRIPLE}");
-    let system = match toolchain.packages() {
-        Some(_) => vec![&*multiarch, "usr/share"],
-        None => vec![&*multiarch, "usr/lib64", "usr/lib", "usr/share"],
+    let (sysroot, multiarch) = (toolchain.sysroot(), format!("usr/lib/{TRIPLE}"));
+    let root = sysroot.dir_in_sandbox();
+    let system: &[&str] = if sysroot.is_multiarch() {
+        &[&multiarch, "usr/share"]
+    } else {
+        &[&multiarch, "usr/lib64", "usr/lib", "usr/share"]
     };
     let own = prefixes.iter().flat_map(|prefix| ["lib", "share"].map(|dir| Path::new(prefix).join(dir)));
     let dirs = own.chain(system.iter().map(|dir| root.join(dir))).map(|dir| dir.join("pkgconfig"));
@@ -63,8 +64,8 @@ pub fn set_search_paths(sandbox: &mut Sandbox, toolchain: &Toolchain, ports: &[N
             .help("move the sysroot to a path without one")
     })?;
     sandbox.set("PKG_CONFIG_LIBDIR", search_path);
-    if let Some(sysroot) = toolchain.sysroot() {
-        sandbox.set("PKG_CONFIG_SYSROOT_DIR", sysroot);
+    if let Some(dir) = sysroot.explicit_dir() {
+        sandbox.set("PKG_CONFIG_SYSROOT_DIR", dir);
     }
     Ok(())
 }

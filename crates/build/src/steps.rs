@@ -51,7 +51,7 @@ impl<'a> Steps<'a> {
         let programs: Vec<_> = context.config.launchers.iter().map(|launcher| launcher.program()).collect();
         let packages = programs.iter().map(|program| program.package).chain(more_packages.iter().copied());
         let packages: Vec<_> = packages.map(str::to_owned).collect();
-        if toolchain.packages().is_none() {
+        if !toolchain.is_managed() {
             host::need(context.cache(), &programs)?;
         } else if !packages.is_empty() {
             toolchain = context.toolchain(unit, &packages)?;
@@ -180,7 +180,7 @@ impl<'a> Steps<'a> {
                 context.say(format!("warning: {limit}"));
             }
         }
-        if self.toolchain.packages().is_none() && !unit.packages.is_empty() {
+        if !self.toolchain.is_managed() && !unit.packages.is_empty() {
             let packages = unit.packages.join(", ");
             context.say(format!(
                 "note: your toolchain must supply what these Debian packages would: {packages}"

@@ -198,9 +198,10 @@ fn toolchain(host: &Host, compiled: &mut Option<Compiled>) -> Result<Rung> {
 }
 
 fn compile(toolchain: &Toolchain, profile: &Profile, dir: &TempDir) -> Result<()> {
-    let help = match toolchain.packages() {
-        Some(_) => "run `loongsmith clean --all`, so that the toolchain is made again",
-        None => "use a newer GCC, or a `--profile` that this one knows; `--sysroot` must have the C library",
+    let help = if toolchain.is_managed() {
+        "run `loongsmith clean --all`, so that the toolchain is made again"
+    } else {
+        "use a newer GCC, or a `--profile` that this one knows; `--sysroot` must have the C library"
     };
     let broken =
         Problem::new(format!("the compiler cannot link a C program for {}", profile.name)).help(help);
@@ -210,7 +211,7 @@ fn compile(toolchain: &Toolchain, profile: &Profile, dir: &TempDir) -> Result<()
     sandbox.dir = Some(INSIDE.into());
     let mut command =
         sandbox.command([toolchain.tool("gcc").ok_or_else(|| broken.clone().note("it is gone"))?])?;
-    command.args(toolchain.sysroot_flag()?).args(profile.flags).args(["probe.c", "-o", "probe"]);
+    command.args(toolchain.sysroot().compiler_flag()?).args(profile.flags).args(["probe.c", "-o", "probe"]);
     let status =
         process::wait(&mut process::spawn(process::log_to(&mut command, &log)?)?, Some(COMPILE_LIMIT))?;
     match status {

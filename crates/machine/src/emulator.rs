@@ -34,8 +34,7 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Local> {
     let MachineConfig { cache, toolchain, target, .. } = *config;
     refuse_old_world(target)?;
     let qemu = find_qemu(config)?;
-    let sysroot = toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?;
-    let sysroot = sysroot.as_deref().map_or(Ok("/"), shell::text)?;
+    let sysroot = shell::text(toolchain.sysroot().dir_in_sandbox())?;
     let mut bare = toolchain.sandbox(View::Closed);
     bare.mounts.push(Mount::read_only(&qemu, QEMU));
 
@@ -88,7 +87,7 @@ fn find_qemu(config: &MachineConfig) -> Result<PathBuf> {
         return fs_err::canonicalize(own).map_err(|error| Problem::from(error).during("`LOONGSMITH_QEMU`"));
     }
     let in_root = config.toolchain.root().join(QEMU_IN_PACKAGE);
-    if config.toolchain.packages().is_some() {
+    if config.toolchain.is_managed() {
         return Ok(in_root);
     }
     // Debian links it statically, so it runs on any host.
@@ -129,10 +128,12 @@ fn measure(config: &MachineConfig, sandbox: &Sandbox, sysroot: &str) -> Result<E
 
 /// glibc can be run as a program, which starts up as any other does.
 fn c_library_traps(config: &MachineConfig, sandbox: &Sandbox, qemu: &[&str]) -> Result<bool> {
-    let root = config.toolchain.target_root()?;
+    let sysroot = config.toolchain.sysroot();
     let mut libraries = C_LIBRARIES.iter().map(|dir| Path::new(dir).join("libc.so.6"));
-    let Some(library) = libraries.find(|library| root.join(library).exists()) else { return Ok(false) };
-    let inside = if config.toolchain.packages().is_some() { Path::new("/") } else { &root }.join(library);
+    let Some(library) = libraries.find(|library| sysroot.dir().join(library).exists()) else {
+        return Ok(false);
+    };
+    let inside = sysroot.dir_in_sandbox().join(library);
     let mut command = sandbox.command(qemu.iter().copied().chain([shell::text(&inside)?]))?;
     Ok(process::shell_status(process::output(&mut command)?.status) == Signal::Ill.status())
 }

@@ -7,9 +7,6 @@ use loongsmith_toolchain::{Mount, Sandbox};
 
 use crate::crash::Crash;
 
-/// Every mount of a job is below this folder, so a machine that cannot mount can move them all by one prefix.
-pub const MOUNT_ROOT: &str = "/loongsmith";
-
 #[derive(Debug, Clone)]
 pub struct Job {
     pub task: Task,

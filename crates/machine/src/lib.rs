@@ -24,7 +24,7 @@ use loongsmith_base::Result;
 use loongsmith_toolchain::host;
 
 pub use crash::{Crash, Signal};
-pub use job::{Job, JobResult, MOUNT_ROOT, Outcome, Task};
+pub use job::{Job, JobResult, Outcome, Task};
 pub use kind::MachineKind;
 pub use limit::Limit;
 pub use local::Local;
@@ -32,6 +32,7 @@ pub use machine::{Machine, MachineConfig, MachineInfo, Target};
 pub use native::worlds;
 pub use replay::{Replay, Trap, TrapFile};
 pub use simulator::Simulator;
+pub use ssh::Board;
 pub use supervisor::run_script;
 
 impl MachineKind {

@@ -9,6 +9,9 @@ use std::{
 
 use loongsmith_base::{Result, process};
 
+/// Every mount of a job is below this directory, so a machine that cannot mount can move them all by one prefix.
+pub const MOUNT_ROOT: &str = "/loongsmith";
+
 /// Who runs things in a managed root. Some build systems refuse to run as root.
 pub(crate) const USER_ID: u32 = 1000;
 pub(crate) const HOST_NAME: &str = "loongsmith";
@@ -230,7 +233,7 @@ impl Words {
         entries.sort_by_key(fs_err::DirEntry::file_name);
         for entry in entries {
             let (name, kind) = (entry.file_name(), entry.file_type()?);
-            if name == "loongsmith" || !wanted(&name.to_string_lossy()) {
+            if name == MOUNT_ROOT[1..] || !wanted(&name.to_string_lossy()) {
                 continue;
             }
             let inside = Path::new("/").join(name);

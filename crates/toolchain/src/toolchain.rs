@@ -5,11 +5,17 @@ use std::{
     process::Command,
 };
 
-use loongsmith_base::{Cache, Result, Sha256, process, shell};
+use loongsmith_base::{Cache, Result, Sha256, process};
 use loongsmith_report::Problem;
 use loongsmith_target::World;
 
-use crate::{Mount, PackageSet, Sandbox, View, host, packages, root, sandbox};
+use crate::{
+    host,
+    packages::{self, PackageSet},
+    root,
+    sandbox::{self, Mount, Sandbox, View},
+    sysroot::{self, Sysroot},
+};
 
 pub const TRIPLE: &str = "loongarch64-linux-gnu";
 const GCC_SUFFIX: &str = "-15";
@@ -27,24 +33,24 @@ pub enum ToolchainSpec {
 }
 
 impl ToolchainSpec {
-    /// `prefix` is an installation folder, its `bin`, the start of its programs' names, or the C compiler itself.
+    /// `prefix` is an installation directory, its `bin`, the start of its programs' names, or the C compiler itself.
     /// On a LoongArch machine the default is the system's compiler.
     pub fn new(prefix: Option<&Path>, sysroot: Option<&Path>, world: World) -> Result<Self> {
         let Some(prefix) = prefix.or(host::IS_LOONGARCH.then_some(Path::new("/usr"))) else {
-            let cure = "name your own compiler with `--toolchain PREFIX`";
+            let help = "name your own compiler with `--toolchain PREFIX`";
             return match (world, sysroot) {
                 (World::Old, _) => {
-                    Err(Problem::new("the managed toolchain builds only for the new world").help(cure))
+                    Err(Problem::new("the managed toolchain builds only for the new world").help(help))
                 }
                 (_, Some(_)) => {
-                    Err(Problem::new("`--sysroot` does not apply to the managed toolchain").help(cure))
+                    Err(Problem::new("`--sysroot` does not apply to the managed toolchain").help(help))
                 }
                 _ => Ok(Self::Managed),
             };
         };
         let compiler = find_compiler(&std::path::absolute(prefix)?).ok_or_else(|| {
             Problem::new(format!("there is no LoongArch C compiler at `{}`", prefix.display())).help(
-                "give `--toolchain` the folder that holds `bin/loongarch64-…-gcc`, or that program's path",
+                "give `--toolchain` the directory that holds `bin/loongarch64-…-gcc`, or that program's path",
             )
         })?;
         let sysroot = sysroot.map(fs_err::canonicalize).transpose();
@@ -64,14 +70,14 @@ impl ToolchainSpec {
     pub fn known_id(&self, cache: &Cache, added: &[String]) -> Result<Option<Sha256>> {
         match self {
             Self::Managed => Ok(PackageSet::known(cache, added).map(|set| set.id())),
-            Self::Own { compiler, sysroot } => Toolchain::own(compiler, sysroot.as_deref()).id().map(Some),
+            Self::Own { compiler, sysroot } => Toolchain::own(compiler, sysroot.as_deref())?.id().map(Some),
         }
     }
 }
 
 fn find_compiler(prefix: &Path) -> Option<PathBuf> {
     let completed = PathBuf::from(format!("{}gcc", prefix.to_str()?));
-    let in_folder = |dir: PathBuf| {
+    let in_dir = |dir: PathBuf| {
         let mut names: Vec<_> =
             dir.read_dir().ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
         names.sort();
@@ -84,7 +90,7 @@ fn find_compiler(prefix: &Path) -> Option<PathBuf> {
     };
     let is_gcc = |path: &PathBuf| host::is_executable(path) && split_name(path).is_some();
     let found = [prefix.to_owned(), completed].into_iter().find(is_gcc);
-    let found = found.or_else(|| in_folder(prefix.join("bin"))).or_else(|| in_folder(prefix.to_owned()))?;
+    let found = found.or_else(|| in_dir(prefix.join("bin"))).or_else(|| in_dir(prefix.to_owned()))?;
     Some(found.parent()?.canonicalize().ok()?.join(found.file_name()?))
 }
 
@@ -93,19 +99,41 @@ fn split_name(compiler: &Path) -> Option<(&str, &str)> {
     compiler.file_name()?.to_str()?.rsplit_once("gcc")
 }
 
-/// Compilers that are ready to run.
+fn ask(compiler: &Path, flag: Option<String>, question: &str) -> Result<String> {
+    let mut command = Command::new(compiler);
+    command.args(flag).arg(question).env("LC_ALL", "C");
+    let failure = format!("`{}` does not run", compiler.display());
+    Ok(process::capture(&mut command, &failure)?.trim().to_owned())
+}
+
+/// Where a compiler of the user's looks when it is given no `--sysroot`.
+fn default_sysroot(compiler: &Path) -> Result<Sysroot> {
+    if host::IS_LOONGARCH {
+        return Ok(Sysroot::Host("/".into()));
+    }
+    let built_in = PathBuf::from(ask(compiler, None, "-print-sysroot")?);
+    if built_in.parent().is_some() && built_in.is_dir() {
+        return Ok(Sysroot::BuiltIn(built_in));
+    }
+    let libc = PathBuf::from(ask(compiler, None, "-print-file-name=libc.so.6")?);
+    let lib_dir = libc.parent().unwrap_or(&libc).canonicalize().unwrap_or_default();
+    Ok(Sysroot::Host(lib_dir.parent().unwrap_or(Path::new("/")).to_owned()))
+}
+
+/// Compilers that are ready to run, the root that they run in, and the sysroot that they build against.
 #[derive(Debug, Clone)]
 pub struct Toolchain {
     root: PathBuf,
     compiler: PathBuf,
-    sysroot: Option<PathBuf>,
+    /// What the root is made of, if it is a managed one.
     packages: Option<PackageSet>,
+    sysroot: Sysroot,
 }
 
 impl Toolchain {
     /// The chosen toolchain. A managed one is made on first use, with `added` beside its base packages.
-    pub fn open(cache: &Cache, choice: &ToolchainSpec, added: &[String]) -> Result<Self> {
-        match choice {
+    pub fn open(cache: &Cache, spec: &ToolchainSpec, added: &[String]) -> Result<Self> {
+        match spec {
             ToolchainSpec::Managed => {
                 if PackageSet::known(cache, &[]).is_none() {
                     host::need(cache, &[host::MMDEBSTRAP, host::BWRAP])?;
@@ -117,23 +145,17 @@ impl Toolchain {
             ToolchainSpec::Own { compiler, sysroot } => {
                 host::need(cache, &[host::BWRAP])?;
                 sandbox::check_namespaces()?;
-                Ok(Self::own(compiler, sysroot.as_deref()))
+                Self::own(compiler, sysroot.as_deref())
             }
         }
     }
 
-    /// For a machine that has its own libraries, so that no root is made for it.
-    pub fn unused() -> Self {
-        Self::own(Path::new(""), None)
-    }
-
-    fn own(compiler: &Path, sysroot: Option<&Path>) -> Self {
-        Self {
-            root: "/".into(),
-            compiler: compiler.to_owned(),
-            sysroot: sysroot.map(Path::to_owned),
-            packages: None,
-        }
+    fn own(compiler: &Path, sysroot: Option<&Path>) -> Result<Self> {
+        let sysroot = match sysroot {
+            Some(dir) => Sysroot::Explicit(dir.to_owned()),
+            None => default_sysroot(compiler)?,
+        };
+        Ok(Self { root: "/".into(), compiler: compiler.to_owned(), packages: None, sysroot })
     }
 
     /// The managed toolchain with exactly these packages.
@@ -141,35 +163,25 @@ impl Toolchain {
         let root = root::make(cache, &packages)?;
         host::need(cache, &[host::BWRAP])?;
         let compiler = format!("/usr/bin/{TRIPLE}-gcc{GCC_SUFFIX}").into();
-        Ok(Self { root, compiler, sysroot: None, packages: Some(packages) })
+        let sysroot = Sysroot::Multiarch { root: root.clone(), packages: packages.clone() };
+        Ok(Self { root, compiler, packages: Some(packages), sysroot })
     }
 
-    /// The folder that the sandbox has as `/`.
+    /// The directory that the sandbox has as `/`.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// The sysroot that the user named.
-    pub fn sysroot(&self) -> Option<&Path> {
-        self.sysroot.as_deref()
+    pub fn sysroot(&self) -> &Sysroot {
+        &self.sysroot
     }
 
-    /// The host folder in which target programs find their loader and libraries.
-    pub fn target_root(&self) -> Result<PathBuf> {
-        if let Some(sysroot) = &self.sysroot {
-            return Ok(sysroot.clone());
-        }
-        if self.packages.is_some() || host::IS_LOONGARCH {
-            return Ok(self.root.clone());
-        }
-        let libc = PathBuf::from(self.ask("-print-file-name=libc.so.6")?);
-        let libc = fs_err::canonicalize(libc.parent().unwrap_or(&libc)).unwrap_or_default();
-        let built_in = Some(PathBuf::from(self.ask("-print-sysroot")?))
-            .filter(|dir| dir.parent().is_some() && dir.is_dir());
-        Ok(built_in.or_else(|| libc.parent().map(Path::to_owned)).unwrap_or_else(|| self.root.clone()))
+    /// Whether loongsmith made the root, which then has the emulator and a host compiler, and can be given packages.
+    pub fn is_managed(&self) -> bool {
+        self.packages.is_some()
     }
 
-    /// What a managed toolchain is made of.
+    /// What a managed root is made of, for records and licences.
     pub fn packages(&self) -> Option<&PackageSet> {
         self.packages.as_ref()
     }
@@ -187,37 +199,38 @@ impl Toolchain {
         }
     }
 
-    /// Changes when the compilers do. Of the user's own toolchain it sees the drivers, the compilers proper, the
-    /// assembler, the linker, libgcc and the C library, by place, size and time.
+    /// Changes when the compilers or the sysroot do.
     pub fn id(&self) -> Result<Sha256> {
-        if let Some(set) = &self.packages {
-            return Ok(set.id());
-        }
-        let mut text = format!("{:?} {}", self.sysroot, self.describe()?);
-        let parts = [
+        let compilers = match &self.packages {
+            Some(set) if self.sysroot.is_multiarch() => return Ok(set.id()),
+            Some(set) => set.id(),
+            None => self.own_compilers_id()?,
+        };
+        Ok(Sha256::of(format!("{compilers} {}", self.sysroot.id())))
+    }
+
+    /// Covers the drivers, the compilers proper, the assembler, the linker and the runtime libraries.
+    fn own_compilers_id(&self) -> Result<Sha256> {
+        let mut files = vec![self.compiler.clone()];
+        files.extend(["g++", "as", "ld"].into_iter().filter_map(|name| self.tool(name)));
+        for question in [
             "-print-prog-name=cc1",
             "-print-prog-name=cc1plus",
             "-print-file-name=libc.so.6",
             "-print-file-name=libgcc.a",
-        ]
-        .map(|question| self.ask(question).map(PathBuf::from));
-        let tools = ["g++", "as", "ld"].into_iter().filter_map(|name| self.tool(name));
-        for file in parts.into_iter().flatten().chain([self.compiler.clone()]).chain(tools) {
-            let stamp = file.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
-            text += &format!("\n{file:?} {stamp:?}");
+            "-print-file-name=libstdc++.so",
+        ] {
+            files.push(self.ask(question)?.into());
+        }
+        let mut text = self.describe()?;
+        for file in files {
+            text += &format!("\n{file:?} {}", sysroot::stamp(&file));
         }
         Ok(Sha256::of(text))
     }
 
     fn ask(&self, question: &str) -> Result<String> {
-        let mut command = Command::new(&self.compiler);
-        command.args(self.sysroot_flag()?).arg(question).env("LC_ALL", "C");
-        let failure = format!("`{}` does not run", self.compiler.display());
-        Ok(process::capture(&mut command, &failure)?.trim().to_owned())
-    }
-
-    pub fn sysroot_flag(&self) -> Result<Option<String>> {
-        self.sysroot.as_deref().map(|dir| Ok(format!("--sysroot={}", shell::text(dir)?))).transpose()
+        ask(&self.compiler, self.sysroot.compiler_flag()?, question)
     }
 
     /// Where the sandbox has the target's `gcc`, `g++`, `ar` and so on.
@@ -232,7 +245,7 @@ impl Toolchain {
 
     /// Where the sandbox has the build machine's own `gcc`, `g++` or `cpp`.
     pub fn host_tool(&self, name: &str) -> Option<PathBuf> {
-        let suffix = if self.packages.is_some() { GCC_SUFFIX } else { "" };
+        let suffix = if self.is_managed() { GCC_SUFFIX } else { "" };
         let system = Some(PathBuf::from(format!("/usr/bin/{name}{suffix}"))).filter(|path| self.has(path));
         system.or_else(|| self.tool(name).filter(|_| host::IS_LOONGARCH))
     }
@@ -243,13 +256,20 @@ impl Toolchain {
 
     pub fn sandbox(&self, view: View) -> Sandbox {
         let mut sandbox = Sandbox::new(&self.root, view);
-        if view == View::Closed && self.packages.is_none() {
-            // A closed sandbox has a /tmp and a /run of its own, which would hide a toolchain there.
-            let hidden = |dir: &&Path| {
-                ["/tmp", "/run", "/dev"].iter().any(|top| dir.starts_with(top) && *dir != Path::new(top))
-            };
-            let dirs = self.compiler.ancestors().skip(1).take(2).chain(self.sysroot.as_deref());
-            sandbox.mounts.extend(dirs.filter(hidden).map(|dir| Mount::read_only(dir, dir)));
+        if view == View::User {
+            return sandbox;
+        }
+        let mut dirs = Vec::new();
+        if !self.is_managed() {
+            dirs.extend(self.compiler.ancestors().skip(1).take(2));
+        }
+        dirs.extend(self.sysroot.explicit_dir());
+        for dir in dirs {
+            // A closed sandbox has its own of these, which would hide a toolchain there.
+            let hides = |top: &&str| dir.starts_with(top) && dir != Path::new(top);
+            if ["/tmp", "/run", "/dev"].iter().any(hides) {
+                sandbox.mounts.push(Mount::read_only(dir, dir));
+            }
         }
         sandbox
     }
@@ -257,19 +277,24 @@ impl Toolchain {
 
 #[cfg(test)]
 mod tests {
+    use loongsmith_base::files;
+
     use super::*;
 
     #[test]
     fn an_own_toolchains_id_follows_each_part() {
         let dir = tempfile::tempdir().unwrap();
         let compiler = dir.path().join("x-gcc");
-        loongsmith_base::files::write_script(&compiler, "#!/bin/sh\necho \"${0%/*}/${1#*=}\"\n").unwrap();
-        let id = || Toolchain::own(&compiler, None).id().unwrap();
-        for part in ["cc1", "cc1plus", "libc.so.6", "libgcc.a", "x-g++", "x-as", "x-ld"] {
-            fs_err::write(dir.path().join(part), "old").unwrap();
+        files::write_script(&compiler, "#!/bin/sh\necho \"${0%/*}/${2#*=}\"\n").unwrap();
+        let sysroot = dir.path().join("sysroot");
+        let id = || Toolchain::own(&compiler, Some(&sysroot)).unwrap().id().unwrap();
+        for part in
+            ["cc1", "cc1plus", "libc.so.6", "libgcc.a", "x-g++", "x-as", "x-ld", "sysroot/usr/include/a.h"]
+        {
+            files::write(&dir.path().join(part), "old").unwrap();
             let before = id();
             assert_eq!(id(), before);
-            fs_err::write(dir.path().join(part), "newer").unwrap();
+            files::write(&dir.path().join(part), "newer").unwrap();
             assert_ne!(id(), before, "{part}");
         }
     }

@@ -103,7 +103,9 @@ pub fn target_scripts(toolchain: &Toolchain, profile: &Profile) -> Result<BTreeM
     let mut scripts = BTreeMap::new();
     for (name, program) in COMPILERS {
         let Some(path) = toolchain.tool(program) else { continue };
-        let real = shell::join([shell::text(&path)?.to_owned()].into_iter().chain(toolchain.sysroot_flag()?));
+        let real = shell::join(
+            [shell::text(&path)?.to_owned()].into_iter().chain(toolchain.sysroot().compiler_flag()?),
+        );
         let script = compiler_script(&real, profile);
         if host::IS_LOONGARCH {
             scripts.insert(name.to_owned(), script.clone());

@@ -4,8 +4,9 @@
 use std::{collections::BTreeMap, path::Path};
 
 use loongsmith_base::{Result, files};
-use loongsmith_machine::{Job, MOUNT_ROOT};
+use loongsmith_machine::Job;
 use loongsmith_recipe::Name;
+use loongsmith_toolchain::MOUNT_ROOT;
 
 use crate::{
     fingerprint::checksum_of,

@@ -74,9 +74,9 @@ pub fn toolchain_file(sandbox: &Sandbox, step: &StepContext, for_host: bool) -> 
         sandbox.env.get("RUNNER").map(|runner| set("CROSSCOMPILING_EMULATOR", &runner.to_string_lossy())),
     );
     // The managed root is multiarch, so the architecture is enough there. Any other `/usr` is the build machine's.
-    if step.toolchain.packages().is_none() {
+    if !step.toolchain.sysroot().is_multiarch() {
         let mut roots: Vec<_> = step.unit.depends.iter().rev().map(|name| inside(name, "prefix")).collect();
-        roots.push(shell::text(&step.toolchain.target_root()?)?.to_owned());
+        roots.push(shell::text(step.toolchain.sysroot().dir())?.to_owned());
         lines.push(set("FIND_ROOT_PATH", &roots.join(";")));
         lines.push(set("FIND_ROOT_PATH_MODE_PROGRAM", "NEVER"));
         lines.extend(

@@ -16,7 +16,7 @@ use std::{
 };
 
 use loongsmith_base::{Result, files, process};
-use loongsmith_toolchain::{Mount, Sandbox, View};
+use loongsmith_toolchain::{MOUNT_ROOT, Mount, Sandbox, View};
 
 use self::trace::{Fault, Place};
 use crate::{
@@ -89,7 +89,7 @@ impl Replay {
     fn imitate_user(&self, job: &Job) -> Result<Sandbox> {
         let (user, here) = (self.local.sandbox(job, View::User), std::env::current_dir()?);
         let mut sandbox = self.local.sandbox(job, View::Closed);
-        let own = ["/dev", "/proc", "/sys", "/run", crate::MOUNT_ROOT].map(Path::new);
+        let own = ["/dev", "/proc", "/sys", "/run", MOUNT_ROOT].map(Path::new);
         let top = fs_err::read_dir("/")?.flatten().map(|entry| entry.path()).chain(["/usr/local".into()]);
         let shown = top.filter(|path| {
             user.shows(path) && !own.contains(&&**path) && path.is_dir() && !path.is_symlink()

@@ -12,12 +12,12 @@ use std::{
 use loongsmith_base::{Cache, Result, files, shell};
 use loongsmith_report::Problem;
 use loongsmith_target::{Cpu, Feature, Features, World};
-use loongsmith_toolchain::{Mount, Toolchain, check_package_name, host};
+use loongsmith_toolchain::{MOUNT_ROOT, Mount, Toolchain, check_package_name, host};
 
 use crate::{
-    job::{Job, JobResult, MOUNT_ROOT, Outcome, Task},
+    job::{Job, JobResult, Outcome, Task},
     local::{HIDDEN_FOLDER, HIDDEN_PROGRAM_FOLDER, RUNNER, TOOLS},
-    machine::{Machine, MachineConfig, MachineInfo},
+    machine::{Machine, MachineConfig, MachineInfo, Target},
     native, probe,
     program::{self, Program},
     script::Script,
@@ -29,32 +29,37 @@ use parcel::Parcel;
 const SSH: host::Program = host::Program { name: "ssh", package: "openssh-client" };
 const SURVEY_LIMIT: Duration = Duration::from_secs(120);
 
-pub(crate) struct Board {
+pub struct Board {
     cache: Cache,
-    toolchain: Toolchain,
+    /// It compiles the supervisor. Without one, crashes are not seen.
+    toolchain: Option<Toolchain>,
     host: String,
     tools: PathBuf,
     info: MachineInfo,
 }
 
 pub(crate) fn open(config: &MachineConfig, host: &str) -> Result<Board> {
-    if std::env::var_os(connection::COMMAND_VARIABLE).is_none() {
-        host::need(config.cache, &[SSH])?;
-    }
-    let (name, cache) = (format!("ssh:{host}"), config.cache.clone());
-    let info = MachineInfo { name: name.clone(), ..MachineInfo::default() };
-    let board = Board {
-        tools: native::tools(&cache)?,
-        cache,
-        toolchain: config.toolchain.clone(),
-        host: host.to_owned(),
-        info,
-    };
-    let (cpu, worlds) = board.survey(config.packages)?;
-    Ok(Board { info: native::judge(&name, &cpu, &worlds, config.target)?, ..board })
+    let board = Board::open(config.cache, config.target, host, config.packages)?;
+    Ok(Board { toolchain: Some(config.toolchain.clone()), ..board })
 }
 
 impl Board {
+    /// A board has its own libraries, so a program of the user's runs there with no toolchain.
+    pub fn open(cache: &Cache, target: &Target, host: &str, packages: &[String]) -> Result<Self> {
+        if std::env::var_os(connection::COMMAND_VARIABLE).is_none() {
+            host::need(cache, &[SSH])?;
+        }
+        let board = Self {
+            cache: cache.clone(),
+            toolchain: None,
+            host: host.to_owned(),
+            tools: native::tools(cache)?,
+            info: MachineInfo::default(),
+        };
+        let (cpu, worlds) = board.survey(packages)?;
+        Ok(Self { info: native::judge(&format!("ssh:{host}"), &cpu, &worlds, target)?, ..board })
+    }
+
     /// Its CPU and worlds. It must have the packages.
     fn survey(&self, packages: &[String]) -> Result<(Cpu, Vec<World>)> {
         packages.iter().try_for_each(|name| check_package_name(name)).map_err(Problem::new)?;
@@ -222,7 +227,10 @@ impl Machine for Board {
     }
 
     fn run(&self, job: &Job) -> Result<JobResult> {
-        let supervisor = Supervisor::new(&self.cache, &self.toolchain, Architecture::LoongArch)?;
+        let Some(toolchain) = &self.toolchain else {
+            return Ok(JobResult { outcome: self.run_under(&[], job)?, crashes: None });
+        };
+        let supervisor = Supervisor::new(&self.cache, toolchain, Architecture::LoongArch)?;
         let mut job = job.clone();
         job.mounts.extend(supervisor.mounts());
         let outcome = self.run_under(&supervisor.argv(GRACE_SECONDS), &job)?;

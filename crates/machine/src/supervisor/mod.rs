@@ -46,7 +46,7 @@ impl Supervisor {
         let program = if settings::is_on("LOONGSMITH_SUPERVISOR")? {
             match compile(cache, toolchain, architecture) {
                 // The user's own toolchain need not have a compiler for the host.
-                Err(_) if toolchain.packages().is_none() => None,
+                Err(_) if !toolchain.is_managed() => None,
                 result => result?,
             }
         } else {

@@ -9,7 +9,7 @@ use std::{
 
 use fs_err::os::unix::fs::symlink;
 use loongsmith_base::{Cache, Result, Sha256, files, process};
-use loongsmith_toolchain::{Package, PackageSet, unpack};
+use loongsmith_toolchain::{Package, PackageSet, Sysroot, unpack};
 
 use super::depends;
 use crate::machine::MachineConfig;
@@ -46,20 +46,20 @@ pub(super) fn make(config: &MachineConfig, applets: &[String]) -> Result<PathBuf
     let MachineConfig { cache, toolchain, .. } = *config;
     let wanted: Vec<_> = config.packages.iter().map(String::as_str).collect();
     // Debian's tools may need a newer C library than the user's sysroot has. Static ones need none.
-    let base = || match toolchain.packages() {
-        Some(_) => depends::closure(cache, &USERLAND),
-        None => Ok(vec!["bash-static:loong64".to_owned()]),
+    let sysroot = toolchain.sysroot();
+    let userland = if sysroot.is_multiarch() { &USERLAND[..] } else { &[] };
+    let base = || match userland {
+        [] => Ok(vec!["bash-static:loong64".to_owned()]),
+        _ => depends::closure(cache, userland),
     };
     let base_packages = || depends::packages(cache, base()?);
     let added_packages = || {
-        let userland = if toolchain.packages().is_some() { &USERLAND[..] } else { &[] };
         let (present, all) = (base()?, depends::closure(cache, &[userland, &wanted].concat())?);
         depends::packages(cache, all.iter().filter(|name| !present.contains(name)))
     };
     let layers = [unpack(cache, base_packages)?, unpack(cache, added_packages)?];
-    let target_root = toolchain.target_root()?;
-    let own_libraries = toolchain.packages().is_none().then(|| sysroot_libraries(&target_root));
-    let key = format!("guest {LAYOUT} {layers:?} {target_root:?} {own_libraries:?}");
+    let own_libraries = if sysroot.is_multiarch() { Vec::new() } else { sysroot_libraries(sysroot.dir()) };
+    let key = format!("guest {LAYOUT} {layers:?} {:?} {own_libraries:?}", sysroot.dir());
     cache.make_once("machines", Sha256::of(key).short(), |dir| {
         let step = cache.step("vm: put the guest's files together");
         let tree = Tree(dir);
@@ -70,9 +70,9 @@ pub(super) fn make(config: &MachineConfig, applets: &[String]) -> Result<PathBuf
         for package in base_packages()?.iter().chain(&added_packages()?) {
             tree.add_alternatives(cache, package)?;
         }
-        match toolchain.packages() {
-            Some(set) => tree.add_from_root(&target_root, set)?,
-            None => tree.add_own(own_libraries.as_deref().unwrap_or_default(), applets)?,
+        match sysroot {
+            Sysroot::Multiarch { root, packages } => tree.add_from_root(root, packages)?,
+            _ => tree.add_own(&own_libraries, applets)?,
         }
         tree.add_settings()?;
         step.finish();

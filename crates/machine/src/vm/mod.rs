@@ -14,7 +14,7 @@ use std::{
 use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
 use loongsmith_target::{Feature, Features};
-use loongsmith_toolchain::{Mount, Package, Sandbox, Toolchain, View, host, unpack};
+use loongsmith_toolchain::{MOUNT_ROOT, Mount, Package, Sandbox, Toolchain, View, host, unpack};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -47,7 +47,6 @@ pub(crate) struct Vm {
     toolchain: Toolchain,
     /// The folder with the guest's `usr` and `etc`.
     system: PathBuf,
-    sysroot: Option<PathBuf>,
     info: MachineInfo,
 }
 
@@ -88,7 +87,6 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
         hardware,
         toolchain: toolchain.clone(),
         system: guest::make(config, &trial.applets)?,
-        sysroot: toolchain.packages().is_none().then(|| toolchain.target_root()).transpose()?,
         info: MachineInfo { name: "vm".to_owned(), cpu, limits, ..MachineInfo::default() },
     })
 }
@@ -187,7 +185,10 @@ impl Vm {
     /// The emulator's sandbox for this job, with the guest's system in place of the toolchain's. It only describes.
     fn describe(&self, job: &Job, view: View) -> Sandbox {
         let mut guest = Sandbox::new(&self.system, view);
-        guest.mounts.extend(self.sysroot.iter().map(|dir| Mount::read_only(dir, guest::SYSROOT)));
+        let sysroot = self.toolchain.sysroot();
+        if !sysroot.is_multiarch() {
+            guest.mounts.push(Mount::read_only(sysroot.dir(), guest::SYSROOT));
+        }
         // The user's own PATH leads to programs of the host.
         for (name, value) in
             [("PATH", &*PATH.join(":")), ("RUNNER", RUNNER), ("BINFMT", "1"), ("MACHINE", "vm")]
@@ -225,8 +226,7 @@ impl Vm {
 /// Adds all of the host that a user's program sees on the emulator.
 fn share_host(guest: &Sandbox, load: &mut Load) -> Result<()> {
     let top = fs_err::read_dir("/")?.flatten().map(|entry| entry.path());
-    let is_ours =
-        |path: &Path| KERNEL_FOLDERS.iter().chain([&crate::MOUNT_ROOT]).any(|own| path == Path::new(own));
+    let is_ours = |path: &Path| KERNEL_FOLDERS.iter().chain([&MOUNT_ROOT]).any(|own| path == Path::new(own));
     for path in top.filter(|path| guest.shows(path) && !is_ours(path)) {
         if path.is_symlink() {
             load.links.push((path.clone(), fs_err::read_link(&path)?));
