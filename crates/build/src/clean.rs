@@ -7,16 +7,32 @@ use loongsmith_base::{
     files::{self, Lock},
     tree::WORKSPACE_MARK,
 };
-use loongsmith_recipe::recipe_in;
+use loongsmith_recipe::{PortPath, recipe_in};
 use loongsmith_report::Problem;
+use loongsmith_target::Platform;
 
 use crate::{
     edits::{self, Changes},
-    workspace::{Mark, PortDirs, is_our_script},
+    exports::chosen_workspace,
+    workspace::{Mark, PortDirs, Workspace, is_our_script},
 };
 
+/// What to remove.
+pub enum CleanScope<'a> {
+    /// Every default workspace, and all else in the cache.
+    All,
+    Workspaces {
+        /// Only these ports' work; with none, the whole workspace.
+        ports: &'a [PathBuf],
+        workspace: Option<&'a Path>,
+        platforms: Vec<Platform>,
+        /// Whether the user named the platforms. If not, a named workspace is cleaned whatever it is for.
+        are_platforms_named: bool,
+    },
+}
+
 /// The outcome of cleaning.
-#[derive(Debug, Default, serde::Serialize)]
+#[derive(Debug, Default)]
 pub struct Cleaned {
     pub removed: Vec<PathBuf>,
     /// What is in a workspace but is not loongsmith's.
@@ -30,8 +46,42 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
+pub fn clean(cache: &Cache, scope: CleanScope, dry_run: bool) -> Result<Cleaned> {
+    let mut cleaned = Cleaned::default();
+    let CleanScope::Workspaces { ports, workspace, platforms, are_platforms_named } = scope else {
+        for entry in Workspace::defaults(cache).read_dir().into_iter().flatten() {
+            clean_workspace(cache, &entry?.path(), &[], dry_run, &mut cleaned)?;
+        }
+        cleaned.removed.extend(cache.contents());
+        if !dry_run {
+            cache.empty()?;
+        }
+        return Ok(cleaned);
+    };
+    let dirs = match chosen_workspace(workspace, ports) {
+        Some(dir) if !are_platforms_named => vec![dir],
+        chosen => {
+            let workspaces = Workspace::locate_all(cache, chosen.as_deref(), &platforms)?;
+            workspaces.iter().map(|workspace| workspace.dir().to_owned()).collect()
+        }
+    };
+    let names: Vec<_> = ports.iter().map(|port| port_name(port)).collect();
+    for dir in dirs {
+        clean_workspace(cache, &dir, &names, dry_run, &mut cleaned)?;
+    }
+    Ok(cleaned)
+}
+
+/// A port whose directory is gone or broken can still be cleaned by its name.
+fn port_name(given: &Path) -> String {
+    match PortPath::find(given, Path::new(".")).and_then(PortPath::load) {
+        Ok(port) => port.recipe.name.to_string(),
+        Err(_) => given.to_string_lossy().into_owned(),
+    }
+}
+
 /// Cleans the workspace in `dir`, or each one of a group. With `ports`, only theirs go.
-pub fn clean(
+fn clean_workspace(
     cache: &Cache,
     dir: &Path,
     ports: &[String],
@@ -54,7 +104,7 @@ pub fn clean(
         for member in
             entries(dir).iter().filter(|member| !member.is_symlink() && member.join(WORKSPACE_MARK).exists())
         {
-            clean(cache, member, ports, dry_run, sweep.cleaned)?;
+            clean_workspace(cache, member, ports, dry_run, sweep.cleaned)?;
         }
     } else {
         let wanted = |port: &PathBuf| {

@@ -55,12 +55,7 @@ impl Context {
 
     /// The profile, as a CPU to run on.
     pub fn target(&self) -> Target {
-        let platform = self.workspace.platform;
-        Target {
-            name: platform.profile.name.to_owned(),
-            features: platform.profile.features,
-            world: platform.world(),
-        }
+        Target::new(self.workspace.platform, None)
     }
 
     /// The unit's toolchain, with `more` packages.

@@ -34,14 +34,14 @@ pub struct Exports {
     pub script: Option<FileName>,
 }
 
-/// The workspace that the first of these ports with such a variable gets from it.
-pub fn workspace_from_variable(ports: &[PathBuf]) -> Option<PathBuf> {
+/// The directory that the user named, or else what one of the ports' own variables names.
+pub fn chosen_workspace(named: Option<&Path>, ports: &[PathBuf]) -> Option<PathBuf> {
     // A port that cannot be read is reported when it is planned.
-    let named = |given: &PathBuf| {
+    let from_variable = |given: &PathBuf| {
         let port = PortPath::find(given, Path::new(".")).and_then(PortPath::load).ok()?;
         std::env::var_os(&*port.recipe.environment?.workspace?).filter(|value| !value.is_empty())
     };
-    ports.iter().find_map(named).map(PathBuf::from)
+    named.map(Path::to_owned).or_else(|| ports.iter().find_map(from_variable).map(PathBuf::from))
 }
 
 /// The lines that put a prefix and its variables into a shell. `prefix` is a word of that shell.

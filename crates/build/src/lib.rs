@@ -39,12 +39,12 @@ mod steps;
 mod unit;
 mod workspace;
 
-pub use clean::{Cleaned, clean};
+pub use clean::{CleanScope, Cleaned, clean};
 pub use context::{BuildConfig, Context};
 pub use driver::{fence_cargo_workspace, makes_wheel};
 pub use dry_run::{Forecast, dry_run};
 pub use env_script::{Environment, check_search_path, write_environment};
-pub use exports::{Export, workspace_from_variable};
+pub use exports::{Export, chosen_workspace};
 pub use freshness::DirtyReason;
 pub use launcher::Launcher;
 pub use package::Package;

@@ -112,6 +112,11 @@ impl Workspace {
         Ok(workspace)
     }
 
+    /// One workspace for each platform.
+    pub fn locate_all(cache: &Cache, chosen: Option<&Path>, platforms: &[Platform]) -> Result<Vec<Self>> {
+        platforms.iter().map(|&platform| Self::locate(cache, chosen, platforms.len() > 1, platform)).collect()
+    }
+
     /// The folder of the workspaces that nobody named.
     pub fn defaults(cache: &Cache) -> PathBuf {
         cache.dir().join("workspaces")

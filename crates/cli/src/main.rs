@@ -6,9 +6,9 @@ mod output;
 mod session;
 mod terminal;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::LazyLock};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use loongsmith_report::ExitStatus;
 
 /// Port software to LoongArch64: build it for a CPU, prove that it runs there, ship it with its records.
@@ -22,6 +22,8 @@ struct Cli {
     #[command(subcommand)]
     command: commands::Command,
 }
+
+static DEFINITION: LazyLock<clap::Command> = LazyLock::new(Cli::command);
 
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
@@ -38,7 +40,7 @@ fn main() -> ExitCode {
             return status.code().into();
         }
     };
-    let status = cli.command.run().unwrap_or_else(|problem| {
+    let status = cli.command.run(&DEFINITION).unwrap_or_else(|problem| {
         output::problem(&problem);
         problem.exit_status()
     });

@@ -6,8 +6,11 @@ use std::{
 };
 
 use loongsmith_base::redact;
-use loongsmith_report::{Paint, Problem, printable};
+use loongsmith_report::{ExitStatus, Paint, Problem, printable};
 use serde::Serialize;
+
+/// A command's exit status, or why it has none.
+pub type Status = Result<ExitStatus, Problem>;
 
 /// Writes data as it is. A closed pipe is no error: the reader has what it wanted, and the status still tells the result.
 pub fn raw(data: &str) -> Result<(), Problem> {

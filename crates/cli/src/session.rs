@@ -5,8 +5,8 @@ use std::{num::NonZeroUsize, path::PathBuf, sync::Arc};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use loongsmith_base::{Cache, Result};
 use loongsmith_build::{
-    BuildConfig, Context, Graph, Launcher, Request, Workspace, check::TestConfig, check_apart, plan,
-    workspace_from_variable,
+    BuildConfig, Context, Graph, Launcher, Request, Workspace, check::TestConfig, check_apart,
+    chosen_workspace, plan,
 };
 use loongsmith_gpu_model::{Fault, Gpu, Simulation};
 use loongsmith_machine::{MachineKind, Simulator, Target};
@@ -28,7 +28,7 @@ pub struct Selection {
     /// The system ABI: new or old
     #[arg(long, default_value = "new", value_parser = options::world)]
     pub world: World,
-    /// The folder for trees, installs and logs [default: in the cache]
+    /// The directory for trees, installs and logs [default: in the cache]
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
 }
@@ -116,7 +116,7 @@ fn setting(text: &str) -> std::result::Result<(String, String), &'static str> {
 }
 
 impl Selection {
-    pub fn profiles(&self) -> Vec<&'static Profile> {
+    pub fn platforms(&self) -> Vec<Platform> {
         let mut profiles = Vec::new();
         for profile in self.profile.iter().copied().flatten() {
             if !profiles.contains(&profile) {
@@ -126,25 +126,7 @@ impl Selection {
         if profiles.is_empty() {
             profiles.push(self.cpu.map_or(Profile::DEFAULT, |model| model.profile));
         }
-        profiles
-    }
-
-    /// `--workspace`, or what one of the ports' own variables names.
-    pub fn chosen(&self, ports: &[PathBuf]) -> Option<PathBuf> {
-        self.workspace.clone().or_else(|| workspace_from_variable(ports))
-    }
-
-    pub fn workspaces(&self, cache: &Cache, ports: &[PathBuf]) -> Result<Vec<Workspace>> {
-        let (profiles, chosen) = (self.profiles(), self.chosen(ports));
-        let locate = |profile| {
-            Workspace::locate(
-                cache,
-                chosen.as_deref(),
-                profiles.len() > 1,
-                Platform { profile, system: System::of(self.world) },
-            )
-        };
-        profiles.iter().copied().map(locate).collect()
+        profiles.into_iter().map(|profile| Platform { profile, system: System::of(self.world) }).collect()
     }
 }
 
@@ -190,7 +172,10 @@ impl Building {
             check_apart(&workspace, &units, None)?;
             Ok(Session { units, config: config.clone(), workspace, cpu: self.selection.cpu })
         };
-        self.selection.workspaces(&config.cache, ports)?.into_iter().map(session).collect()
+        let chosen = chosen_workspace(self.selection.workspace.as_deref(), ports);
+        let workspaces =
+            Workspace::locate_all(&config.cache, chosen.as_deref(), &self.selection.platforms())?;
+        workspaces.into_iter().map(session).collect()
     }
 
     /// Unless it `compiles`, a command needs no compiler for the old world.
@@ -221,13 +206,9 @@ impl Session {
     }
 
     pub fn test_config(&self, machine: &MachineArgs, only: &[String]) -> TestConfig {
-        let (profile, world) = (self.workspace.platform.profile, self.workspace.platform.world());
-        let (name, features) =
-            self.cpu.map_or((profile.name, profile.features), |model| (model.name, model.features));
-        let target = Target { name: name.to_owned(), features, world };
         TestConfig {
             on: machine.on.clone().unwrap_or_default(),
-            target,
+            target: Target::new(self.workspace.platform, self.cpu),
             only: only.to_vec(),
             simulator: machine
                 .asked_simulation()

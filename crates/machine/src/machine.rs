@@ -1,7 +1,7 @@
 //! What all machines have in common.
 
 use loongsmith_base::{Cache, Result};
-use loongsmith_target::{Features, World};
+use loongsmith_target::{Features, Model, Platform, World};
 use loongsmith_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,17 @@ pub struct Target {
     pub name: String,
     pub features: Features,
     pub world: World,
+}
+
+impl Target {
+    /// The profile as a CPU, or else a chip with its real features, which may be more or fewer.
+    pub fn new(platform: Platform, chip: Option<&Model>) -> Self {
+        let (name, features) = match chip {
+            Some(chip) => (chip.name, chip.features),
+            None => (platform.profile.name, platform.profile.features),
+        };
+        Self { name: name.to_owned(), features, world: platform.world() }
+    }
 }
 
 /// What a machine is made from.

@@ -14,7 +14,7 @@ mod values;
 pub use document::{Document, Invalid, Section, at, invalid, reject_keys};
 pub use format::{
     AuditSettings, Check, EnvironmentSettings, ExpectedCrash, Input, Needs, Output, OutputKind, Patch,
-    Recipe, Requirement, Step, SuppliedElsewhere,
+    PortOption, Recipe, Requirement, Step, SuppliedElsewhere,
 };
 pub use named::is_licence;
 pub use port::{Port, PortPath, RECIPE, recipe_in};

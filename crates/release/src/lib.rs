@@ -4,6 +4,7 @@
 
 mod claims;
 mod contents;
+mod destination;
 mod here;
 mod libraries;
 mod manifest;
@@ -16,8 +17,9 @@ mod verify;
 mod wheels;
 mod write;
 
+pub use destination::Destination;
 pub use here::System;
 pub use manifest::{Manifest, Release};
 pub use verification::Verification;
 pub use verify::verify;
-pub use write::{check_destination, write};
+pub use write::write;

@@ -22,27 +22,13 @@ use loongsmith_build::{
 use loongsmith_report::Problem;
 
 use crate::{
+    destination::check_destination,
     manifest::{FORMAT, INPUTS, Licences, Manifest, RECORDS, Release},
     records, sbom, sums,
     verify::{Inspection, inspect},
 };
 
 const STAGE: &str = "release-";
-
-/// Fails if a release could not be written there without touching the user's files.
-pub fn check_destination(out: &Path) -> Result<()> {
-    if out.symlink_metadata().is_err() || (out.is_dir() && fs_err::read_dir(out)?.next().is_none()) {
-        return Ok(());
-    }
-    let what = match Manifest::read(out) {
-        Ok(found) => format!(
-            "already holds a release for {}, and releases are never mixed or replaced",
-            found.platform
-        ),
-        Err(_) => "exists and is not an empty folder".to_owned(),
-    };
-    Err(Problem::new(format!("`{}` {what}", out.display())).help("give `--out` a new or empty folder"))
-}
 
 /// A folder beside `out`, locked while it is in use. Those that killed runs left are removed.
 fn stage(out: &Path, context: &Context) -> Result<(tempfile::TempDir, Lock)> {

@@ -98,7 +98,12 @@ pub fn grouped(number: u64) -> String {
 
 /// `1 file`, `2 files`, for a noun whose plural adds `s`.
 pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", grouped(number))
 }
 
 /// The first `max` items, and how many are left: `a, b and 7 more`.
@@ -139,6 +144,7 @@ mod tests {
     fn numbers_and_lists_read_as_words() {
         assert_eq!([0, 999, 1000, 1_234_567].map(grouped), ["0", "999", "1,000", "1,234,567"]);
         assert_eq!([counted(1, "file"), counted(2, "file")], ["1 file", "2 files"]);
+        assert_eq!([counted(1, "patch"), counted(0, "patch")], ["1 patch", "0 patches"]);
         assert_eq!([listed(1..=2, 2), listed(1..=5, 2)], ["1, 2", "1, 2 and 3 more"]);
     }
 }

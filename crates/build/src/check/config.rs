@@ -38,6 +38,16 @@ impl TestConfig {
         self.simulator.as_ref().is_some_and(|simulator| simulator.has_faults())
     }
 
+    /// Fails if a release may not record results from this machine.
+    pub fn validate_for_release(&self) -> Result<()> {
+        if self.has_faults() {
+            return Err(
+                Problem::new("a release records no result of a GPU with faults").help("leave `--fault` out")
+            );
+        }
+        Ok(())
+    }
+
     fn suits(&self, check: &Check) -> bool {
         check.simulate.is_none_or(|wanted| wanted == self.simulator.is_some())
     }

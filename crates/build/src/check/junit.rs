@@ -1,5 +1,8 @@
 //! Check results as JUnit XML, which CI systems display.
 
+use std::path::{Path, PathBuf};
+
+use loongsmith_base::{Result, files};
 use loongsmith_report::printable;
 
 use crate::check::results::{CheckResult, Status};
@@ -12,8 +15,8 @@ enum Verdict<'a> {
 }
 
 /// A report that is being put together.
-#[derive(Default)]
 pub struct Junit {
+    file: Option<PathBuf>,
     suites: String,
 }
 
@@ -27,6 +30,18 @@ fn escape(text: &str) -> String {
 }
 
 impl Junit {
+    /// Marks `file` as unfinished, so that an earlier run's green report does not outlive a run that is cut short.
+    pub fn begin(file: Option<&Path>) -> Result<Self> {
+        let mut report = Self { file: file.map(Path::to_owned), suites: String::new() };
+        // A pipe or a terminal keeps no earlier report, and would show both.
+        if file.is_some_and(|file| file.is_file() || file.is_dir() || !file.exists()) {
+            report.add_error("loongsmith", "the run did not finish");
+            report.save()?;
+            report.suites.clear();
+        }
+        Ok(report)
+    }
+
     /// A suite with one case for the check as a whole, and one for each test that it reported or excluded.
     pub fn add(&mut self, port: &str, profile: &str, result: &CheckResult) {
         let tests = &result.tests;
@@ -96,7 +111,17 @@ impl Junit {
         self.suites += "  </testsuite>\n";
     }
 
-    pub fn xml(&self) -> String {
-        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n{}</testsuites>\n", self.suites)
+    /// Writes the file, if there is one.
+    pub fn save(&self) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let xml = format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n{}</testsuites>\n",
+            self.suites
+        );
+        // A rename would replace a link or a device, such as /dev/stdout, instead of writing to it.
+        if file.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+            return Ok(fs_err::write(file, xml)?);
+        }
+        Ok(files::write(file, xml)?)
     }
 }

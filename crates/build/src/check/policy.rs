@@ -78,6 +78,7 @@ pub fn test_for_release(
     test: &TestConfig,
     on_result: OnResult,
 ) -> Result<()> {
+    test.validate_for_release()?;
     let mut tests = vec![test.clone()];
     if test.target != context.target() && matches!(test.on, MachineKind::Emulator | MachineKind::Vm) {
         tests.insert(0, TestConfig { target: context.target(), ..test.clone() });

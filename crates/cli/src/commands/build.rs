@@ -1,43 +1,66 @@
 //! `loongsmith build`.
 
-use loongsmith_build::{Context, NO_COMPILATION, Package};
+use loongsmith_base::Sha256;
+use loongsmith_build::{Context, DirtyReason, NO_COMPILATION, Package, gate::Audited, outputs::Artifact};
+use loongsmith_recipe::Name;
 use loongsmith_report::{ExitStatus, Paint, Problem, listed};
-use serde_json::json;
+use serde::Serialize;
 
-use super::{
-    Status,
-    profiles::{Args, Outcome},
+use crate::{
+    commands::profiles::{Args, Printer},
+    output::Status,
+    session::Session,
 };
-use crate::session::Session;
 
-const FINDINGS_SHOWN: usize = 5;
+const MAX_FINDINGS_SHOWN: usize = 5;
+
+#[derive(Default, Serialize)]
+pub struct Built {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ports: Vec<BuiltPort>,
+}
+
+#[derive(Serialize)]
+struct BuiltPort {
+    port: Name,
+    version: String,
+    hash: Sha256,
+    rebuilt: bool,
+    reason: Option<DirtyReason>,
+    prefix: String,
+    outputs: Vec<Artifact>,
+    audit: Audited,
+    warning: Option<&'static str>,
+}
 
 pub fn run(args: &Args) -> Status {
-    args.for_each(&args.sessions()?, |session, outcome| build(session, outcome).map(|_| ExitStatus::Success))
+    args.for_each(&args.sessions()?, |session, printer, built| {
+        build(session, printer, built).map(|_| ExitStatus::Success)
+    })
 }
 
 /// Builds the session's ports and reports on each.
 pub fn build<'a>(
     session: &'a Session,
-    outcome: &mut Outcome,
+    printer: &Printer,
+    built: &mut Built,
 ) -> Result<(Context, Vec<Package<'a>>), Problem> {
     let context = session.open()?;
     let packages = loongsmith_build::build(&context, &session.units)?;
     for package @ Package { unit, record, audit, rebuilt, .. } in &packages {
-        let prefix = package.prefix();
-        outcome.text(&format!("{}  in {}\n", describe(package), prefix.display()))?;
-        let port = json!({
-            "port": unit.name,
-            "version": unit.version,
-            "hash": record.key(),
-            "rebuilt": rebuilt.is_some(),
-            "reason": rebuilt,
-            "prefix": prefix.to_string_lossy(),
-            "outputs": record.artifacts,
-            "audit": audit,
-            "warning": package.has_unwrapped_code.then_some(NO_COMPILATION),
+        let prefix = package.prefix().display().to_string();
+        printer.text(&format!("{}  in {prefix}\n", describe(package)))?;
+        built.ports.push(BuiltPort {
+            port: unit.name.clone(),
+            version: unit.version.clone(),
+            hash: record.key(),
+            rebuilt: rebuilt.is_some(),
+            reason: rebuilt.clone(),
+            prefix,
+            outputs: record.artifacts.clone(),
+            audit: audit.clone(),
+            warning: package.has_unwrapped_code.then_some(NO_COMPILATION),
         });
-        outcome.push("ports", port);
     }
     Ok((context, packages))
 }
@@ -58,11 +81,11 @@ fn describe(Package { unit, audit, rebuilt, has_unwrapped_code, .. }: &Package) 
     if *has_unwrapped_code {
         text += &format!("  warning: {NO_COMPILATION}\n");
     }
-    for finding in audit.findings.iter().take(FINDINGS_SHOWN) {
+    for finding in audit.findings.iter().take(MAX_FINDINGS_SHOWN) {
         text.extend(finding.text(Paint::Plain).trim_end().lines().map(|line| format!("  {line}\n")));
     }
-    if audit.findings.len() > FINDINGS_SHOWN {
-        text += &format!("  and {} more, in `--format json`\n", audit.findings.len() - FINDINGS_SHOWN);
+    if audit.findings.len() > MAX_FINDINGS_SHOWN {
+        text += &format!("  and {} more, in `--format json`\n", audit.findings.len() - MAX_FINDINGS_SHOWN);
     }
     text
 }

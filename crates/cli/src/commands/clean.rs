@@ -1,15 +1,18 @@
 //! `loongsmith clean`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use loongsmith_base::Cache;
-use loongsmith_build::{Cleaned, Workspace, clean};
-use loongsmith_recipe::PortPath;
+use loongsmith_build::{CleanScope, clean};
 use loongsmith_report::ExitStatus;
-use serde_json::json;
+use serde::Serialize;
 
-use super::Status;
-use crate::{options::Format, output, session::Selection, terminal::Terminal};
+use crate::{
+    options::Format,
+    output::{self, Status},
+    session::Selection,
+    terminal::Terminal,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,56 +31,36 @@ pub struct Args {
     format: Format,
 }
 
-impl Args {
-    fn folders(&self, cache: &Cache) -> Result<Vec<PathBuf>, loongsmith_report::Problem> {
-        let Selection { profile, cpu, .. } = &self.selection;
-        Ok(match self.selection.chosen(&self.ports) {
-            _ if self.all => Workspace::defaults(cache)
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path())
-                .collect(),
-            // The folder knows its own profile.
-            Some(dir) if profile.is_empty() && cpu.is_none() => vec![dir],
-            _ => self
-                .selection
-                .workspaces(cache, &self.ports)?
-                .iter()
-                .map(|workspace| workspace.dir().to_owned())
-                .collect(),
-        })
-    }
+#[derive(Serialize)]
+struct Document {
+    dry_run: bool,
+    removed: Vec<String>,
+    kept: Vec<String>,
 }
 
 pub fn run(args: &Args) -> Status {
-    let (cache, mut cleaned) = (Cache::locate(true, Terminal::new(false))?, Cleaned::default());
-    // A port whose folder is gone or broken can still be cleaned by its name.
-    let name = |given: &PathBuf| {
-        let port = PortPath::find(given, Path::new(".")).and_then(PortPath::load);
-        port.map_or_else(|_| given.to_string_lossy().into_owned(), |port| port.recipe.name.to_string())
-    };
-    let ports: Vec<_> = args.ports.iter().map(name).collect();
-    args.folders(&cache)?
-        .iter()
-        .try_for_each(|dir| clean(&cache, dir, &ports, args.dry_run, &mut cleaned))?;
-    if args.all {
-        cleaned.removed.extend(cache.contents());
-        if !args.dry_run {
-            cache.empty()?;
+    let selection = &args.selection;
+    let scope = if args.all {
+        CleanScope::All
+    } else {
+        CleanScope::Workspaces {
+            ports: &args.ports,
+            workspace: selection.workspace.as_deref(),
+            platforms: selection.platforms(),
+            are_platforms_named: !selection.profile.is_empty() || selection.cpu.is_some(),
         }
-    }
+    };
+    let cleaned = clean(&Cache::locate(true, Terminal::new(false))?, scope, args.dry_run)?;
     let [removed, kept] = [cleaned.removed, cleaned.kept]
         .map(|paths| paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>());
     if args.format == Format::Json {
-        return output::json(&json!({ "dry_run": args.dry_run, "removed": removed, "kept": kept }))
+        return output::json(&Document { dry_run: args.dry_run, removed, kept })
             .map(|()| ExitStatus::Success);
     }
     let mut text = match (removed.len(), args.dry_run) {
         (0, _) => "there is nothing to remove\n".to_owned(),
         (_, true) => removed.iter().map(|path| format!("would remove {path}\n")).collect(),
-        (count, false) => format!("removed {count} files and folders\n"),
+        (count, false) => format!("removed {count} files and directories\n"),
     };
     text.extend(kept.iter().map(|path| format!("kept {path}, which loongsmith did not make\n")));
     output::text(&text).map(|()| ExitStatus::Success)

@@ -2,14 +2,13 @@
 
 use std::io;
 
-use clap::{CommandFactory, ValueEnum, builder::PossibleValuesParser};
+use clap::{Command, ValueEnum, builder::PossibleValuesParser};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use loongsmith_report::ExitStatus;
 use loongsmith_target::{MODELS, PROFILES};
 
-use super::Status;
-use crate::{Cli, output};
+use crate::output::{self, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,9 +39,18 @@ fn with_values(argument: clap::Arg) -> clap::Arg {
     argument.value_parser(PossibleValuesParser::new(values))
 }
 
+/// Completions would offer hidden options too, and clap cannot remove one.
+fn without_hidden(command: &'static Command) -> Command {
+    let arguments = command.get_arguments().filter(|argument| !argument.is_hide_set());
+    Command::new(command.get_name())
+        .about(command.get_about().cloned().unwrap_or_default())
+        .args(arguments.cloned().map(with_values))
+        .subcommands(command.get_subcommands().map(without_hidden))
+}
+
 /// One page for all commands, so that installing it is one redirection.
-fn man_page(page: &mut Vec<u8>) -> io::Result<()> {
-    let mut command = Cli::command().disable_help_subcommand(true);
+fn man_page(cli: &Command, page: &mut Vec<u8>) -> io::Result<()> {
+    let mut command = cli.clone().disable_help_subcommand(true);
     command.build();
     let top = Man::new(command.clone());
     top.render_title(page)?;
@@ -65,10 +73,10 @@ fn man_page(page: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
-pub fn run(args: &Args) -> Status {
+pub fn run(args: &Args, cli: &'static Command) -> Status {
     let mut text = Vec::new();
     let mut complete = |shell| {
-        let mut command = Cli::command().mut_subcommands(|subcommand| subcommand.mut_args(with_values));
+        let mut command = without_hidden(cli).version(env!("CARGO_PKG_VERSION"));
         clap_complete::generate(shell, &mut command, "loongsmith", &mut text);
     };
     match args.kind {
@@ -76,7 +84,7 @@ pub fn run(args: &Args) -> Status {
         Kind::Zsh => complete(Shell::Zsh),
         Kind::Fish => complete(Shell::Fish),
         Kind::Elvish => complete(Shell::Elvish),
-        Kind::Man => man_page(&mut text)?,
+        Kind::Man => man_page(cli, &mut text)?,
     }
     output::raw(&String::from_utf8_lossy(&text)).map(|()| ExitStatus::Success)
 }

@@ -10,10 +10,9 @@ use loongsmith_machine::MachineKind;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
-use super::Status;
 use crate::{
     options::Format,
-    output,
+    output::{self, Status},
     session::{Building, MachineArgs, Session},
 };
 
@@ -31,7 +30,7 @@ pub struct Args {
     /// Read a saved machine instead of this one
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// Also save the machine in a new folder, for a bug report
+    /// Also save the machine in a new directory, for a bug report
     #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = "loongsmith-capture")]
     capture: Option<PathBuf>,
     #[arg(long, value_enum, ignore_case = true, default_value_t)]

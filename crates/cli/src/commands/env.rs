@@ -2,12 +2,16 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use loongsmith_build::{build, check_search_path, write_environment};
+use loongsmith_build::{Export, build, check_search_path, write_environment};
 use loongsmith_report::ExitStatus;
-use serde_json::json;
+use loongsmith_target::Platform;
+use serde::Serialize;
 
-use super::Status;
-use crate::{options::Format, output, session::Building};
+use crate::{
+    options::Format,
+    output::{self, Status},
+    session::Building,
+};
 
 #[derive(clap::Args)]
 #[command(after_help = "Use it as: eval \"$(loongsmith env)\"")]
@@ -21,6 +25,21 @@ pub struct Args {
     format: Format,
 }
 
+#[derive(Serialize)]
+struct Document {
+    #[serde(flatten)]
+    platform: Platform,
+    bin: String,
+    variables: BTreeMap<String, String>,
+    ports: Vec<PortEnvironment>,
+}
+
+#[derive(Serialize)]
+struct PortEnvironment {
+    prefix: String,
+    variables: Vec<Export>,
+}
+
 pub fn run(args: &Args) -> Status {
     let session = args.building.one_session(&args.ports, true)?;
     check_search_path(session.workspace.dir())?;
@@ -29,14 +48,18 @@ pub fn run(args: &Args) -> Status {
     let environment = write_environment(&context, &session.units)?;
     match args.format {
         Format::Text => output::raw(&environment.script()?)?,
-        Format::Json => output::json(&json!({
-            "profile": session.workspace.platform.profile.name,
-            "bin": environment.bin.to_string_lossy(),
-            "variables": BTreeMap::from_iter(environment.variables),
-            "ports": Vec::from_iter(environment.ports.iter().map(|(prefix, variables)| {
-                json!({ "prefix": prefix.to_string_lossy(), "variables": variables })
-            })),
-        }))?,
+        Format::Json => {
+            let port = |(prefix, variables): (PathBuf, _)| PortEnvironment {
+                prefix: prefix.display().to_string(),
+                variables,
+            };
+            output::json(&Document {
+                platform: session.workspace.platform,
+                bin: environment.bin.display().to_string(),
+                variables: BTreeMap::from_iter(environment.variables),
+                ports: environment.ports.into_iter().map(port).collect(),
+            })?;
+        }
     }
     Ok(ExitStatus::Success)
 }

@@ -5,15 +5,18 @@ use std::path::PathBuf;
 use loongsmith_base::{Cache, shell};
 use loongsmith_report::ExitStatus;
 
-use super::Status;
-use crate::{options::Format, output, terminal::Terminal};
+use crate::{
+    options::Format,
+    output::{self, Status},
+    terminal::Terminal,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder, an archive, pypi:NAME[==VERSION], debian:NAME, or the URL of an archive or of git+URL[#TAG]
+    /// A directory, an archive, pypi:NAME[==VERSION], debian:NAME, or the URL of an archive or of git+URL[#TAG]
     #[arg(value_name = "SOURCE", default_value = ".")]
     source: PathBuf,
-    /// The port's folder [default: the source's own, or a new one with the package's name]
+    /// The port's directory [default: the source's own, or a new one with the package's name]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Use this build system: wheel, cargo, go, meson, cmake, autotools or make
@@ -35,12 +38,16 @@ pub fn run(args: &Args) -> Status {
     if args.format == Format::Json {
         return output::json(&port).map(|()| ExitStatus::Success);
     }
-    let folder = port.path.trim_end_matches('/');
+    let directory = port.path.trim_end_matches('/');
     // A shipped port of the same name would win over a bare one.
-    let given = if folder == "." || folder.contains('/') { folder.to_owned() } else { format!("./{folder}") };
+    let given = if directory == "." || directory.contains('/') {
+        directory.to_owned()
+    } else {
+        format!("./{directory}")
+    };
     let notes: String = port.notes.iter().map(|note| format!("  note: {note}\n")).collect();
     output::text(&format!(
-        "wrote {folder}/port.toml: {} {}, {}, with the {} driver\n{notes}next: loongsmith build {}\n",
+        "wrote {directory}/port.toml: {} {}, {}, with the {} driver\n{notes}next: loongsmith build {}\n",
         port.name,
         port.version,
         port.licence,

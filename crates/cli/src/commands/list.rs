@@ -1,12 +1,16 @@
 //! `loongsmith list`.
 
-use loongsmith_recipe::Port;
-use loongsmith_report::ExitStatus;
-use loongsmith_target::{MODELS, PROFILES, Profile};
-use serde_json::json;
+use std::collections::BTreeMap;
 
-use super::Status;
-use crate::{options::Format, output};
+use loongsmith_recipe::{Name, NonEmpty, Port, PortOption, Recipe};
+use loongsmith_report::ExitStatus;
+use loongsmith_target::{Features, MODELS, Model, PROFILES, Profile};
+use serde::Serialize;
+
+use crate::{
+    options::Format,
+    output::{self, Status},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,60 +18,92 @@ pub struct Args {
     format: Format,
 }
 
-fn recommended_for(profile: &Profile) -> Vec<&'static str> {
-    MODELS.iter().filter(|model| model.profile == profile).map(|model| model.name).collect()
+#[derive(Serialize)]
+struct Document {
+    ports: Vec<PortEntry>,
+    profiles: Vec<ProfileEntry>,
+    models: Vec<ModelEntry>,
+}
+
+#[derive(Serialize)]
+struct PortEntry {
+    name: Name,
+    version: NonEmpty,
+    summary: String,
+    unbuilt: Option<NonEmpty>,
+    licence: NonEmpty,
+    depends: Vec<NonEmpty>,
+    build_depends: Vec<NonEmpty>,
+    options: BTreeMap<Name, PortOption>,
+}
+
+#[derive(Serialize)]
+struct ProfileEntry {
+    name: &'static str,
+    features: Features,
+    flags: &'static [&'static str],
+    recommended_for: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+struct ModelEntry {
+    name: &'static str,
+    core: &'static str,
+    features: Features,
+    profile: &'static str,
+}
+
+fn port_entry(port: Port) -> PortEntry {
+    let Recipe { name, version, summary, unbuilt, licence, depends, build_depends, options, .. } =
+        port.recipe;
+    let options = options.into_iter().map(|(name, option)| (name, option.into_inner())).collect();
+    PortEntry { name, version, summary, unbuilt, licence, depends, build_depends, options }
+}
+
+fn profile_entry(profile: &Profile) -> ProfileEntry {
+    let models = MODELS.iter().filter(|model| model.profile == profile);
+    let Profile { name, features, flags } = *profile;
+    ProfileEntry { name, features, flags, recommended_for: models.map(|model| model.name).collect() }
+}
+
+fn model_entry(&Model { name, core, features, profile, .. }: &Model) -> ModelEntry {
+    ModelEntry { name, core, features, profile: profile.name }
 }
 
 pub fn run(args: &Args) -> Status {
-    let ports = Port::shipped()?;
-    let recipes = || ports.iter().map(|port| &port.recipe);
-    if args.format == Format::Json {
-        let ports = recipes().map(|recipe| {
-            json!({
-                "name": recipe.name,
-                "version": recipe.version,
-                "summary": recipe.summary,
-                "unbuilt": recipe.unbuilt,
-                "licence": recipe.licence,
-                "depends": recipe.depends,
-                "build_depends": recipe.build_depends,
-                "options": recipe.options,
-            })
-        });
-        let profiles = PROFILES.iter().map(|profile| {
-            json!({ "name": profile.name, "features": profile.features, "flags": profile.flags, "recommended_for": recommended_for(profile) })
-        });
-        let models = MODELS.iter().map(|model| json!({ "name": model.name, "core": model.core, "features": model.features, "profile": model.profile.name }));
-        let document = json!({ "ports": Vec::from_iter(ports), "profiles": Vec::from_iter(profiles), "models": Vec::from_iter(models) });
-        return output::json(&document).map(|()| ExitStatus::Success);
+    let document = Document {
+        ports: Port::shipped()?.into_iter().map(port_entry).collect(),
+        profiles: PROFILES.iter().map(profile_entry).collect(),
+        models: MODELS.iter().map(model_entry).collect(),
+    };
+    match args.format {
+        Format::Text => output::text(&describe(&document))?,
+        Format::Json => output::json(&document)?,
     }
+    Ok(ExitStatus::Success)
+}
+
+fn describe(document: &Document) -> String {
     let mut text = "ports\n".to_owned();
-    for recipe in recipes() {
-        text += &format!("  {:<18}{:<10}{}\n", recipe.name, recipe.version, recipe.summary);
-        text.extend(recipe.unbuilt.iter().map(|why| format!("      NEVER BUILT: {why}\n")));
-        for (name, option) in recipe.options.iter().map(|(name, option)| (name, option.get_ref())) {
-            let others = option
-                .choices
-                .iter()
-                .filter(|choice| **choice != option.default && !option.list)
-                .map(|choice| format!("|{}", choice.0));
-            text += &format!(
-                "      --set {name}={}{}: {}\n",
-                option.default.0,
-                others.collect::<String>(),
-                option.help
-            );
+    for port in &document.ports {
+        text += &format!("  {:<18}{:<10}{}\n", port.name, port.version, port.summary);
+        if let Some(why) = &port.unbuilt {
+            text += &format!("      NEVER BUILT: {why}\n");
+        }
+        for (name, option) in &port.options {
+            text += &format!("      --set {name}={}", option.default.0);
+            for choice in &option.choices {
+                if *choice != option.default && !option.list {
+                    text += &format!("|{}", choice.0);
+                }
+            }
+            text += &format!(": {}\n", option.help);
         }
     }
     text += "\nprofiles\n";
-    for profile in &PROFILES {
-        let line = format!(
-            "  {:<12}{:<48}{}",
-            profile.name,
-            profile.flags.join(" "),
-            recommended_for(profile).join(", ")
-        );
-        text += &format!("{}\n", line.trim_end());
+    for ProfileEntry { name, flags, recommended_for, .. } in &document.profiles {
+        text += format!("  {name:<12}{:<48}{}", flags.join(" "), recommended_for.join(", ")).trim_end();
+        text.push('\n');
     }
-    output::text(&text).map(|()| ExitStatus::Success)
+    text
 }

@@ -20,10 +20,11 @@ mod shell;
 mod test;
 mod verify;
 
+use std::sync::LazyLock;
+
 pub use run::OWN_ERROR as RUN_ERROR;
 
-/// A command's exit status, or why it has none.
-pub type Status = Result<loongsmith_report::ExitStatus, loongsmith_report::Problem>;
+use crate::output::Status;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -55,9 +56,9 @@ pub enum Command {
     Scan(scan::Args),
     /// Tell from its log why a build or a program failed
     Explain(explain::Args),
-    /// Build, test, and write the artifacts with their records to a folder
+    /// Build, test, and write the artifacts with their records to a directory
     Release(release::Args),
-    /// Check a release: its sums, its files and its audit
+    /// Check a release: its checksums, its files and its audit
     Verify(verify::Args),
     /// Remove what loongsmith made
     Clean(clean::Args),
@@ -66,7 +67,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Status {
+    pub fn run(self, cli: &'static LazyLock<clap::Command>) -> Status {
         match self {
             Self::List(args) => list::run(&args),
             Self::Cpu(args) => cpu::run(&args),
@@ -85,7 +86,7 @@ impl Command {
             Self::Release(args) => release::run(&args),
             Self::Verify(args) => verify::run(&args),
             Self::Clean(args) => clean::run(&args),
-            Self::Completions(args) => completions::run(&args),
+            Self::Completions(args) => completions::run(&args, cli),
         }
     }
 }

@@ -4,14 +4,17 @@ use std::path::PathBuf;
 
 use loongsmith_author::{PatchRequest, discard_edits, save_patch};
 use loongsmith_report::{ExitStatus, Problem, listed};
-use serde_json::json;
+use serde::Serialize;
 
-use super::Status;
-use crate::{options::Format, output, session::Building};
+use crate::{
+    options::Format,
+    output::{self, Status},
+    session::Building,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A shipped name, or a folder with a port.toml
+    /// A shipped name, or a directory with a port.toml
     #[arg(value_name = "PORT")]
     port: PathBuf,
     /// The patch's subject, which also names its file
@@ -20,7 +23,7 @@ pub struct Args {
     /// Save only this file of the tree; may repeat
     #[arg(long, value_name = "PATH")]
     file: Vec<PathBuf>,
-    /// For a shipped port: the folder for a copy of it, which gets the patch
+    /// For a shipped port: the directory for a copy of it, which gets the patch
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Throw the edits away
@@ -35,6 +38,11 @@ pub struct Args {
     format: Format,
 }
 
+#[derive(Serialize)]
+struct Discarded {
+    discarded: Vec<String>,
+}
+
 pub fn run(args: &Args) -> Status {
     let session = args.building.one_session(std::slice::from_ref(&args.port), false)?;
     let (context, unit) =
@@ -43,7 +51,7 @@ pub fn run(args: &Args) -> Status {
         let files = discard_edits(&context, unit, args.dry_run)?;
         let verb = if args.dry_run { "would discard" } else { "discarded" };
         match args.format {
-            Format::Json => output::json(&json!({ "discarded": files }))?,
+            Format::Json => output::json(&Discarded { discarded: files })?,
             Format::Text if files.is_empty() => output::text("nothing is edited\n")?,
             Format::Text => output::text(&format!("{verb} the edits in {}\n", listed(&files, 20)))?,
         }

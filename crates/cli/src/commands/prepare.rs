@@ -1,21 +1,37 @@
 //! `loongsmith prepare`.
 
 use loongsmith_build::source::prepare::prepare;
+use loongsmith_recipe::Name;
 use loongsmith_report::{ExitStatus, counted};
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Status, profiles::Args};
+use crate::{commands::profiles::Args, output::Status};
+
+#[derive(Default, Serialize)]
+struct Prepared {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ports: Vec<PreparedPort>,
+}
+
+#[derive(Serialize)]
+struct PreparedPort {
+    port: Name,
+    version: String,
+    patches: Vec<String>,
+    tree: String,
+}
 
 pub fn run(args: &Args) -> Status {
-    args.for_each(&args.sessions()?, |session, outcome| {
+    args.for_each(&args.sessions()?, |session, printer, prepared: &mut Prepared| {
         let context = session.open()?;
         for unit in session.units.iter() {
-            let prepared = prepare(&context, unit).map_err(|problem| problem.during(&unit.name))?;
-            let patches: Vec<_> = prepared.patches.iter().map(|(name, _)| name).collect();
-            let tree = session.workspace.port(&unit.name).source();
-            let applied = counted(patches.len() as u64, "patch").replace("patchs", "patches");
-            outcome.text(&format!("{} {}: {applied} applied in {}\n", unit.name, unit.version, tree.display()))?;
-            outcome.push("ports", json!({ "port": unit.name, "version": unit.version, "patches": patches, "tree": tree.to_string_lossy() }));
+            let source = prepare(&context, unit).map_err(|problem| problem.during(&unit.name))?;
+            let patches: Vec<_> = source.patches.into_iter().map(|(name, _)| name).collect();
+            let (port, version) = (unit.name.clone(), unit.version.clone());
+            let tree = context.dirs(unit).source().display().to_string();
+            let count = counted(patches.len() as u64, "patch");
+            printer.text(&format!("{port} {version}: {count} applied in {tree}\n"))?;
+            prepared.ports.push(PreparedPort { port, version, patches, tree });
         }
         Ok(ExitStatus::Success)
     })

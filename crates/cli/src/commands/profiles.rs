@@ -3,21 +3,22 @@
 use std::path::PathBuf;
 
 use loongsmith_base::redact::{self, Secrets};
-use loongsmith_build::{dry_run, secrets_of};
+use loongsmith_build::{Forecast, dry_run, secrets_of};
 use loongsmith_report::{ExitStatus, Problem};
-use serde_json::{Map, Value, json};
+use loongsmith_target::Platform;
+use serde::Serialize;
+use serde_json::Value;
 
-use super::Status;
 use crate::{
     options::Format,
-    output,
+    output::{self, Status},
     session::{Building, Session},
 };
 
 #[derive(clap::Args)]
 #[group(id = "ports-and-profiles")]
 pub struct Args {
-    /// Shipped names (see `list`), or folders with a port.toml
+    /// Shipped names (see `list`), or directories with a port.toml
     #[arg(required = true, value_name = "PORT")]
     ports: Vec<PathBuf>,
     #[command(flatten)]
@@ -29,15 +30,42 @@ pub struct Args {
     format: Format,
 }
 
-/// One profile's result. Text is printed as it comes, and JSON at the end.
-pub struct Outcome {
+#[derive(Serialize)]
+struct Document<'a, T> {
+    status: &'static str,
+    results: Vec<ProfileResult<'a, T>>,
+}
+
+#[derive(Serialize)]
+struct ProfileResult<'a, T> {
+    #[serde(flatten)]
+    platform: Platform,
+    workspace: String,
+    status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Error>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    plans: Vec<Forecast<'a>>,
+    /// The command's own fields, as far as it got.
+    #[serde(flatten)]
+    fields: T,
+}
+
+#[derive(Serialize)]
+struct Error {
+    message: String,
+    notes: Vec<String>,
+    help: Option<String>,
+}
+
+/// Prints text as it comes, or JSON at the end, without the ports' secrets.
+pub struct Printer {
     format: Format,
-    fields: Map<String, Value>,
     secrets: Secrets,
 }
 
-impl Outcome {
-    fn hide(&self, text: &str) -> String {
+impl Printer {
+    pub fn hide(&self, text: &str) -> String {
         redact::text(&self.secrets.hide(text))
     }
 
@@ -56,22 +84,15 @@ impl Outcome {
         if self.format == Format::Text { output::text(&self.hide(text)) } else { Ok(()) }
     }
 
-    /// Adds to the list of this name in the JSON.
-    pub fn push(&mut self, list: &str, item: Value) {
-        if let Value::Array(items) = self.fields.entry(list).or_insert(json!([])) {
-            items.push(item);
-        }
-    }
-
-    pub fn set(&mut self, name: &str, value: Value) {
-        self.fields.insert(name.to_owned(), value);
+    fn json(&self, document: &impl Serialize) -> Result<(), Problem> {
+        output::json(&self.hide_in(serde_json::to_value(document).map_err(std::io::Error::from)?))
     }
 }
 
-fn forecast(session: &Session, outcome: &mut Outcome) -> Status {
-    for unit in dry_run(&session.config, &session.workspace, &session.units)? {
-        outcome.text(&unit.to_string())?;
-        outcome.push("plans", json!(unit));
+fn forecast<'a>(session: &'a Session, printer: &Printer, plans: &mut Vec<Forecast<'a>>) -> Status {
+    *plans = dry_run(&session.config, &session.workspace, &session.units)?;
+    for plan in plans {
+        printer.text(&plan.to_string())?;
     }
     Ok(ExitStatus::Success)
 }
@@ -82,51 +103,50 @@ impl Args {
     }
 
     /// Does the work for each profile. One that fails does not stop the others.
-    pub fn for_each(
+    pub fn for_each<T: Default + Serialize>(
         &self,
         sessions: &[Session],
-        mut work: impl FnMut(&Session, &mut Outcome) -> Status,
+        mut work: impl FnMut(&Session, &Printer, &mut T) -> Status,
     ) -> Status {
-        let (mut statuses, mut results) = (Vec::new(), Vec::new());
+        let secrets = secrets_of(sessions.iter().flat_map(|session| session.units.iter()));
+        let printer = Printer { format: self.format, secrets };
+        let (mut worst, mut results) = (ExitStatus::Success, Vec::new());
         for session in sessions {
-            let mut outcome = Outcome {
-                format: self.format,
-                fields: Map::new(),
-                secrets: secrets_of(session.units.iter()),
+            let (mut plans, mut fields, mut error) = (Vec::new(), T::default(), None);
+            let outcome = if self.dry_run {
+                forecast(session, &printer, &mut plans)
+            } else {
+                work(session, &printer, &mut fields)
             };
-            let result =
-                if self.dry_run { forecast(session, &mut outcome) } else { work(session, &mut outcome) };
-            let status = result.unwrap_or_else(|problem| {
-                output::message(&outcome.hide(&format!("error: {problem}")));
-                outcome.set(
-                    "error",
-                    json!({ "message": problem.message, "notes": problem.notes, "help": problem.help }),
-                );
-                problem.exit_status()
+            let status = outcome.unwrap_or_else(|problem| {
+                output::message(&printer.hide(&format!("error: {problem}")));
+                let Problem { status, message, notes, help } = problem;
+                error = Some(Error { message, notes, help });
+                status
             });
-            outcome.set("profile", json!(session.workspace.platform.profile.name));
-            outcome.set("system", json!(session.workspace.platform.system));
-            outcome.set("world", json!(session.workspace.platform.world()));
-            outcome.set("workspace", json!(session.workspace.dir().to_string_lossy()));
-            outcome.set("status", json!(self.word(status)));
-            statuses.push(status);
-            results.push(outcome.hide_in(Value::Object(outcome.fields.clone())));
+            // A failure is a result, so it outranks an error.
+            worst = std::cmp::max_by_key(worst, status, |&status| (status == ExitStatus::Failure, status));
+            results.push(ProfileResult {
+                platform: session.workspace.platform,
+                workspace: session.workspace.dir().display().to_string(),
+                status: self.status_name(status),
+                error,
+                plans,
+                fields,
+            });
         }
-        // A failure is a result, so it outranks an error.
-        let worst = statuses.iter().copied().max_by_key(|&status| (status == ExitStatus::Failure, status));
-        let status = worst.unwrap_or(ExitStatus::Success);
         if self.format == Format::Json {
-            output::json(&json!({ "status": self.word(status), "results": results }))?;
-        } else if sessions.len() > 1 && !self.dry_run {
-            let line = |(session, status): (&Session, &ExitStatus)| {
-                format!("{:<12}{}\n", session.workspace.platform.profile.name, self.word(*status))
-            };
-            output::text(&format!("\n{}", sessions.iter().zip(&statuses).map(line).collect::<String>()))?;
+            printer.json(&Document { status: self.status_name(worst), results })?;
+        } else if results.len() > 1 && !self.dry_run {
+            printer.text("\n")?;
+            for ProfileResult { platform, status, .. } in &results {
+                printer.text(&format!("{:<12}{status}\n", platform.profile.name))?;
+            }
         }
-        Ok(status)
+        Ok(worst)
     }
 
-    fn word(&self, status: ExitStatus) -> &'static str {
+    fn status_name(&self, status: ExitStatus) -> &'static str {
         match status {
             ExitStatus::Success if self.dry_run => "planned",
             ExitStatus::Success => "pass",

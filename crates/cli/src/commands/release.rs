@@ -2,18 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_base::tree::RELEASE_MANIFEST;
-use loongsmith_build::{check::test_for_release, check_apart};
-use loongsmith_release::{Manifest, check_destination};
-use loongsmith_report::{ExitStatus, Problem, counted, listed};
-use serde_json::json;
+use loongsmith_build::{check::test_for_release, gate::Requires};
+use loongsmith_release::{Destination, Manifest};
+use loongsmith_report::{ExitStatus, counted, listed};
+use serde::Serialize;
 
-use super::{
-    Status, build,
-    profiles::{self, Outcome},
-    test,
+use crate::{
+    commands::{
+        build::build,
+        profiles::{self, Printer},
+        test::Tested,
+    },
+    output::Status,
+    session::{MachineArgs, Session},
 };
-use crate::session::{MachineArgs, Session};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,41 +34,50 @@ pub struct Args {
     carry: bool,
 }
 
-pub fn run(args: &Args) -> Status {
-    if args.machine.simulation()?.is_some_and(|simulation| !simulation.faults.is_empty()) {
-        return Err(
-            Problem::new("a release records no result of a GPU with faults").help("leave `--fault` out")
-        );
-    }
-    let sessions = args.common.sessions()?;
-    let out = |session: &Session| {
-        if sessions.len() > 1 {
-            args.out.join(session.workspace.platform.profile.name)
-        } else {
-            args.out.clone()
-        }
-    };
-    if args.out.join(RELEASE_MANIFEST).exists() {
-        check_destination(&args.out)?;
-    }
-    sessions
-        .iter()
-        .try_for_each(|session| check_apart(&session.workspace, &session.units, Some(&args.out)))?;
-    sessions.iter().try_for_each(|session| check_destination(&out(session)))?;
-    args.common.for_each(&sessions, |session, outcome| release(args, session, &out(session), outcome))
+#[derive(Default, Serialize)]
+struct Released {
+    #[serde(flatten)]
+    tested: Tested,
+    #[serde(flatten)]
+    written: Option<Written>,
 }
 
-fn release(args: &Args, session: &Session, out: &Path, outcome: &mut Outcome) -> Status {
-    let (context, packages) = build::build(session, outcome)?;
+#[derive(Serialize)]
+struct Written {
+    release: String,
+    requires: Requires,
+    missing_licences: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Status {
+    args.machine.simulation()?;
+    let sessions = args.common.sessions()?;
+    let destination = Destination { out: &args.out, has_several_profiles: sessions.len() > 1 };
+    for session in &sessions {
+        session.test_config(&args.machine, &[]).validate_for_release()?;
+        destination.validate(&session.workspace, &session.units)?;
+    }
+    args.common.for_each(&sessions, |session, printer, released| {
+        release(args, session, &destination.dir(session.workspace.platform), printer, released)
+    })
+}
+
+fn release(args: &Args, session: &Session, out: &Path, printer: &Printer, released: &mut Released) -> Status {
+    let (context, packages) = build(session, printer, &mut released.tested.built)?;
     if !args.skip_checks {
         let config = session.test_config(&args.machine, &[]);
-        test_for_release(&context, &packages, &config, &mut test::printer(outcome))?;
+        test_for_release(&context, &packages, &config, &mut |unit, result| {
+            released.tested.add(printer, unit, result)
+        })?;
     }
     let manifest = loongsmith_release::write(&context, &packages, out, args.carry)?;
-    outcome.set("release", json!(out.to_string_lossy()));
-    outcome.set("requires", json!(manifest.requires));
-    outcome.set("missing_licences", json!(manifest.licences.missing));
-    outcome.text(&describe(&manifest, out)).map(|()| ExitStatus::Success)
+    printer.text(&describe(&manifest, out))?;
+    released.written = Some(Written {
+        release: out.display().to_string(),
+        requires: manifest.requires,
+        missing_licences: manifest.licences.missing,
+    });
+    Ok(ExitStatus::Success)
 }
 
 fn describe(manifest: &Manifest, out: &Path) -> String {

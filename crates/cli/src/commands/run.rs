@@ -6,9 +6,8 @@ use loongsmith_build::{Context, Program, build};
 use loongsmith_machine::Outcome;
 use loongsmith_report::{ExitStatus, Problem};
 
-use super::Status;
 use crate::{
-    output,
+    output::{self, Status},
     session::{Building, MachineArgs},
 };
 

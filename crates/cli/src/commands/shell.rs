@@ -3,13 +3,12 @@
 use loongsmith_report::ExitStatus;
 use std::{ffi::OsString, path::PathBuf};
 
-use super::Status;
-use crate::session::Building;
+use crate::{output::Status, session::Building};
 
 #[derive(clap::Args)]
 #[command(after_help = "Inside, `rebuild` runs the step. Exit status: the command's, or the shell's.")]
 pub struct Args {
-    /// A shipped name, or a folder with a port.toml
+    /// A shipped name, or a directory with a port.toml
     #[arg(value_name = "PORT")]
     port: PathBuf,
     /// The step whose environment to enter, from 1 [default: the last that was started]

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use loongsmith_release::{Release, System, verify};
+use loongsmith_build::gate::Requires;
+use loongsmith_release::{Release, System, Verification, verify};
 use loongsmith_report::ExitStatus;
-use loongsmith_target::Model;
-use serde_json::json;
+use loongsmith_target::{Model, Platform};
+use serde::Serialize;
 
-use super::Status;
 use crate::{
     options::{self, Format},
-    output,
+    output::{self, Status},
     session::Tools,
 };
 
@@ -34,9 +34,20 @@ pub struct Args {
     format: Format,
 }
 
+#[derive(Serialize)]
+struct Document<'a> {
+    status: &'static str,
+    #[serde(flatten)]
+    platform: Platform,
+    requires: &'a Requires,
+    #[serde(flatten)]
+    verification: Verification,
+}
+
 pub fn run(args: &Args) -> Status {
     let release = Release::open(&args.dir)?;
-    let config = args.rebuild.then(|| args.tools.config(release.manifest.platform.world())).transpose()?;
+    let config =
+        if args.rebuild { Some(args.tools.config(release.manifest.platform.world())?) } else { None };
     let system = System { cpu: args.cpu, sysroot: args.tools.sysroot.as_deref() };
     let verification = verify(&release, config.as_ref(), args.here.then_some(&system))?;
     let (manifest, passed) = (&release.manifest, verification.passed());
@@ -46,16 +57,12 @@ pub fn run(args: &Args) -> Status {
             args.dir.display(),
             if passed { "is verified" } else { "FAILS verification" }
         ))?,
-        Format::Json => output::json(&json!({
-            "status": if passed { "pass" } else { "fail" },
-            "profile": manifest.platform.profile.name,
-            "system": manifest.platform.system,
-        "world": manifest.platform.world(),
-            "requires": manifest.requires,
-            "findings": verification.findings,
-            "checked": verification.checked,
-            "not_checked": verification.not_checked,
-        }))?,
+        Format::Json => output::json(&Document {
+            status: if passed { "pass" } else { "fail" },
+            platform: manifest.platform,
+            requires: &manifest.requires,
+            verification,
+        })?,
     }
     Ok(ExitStatus::success_if(passed))
 }
