@@ -19,7 +19,7 @@ const SIZE: &str = "LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE";
 const MUTE_PRINTF: &str = r#"echo 'int printf(const char *text, ...) { return 0; }' |
     clang-22 --target=amdgcn-amd-amdhsa -nogpulib -Xclang -mcode-object-version=none -emit-llvm -c -x c - -o "$device/unmarked/stdio.bc""#;
 
-/// The first rung that must fail, if any, and words of the report.
+/// The first stage that must fail, if any, and words of the report.
 type Verdict<'a> = (Option<&'a str>, &'a str);
 
 fn verdict(fault: Fault) -> Verdict<'static> {
@@ -40,12 +40,12 @@ fn verdict(fault: Fault) -> Verdict<'static> {
     }
 }
 
-struct Bench {
+struct Fixture {
     scratch: Scratch,
     workspace: PathBuf,
 }
 
-impl Bench {
+impl Fixture {
     fn new(binary: &Path) -> Result<Self> {
         let scratch = Scratch::new(binary)?;
         Ok(Self { workspace: offload::workspace(&scratch)?, scratch })
@@ -65,7 +65,7 @@ impl Bench {
         self.command(&format!("doctor --for {port} --simulate gfx803"))
     }
 
-    /// Puts a fresh copy of a shipped port in the scratch folder, with one piece of one file replaced.
+    /// Puts a fresh copy of a shipped port in the scratch directory, with one piece of one file replaced.
     fn alter(&self, port: &str, file: &str, old: &str, new: &str) -> Result {
         let mut copy = Command::new("cp");
         repository::run(copy.arg("-R").arg(root().join("ports").join(port)).arg(self.scratch.dir()))?;
@@ -78,12 +78,12 @@ impl Bench {
     }
 }
 
-fn demand(case: &str, doctor: &mut Command, (rung, words): Verdict) -> Result {
+fn demand(case: &str, doctor: &mut Command, (stage, words): Verdict) -> Result {
     let output = doctor.output()?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    let (status, summary) = match rung {
-        Some(name) => (1, format!("fail: the first rung that fails is `{name}`")),
-        None => (0, "pass: 13 rungs passed".to_owned()),
+    let (status, summary) = match stage {
+        Some(name) => (1, format!("fail: the first stage that fails is `{name}`")),
+        None => (0, "pass: 13 stages passed".to_owned()),
     };
     let line = said.lines().find(|line| line.starts_with(&summary) && line.contains("on a model of gfx803"));
     match line.filter(|_| output.status.code() == Some(status) && said.contains(words)) {
@@ -94,41 +94,41 @@ fn demand(case: &str, doctor: &mut Command, (rung, words): Verdict) -> Result {
 }
 
 pub fn faults(binary: &Path) -> Result {
-    let bench = Bench::new(binary)?;
-    bench.build(PORT)?;
-    demand("sound", &mut bench.doctor(PORT), (None, "warning[printf]"))?;
+    let fixture = Fixture::new(binary)?;
+    fixture.build(PORT)?;
+    demand("sound", &mut fixture.doctor(PORT), (None, "warning[printf]"))?;
     for &fault in Fault::ALL {
-        demand(fault.name(), bench.doctor(PORT).args(["--fault", fault.name()]), verdict(fault))?;
+        demand(fault.name(), fixture.doctor(PORT).args(["--fault", fault.name()]), verdict(fault))?;
     }
     demand(
         "small-queues, with 128 configured",
-        bench.doctor(PORT).args(["--fault", "small-queues"]).env(SIZE, "128"),
+        fixture.doctor(PORT).args(["--fault", "small-queues"]).env(SIZE, "128"),
         (Some("queues"), &format!("export {SIZE}=64`")),
     )?;
     demand(
         "offloading disabled",
-        bench.doctor(PORT).env("OMP_TARGET_OFFLOAD", "disabled"),
+        fixture.doctor(PORT).env("OMP_TARGET_OFFLOAD", "disabled"),
         (Some("scalar"), "keeps every program on the host"),
     )
 }
 
-/// The rungs that no fault of the card can fail.
+/// The stages that no fault of the card can fail.
 pub fn broken_stacks(binary: &Path) -> Result {
-    let (bench, copy) = (Bench::new(binary)?, format!("./{PORT}"));
+    let (fixture, copy) = (Fixture::new(binary)?, format!("./{PORT}"));
     let settings = "cat >\"$own/settings\"";
-    for (damage, rung, words) in [
+    for (damage, stage, words) in [
         (r#"rm "$PREFIX"/lib/libhsa-runtime64.so*"#, "hsa-library", "library-missing"),
         (r#"truncate -s 4096 "$PREFIX/amdgcn/bitcode/ocml.bc""#, "device-libraries", "ocml.bc"),
         (MUTE_PRINTF, "output", "0 lines printed"),
     ] {
-        bench.alter(PORT, "assemble.sh", settings, &format!("{damage}\n{settings}"))?;
-        bench.build(&copy)?;
-        demand(damage, &mut bench.doctor(&copy), (Some(rung), words))?;
+        fixture.alter(PORT, "assemble.sh", settings, &format!("{damage}\n{settings}"))?;
+        fixture.build(&copy)?;
+        demand(damage, &mut fixture.doctor(&copy), (Some(stage), words))?;
     }
     let patch = "[[patch]]\nfile = \"patches/0002-Offload-Accept-AMDGPU-code-object-version-4.patch\"\n";
-    bench.alter("llvm-offload", "port.toml", patch, "")?;
-    bench.alter(PORT, "port.toml", "\"llvm-offload\"", "\"../llvm-offload\"")?;
-    bench.build(&copy)?;
+    fixture.alter("llvm-offload", "port.toml", patch, "")?;
+    fixture.alter(PORT, "port.toml", "\"llvm-offload\"", "\"../llvm-offload\"")?;
+    fixture.build(&copy)?;
     let refused = (Some("code-object"), "refuses code object version 4");
-    demand("without the version 4 patch", &mut bench.doctor(&copy), refused)
+    demand("without the version 4 patch", &mut fixture.doctor(&copy), refused)
 }

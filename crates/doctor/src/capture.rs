@@ -3,39 +3,39 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_base::{Result, files};
-use loongsmith_build::Unit;
 use loongsmith_report::{Paint, Problem};
 
 use crate::{
-    Installation, Report, System, amdgpu, host, library,
-    system::{Entry, RECORD},
+    amdgpu, host, library,
+    report::Report,
+    runner::Stack,
+    settings::Settings,
+    view::{Entry, RECORD, SystemView},
 };
 
 /// Fails if a capture would mix with other files.
 pub fn check_destination(dir: &Path) -> Result<()> {
     if dir.symlink_metadata().is_ok() && !(dir.is_dir() && files::is_unused(dir)?) {
-        return Err(Problem::new(format!("`{}` exists and is not an empty folder", dir.display()))
-            .help("give `--capture` a new folder"));
+        return Err(Problem::new(format!("`{}` exists and is not an empty directory", dir.display()))
+            .help("give `--capture` a new directory"));
     }
     Ok(())
 }
 
-/// Saves all that the reading rungs look at, those above a failure too, with the results of the others.
-pub fn capture(
-    system: &System,
-    port: Option<(&Unit, &Installation)>,
-    report: &Report,
-    dir: &Path,
-) -> Result<()> {
+/// Saves all that the reading stages look at, those above a failure too, with the results of the others.
+pub fn capture(system: &SystemView, stack: Option<&Stack>, report: &Report, dir: &Path) -> Result<()> {
     check_destination(dir)?;
-    host::survey(system)?;
-    amdgpu::survey(system)?;
-    if let Some((unit, installation)) = port
-        && let Some(ladder) = crate::settings::Ladder::of(&unit.port)?
+    host::read_all(system)?;
+    amdgpu::read_all(system)?;
+    if let Some(stack @ Stack { unit, installation, .. }) = stack
+        && let Some(settings) = Settings::of(&unit.port)?
     {
-        ladder.variables.iter().for_each(|name| drop(system.variable(name)));
-        for rung in ladder.rungs() {
-            library::survey(system, rung, unit, installation)?;
+        for name in &settings.variables {
+            // Reading it records it.
+            system.variable(name);
+        }
+        for stage in settings.stages() {
+            library::read_all(system, stage, stack)?;
         }
         system.record.borrow_mut().installations.insert(unit.name.to_string(), installation.clone());
     }
@@ -46,12 +46,12 @@ pub fn capture(
     fs_err::create_dir_all(parent)?;
     let partial = tempfile::Builder::new().prefix(files::PARTIAL).tempdir_in(parent)?;
     let tree = partial.path().join("machine");
-    // In the order of paths, each folder comes before what is in it.
+    // In the order of paths, each directory comes before what is in it.
     fs_err::create_dir(&tree)?;
     for (path, entry) in &*system.seen.borrow() {
         let inner = path.strip_prefix("/").unwrap_or(path);
         match entry {
-            Entry::Folder => fs_err::create_dir_all(tree.join(inner))?,
+            Entry::Directory => fs_err::create_dir_all(tree.join(inner))?,
             Entry::File(bytes) => fs_err::write(tree.join(inner), bytes)?,
             Entry::Link(target) => fs_err::os::unix::fs::symlink(relative(inner, target), tree.join(inner))?,
         }

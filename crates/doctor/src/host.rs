@@ -1,4 +1,4 @@
-//! The host's ladder: can this machine build for the target, and run what it builds?
+//! The host's stages: can this machine build for the target, and run what it builds?
 
 use std::time::Duration;
 
@@ -11,8 +11,9 @@ use loongsmith_toolchain::{Mount, Toolchain, View, check_namespaces, host};
 use tempfile::TempDir;
 
 use crate::{
-    Report, Rung, System,
-    report::{Climb, error, from_problem, warning},
+    report::{Report, Stages},
+    stage::{Stage, error, from_problem, warning},
+    view::SystemView,
 };
 
 const LOONGARCH: &str = "loongarch64";
@@ -24,10 +25,8 @@ const SYSCTLS: [(&str, &str); 3] = [
     ("kernel.apparmor_restrict_unprivileged_userns", "1"),
 ];
 const INSIDE: &str = "/loongsmith/probe";
-const PROGRAM: &str =
-    "#include <stdio.h>\nint main(int count, char **words) { return printf(\"%d\\n\", 6 * count) < 0; }\n";
-const COMPILE_LIMIT: Duration = Duration::from_secs(120);
-const RUN_LIMIT: Duration = Duration::from_secs(60);
+const COMPILE_TIMEOUT: Duration = Duration::from_secs(120);
+const RUN_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Host<'a> {
     pub config: &'a BuildConfig,
@@ -44,47 +43,48 @@ struct Compiled {
     dir: TempDir,
 }
 
-pub fn examine_host(system: &System, host: &Host) -> Result<Report> {
-    let (mut climb, mut compiled, is_live) = (Climb::default(), None, !system.is_saved());
-    climb.step("cpu", || cpu(system, host.profile))?;
-    climb.step("world", || world(system, host.target.world))?;
-    climb.step("page-size", || page_size(system))?;
-    climb.step("namespaces", || namespaces(system))?;
-    climb.step("toolchain", || {
-        system.trial("toolchain", is_live.then_some(|| toolchain(host, &mut compiled)))
-    })?;
-    climb.step("emulator", || system.trial("emulator", is_live.then_some(|| emulator(host, compiled))))?;
-    Ok(climb.finish(None, system, None))
+pub fn examine_host(system: &SystemView, host: &Host) -> Result<Report> {
+    let (mut stages, mut compiled) = (Stages::default(), None);
+    stages.run("cpu", || cpu(system, host.profile))?;
+    stages.run("world", || world(system, host.target.world))?;
+    stages.run("page-size", || page_size(system))?;
+    stages.run("namespaces", || namespaces(system))?;
+    stages.run("toolchain", || system.run_or_replay("toolchain", || toolchain(host, &mut compiled)))?;
+    stages.run("emulator", || system.run_or_replay("emulator", || emulator(host, compiled)))?;
+    Ok(stages.finish(None, system, None))
 }
 
-/// Reads what each rung reads, whatever the others find.
-pub fn survey(system: &System) -> Result<()> {
+/// Reads what each stage reads, whatever the others find.
+pub fn read_all(system: &SystemView) -> Result<()> {
     system.text("/proc/cpuinfo")?;
     system.text("/etc/os-release")?;
     Loader::worlds(|loader| system.exists(loader));
-    closed_sysctls(system).map(drop)
+    restrictive_sysctls(system).map(drop)
 }
 
-fn cpu(system: &System, profile: &Profile) -> Result<Rung> {
+fn cpu(system: &SystemView, profile: &Profile) -> Result<Stage> {
     let Some(architecture) = system.architecture()? else {
-        return Ok(Rung::skipped("neither /proc/cpuinfo nor /proc/sys/kernel/arch names the architecture"));
+        return Ok(Stage::skipped("neither /proc/cpuinfo nor /proc/sys/kernel/arch names the architecture"));
     };
     if architecture != LOONGARCH {
-        let untried = (architecture != "x86_64").then(|| {
-            warning("host-untried", format!("loongsmith has not been tried on {architecture}"))
-                .help("if the toolchain's rung fails, use an x86-64 or a LoongArch machine")
-        });
-        let evidence = format!("{architecture}: it cross-compiles for {}, and emulates it", profile.name);
-        return Ok(Rung::judged([evidence], Vec::from_iter(untried)));
+        let mut stage =
+            Stage::passed(format!("{architecture}: it cross-compiles for {}, and emulates it", profile.name));
+        if architecture != "x86_64" {
+            let finding = warning("host-untried", format!("loongsmith has not been tried on {architecture}"));
+            stage
+                .findings
+                .push(finding.help("if the toolchain's stage fails, use an x86-64 or a LoongArch machine"));
+        }
+        return Ok(stage);
     }
     // Only the chip itself tells of the v1.1 features.
     let described = || Ok::<_, Problem>(system.text("/proc/cpuinfo")?.as_deref().and_then(Cpu::from_text));
     let Some(cpu) = (if system.is_saved() { described()? } else { host::cpu().ok() }) else {
-        return Ok(Rung::skipped("/proc/cpuinfo describes no LoongArch CPU"));
+        return Ok(Stage::skipped("/proc/cpuinfo describes no LoongArch CPU"));
     };
-    let (name, lacking) = (cpu.name.as_deref().unwrap_or("CPU"), profile.features.without(cpu.features));
-    let finding = (!lacking.is_empty()).then(|| {
-        error("cpu-below-profile", format!("this {name} lacks {lacking}, which {} needs", profile.name))
+    let (name, missing) = (cpu.name.as_deref().unwrap_or("CPU"), profile.features.without(cpu.features));
+    let finding = (!missing.is_empty()).then(|| {
+        error("cpu-below-profile", format!("this {name} lacks {missing}, which {} needs", profile.name))
             .at("/proc/cpuinfo")
             .help(format!(
                 "use `--profile {}`, or run the programs elsewhere with `--on`",
@@ -92,23 +92,23 @@ fn cpu(system: &System, profile: &Profile) -> Result<Rung> {
             ))
     });
     let evidence = format!("{name} with {}; its profile is {}", cpu.features, cpu.profile().name);
-    Ok(Rung::judged([evidence], Vec::from_iter(finding)))
+    Ok(Stage::with_findings([evidence], finding))
 }
 
-fn world(system: &System, wanted: World) -> Result<Rung> {
+fn world(system: &SystemView, wanted: World) -> Result<Stage> {
     match system.architecture()?.as_deref() {
-        None => return Ok(Rung::skipped("the architecture is not known")),
+        None => return Ok(Stage::skipped("the architecture is not known")),
         Some(LOONGARCH) => {}
-        Some(_) => return Ok(Rung::passed(format!("the toolchain is to supply the {wanted} world"))),
+        Some(_) => return Ok(Stage::passed(format!("the toolchain is to supply the {wanted} world"))),
     }
     let present = Loader::worlds(|loader| system.exists(loader));
     let Some(first) = present.first() else {
-        return Ok(Rung::skipped("the machine has none of the known loaders"));
+        return Ok(Stage::skipped("the machine has none of the known loaders"));
     };
     if present.contains(&wanted) {
-        return Ok(Rung::passed(format!("it has the {wanted} world's loader")));
+        return Ok(Stage::passed(format!("it has the {wanted} world's loader")));
     }
-    Ok(Rung::failed(
+    Ok(Stage::failed(
         error(
             "wrong-world",
             format!("this is a system of the {first} world, which cannot load {wanted}-world programs"),
@@ -117,25 +117,25 @@ fn world(system: &System, wanted: World) -> Result<Rung> {
     ))
 }
 
-fn page_size(system: &System) -> Result<Rung> {
+fn page_size(system: &SystemView) -> Result<Stage> {
     let Some(size) = system.record.borrow().page_size else {
-        return Ok(Rung::skipped("the saved machine does not record it"));
+        return Ok(Stage::skipped("the saved machine does not record it"));
     };
     if !PAGE_SIZES.contains(&size) {
         let finding =
             error("page-size", format!("pages of {size} bytes are not those of any LoongArch kernel"));
-        return Ok(Rung::failed(finding.help("use a kernel with pages of 4, 16 or 64 KiB")));
+        return Ok(Stage::failed(finding.help("use a kernel with pages of 4, 16 or 64 KiB")));
     }
     let remark = match (system.architecture()?.as_deref() == Some(LOONGARCH), size >> 10) {
         (_, 16) => String::new(),
         (true, kib) => format!("; audit for it with `--page-size {kib}k`"),
         (false, _) => "; most LoongArch kernels have 16 KiB, which `--on vm` tests".to_owned(),
     };
-    Ok(Rung::passed(format!("{} KiB{remark}", size >> 10)))
+    Ok(Stage::passed(format!("{} KiB{remark}", size >> 10)))
 }
 
 /// `NAME = VALUE` for each setting that is against namespaces.
-fn closed_sysctls(system: &System) -> Result<Vec<String>> {
+fn restrictive_sysctls(system: &SystemView) -> Result<Vec<String>> {
     let mut closed = Vec::new();
     for (name, value) in SYSCTLS {
         if system.text(format!("/proc/sys/{}", name.replace('.', "/")))?.as_deref() == Some(value) {
@@ -145,39 +145,42 @@ fn closed_sysctls(system: &System) -> Result<Vec<String>> {
     Ok(closed)
 }
 
-fn namespaces(system: &System) -> Result<Rung> {
-    let closed = closed_sysctls(system)?;
+fn namespaces(system: &SystemView) -> Result<Stage> {
+    let closed = restrictive_sysctls(system)?;
     // The other settings spare root, and programs that have an AppArmor profile.
     if let Some(setting) = closed.iter().find(|setting| setting.starts_with(SYSCTLS[0].0)) {
         let finding = error("no-namespaces", "the kernel allows no user namespace, and builds need them");
-        return Ok(Rung::failed(
+        return Ok(Stage::failed(
             finding.note(setting).help(format!("run `sudo sysctl {}=15000`", SYSCTLS[0].0)),
         ));
     }
-    let attempt = || {
-        Ok(match lacking(&[host::BWRAP]).map_or_else(check_namespaces, Err) {
-            Ok(()) => Rung::passed("bubblewrap makes a sandbox"),
-            Err(problem) => Rung::failed(from_problem("no-namespaces", problem).notes(closed)),
+    system.run_or_replay("namespaces", || {
+        Ok(match require(&[host::BWRAP]).and_then(|()| check_namespaces()) {
+            Ok(()) => Stage::passed("bubblewrap makes a sandbox"),
+            Err(problem) => Stage::failed(from_problem("no-namespaces", problem).notes(closed)),
         })
-    };
-    system.trial("namespaces", (!system.is_saved()).then_some(attempt))
+    })
 }
 
-fn lacking(programs: &[host::Program]) -> Option<Problem> {
-    let host::Program { name, package } =
-        programs.iter().find(|program| host::find(program.name).is_none())?;
-    Some(Problem::new(format!("`{name}` is not on `PATH`")).help(format!("install the package {package}")))
+fn require(programs: &[host::Program]) -> Result<()> {
+    match programs.iter().find(|program| host::find(program.name).is_none()) {
+        Some(host::Program { name, package }) => {
+            Err(Problem::new(format!("`{name}` is not on `PATH`"))
+                .help(format!("install the package {package}")))
+        }
+        None => Ok(()),
+    }
 }
 
-fn toolchain(host: &Host, compiled: &mut Option<Compiled>) -> Result<Rung> {
+fn toolchain(host: &Host, compiled: &mut Option<Compiled>) -> Result<Stage> {
     let BuildConfig { cache, toolchain: choice, .. } = host.config;
     let is_ready = choice.is_ready(cache);
     let tools = if is_ready { &[host::GIT][..] } else { &[host::GIT, host::MMDEBSTRAP] };
-    if let Some(problem) = host.no_toolchain.clone().or_else(|| lacking(tools)) {
-        return Ok(Rung::failed(from_problem("no-toolchain", problem)));
+    if let Some(problem) = host.no_toolchain.clone().or_else(|| require(tools).err()) {
+        return Ok(Stage::failed(from_problem("no-toolchain", problem)));
     }
     if !is_ready {
-        return Ok(Rung::skipped(
+        return Ok(Stage::skipped(
             "the managed toolchain is not made yet; `loongsmith env` or the first build makes it",
         ));
     }
@@ -191,9 +194,9 @@ fn toolchain(host: &Host, compiled: &mut Option<Compiled>) -> Result<Rung> {
     Ok(match attempt() {
         Ok((name, toolchain)) => {
             *compiled = Some(Compiled { cache, toolchain, dir });
-            Rung::passed(format!("{name} links a program for {}", host.profile.name))
+            Stage::passed(format!("{name} links a program for {}", host.profile.name))
         }
-        Err(problem) => Rung::failed(from_problem("toolchain-broken", problem)),
+        Err(problem) => Stage::failed(from_problem("toolchain-broken", problem)),
     })
 }
 
@@ -206,24 +209,24 @@ fn compile(toolchain: &Toolchain, profile: &Profile, dir: &TempDir) -> Result<()
     let broken =
         Problem::new(format!("the compiler cannot link a C program for {}", profile.name)).help(help);
     let (mut sandbox, log) = (toolchain.sandbox(View::Closed), dir.path().join("compiled"));
-    files::write(&dir.path().join("work/probe.c"), PROGRAM)?;
+    files::write(&dir.path().join("work/probe.c"), include_str!("probe.c"))?;
     sandbox.mounts.push(Mount::writable(dir.path().join("work"), INSIDE));
     sandbox.dir = Some(INSIDE.into());
     let mut command =
         sandbox.command([toolchain.tool("gcc").ok_or_else(|| broken.clone().note("it is gone"))?])?;
     command.args(toolchain.sysroot().compiler_flag()?).args(profile.flags).args(["probe.c", "-o", "probe"]);
     let status =
-        process::wait(&mut process::spawn(process::log_to(&mut command, &log)?)?, Some(COMPILE_LIMIT))?;
+        process::wait(&mut process::spawn(process::log_to(&mut command, &log)?)?, Some(COMPILE_TIMEOUT))?;
     match status {
         Some(status) if status.success() => Ok(()),
         Some(_) => Err(broken.note(process::last_lines(&files::read_lossy(&log, 1 << 20)?, 12))),
-        None => Err(broken.note(format!("it did not end within {} s", COMPILE_LIMIT.as_secs()))),
+        None => Err(broken.note(format!("it did not end within {} s", COMPILE_TIMEOUT.as_secs()))),
     }
 }
 
-fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
+fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Stage> {
     let Some(Compiled { cache, toolchain, dir }) = &compiled else {
-        return Ok(Rung::skipped("it comes with the toolchain"));
+        return Ok(Stage::skipped("it comes with the toolchain"));
     };
     let log = dir.path().join("ran");
     let job = Job {
@@ -236,7 +239,7 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
         env: Default::default(),
         program_path: Vec::new(),
         library_path: Vec::new(),
-        timeout: Some(RUN_LIMIT),
+        timeout: Some(RUN_TIMEOUT),
     };
     let machine = match MachineKind::default().open(&MachineConfig {
         cache,
@@ -245,7 +248,7 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
         packages: &[],
     }) {
         Ok(machine) => machine,
-        Err(problem) => return Ok(Rung::failed(from_problem("no-emulator", problem))),
+        Err(problem) => return Ok(Stage::failed(from_problem("no-emulator", problem))),
     };
     let (outcome, facts) = (machine.run(&job)?.outcome, machine.info());
     let output = process::last_lines(&files::read_lossy(&log, 1 << 20)?, 12);
@@ -253,21 +256,21 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Rung> {
         Outcome::Exited(0) if output.lines().any(|line| line == "42") => {
             let how = if host::IS_LOONGARCH { "none is needed: this " } else { "" };
             let evidence = [format!("{how}{} runs that program", facts.cpu)];
-            return Ok(Rung::judged(
+            return Ok(Stage::with_findings(
                 evidence.into_iter().chain(facts.limits.iter().map(ToString::to_string)),
                 Vec::new(),
             ));
         }
         Outcome::Exited(0) => "it printed the wrong answer".to_owned(),
         Outcome::Exited(status) => describe_status(status),
-        Outcome::TimedOut => format!("it did not end within {} s", RUN_LIMIT.as_secs()),
+        Outcome::TimedOut => format!("it did not end within {} s", RUN_TIMEOUT.as_secs()),
     };
     let finding = error("program-fails", format!("a C program for {} does not run here", host.target.name));
     let notes = [failure, output]
         .into_iter()
         .filter(|note| !note.is_empty())
         .chain(facts.limits.iter().map(ToString::to_string));
-    Ok(Rung::failed(
+    Ok(Stage::failed(
         finding.notes(notes).help("use a toolchain whose C library suits the profile, or another profile"),
     ))
 }

@@ -1,8 +1,8 @@
-//! The ladder: checks a machine from the bottom up, and stops at the first layer that fails.
+//! Checks a machine in stages, from the bottom up, and stops at the first that fails.
 //!
-//! Rungs that only read go through a [`System`], which may be this machine or a saved one. Rungs that run programs
-//! go to a [`Site`]. The two are chosen apart, so the files that describe a device need not be those of the machine
-//! that runs the probes.
+//! Stages that only read go through a [`SystemView`], which may show this machine or a saved one. Stages that run
+//! programs have a runner. The two are chosen apart, so the files that describe a device need not be those of the
+//! machine that runs the probes.
 //!
 //! This crate exists for the `loongsmith` command, and its items follow that command's needs.
 
@@ -13,17 +13,19 @@ mod host;
 mod installation;
 mod library;
 mod loader;
+mod locate;
 mod port;
 mod probe;
 mod report;
+mod runner;
 mod settings;
-mod site;
-mod system;
+mod stage;
+mod view;
 
 pub use capture::{capture, check_destination};
 pub use host::{Host, examine_host};
-pub use installation::Installation;
-pub use port::{Subject, examine_port};
-pub use report::{Report, Rung, Status, Verdict};
-pub use site::Site;
-pub use system::System;
+pub use locate::{Place, locate};
+pub use port::examine_port;
+pub use report::Report;
+pub use runner::Stack;
+pub use view::SystemView;

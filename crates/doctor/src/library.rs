@@ -1,74 +1,77 @@
-//! A rung that asks which file the loader takes for a library, and whether that one can drive the GPUs.
+//! A stage that asks which file the loader takes for a library, and whether that one can drive the GPUs.
 
 use std::path::{Path, PathBuf};
 
-use crate::settings::PortRung;
 use loongsmith_base::Result;
 use loongsmith_build::Unit;
 use loongsmith_elf::Loadability;
 use loongsmith_report::{Finding, Problem, UnknownName};
 
 use crate::{
-    Installation, Rung, System,
-    amdgpu::Gpu,
+    amdgpu::topology::Gpu,
     loader::{self, Candidate, PATH_VARIABLE, Through},
-    report::error,
+    runner::Stack,
+    settings::StageSpec,
+    stage::{Stage, error},
+    view::SystemView,
 };
 
-pub struct Question<'a> {
-    pub system: &'a System,
-    pub rung: &'a PortRung,
-    pub unit: &'a Unit,
-    pub installation: &'a Installation,
+pub struct LibraryStage<'a> {
+    pub system: &'a SystemView,
+    pub stage: &'a StageSpec,
+    pub stack: &'a Stack<'a>,
     /// ROCr opens hidden GPUs too, so these are all of them.
     pub gpus: &'a [Gpu],
-    /// Whether the probes get the ports' libraries from loongsmith, and not from the user's variables.
-    pub is_sandboxed: bool,
 }
 
-/// The port that has the rung's library.
-pub fn owner<'a>(rung: &'a PortRung, unit: &'a Unit) -> Result<&'a str> {
+/// The port that has the stage's library.
+pub fn owner<'a>(stage: &'a StageSpec, unit: &'a Unit) -> Result<&'a str> {
     let known = || unit.depends.iter().chain([&unit.name]);
-    match &rung.from {
+    match &stage.from {
         Some(name) if !known().any(|known| known == name) => {
             let error = UnknownName::new("dependency", name, known());
-            Err(Problem::new(format!("{error} in `from` of the rung {} of {}", rung.name, unit.name))
+            Err(Problem::new(format!("{error} in `from` of the stage {} of {}", stage.name, unit.name))
                 .help(error.help()))
         }
         from => Ok(from.as_ref().unwrap_or(&unit.name)),
     }
 }
 
-fn place(rung: &PortRung, unit: &Unit, installation: &Installation, name: &str) -> Result<PathBuf> {
-    Ok(installation.prefix(owner(rung, unit)?).join("lib").join(name))
+fn library_path(stage: &StageSpec, stack: &Stack, name: &str) -> Result<PathBuf> {
+    Ok(stack.installation.prefix(owner(stage, stack.unit)?).join("lib").join(name))
 }
 
-/// Reads what the rung reads.
-pub fn survey(system: &System, rung: &PortRung, unit: &Unit, installation: &Installation) -> Result<()> {
-    if let Some(name) = &rung.library {
-        Candidate::at(system, &place(rung, unit, installation, name)?, Through::Sandbox)?;
+/// Reads what the stage reads.
+pub fn read_all(system: &SystemView, stage: &StageSpec, stack: &Stack) -> Result<()> {
+    if let Some(name) = &stage.library {
+        Candidate::at(system, &library_path(stage, stack, name)?, Through::Sandbox)?;
         loader::candidates(system, name)?;
     }
     Ok(())
 }
 
-impl Question<'_> {
-    pub fn examine(&self, name: &str) -> Result<Rung> {
-        let Self { system, rung, unit, installation, .. } = *self;
-        let (owner, place) = (owner(rung, unit)?, place(rung, unit, installation, name)?);
+impl LibraryStage<'_> {
+    pub fn examine(&self, name: &str) -> Result<Stage> {
+        let Self { system, stage, stack, .. } = *self;
+        let Stack { unit, installation, .. } = stack;
+        let (owner, place) = (owner(stage, unit)?, library_path(stage, stack, name)?);
         let ours = Candidate::at(system, &place, Through::Sandbox)?;
-        let candidates = if self.is_sandboxed { Vec::new() } else { loader::candidates(system, name)? };
-        let own_path = ours.as_ref().filter(|_| self.is_sandboxed);
-        let taken = own_path.or(candidates.iter().find(|candidate| !candidate.is_foreign()));
-        let cure = match (&ours, taken) {
-            (None, _) => installation.how_to_get(unit),
-            (Some(ours), _) if ours.loadability == Loadability::Invalid => installation.how_to_get(unit),
+        // Probes in the sandbox get the ports' libraries from loongsmith, and not from the user's variables.
+        let candidates = if stack.is_sandboxed { Vec::new() } else { loader::candidates(system, name)? };
+        let taken = if stack.is_sandboxed {
+            ours.as_ref()
+        } else {
+            candidates.iter().find(|candidate| !candidate.is_foreign())
+        };
+        let fix = match (&ours, taken) {
+            (None, _) => installation.help_if_missing(unit),
+            (Some(ours), _) if ours.loadability == Loadability::Invalid => installation.help_if_missing(unit),
             (_, Some(Candidate { through: Through::Preload(list), .. })) => format!("take it out of {list}"),
-            _ => installation.cure(unit, rung).unwrap_or_else(|| {
+            _ => installation.help(unit, stage).unwrap_or_else(|| {
                 format!("put `{}` first in `{PATH_VARIABLE}`", place.parent().unwrap_or(&place).display())
             }),
         };
-        let whereabouts = match &ours {
+        let location = match &ours {
             Some(ours) => format!("that of {owner} is `{}`", ours.file.display()),
             None => format!("{owner} has none at `{}`", place.display()),
         };
@@ -77,7 +80,7 @@ impl Question<'_> {
             (_, Some(ours)) if ours.loadability == Loadability::Invalid => Some(
                 error("library-damaged", format!("the `{name}` of {owner} is not an ELF file"))
                     .at(ours.file.to_string_lossy())
-                    .help(&cure),
+                    .help(&fix),
             ),
             (Some(taken), Some(ours)) if taken.file == ours.file => None,
             (_, Some(ours)) if ours.is_foreign() => Some(
@@ -89,20 +92,22 @@ impl Question<'_> {
                 let verb = if ours.is_some() { "hides" } else { "loads in the place of" };
                 let finding = error("library-hidden", format!("another `{name}` {verb} that of {owner}"));
                 let route = format!("the loader finds it through {}", taken.through);
-                Some(finding.at(taken.file.to_string_lossy()).notes([route, whereabouts]).help(&cure))
+                Some(finding.at(taken.file.to_string_lossy()).notes([route, location]).help(&fix))
             }
             (None, _) => {
                 let path = system.variable(PATH_VARIABLE).filter(|path| !path.is_empty());
                 let path = path.map_or("not set".to_owned(), |path| format!("`{path}`"));
                 let finding = error("library-missing", format!("the loader finds no `{name}`"));
-                Some(finding.notes([format!("{PATH_VARIABLE} is {path}"), whereabouts]).help(&cure))
+                Some(finding.notes([format!("{PATH_VARIABLE} is {path}"), location]).help(&fix))
             }
         };
-        let help = if fault.is_some() { cure } else { format!("build {owner} from an earlier version") };
-        let refusals = taken.into_iter().flat_map(|taken| self.refusals(&taken.file));
-        let findings = refusals.map(|finding| finding.help(&help)).chain(fault).collect();
-        let evidence = taken.map(|taken| format!("{}, through {}", taken.file.display(), taken.through));
-        Ok(Rung::judged(evidence, findings))
+        let help = if fault.is_some() { fix } else { format!("build {owner} from an earlier version") };
+        let (mut evidence, mut findings) = (None, Vec::new());
+        if let Some(taken) = taken {
+            evidence = Some(format!("{}, through {}", taken.file.display(), taken.through));
+            findings.extend(self.refusals(&taken.file).into_iter().map(|finding| finding.help(&help)));
+        }
+        Ok(Stage::with_findings(evidence, findings.into_iter().chain(fault)))
     }
 
     fn refusals(&self, file: &Path) -> Vec<Finding> {
@@ -110,7 +115,7 @@ impl Question<'_> {
         let written = name.split_once(".so.").map_or("", |(_, version)| version);
         let version: Vec<u32> = written.split('.').map_while(|number| number.parse().ok()).collect();
         let mut findings = Vec::new();
-        for refusal in self.rung.refuse.iter().filter(|refusal| version >= refusal.since) {
+        for refusal in self.stage.refuse.iter().filter(|refusal| version >= refusal.since) {
             let refused = self.gpus.iter().filter(|gpu| refusal.doorbell_types.contains(&gpu.doorbell));
             let refused: Vec<_> = refused.map(Gpu::to_string).collect();
             if !refused.is_empty() {

@@ -8,7 +8,7 @@ use std::{
 use loongsmith_base::Result;
 use loongsmith_elf::{FoundThrough, Ident, Loadability, SystemSearch};
 
-use crate::System;
+use crate::view::SystemView;
 
 pub const PATH_VARIABLE: &str = "LD_LIBRARY_PATH";
 const PRELOAD_VARIABLE: &str = "LD_PRELOAD";
@@ -48,18 +48,18 @@ impl Candidate {
         self.loadability == Loadability::Foreign
     }
 
-    pub fn at(system: &System, path: &Path, through: Through) -> Result<Option<Self>> {
+    pub fn at(system: &SystemView, path: &Path, through: Through) -> Result<Option<Self>> {
         let Some(file) = system.resolve(path).filter(|file| system.on_disk(file).is_file()) else {
             return Ok(None);
         };
-        let Some(head) = system.start(&file, Ident::SIZE)? else { return Ok(None) };
+        let Some(head) = system.head(&file, Ident::SIZE)? else { return Ok(None) };
         let loadability = Loadability::of(&head, &system.architecture()?.unwrap_or_default());
         Ok(Some(Self { file, through, loadability }))
     }
 }
 
 /// Every file that could answer to `name`, in the loader's order. A program's own rpath is not known here.
-pub fn candidates(system: &System, name: &str) -> Result<Vec<Candidate>> {
+pub fn candidates(system: &SystemView, name: &str) -> Result<Vec<Candidate>> {
     let mut found = Vec::new();
     let preloads =
         [(PRELOAD_VARIABLE, system.variable(PRELOAD_VARIABLE)), (PRELOAD_FILE, system.text(PRELOAD_FILE)?)];
@@ -80,27 +80,29 @@ pub fn candidates(system: &System, name: &str) -> Result<Vec<Candidate>> {
     Ok(found)
 }
 
-pub fn path_folders(system: &System) -> Vec<PathBuf> {
+pub fn path_directories(system: &SystemView) -> Vec<PathBuf> {
     let list = system.variable(PATH_VARIABLE).filter(|list| !list.is_empty());
     list.iter().flat_map(|list| list.split([':', ';'])).map(|dir| absolute(system, dir)).collect()
 }
 
-/// An empty entry means the current folder too.
-fn absolute(system: &System, path: &str) -> PathBuf {
+/// An empty entry means the current directory too.
+fn absolute(system: &SystemView, path: &str) -> PathBuf {
     let here = if path.starts_with('/') { None } else { system.variable("PWD") };
     Path::new(here.as_deref().unwrap_or("/")).join(path)
 }
 
-fn search(system: &System, name: &str) -> Result<Vec<Candidate>> {
+fn search(system: &SystemView, name: &str) -> Result<Vec<Candidate>> {
     let uname = system.architecture()?.unwrap_or_else(|| Ident::LOONGARCH64.to_owned());
     let in_system = SystemSearch::of_glibc(system, &uname)?.candidates(name).into_iter();
-    let on_path = path_folders(system).into_iter().map(|dir| (dir.join(name), Through::LibraryPath));
+    let on_path = path_directories(system).into_iter().map(|dir| (dir.join(name), Through::LibraryPath));
     let places = on_path.chain(in_system.map(|(path, through)| (path, Through::System(through))));
     let mut found: Vec<Candidate> = Vec::new();
     for (path, through) in places {
-        let is_new = |new: &Candidate| found.iter().all(|old| old.file != new.file);
-        let candidate = Candidate::at(system, &path, through)?.filter(is_new);
-        found.extend(candidate);
+        if let Some(new) = Candidate::at(system, &path, through)?
+            && found.iter().all(|old| old.file != new.file)
+        {
+            found.push(new);
+        }
     }
     Ok(found)
 }

@@ -1,127 +1,118 @@
-//! A port's ladder: the rungs of its hardware, then its own.
+//! A port's stages: those of its hardware, then its own.
 
 use std::collections::BTreeMap;
 
 use loongsmith_base::Result;
-use loongsmith_build::{BuildConfig, Unit, Workspace};
 use loongsmith_report::Problem;
 use tempfile::TempDir;
 
 use crate::{
-    Installation, Report, Rung, Site, System,
-    amdgpu::{self, Gpu, Served, Topology},
-    library::{self, Question},
-    probe::Trial,
-    report::Climb,
-    settings::{Ladder, PortRung},
-    site::{self, Bench},
+    amdgpu::{
+        self,
+        kfd::BuiltFor,
+        topology::{Gpu, Topology},
+    },
+    library::{self, LibraryStage},
+    probe::ProbeStage,
+    report::{Report, Stages},
+    runner::{self, Runner, Stack},
+    settings::{Settings, StageSpec},
+    stage::Stage,
+    view::SystemView,
 };
 
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub unit: &'a Unit,
-    /// It and its dependencies.
-    pub units: &'a [Unit],
-    pub installation: &'a Installation,
-    pub config: &'a BuildConfig,
-    pub workspace: &'a Workspace,
-    pub site: Site<'a>,
-}
-
-struct Climber<'a> {
-    system: &'a System,
-    subject: Subject<'a>,
-    ladder: &'a Ladder,
+struct Examiner<'a> {
+    system: &'a SystemView,
+    stack: &'a Stack<'a>,
+    settings: &'a Settings,
     /// Opened by the first probe.
-    bench: Option<(Bench<'a>, TempDir)>,
+    runner: Option<(Runner<'a>, TempDir)>,
 }
 
-pub fn examine_port(system: &System, subject: Subject) -> Result<Report> {
-    let Subject { unit, installation, .. } = subject;
-    let ladder = &Ladder::of(&unit.port)?.ok_or_else(|| {
-        Problem::new(format!("{} has no rungs for `doctor`", unit.name))
+pub fn examine_port(system: &SystemView, stack: &Stack) -> Result<Report> {
+    let Stack { unit, installation, .. } = stack;
+    let settings = &Settings::of(&unit.port)?.ok_or_else(|| {
+        Problem::new(format!("{} has no stages for `doctor`", unit.name))
             .help("run `loongsmith doctor` without `--for`, or add a `[doctor]` table to its port.toml")
     })?;
-    ladder.rungs().try_for_each(|rung| library::owner(rung, unit).map(drop))?;
+    for stage in settings.stages() {
+        library::owner(stage, unit)?;
+    }
 
-    let mut climb = Climb::default();
-    if ladder.hardware.is_some() {
-        let option = ladder.gpus_option.as_deref();
-        let served = option.and_then(|name| {
-            let (_, option) = unit.port.recipe.options.iter().find(|(known, _)| ***known == *name)?;
-            let choices = option.get_ref().choices.iter().map(|choice| choice.0.clone());
-            Some(Served::new(name, installation.options.get(name)?).among(choices.collect()))
+    let mut stages = Stages::default();
+    if settings.hardware.is_some() {
+        let built_for = settings.gpus_option.as_ref().and_then(|option| {
+            let choices = &unit.port.recipe.options.get(option)?.get_ref().choices;
+            let choices = choices.iter().map(|choice| choice.0.clone()).collect();
+            Some(BuiltFor { option, list: installation.options.get(&**option)?, choices })
         });
-        amdgpu::climb(&mut climb, system, served.as_ref())?;
+        amdgpu::examine(&mut stages, system, built_for.as_ref())?;
     }
-    let mut climber = Climber { system, subject, ladder, bench: None };
-    for rung in ladder.rungs() {
-        climb.step(&rung.name, || climber.examine(rung))?;
+    let mut examiner = Examiner { system, stack, settings, runner: None };
+    for stage in settings.stages() {
+        stages.run(&stage.name, || examiner.examine(stage))?;
     }
-    let machine = climber.bench.and_then(|(bench, _)| bench.machine());
+    let machine = examiner.runner.and_then(|(runner, _)| runner.machine());
     let machine = machine.or_else(|| system.record.borrow().machine.clone());
-    Ok(climb.finish(Some(unit.name.to_string()), system, machine))
+    Ok(stages.finish(Some(unit.name.to_string()), system, machine))
 }
 
-impl Climber<'_> {
+impl Examiner<'_> {
     fn gpus(&self) -> Result<Vec<Gpu>> {
-        let topology = self.ladder.hardware.map(|_| Topology::read(self.system)).transpose()?.flatten();
-        Ok(topology.map(|topology| topology.gpus).unwrap_or_default())
+        if self.settings.hardware.is_none() {
+            return Ok(Vec::new());
+        }
+        Ok(Topology::read(self.system)?.map(|topology| topology.gpus).unwrap_or_default())
     }
 
-    fn examine(&mut self, rung: &PortRung) -> Result<Rung> {
-        let Subject { unit, installation, site, .. } = self.subject;
-        let (system, key) = (self.system, format!("{}/{}", unit.name, rung.name));
+    fn examine(&mut self, stage: &StageSpec) -> Result<Stage> {
+        let (system, stack) = (self.system, self.stack);
+        let key = format!("{}/{}", stack.unit.name, stage.name);
         // A probe that failed here would blame the driver for what the sandbox hides.
-        if matches!(site, Site::Sandboxed(_)) && self.ladder.hardware.is_some() && system.is_live() {
-            return system.trial(
-                &key,
-                Some(|| Ok(Rung::skipped("an emulated machine cannot reach this machine's GPU"))),
-            );
+        if stack.is_sandboxed && self.settings.hardware.is_some() && system.is_live() {
+            let why = "an emulated machine cannot reach this machine's GPU";
+            return system.run_or_replay(&key, || Ok(Stage::skipped(why)));
         }
-        let is_other = matches!(site, Site::Recorded) && installation.differs_from_recorded(system, unit);
-        let Some(name) = &rung.library else {
+        let record = system.record.borrow().clone();
+        let recorded = record.installations.get(&*stack.unit.name);
+        let is_other = recorded.is_some_and(|recorded| recorded.release != stack.installation.release);
+        let Some(name) = &stage.library else {
             if is_other {
-                return Ok(Rung::skipped("the saved machine's results are for another installation"));
+                return Ok(Stage::skipped("the saved machine's results are for another installation"));
             }
-            return system.trial(&key, (!matches!(site, Site::Recorded)).then_some(|| self.probe(rung)));
+            return system.run_or_replay(&key, || self.probe(stage));
         };
         let gpus = self.gpus()?;
-        let ask =
-            |system, is_sandboxed| Question { system, rung, unit, installation, gpus: &gpus, is_sandboxed };
+        let examine = |system: &SystemView| LibraryStage { system, stage, stack, gpus: &gpus }.examine(name);
         // The sandbox has its own library path, so the machine's says nothing about its probes.
-        let was_sandboxed = system.record.borrow().trials.contains_key(&key);
-        match site {
-            Site::Sandboxed(_) => {
-                let here = System::live();
-                system.trial(&key, Some(|| Question { system: &here, ..ask(system, true) }.examine(name)))
-            }
-            Site::Recorded if was_sandboxed && !is_other => system.trial(&key, None::<fn() -> Result<Rung>>),
-            _ => ask(system, false).examine(name),
+        let was_sandboxed = record.results.contains_key(&key) && !is_other;
+        if stack.is_sandboxed || was_sandboxed {
+            return system.run_or_replay(&key, || examine(&SystemView::live()));
         }
+        examine(system)
     }
 
-    fn probe(&mut self, rung: &PortRung) -> Result<Rung> {
-        let Subject { unit, installation, config, .. } = self.subject;
-        let given = self.ladder.variables.iter();
+    fn probe(&mut self, stage: &StageSpec) -> Result<Stage> {
+        let Stack { unit, installation, config, .. } = self.stack;
+        let names = self.settings.variables.iter();
         let mut env: BTreeMap<_, _> =
-            given.filter_map(|name| Some((name.to_string(), self.system.variable(name)?))).collect();
+            names.filter_map(|name| Some((name.to_string(), self.system.variable(name)?))).collect();
         let targets = self.gpus()?.into_iter().filter(|gpu| gpu.is_visible).filter_map(|gpu| gpu.target);
         env.insert("GPUS".to_owned(), targets.collect::<Vec<_>>().join(" "));
 
-        let (bench, scratch) = match &mut self.bench {
+        let (runner, scratch) = match &mut self.runner {
             Some(opened) => opened,
             empty => {
-                if let Some(finding) = site::unbuilt(&self.subject)? {
-                    return Ok(Rung::failed(finding));
+                if let Some(finding) = runner::unbuilt(self.stack)? {
+                    return Ok(Stage::failed(finding));
                 }
                 let scratch = tempfile::Builder::new().prefix("loongsmith-doctor-").tempdir()?;
-                empty.insert((Bench::open(&self.subject, scratch.path())?, scratch))
+                empty.insert((Runner::open(self.stack, scratch.path())?, scratch))
             }
         };
-        let step = config.cache.step(format!("{}: rung {}", unit.name, rung.name));
-        let cure = installation.cure(unit, rung).unwrap_or_default();
-        let result = Trial { bench, rung, scratch: scratch.path(), env: &env, cure }.examine()?;
+        let step = config.cache.step(format!("{}: stage {}", unit.name, stage.name));
+        let help = installation.help(unit, stage).unwrap_or_default();
+        let result = ProbeStage { runner, stage, scratch: scratch.path(), env: &env, help }.examine()?;
         step.quietly();
         Ok(result)
     }

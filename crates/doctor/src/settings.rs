@@ -3,16 +3,16 @@
 use std::{collections::BTreeSet, num::NonZeroU32};
 
 use loongsmith_recipe::{
-    FileName, Invalid, Name, NonEmpty, Port, Recipe, Variable, at, invalid, reject_keys,
+    Document, FileName, Invalid, Name, NonEmpty, Port, Recipe, Variable, at, invalid, reject_keys,
 };
 use loongsmith_report::{Problem, UnknownName};
 use serde::Deserialize;
 use toml::Spanned;
 
-/// What `doctor --for` climbs.
+/// What `doctor --for` checks.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Ladder {
+pub struct Settings {
     pub hardware: Option<Hardware>,
     /// The option that lists the GPUs which the build serves.
     pub gpus_option: Option<Name>,
@@ -20,10 +20,10 @@ pub struct Ladder {
     #[serde(default)]
     pub variables: Vec<Variable>,
     #[serde(default, rename = "rung")]
-    rungs: Vec<Spanned<PortRung>>,
+    stages: Vec<Spanned<StageSpec>>,
 }
 
-/// A kind of device whose rungs loongsmith has built in.
+/// A kind of device whose stages loongsmith has built in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Hardware {
@@ -31,17 +31,17 @@ pub enum Hardware {
 }
 
 impl Hardware {
-    pub const fn rungs(self) -> [&'static str; 3] {
+    pub const fn stages(self) -> [&'static str; 3] {
         match self {
             Self::Amdgpu => ["pci", "kfd", "access"],
         }
     }
 }
 
-/// A question for the loader, or a probe.
+/// A library that the loader must take, or a probe.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct PortRung {
+pub struct StageSpec {
     pub name: Name,
     pub library: Option<FileName>,
     /// The port that has the library in its `lib`; by default this one.
@@ -55,7 +55,8 @@ pub struct PortRung {
     #[serde(default)]
     pub expect: Vec<NonEmpty>,
     pub cause: Option<NonEmpty>,
-    pub cure: Option<NonEmpty>,
+    #[serde(rename = "cure")]
+    pub help: Option<NonEmpty>,
     #[serde(default)]
     pub warn_only: bool,
 }
@@ -70,64 +71,129 @@ pub struct Refusal {
     pub cause: NonEmpty,
 }
 
-impl Ladder {
-    pub fn rungs(&self) -> impl Iterator<Item = &PortRung> {
-        self.rungs.iter().map(Spanned::get_ref)
+impl Settings {
+    pub fn stages(&self) -> impl Iterator<Item = &StageSpec> {
+        self.stages.iter().map(Spanned::get_ref)
     }
-}
 
-impl Ladder {
     /// The port's `[doctor]` table, if it has one.
     pub fn of(port: &Port) -> Result<Option<Self>, Problem> {
-        let Some(section) = port.document.sections("doctor").pop() else { return Ok(None) };
-        let read =
-            section.read::<Self>(&[]).and_then(|ladder| ladder.validate(&port.recipe).map(|()| ladder));
-        at(section.span(), read).map(Some).map_err(|error| port.document.problem(error))
+        Self::read(&port.document, &port.recipe).map_err(|error| port.document.problem(error))
+    }
+
+    fn read(document: &Document, recipe: &Recipe) -> Result<Option<Self>, Invalid> {
+        let Some(section) = document.sections("doctor").pop() else { return Ok(None) };
+        let settings: Self = section.read(&[])?;
+        at(section.span(), settings.validate(recipe))?;
+        Ok(Some(settings))
     }
 
     fn validate(&self, recipe: &Recipe) -> Result<(), Invalid> {
-        let ladder = self;
-        let verdict = match &ladder.gpus_option {
-            Some(_) if ladder.hardware.is_none() => {
-                invalid("`gpus-option` needs `hardware`", "add `hardware = \"amdgpu\"`")
+        if let Some(name) = &self.gpus_option {
+            if self.hardware.is_none() {
+                return invalid("`gpus-option` needs `hardware`", "add `hardware = \"amdgpu\"`");
             }
-            Some(name) if recipe.options.get(name).is_none_or(|option| option.get_ref().local) => {
-                let known = recipe.options.iter().filter(|(_, option)| !option.get_ref().local);
-                Err(UnknownName::new("option", name, known.map(|(name, _)| name)).into())
+            // A release does not record local options.
+            let known = recipe.options.iter().filter(|(_, option)| !option.get_ref().local);
+            let known: Vec<_> = known.map(|(name, _)| name).collect();
+            if !known.contains(&name) {
+                return Err(UnknownName::new("option", name, known).into());
             }
-            None if ladder.hardware.is_none() && ladder.rungs.is_empty() => {
-                invalid("`[doctor]` has no rung", "add a `[[doctor.rung]]`")
-            }
-            _ => Ok(()),
-        };
-        verdict?;
-        let built_in = ladder.hardware.into_iter().flat_map(Hardware::rungs);
+        }
+        if self.hardware.is_none() && self.stages.is_empty() {
+            return invalid("`[doctor]` has no stage", "add a `[[doctor.rung]]`");
+        }
+        let built_in = self.hardware.into_iter().flat_map(Hardware::stages);
         let mut names: BTreeSet<_> = built_in.map(str::to_owned).collect();
-        for entry in &ladder.rungs {
-            let rung = entry.get_ref();
-            if !names.insert(rung.name.to_lowercase()) {
-                at(entry.span(), invalid(format!("two rungs are called `{}`", rung.name), "rename one"))?;
+        for entry in &self.stages {
+            let stage = entry.get_ref();
+            if !names.insert(stage.name.to_lowercase()) {
+                return at(
+                    entry.span(),
+                    invalid(format!("two stages are called `{}`", stage.name), "rename one"),
+                );
             }
-            at(entry.span(), rung.check(ladder))?;
+            at(entry.span(), stage.validate(self.hardware))?;
         }
         Ok(())
     }
 }
 
-impl PortRung {
-    fn check(&self, ladder: &Ladder) -> Result<(), Invalid> {
+impl StageSpec {
+    fn validate(&self, hardware: Option<Hardware>) -> Result<(), Invalid> {
         let (is_library, runs) = (self.library.is_some(), self.run.is_some());
         if is_library == (runs || self.setup.is_some()) {
-            return invalid("a rung has either a library or a probe", "give `library`, or `setup` or `run`");
+            return invalid("a stage has either a library or a probe", "give `library`, or `setup` or `run`");
         }
         let misplaced = [
             ("from", self.from.is_some() && !is_library),
-            ("refuse", !self.refuse.is_empty() && (!is_library || ladder.hardware.is_none())),
+            ("refuse", !self.refuse.is_empty() && (!is_library || hardware.is_none())),
             ("cause", self.cause.is_some() && is_library),
             ("timeout", self.timeout.is_some() && !runs),
             ("expect", !self.expect.is_empty() && !runs),
             ("warn-only", self.warn_only && !runs),
         ];
-        reject_keys(&misplaced, "this kind of rung")
+        reject_keys(&misplaced, "this kind of stage")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `body` begins on line 5.
+    fn read(body: &str) -> Result<Option<Settings>, Problem> {
+        let text = format!("format = 1\nname = 'a'\nversion = '1'\nlicence = 'MIT'\n{body}\n");
+        let document = Document::new(&text, "port.toml");
+        Settings::read(&document, &loongsmith_recipe::parse(&document)?)
+            .map_err(|error| document.problem(error))
+    }
+
+    #[test]
+    fn the_keys_of_format_1_are_read() {
+        assert!(read("").unwrap().is_none());
+        let settings =
+            read("[[doctor.rung]]\nname = 'a'\nrun = 'true'\ncure = 'plug it in'").unwrap().unwrap();
+        let stages: Vec<_> = settings.stages().map(|stage| (&*stage.name, stage.help.as_deref())).collect();
+        assert_eq!(stages, [("a", Some("plug it in"))]);
+    }
+
+    #[test]
+    fn a_mistake_is_reported_on_its_line() {
+        let stage = "[[doctor.rung]]\nname = 'pci'\n";
+        let (gpu, local) = ("[doctor]\nhardware = 'amdgpu'\n", "[options.x]\ndefault = ''\nlocal = true\n");
+        let refuse = "refuse = [{ since = [1], doorbell-types = [0], cause = 'c' }]";
+        for (body, line, message) in [
+            ("[doctor]".to_owned(), 5, "`[doctor]` has no stage"),
+            ("[doctor]\nhardware = 'amdgpo'".to_owned(), 6, "did you mean `amdgpu`?"),
+            ("[doctor]\ngpus-option = 'x'".to_owned(), 5, "needs `hardware`"),
+            (format!("{gpu}gpus-option = 'x'"), 5, "option `x`"),
+            (format!("{local}{gpu}gpus-option = 'x'"), 8, "option `x`"),
+            (stage.to_owned(), 5, "either a library or a probe"),
+            (format!("{stage}library = 'x.so'\nrun = 'true'"), 5, "either a library or a probe"),
+            (format!("{stage}run = 'true'\nexpcet = ['x']"), 8, "did you mean `expect`?"),
+            (format!("{stage}run = 'true'\ntimeout = 0"), 8, "nonzero"),
+            (format!("{stage}setup = 'true'\nexpect = ['x']"), 5, "`expect` has no meaning"),
+            (format!("{stage}library = 'x.so'\n{refuse}"), 5, "`refuse` has no meaning"),
+            (format!("{stage}run = 'true'\n{stage}run = 'true'"), 8, "two stages are called `pci`"),
+            (format!("{gpu}{stage}run = 'true'"), 7, "two stages are called `pci`"),
+        ] {
+            let error = read(&body).unwrap_err().to_string();
+            assert!(
+                error.starts_with(&format!("port.toml:{line}:")) && error.contains(message),
+                "{body}\n{error}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_shipped_ports_tables_are_valid() {
+        let mut stages = 0;
+        for port in Port::shipped().unwrap() {
+            let settings = Settings::of(&port).unwrap();
+            assert_eq!(settings.is_some(), port.recipe.doctor.is_some(), "{}", port.recipe.name);
+            stages += settings.map_or(0, |settings| settings.stages().count());
+        }
+        assert_ne!(stages, 0);
     }
 }

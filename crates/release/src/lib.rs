@@ -19,7 +19,7 @@ mod write;
 
 pub use destination::Destination;
 pub use here::System;
-pub use manifest::{Manifest, Release};
+pub use manifest::{MAX_SIZE as MAX_MANIFEST_SIZE, Manifest, Release};
 pub use verification::Verification;
 pub use verify::verify;
 pub use write::write;

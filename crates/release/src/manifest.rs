@@ -169,21 +169,27 @@ pub struct Licences {
     pub missing: Vec<String>,
 }
 
+fn damaged(file: &Path, why: &dyn std::fmt::Display) -> Problem {
+    Problem::failed(format!("`{}` is damaged: {why}", file.display())).help("get the release again")
+}
+
 impl Manifest {
     pub fn read(dir: &Path) -> Result<Self> {
         let file = dir.join(RELEASE_MANIFEST);
-        let damaged = |why: &dyn std::fmt::Display| {
-            Problem::failed(format!("`{}` is damaged: {why}", file.display())).help("get the release again")
-        };
         if !file.is_file() {
-            return Err(damaged(&"it is not a file"));
+            return Err(damaged(&file, &"it is not a file"));
         }
-        let text = files::read_text(&file, MAX_SIZE)?;
+        Self::parse(&files::read_text(&file, MAX_SIZE)?, &file)
+    }
+
+    /// `file` is for errors to name.
+    pub fn parse(text: &str, file: &Path) -> Result<Self> {
+        let damaged = |why: &dyn std::fmt::Display| damaged(file, why);
         #[derive(Deserialize)]
         struct Version {
             format: u64,
         }
-        match serde_json::from_str::<Version>(&text).map_err(|error| damaged(&error))?.format {
+        match serde_json::from_str::<Version>(text).map_err(|error| damaged(&error))?.format {
             FORMAT => {}
             0 => return Err(damaged(&"there is no format 0")),
             newer => {
@@ -194,7 +200,7 @@ impl Manifest {
                 .help("upgrade loongsmith"));
             }
         }
-        let manifest: Self = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
+        let manifest: Self = serde_json::from_str(text).map_err(|error| damaged(&error))?;
         manifest.check().map_err(|why| damaged(&why)).map(|()| manifest)
     }
 

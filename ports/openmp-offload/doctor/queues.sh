@@ -1,5 +1,5 @@
 #!/bin/sh
-# The rung below works out which library the loader takes. This asks the loader itself, and then that library.
+# The stage below works out which library the loader takes. This asks the loader itself, and then that library.
 set -eu
 loaded=$("$RUNNER" ./hsa library)
 if ! cmp -s "$loaded" "$PREFIX/lib/libhsa-runtime64.so"; then

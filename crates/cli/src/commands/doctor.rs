@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use loongsmith_build::Unit;
 use loongsmith_doctor::{
-    Host, Installation, Site, Subject, System, capture, check_destination, examine_host, examine_port,
+    Host, Place, SystemView, capture, check_destination, examine_host, examine_port, locate,
 };
 use loongsmith_machine::MachineKind;
 use loongsmith_report::Problem;
-use loongsmith_toolchain::host;
 
 use crate::{
     options::Format,
@@ -18,10 +16,10 @@ use crate::{
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit status: 0 every rung passes; 1 a rung fails; 2 nothing could be checked; 3 some were not checked."
+    after_help = "Exit status: 0 every stage passes; 1 a stage fails; 2 nothing could be checked; 3 some were not checked."
 )]
 pub struct Args {
-    /// Climb this port's rungs instead of the host's
+    /// Check this port's stages instead of the host's
     #[arg(long = "for", value_name = "PORT")]
     port: Option<PathBuf>,
     /// An unpacked release of the port [default: one on LD_LIBRARY_PATH, else the workspace]
@@ -42,7 +40,7 @@ pub struct Args {
 }
 
 impl Args {
-    /// Refuses a machine that the rungs would not be about.
+    /// Refuses a machine that the stages would not be about.
     fn validate_machine(&self) -> loongsmith_base::Result<()> {
         if matches!(self.machine.on, Some(MachineKind::Ssh(_))) {
             return Err(Problem::new("`doctor` does not examine a machine over ssh")
@@ -55,48 +53,35 @@ impl Args {
         Ok(())
     }
 
-    fn installation(
-        &self,
-        system: &System,
-        session: &Session,
-        unit: &Unit,
-    ) -> loongsmith_base::Result<Installation> {
-        let found = match (&self.release, &self.building.selection.workspace) {
-            (Some(dir), _) => Some(Installation::in_release(system, unit, dir)?),
-            (None, None) if !self.machine.is_given() => Installation::find(system, unit)?,
-            (None, _) => None,
-        };
-        Ok(found.unwrap_or_else(|| Installation::in_workspace(unit, &session.workspace)))
+    fn place(&self) -> Place<'_> {
+        match &self.release {
+            Some(dir) => Place::Release(dir),
+            None if self.building.selection.workspace.is_some() || self.machine.is_given() => {
+                Place::Workspace
+            }
+            None => Place::Unnamed,
+        }
     }
 }
 
 pub fn run(args: &Args) -> Status {
-    args.capture.as_deref().map_or(Ok(()), check_destination)?;
+    if let Some(dir) = &args.capture {
+        check_destination(dir)?;
+    }
     args.validate_machine()?;
     let (session, no_toolchain) = args.building.session_to_examine(args.port.as_slice())?;
     let (Session { config, workspace, units, .. }, test) =
         (&session, session.test_config(&args.machine, &[]));
     let system = match (&args.root, args.machine.simulation()?) {
-        (Some(dir), _) => System::saved(dir)?,
+        (Some(dir), _) => SystemView::saved(dir)?,
         (None, Some(model)) => {
-            System::simulated(model.root(&config.cache.clone().open()?)?, model.to_string())
+            SystemView::simulated(model.root(&config.cache.clone().open()?)?, model.to_string())
         }
-        (None, None) => System::live(),
+        (None, None) => SystemView::live(),
     };
-    let unit = units.iter().find(|unit| unit.requested);
-    let installation = unit.map(|unit| args.installation(&system, &session, unit)).transpose()?;
-    let port = unit.zip(installation.as_ref());
-
-    let report = match port {
-        Some((unit, installation)) => {
-            let is_native = host::IS_LOONGARCH && test.on == MachineKind::Native && test.simulator.is_none();
-            let site = match (system.is_saved(), installation.is_release() || is_native) {
-                (true, _) => Site::Recorded,
-                (false, true) => Site::Direct(&test),
-                (false, false) => Site::Sandboxed(&test),
-            };
-            examine_port(&system, Subject { unit, units, installation, config, workspace, site })?
-        }
+    let stack = locate(&system, args.place(), units, workspace, config, &test)?;
+    let report = match &stack {
+        Some(stack) => examine_port(&system, stack)?,
         None => examine_host(
             &system,
             &Host { config, no_toolchain, profile: workspace.platform.profile, target: &test.target },
@@ -107,7 +92,7 @@ pub fn run(args: &Args) -> Status {
         Format::Json => output::json(&report)?,
     }
     if let Some(dir) = &args.capture {
-        capture(&system, port, &report, dir)?;
+        capture(&system, stack.as_ref(), &report, dir)?;
         output::message(&format!("saved this machine in `{}`; `--root` reads it", dir.display()));
     }
     Ok(report.exit_status())

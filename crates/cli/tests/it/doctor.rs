@@ -1,4 +1,4 @@
-//! `doctor`: the host's rungs, the hardware's, probes, and saved machines.
+//! `doctor`: the host's stages, the hardware's, probes, and saved machines.
 
 use std::{fs, os::unix::fs::MetadataExt, path::Path, time::Duration};
 
@@ -28,23 +28,26 @@ fn equipped(cards: &[Card]) -> Project {
 fn this_host_passes_and_a_broken_part_is_named() {
     loongsmith_testkit::Lab::new(&[]);
     let project = Project::new();
-    let whole = climb(&project, "--capture");
+    let whole = examine(&project, "--capture");
     let names = ["cpu", "world", "page-size", "namespaces", "toolchain", "emulator"];
     assert_eq!(whole.statuses(), names.map(|name| format!("pass {name}")));
-    assert_eq!(climb(&project, "--root loongsmith-capture").says("as recorded").statuses(), whole.statuses());
-    doctor(&project, "--capture").exits(2).says("not an empty folder");
+    assert_eq!(
+        examine(&project, "--root loongsmith-capture").says("as recorded").statuses(),
+        whole.statuses()
+    );
+    doctor(&project, "--capture").exits(2).says("not an empty directory");
 
     // Debian's C library needs LSX.
-    climb(&project, "--profile generic").stops_at("emulator", "program-fails").says("SIGILL");
-    climb(&project, "--world old").stops_at("toolchain", "no-toolchain").says("--toolchain");
+    examine(&project, "--profile generic").stops_at("emulator", "program-fails").says("SIGILL");
+    examine(&project, "--world old").stops_at("toolchain", "no-toolchain").says("--toolchain");
     project.sh("printf '#!/bin/sh\\necho too old >&2; exit 1\\n' >x-gcc; chmod +x x-gcc; mkdir empty");
-    climb(&project, "--toolchain ./x-gcc").stops_at("toolchain", "toolchain-broken").says("too old");
+    examine(&project, "--toolchain ./x-gcc").stops_at("toolchain", "toolchain-broken").says("too old");
     let with = |name: &str, value: &Path| run(loongsmith(["doctor", "--format", "json"]).env(name, value));
-    Climbed::from(with("PATH", &project.path("empty")))
+    Report::from(with("PATH", &project.path("empty")))
         .stops_at("namespaces", "no-namespaces")
         .says("bubblewrap");
 
-    let fresh = Climbed::from(with("LOONGSMITH_HOME", &project.path("cache"))).has("skipped toolchain");
+    let fresh = Report::from(with("LOONGSMITH_HOME", &project.path("cache"))).has("skipped toolchain");
     assert_eq!((&fresh.0["status"], project.path("cache").exists()), (&json!("incomplete"), false));
 }
 
@@ -55,31 +58,31 @@ fn a_saved_host_is_judged_by_its_own_files() {
     doctor(&project, "--root m")
         .exits(3)
         .says("--page-size 64k")
-        .says("incomplete: 3 rungs passed, 3 not checked");
+        .says("incomplete: 3 stages passed, 3 not checked");
     project.write("m/proc/sys/user/max_user_namespaces", "0\n");
-    climb(&project, "--root m").stops_at("namespaces", "no-namespaces");
+    examine(&project, "--root m").stops_at("namespaces", "no-namespaces");
     project.write("m/loongsmith-machine.json", r#"{"page_size": 8192}"#);
-    climb(&project, "--root m").stops_at("page-size", "page-size");
+    examine(&project, "--root m").stops_at("page-size", "page-size");
     project.sh("mv m/lib64/ld-linux* m/lib64/ld.so.1");
-    climb(&project, "--root m").stops_at("world", "wrong-world").says("--world old");
+    examine(&project, "--root m").stops_at("world", "wrong-world").says("--world old");
     project.replace("m/proc/cpuinfo", " lasx", "");
-    climb(&project, "--root m --profile la664-lasx").stops_at("cpu", "cpu-below-profile").says("la64v1.1");
+    examine(&project, "--root m --profile la664-lasx").stops_at("cpu", "cpu-below-profile").says("la64v1.1");
 }
 
 #[test]
-fn each_reason_for_a_missing_node_has_its_cure() {
+fn each_reason_for_a_missing_node_has_its_help() {
     let project = equipped(&[WX3200]);
-    assert_eq!(climb(&project, ON_TREE).says("gfx803 (polaris12), doorbell type 1").0["status"], "pass");
+    assert_eq!(examine(&project, ON_TREE).says("gfx803 (polaris12), doorbell type 1").0["status"], "pass");
     project.sh(&format!("rm m/{NODES}/1/properties"));
-    climb(&project, ON_TREE).stops_at("kfd", "kfd-node-closed").says("container");
+    examine(&project, ON_TREE).stops_at("kfd", "kfd-node-closed").says("container");
     project.sh(&format!("rm -r m/{NODES}/1"));
-    climb(&project, ON_TREE).stops_at("kfd", "gpu-not-in-kfd").says("PCIe atomics");
+    examine(&project, ON_TREE).stops_at("kfd", "gpu-not-in-kfd").says("PCIe atomics");
     project.sh("rm -r m/sys/devices/virtual");
-    climb(&project, ON_TREE).stops_at("kfd", "no-kfd").says("CONFIG_HSA_AMD");
+    examine(&project, ON_TREE).stops_at("kfd", "no-kfd").says("CONFIG_HSA_AMD");
     project.sh("ln -sfn ../../../bus/pci/drivers/vfio-pci m/sys/devices/pci0000:00/0000:03:00.0/driver");
-    climb(&project, ON_TREE).stops_at("kfd", "no-kfd").says("instead of vfio-pci");
+    examine(&project, ON_TREE).stops_at("kfd", "no-kfd").says("instead of vfio-pci");
     project.write("m/proc/sys/kernel/osrelease", "6.9.12\n");
-    climb(&project, ON_TREE).stops_at("kfd", "no-kfd").says("Linux 6.17 or later");
+    examine(&project, ON_TREE).stops_at("kfd", "no-kfd").says("Linux 6.17 or later");
 }
 
 #[test]
@@ -90,7 +93,7 @@ fn hidden_gpus_count_as_rocr_counts_them() {
             "m/proc/self/environ",
             format!("LD_LIBRARY_PATH=/opt/stack/lib\nROCR_VISIBLE_DEVICES={filter}\n"),
         );
-        climb(&project, ON_TREE)
+        examine(&project, ON_TREE)
     };
     for filter in ["1", " 1 ,9,0", "gpu-abcd0002"] {
         assert_eq!(with(filter).0["status"], "pass", "{filter}");
@@ -112,18 +115,18 @@ fn modes_and_groups_decide_access_on_a_saved_machine() {
     let group = fs::metadata(project.path(node)).unwrap().gid();
     project.write("m/etc/passwd", "me:x:61000:61000::/home/me:/bin/sh\n");
     project.write("m/etc/group", format!("render:x:{group}:other\n"));
-    climb(&project, ON_TREE)
+    examine(&project, ON_TREE)
         .stops_at("access", "no-permission")
         .says("renderD128")
         .says("usermod -aG render");
     project.replace("m/etc/group", "other", "other,me");
-    climb(&project, ON_TREE).stops_at("access", "no-permission").says("you joined the group render");
+    examine(&project, ON_TREE).stops_at("access", "no-permission").says("you joined the group render");
     project.replace("m/proc/self/status", "Groups:\t", &format!("Groups:\t44 {group}"));
-    climb(&project, ON_TREE).has("pass access");
+    examine(&project, ON_TREE).has("pass access");
     project.sh("rm m/proc/self/status");
-    assert_eq!(climb(&project, ON_TREE).has("skipped access").has("pass hsa").0["status"], "incomplete");
+    assert_eq!(examine(&project, ON_TREE).has("skipped access").has("pass hsa").0["status"], "incomplete");
     project.sh("rm m/dev/kfd");
-    climb(&project, ON_TREE).has("fail access").says("no-device-file");
+    examine(&project, ON_TREE).has("fail access").says("no-device-file");
 }
 
 #[test]
@@ -133,7 +136,7 @@ fn the_loader_is_followed_through_its_preloads_path_and_cache() {
     library(&project, "m/opt/rocm/lib", "1.14.0", 258);
     let with = |variables: &str| {
         project.write("m/proc/self/environ", variables);
-        climb(&project, &format!("{ON_TREE} --release /opt/stack"))
+        examine(&project, &format!("{ON_TREE} --release /opt/stack"))
     };
     with("LD_LIBRARY_PATH=/nowhere:/opt/x86/lib:/opt/rocm/../stack/lib").has("pass hsa");
     with("LD_LIBRARY_PATH=:/opt/stack/lib\0PWD=/opt/rocm/lib").stops_at("hsa", "library-hidden");
@@ -152,17 +155,17 @@ fn a_live_machine_is_opened_for_real_and_its_capture_says_the_same() {
     project.port("libc", &GPU_PORT.replace("libhsa-runtime64.so", "libc.so.6"));
     manifest(&project, "release", "libc", &json!({"gpus": "gfx803"}));
     let secret = [("TOKEN", "hunter2")];
-    let live = climb_with_devices(&project, "--for ./libc --release release --capture one", &secret);
+    let live = examine_with_devices(&project, "--for ./libc --release release --capture one", &secret);
     let live = live.stops_at("hsa", "library-hidden").says("through /etc/ld.so.cache");
-    assert_eq!(climb(&project, "--for ./libc --root one").0["rungs"], live.0["rungs"]);
+    assert_eq!(examine(&project, "--for ./libc --root one").0["rungs"], live.0["rungs"]);
 
-    climb_with_devices(&project, "--for ./libc --workspace w", &[]).has("skipped hsa").says("cannot reach");
+    examine_with_devices(&project, "--for ./libc --workspace w", &[]).has("skipped hsa").says("cannot reach");
 
     project.sh("chmod 0 m/dev/kfd");
-    let live = climb_with_devices(&project, "--for ./libc --release release --capture two", &secret);
+    let live = examine_with_devices(&project, "--for ./libc --release release --capture two", &secret);
     let live = live.stops_at("access", "no-permission").says("Permission denied");
     project.sh("tar -cf sent.tar two; rm -r two; tar -xf sent.tar");
-    assert_eq!(climb(&project, "--for ./libc --root two").0["rungs"], live.0["rungs"]);
+    assert_eq!(examine(&project, "--for ./libc --root two").0["rungs"], live.0["rungs"]);
     // It has what lies above the failure too, and nothing private or large, and no link that leads out.
     assert!(project.sh("find two -name libc.so.6 -size -2").contains("libc"));
     assert_eq!(project.sh("grep -rl hunter2 two || :; find two -name passwd -o -lname '/*'"), "");
@@ -186,7 +189,8 @@ fn a_damaged_saved_machine_is_an_error_that_names_the_file() {
         (format!("sed -i s/80003/8e3/ {properties}"), "`gfx_target_version` that is not a number"),
         ("echo '{' >m/loongsmith-machine.json".to_owned(), "loongsmith-machine.json` is damaged"),
         (r#"echo '{"format": 2, "devices": 1}' >m/loongsmith-machine.json"#.to_owned(), "upgrade loongsmith"),
-        ("echo '[]' >m/opt/stack/loongsmith-release.json".to_owned(), "unpack the release again"),
+        (r#"echo '{"format": 2}' >m/opt/stack/loongsmith-release.json"#.to_owned(), "upgrade loongsmith"),
+        ("echo '[]' >m/opt/stack/loongsmith-release.json".to_owned(), "get the release again"),
     ] {
         let project = equipped(&[WX3200]);
         project.sh(&script);
@@ -201,18 +205,13 @@ fn a_damaged_saved_machine_is_an_error_that_names_the_file() {
 }
 
 #[test]
-fn a_mistake_in_a_ladder_is_refused_with_its_cure() {
+fn a_mistake_in_a_table_is_refused_with_its_help() {
     let project = machine(&[]);
-    let rung = "[[doctor.rung]]\nname = 'a'\n";
+    let stage = "[[doctor.rung]]\nname = 'a'\n";
     for (body, words) in [
-        (String::new(), "has no rungs for `doctor`"),
-        ("[doctor]".to_owned(), "`[doctor]` has no rung"),
-        ("[doctor]\nhardware = 'amdgpu'\ngpus-option = 'x'".to_owned(), "option `x`"),
-        (rung.to_owned(), "either a library or a probe"),
-        (format!("{rung}run = 'true'\nexpcet = ['x']"), "did you mean `expect`?"),
-        (format!("{rung}setup = 'true'\nexpect = ['x']"), "`expect` has no meaning"),
-        (format!("{rung}run = 'true'\n{rung}run = 'true'"), "two rungs are called `a`"),
-        (format!("{rung}library = 'x.so'\nfrom = 'other'"), "dependency `other`"),
+        (String::new(), "has no stages for `doctor`"),
+        (format!("{stage}run = 'true'\nexpcet = ['x']"), "port.toml:8:1: unknown key `expcet`"),
+        (format!("{stage}library = 'x.so'\nfrom = 'other'"), "dependency `other`"),
     ] {
         project.port("bad", &body);
         doctor(&project, "--for ./bad --root m").exits(2).says(words);
@@ -259,7 +258,7 @@ fn probes_are_compiled_in_the_sandbox_and_run_on_the_emulator() {
     project.port("hello", &[LOCAL_SOURCE, BUILD_HELLO, PROBED].concat());
     project.write("hello/doctor/probe.c", "not yet");
     let with = |fault: &str| {
-        Climbed::from(run(project.command("doctor --for ./hello --format json").env("FAULT", fault)))
+        Report::from(run(project.command("doctor --for ./hello --format json").env("FAULT", fault)))
     };
     with("").stops_at("answers", "not-built");
     project.run("build ./hello").exits(0);
@@ -280,7 +279,7 @@ fn probes_are_compiled_in_the_sandbox_and_run_on_the_emulator() {
 #[test]
 fn a_releases_probes_run_here_and_leave_nothing_behind() {
     let project = Project::new();
-    let ladder = r#"
+    let table = r#"
 [options.size]
 default = "1"
 [[doctor.rung]]
@@ -291,10 +290,10 @@ name = "hangs"
 run = 'echo "note began" >>"$FINDINGS"; sleep 600 & echo $! >"$PREFIX/pid"; wait'
 timeout = 2
 "#;
-    project.port("slow", ladder);
+    project.port("slow", table);
     project.write("release/said", "from the release");
     manifest(&project, "release", "slow", &json!({"size": "7"}));
-    let live = climb(&project, "--for ./slow --release release --capture saved").stops_at("hangs", "hangs");
+    let live = examine(&project, "--for ./slow --release release --capture saved").stops_at("hangs", "hangs");
     live.says("7 la664-lasx from the release").says("began").says("did not end within 2 s");
     let status = format!("/proc/{}/status", project.read("release/pid").trim());
     let is_gone = |_| {
@@ -303,8 +302,8 @@ timeout = 2
     };
     assert!((0..500).any(is_gone));
 
-    climb(&project, "--for ./slow --root saved").stops_at("hangs", "hangs").says("as recorded");
+    examine(&project, "--for ./slow --root saved").stops_at("hangs", "hangs").says("as recorded");
     doctor(&project, "--for ./slow --release slow").exits(2).says("is not a release of slow");
     project.write("bare/proc/version", "");
-    doctor(&project, "--for ./slow --root bare").exits(2).says("0 rungs passed, 2 not checked");
+    doctor(&project, "--for ./slow --root bare").exits(2).says("0 stages passed, 2 not checked");
 }

@@ -15,8 +15,8 @@ fn stacked(cards: &[Card], gpus: &str) -> Project {
     project
 }
 
-fn examined(project: &Project) -> Climbed {
-    climb(project, "--for openmp-offload --root m")
+fn examined(project: &Project) -> Report {
+    examine(project, "--for openmp-offload --root m")
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn missing_hardware_stops_it_below_the_libraries() {
     // No build is needed to learn that this machine has no such card.
     let project = stacked(&[], "gfx803");
     project.sh("mkdir m/dev/dri");
-    climb_with_devices(&project, "--for openmp-offload --workspace w", &[]).stops_at("pci", "no-gpu");
+    examine_with_devices(&project, "--for openmp-offload --workspace w", &[]).stops_at("pci", "no-gpu");
 
     let project = stacked(&[WX3200], "gfx803");
     project.write(
@@ -63,7 +63,7 @@ fn a_system_library_hides_ours_and_rocr_7_refuses_only_old_doorbells() {
 }
 
 #[test]
-fn a_preloaded_or_an_empty_library_has_its_own_cure() {
+fn a_preloaded_or_an_empty_library_has_its_own_help() {
     let project = stacked(&[WX3200], "gfx803");
     library(&project, SYSTEM, "1.15.0", 258);
     project.write("m/etc/ld.so.preload", format!("{}/libhsa-runtime64.so.1", &SYSTEM[1..]));
@@ -80,7 +80,7 @@ fn recorded_results_count_only_for_the_release_that_gave_them() {
         "trials": {"openmp-offload/queues": {"name": "queues", "status": "pass", "evidence": [], "findings": []}},
     });
     project.write("m/loongsmith-machine.json", record.to_string());
-    let with_release = || climb(&project, "--for openmp-offload --root m --release opt/stack");
+    let with_release = || examine(&project, "--for openmp-offload --root m --release opt/stack");
     with_release().has("skipped queues").says("for another installation");
     project.write("m/loongsmith-machine.json", record.to_string().replace("/opt/old", "/opt/stack"));
     with_release().has("pass queues");
@@ -90,11 +90,11 @@ fn recorded_results_count_only_for_the_release_that_gave_them() {
 fn the_models_files_are_judged_and_every_report_says_that_it_is_a_model() {
     let project = Project::new();
     let with = |more: &str| format!("--for openmp-offload --workspace w --simulate gfx803 {more}");
-    climb(&project, &with("")).stops_at("hsa-library", "library-missing").says("build openmp-offload");
-    climb(&project, &with("--fault no-access")).stops_at("access", "no-permission");
+    examine(&project, &with("")).stops_at("hsa-library", "library-missing").says("build openmp-offload");
+    examine(&project, &with("--fault no-access")).stops_at("access", "no-permission");
     let words = "on a model of gfx803 with no-driver";
     doctor(&project, &with("--fault no-driver --capture saved")).exits(1).says(words);
-    let saved = climb(&project, "--for openmp-offload --root saved").stops_at("kfd", "no-kfd");
+    let saved = examine(&project, "--for openmp-offload --root saved").stops_at("kfd", "no-kfd");
     assert_eq!(saved.0["simulated"], "gfx803 with no-driver");
 
     doctor(&project, &with("--root saved")).exits(2).says("neither `--root` nor `--release`");

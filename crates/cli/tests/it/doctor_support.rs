@@ -21,7 +21,7 @@ pub const WX3200: Card = Card(0x6981, "polaris12", 80003, 1);
 pub const HAWAII: Card = Card(0x67b0, "hawaii", 70001, 0);
 pub const RADEON_VII: Card = Card(0x66af, "vega20", 90006, 2);
 
-/// A project whose folder `m` is a 3A6000 with its bridge's own GPU, laid out as Linux does it.
+/// A project whose directory `m` is a 3A6000 with its bridge's own GPU, laid out as Linux does it.
 pub fn machine(cards: &[Card]) -> Project {
     let project = Project::new();
     let write = |path: &str, text: &str| project.write(&format!("m/{path}"), text);
@@ -83,24 +83,27 @@ pub fn library(project: &Project, dir: &str, version: &str, machine: u16) {
     link(project, &format!("{dir}/libhsa-runtime64.so"), "libhsa-runtime64.so.1");
 }
 
-/// As much of a release's manifest as tells what was built.
+/// The manifest of a release for la664-lasx.
 pub fn manifest(project: &Project, dir: &str, port: &str, options: &Value) {
-    let manifest =
-        serde_json::json!({"profile": "la664-lasx", "ports": [{"name": port, "options": options}]});
+    let mut manifest: Value =
+        serde_json::from_str(include_str!("../format-1/loongsmith-release.json")).unwrap();
+    manifest["profile"] = "la664-lasx".into();
+    manifest["ports"][0]["name"] = port.into();
+    manifest["ports"][0]["options"] = options.clone();
     project.write(&format!("{dir}/loongsmith-release.json"), manifest.to_string());
 }
 
-/// `doctor` in the project's folder. `words` are split at spaces.
+/// `doctor` in the project's directory. `words` are split at spaces.
 pub fn doctor(project: &Project, words: &str) -> Ran {
     run(loongsmith(["doctor"]).args(words.split_whitespace()).current_dir(&project.dir))
 }
 
-pub fn climb(project: &Project, words: &str) -> Climbed {
+pub fn examine(project: &Project, words: &str) -> Report {
     doctor(project, &format!("{words} --format json")).into()
 }
 
 /// `doctor` on this machine, with the devices of the project's `m` in the place of its own.
-pub fn climb_with_devices(project: &Project, words: &str, variables: &[(&str, &str)]) -> Climbed {
+pub fn examine_with_devices(project: &Project, words: &str, variables: &[(&str, &str)]) -> Report {
     let mut command = std::process::Command::new("bwrap");
     let view = "--unshare-user --uid 61000 --gid 61000 --dev-bind / / --ro-bind m/sys /sys --dev /dev \
                 --bind m/dev/kfd /dev/kfd --bind m/dev/dri /dev/dri";
@@ -109,14 +112,14 @@ pub fn climb_with_devices(project: &Project, words: &str, variables: &[(&str, &s
     run(command.current_dir(&project.dir)).into()
 }
 
-pub struct Climbed(pub Value);
+pub struct Report(pub Value);
 
-impl From<Ran> for Climbed {
+impl From<Ran> for Report {
     #[track_caller]
     fn from(ran: Ran) -> Self {
         assert!(ran.stdout.starts_with('{'), "{}", ran.stderr);
         let report = ran.json();
-        let any_passed = report["rungs"].as_array().unwrap().iter().any(|rung| rung["status"] == "pass");
+        let any_passed = report["rungs"].as_array().unwrap().iter().any(|stage| stage["status"] == "pass");
         ran.exits(match report["status"].as_str().unwrap() {
             "pass" => 0,
             "fail" => 1,
@@ -127,28 +130,29 @@ impl From<Ran> for Climbed {
     }
 }
 
-impl Climbed {
-    fn rungs(&self) -> &[Value] {
+impl Report {
+    fn stages(&self) -> &[Value] {
         self.0["rungs"].as_array().unwrap()
     }
 
-    /// `status name` for each rung.
+    /// `status name` for each stage.
     pub fn statuses(&self) -> Vec<String> {
-        let line =
-            |rung: &Value| format!("{} {}", rung["status"].as_str().unwrap(), rung["name"].as_str().unwrap());
-        self.rungs().iter().map(line).collect()
+        let line = |stage: &Value| {
+            format!("{} {}", stage["status"].as_str().unwrap(), stage["name"].as_str().unwrap())
+        };
+        self.stages().iter().map(line).collect()
     }
 
-    /// That rung fails, first by that rule; all below it pass, and all above it are skipped.
+    /// That stage fails, first by that rule; all below it pass, and all above it are skipped.
     #[track_caller]
     pub fn stops_at(self, name: &str, rule: &str) -> Self {
         assert_eq!(self.0["first_failure"], name, "{:#}", self.0);
-        let at = self.rungs().iter().position(|rung| rung["name"] == name).unwrap();
-        for (index, rung) in self.rungs().iter().enumerate() {
+        let at = self.stages().iter().position(|stage| stage["name"] == name).unwrap();
+        for (index, stage) in self.stages().iter().enumerate() {
             let wanted = ["pass", "fail", "skipped"][(index.cmp(&at) as i8 + 1) as usize];
-            assert_eq!(rung["status"], wanted, "{:#}", self.0);
+            assert_eq!(stage["status"], wanted, "{:#}", self.0);
         }
-        let findings = self.rungs()[at]["findings"].as_array().unwrap();
+        let findings = self.stages()[at]["findings"].as_array().unwrap();
         let first = findings.iter().find(|finding| finding["severity"] == "error").unwrap();
         assert_eq!(first["rule"], rule, "{:#}", self.0);
         self

@@ -1,28 +1,23 @@
-//! The rungs of an AMD GPU, up to where a library takes over.
+//! The stages of an AMD GPU, up to where a library takes over.
 
 mod access;
-mod kfd;
+pub mod kfd;
 mod pci;
-mod topology;
+pub mod topology;
 
-use crate::settings::Hardware;
 use loongsmith_base::Result;
 
-pub use self::{
-    kfd::Served,
-    topology::{Gpu, Topology},
-};
-use crate::{System, report::Climb};
+use crate::{report::Stages, settings::Hardware, view::SystemView};
 
-pub fn climb(climb: &mut Climb, system: &System, served: Option<&Served>) -> Result<()> {
-    let [pci, kfd, access] = Hardware::Amdgpu.rungs();
-    climb.step(pci, || pci::examine(system))?;
-    climb.step(kfd, || kfd::examine(system, served))?;
-    climb.step(access, || access::examine(system))
+pub fn examine(stages: &mut Stages, system: &SystemView, built_for: Option<&kfd::BuiltFor>) -> Result<()> {
+    let [pci, kfd, access] = Hardware::Amdgpu.stages();
+    stages.run(pci, || pci::examine(system))?;
+    stages.run(kfd, || kfd::examine(system, built_for))?;
+    stages.run(access, || access::examine(system))
 }
 
-/// Reads what each rung reads, whatever the others find.
-pub fn survey(system: &System) -> Result<()> {
+/// Reads what each stage reads, whatever the others find.
+pub fn read_all(system: &SystemView) -> Result<()> {
     pci::examine(system)?;
     kfd::examine(system, None)?;
     access::examine(system).map(drop)

@@ -5,7 +5,10 @@ use std::fmt;
 use loongsmith_base::Result;
 use loongsmith_report::counted;
 
-use crate::{Rung, System, report::error, system::RECORD};
+use crate::{
+    stage::{Stage, error},
+    view::{RECORD, SystemView},
+};
 
 const DEVICES: &str = "/sys/bus/pci/devices";
 const AMD: u32 = 0x1002;
@@ -40,7 +43,7 @@ impl fmt::Display for Card {
 }
 
 /// The GPUs of any maker.
-pub fn cards(system: &System) -> Result<Vec<Card>> {
+pub fn cards(system: &SystemView) -> Result<Vec<Card>> {
     let mut cards = Vec::new();
     for address in system.list(DEVICES)? {
         let dir = format!("{DEVICES}/{address}");
@@ -61,8 +64,8 @@ pub fn cards(system: &System) -> Result<Vec<Card>> {
     Ok(cards)
 }
 
-pub fn examine(system: &System) -> Result<Rung> {
-    // A capture leaves the folder out only if the machine had none.
+pub fn examine(system: &SystemView) -> Result<Stage> {
+    // A capture leaves the directory out only if the machine had none.
     if system.is_saved() && !system.exists(DEVICES) && !system.exists(RECORD) {
         return Err(system.damaged(DEVICES, "was not saved, so the machine's cards are not known"));
     }
@@ -79,5 +82,5 @@ pub fn examine(system: &System) -> Result<Rung> {
              a virtual machine is given it",
         ));
     }
-    Ok(Rung::judged(cards.iter().map(Card::to_string), findings))
+    Ok(Stage::with_findings(cards.iter().map(Card::to_string), findings))
 }

@@ -4,8 +4,7 @@ use std::fmt;
 
 use loongsmith_base::Result;
 
-use super::pci::Card;
-use crate::System;
+use crate::{amdgpu::pci::Card, view::SystemView};
 
 /// ROCr's path, and the one that people know.
 pub const NODES: [&str; 2] =
@@ -56,7 +55,7 @@ impl fmt::Display for Gpu {
 
 impl Topology {
     /// `None` if the kernel has no KFD.
-    pub fn read(system: &System) -> Result<Option<Self>> {
+    pub fn read(system: &SystemView) -> Result<Option<Self>> {
         let filter = system.variable(FILTER);
         let Some(dir) = NODES.into_iter().find(|dir| system.exists(dir)) else { return Ok(None) };
         let mut nodes: Vec<u32> = system.list(dir)?.iter().filter_map(|name| name.parse().ok()).collect();
@@ -70,13 +69,17 @@ impl Topology {
                 None => topology.closed.push(file),
             }
         }
-        filter.inspect(|filter| topology.hide(filter));
+        if let Some(filter) = filter {
+            topology.hide(&filter);
+        }
         Ok(Some(topology))
     }
 
     /// The list has indices and the starts of UUIDs, and ends at the first word that names no further GPU.
     fn hide(&mut self, filter: &str) {
-        self.gpus.iter_mut().for_each(|gpu| gpu.is_visible = false);
+        for gpu in &mut self.gpus {
+            gpu.is_visible = false;
+        }
         for word in filter.to_ascii_uppercase().split(',').map(str::trim) {
             let is_named = |(index, gpu): &(usize, &mut Gpu)| {
                 let by_uuid = word.len() > 4 && format!("GPU-{:016X}", gpu.unique_id).starts_with(word);
@@ -95,7 +98,7 @@ impl Topology {
 }
 
 /// `None` for a node that is only a CPU.
-fn gpu(system: &System, file: String, node: u32, name: String, text: &str) -> Result<Option<Gpu>> {
+fn gpu(system: &SystemView, file: String, node: u32, name: String, text: &str) -> Result<Option<Gpu>> {
     let property = |key: &str| {
         let mut lines = text.lines().map(str::split_whitespace);
         let value =

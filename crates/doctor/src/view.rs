@@ -15,13 +15,13 @@ use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 use serde::{Deserialize, Serialize};
 
-use crate::{Installation, Rung, device::Device};
+use crate::{device::Device, installation::Installation, stage::Stage};
 
 /// The file of a saved machine that holds what a tree of plain files cannot.
 pub const RECORD: &str = "loongsmith-machine.json";
 const FORMAT: u32 = 1;
 /// `/proc/cpuinfo` of many cores, and the loader's cache, are the largest files that are read.
-const FILE_LIMIT: u64 = 16 << 20;
+const MAX_FILE_SIZE: u64 = 16 << 20;
 const MAX_ENTRIES: usize = 65_536;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -34,8 +34,9 @@ pub struct Record {
     pub devices: BTreeMap<String, Device>,
     /// By port.
     pub installations: BTreeMap<String, Installation>,
-    /// The results of the rungs that run programs.
-    pub trials: BTreeMap<String, Rung>,
+    /// The results of the stages that run programs.
+    #[serde(rename = "trials")]
+    pub results: BTreeMap<String, Stage>,
     /// Where they ran, if not on the machine itself.
     pub machine: Option<MachineInfo>,
     /// The model that stood in for the GPU.
@@ -43,12 +44,12 @@ pub struct Record {
 }
 
 pub enum Entry {
-    Folder,
+    Directory,
     File(Vec<u8>),
     Link(PathBuf),
 }
 
-pub struct System {
+pub struct SystemView {
     root: Root,
     is_saved: bool,
     variables: BTreeMap<String, String>,
@@ -57,7 +58,7 @@ pub struct System {
     pub(crate) seen: RefCell<BTreeMap<PathBuf, Entry>>,
 }
 
-impl System {
+impl SystemView {
     pub fn live() -> Self {
         let lossy = |text: OsString| text.to_string_lossy().into_owned();
         let record = Record {
@@ -92,13 +93,13 @@ impl System {
             record: RefCell::default(),
             seen: RefCell::default(),
         };
-        let help = "give `--root` the folder that `loongsmith doctor --capture` wrote, unpacked";
+        let help = "give `--root` the directory that `loongsmith doctor --capture` wrote, unpacked";
         if !["/sys", "/proc", RECORD].iter().any(|path| system.exists(path)) {
             let message =
                 format!("`{}` is not a saved machine: it has no `sys` and no `proc`", dir.display());
             return Err(Problem::new(message).help(help));
         }
-        let text = system.private_text(RECORD, FILE_LIMIT)?.unwrap_or_else(|| "{}".to_owned());
+        let text = system.uncaptured_text(RECORD, MAX_FILE_SIZE)?.unwrap_or_else(|| "{}".to_owned());
         let damaged =
             |error| Problem::new(format!("`{}` is damaged: {error}", system.shown(RECORD))).help(help);
         let value: serde_json::Value = serde_json::from_str(&text).map_err(damaged)?;
@@ -108,7 +109,7 @@ impl System {
             return Err(Problem::new(message).help("upgrade loongsmith"));
         }
         let record: Record = serde_json::from_str(&text).map_err(damaged)?;
-        let environ = system.private_text("/proc/self/environ", FILE_LIMIT)?.unwrap_or_default();
+        let environ = system.uncaptured_text("/proc/self/environ", MAX_FILE_SIZE)?.unwrap_or_default();
         let pairs = environ.split('\0').flat_map(str::lines).filter_map(|pair| pair.split_once('='));
         system.variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         system.variables.extend(record.variables.clone());
@@ -128,11 +129,11 @@ impl System {
     /// As `uname -m` prints it.
     pub(crate) fn architecture(&self) -> Result<Option<String>> {
         let recorded = self.record.borrow().architecture.clone();
-        let from_cpuinfo = || {
-            let cpu = self.text("/proc/cpuinfo")?.and_then(|text| loongsmith_target::Cpu::from_text(&text));
-            Ok(cpu.map(|_| "loongarch64".to_owned()))
-        };
-        recorded.or(self.text("/proc/sys/kernel/arch")?).map_or_else(from_cpuinfo, |name| Ok(Some(name)))
+        if let Some(name) = recorded.or(self.text("/proc/sys/kernel/arch")?) {
+            return Ok(Some(name));
+        }
+        let cpu = self.text("/proc/cpuinfo")?.and_then(|text| loongsmith_target::Cpu::from_text(&text));
+        Ok(cpu.map(|_| "loongarch64".to_owned()))
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
@@ -141,18 +142,18 @@ impl System {
         Some(value)
     }
 
-    /// Runs a trial and keeps its result for a capture. Without one, it gives the result that was kept.
-    pub(crate) fn trial(&self, key: &str, run: Option<impl FnOnce() -> Result<Rung>>) -> Result<Rung> {
-        let Some(run) = run else {
-            let Some(mut rung) = self.record.borrow().trials.get(key).cloned() else {
-                return Ok(Rung::skipped("it runs programs, and the saved machine has no result for it"));
-            };
-            rung.evidence.push("(as recorded when the machine was saved)".to_owned());
-            return Ok(rung);
+    /// On a saved machine, gives the result that was recorded. Otherwise runs the stage and keeps its result.
+    pub(crate) fn run_or_replay(&self, key: &str, run: impl FnOnce() -> Result<Stage>) -> Result<Stage> {
+        if !self.is_saved {
+            let stage = run()?;
+            self.record.borrow_mut().results.insert(key.to_owned(), stage.clone());
+            return Ok(stage);
+        }
+        let Some(mut stage) = self.record.borrow().results.get(key).cloned() else {
+            return Ok(Stage::skipped("it runs programs, and the saved machine has no result for it"));
         };
-        let rung = run()?;
-        self.record.borrow_mut().trials.insert(key.to_owned(), rung.clone());
-        Ok(rung)
+        stage.evidence.push("(as recorded when the machine was saved)".to_owned());
+        Ok(stage)
     }
 
     /// Where a path of that machine, with no link in it, lies on this one.
@@ -170,7 +171,7 @@ impl System {
         let reached = self.root.canonicalize(path.as_ref(), |path, target| {
             passed.push((
                 path.to_owned(),
-                target.map_or(Entry::Folder, |target| Entry::Link(target.to_owned())),
+                target.map_or(Entry::Directory, |target| Entry::Link(target.to_owned())),
             ));
         })?;
         self.seen.borrow_mut().extend(passed);
@@ -192,7 +193,7 @@ impl System {
         Some(last)
     }
 
-    /// The sorted names in a folder; none if there is no such folder.
+    /// The sorted names in a directory; none if there is no such directory.
     pub(crate) fn list(&self, dir: impl AsRef<Path>) -> Result<Vec<String>> {
         let Some(real) = self.resolve(dir).map(|real| self.on_disk(&real)) else { return Ok(Vec::new()) };
         let mut names = Vec::new();
@@ -204,7 +205,11 @@ impl System {
                 )));
             }
             // Archivers and file managers add hidden files.
-            names.extend(entry?.file_name().into_string().ok().filter(|name| !name.starts_with('.')));
+            if let Ok(name) = entry?.file_name().into_string()
+                && !name.starts_with('.')
+            {
+                names.push(name);
+            }
         }
         names.sort();
         Ok(names)
@@ -229,11 +234,11 @@ impl System {
         }
     }
 
-    /// Up to `most` bytes of a file. A capture has no more of it.
-    pub(crate) fn start(&self, path: impl AsRef<Path>, most: u64) -> Result<Option<Vec<u8>>> {
+    /// The first `max_len` bytes of a file. A capture has no more of it.
+    pub(crate) fn head(&self, path: impl AsRef<Path>, max_len: u64) -> Result<Option<Vec<u8>>> {
         let read = |file: &Path| {
             let mut bytes = Vec::new();
-            fs_err::File::open(file)?.take(most).read_to_end(&mut bytes).map(|_| bytes)
+            fs_err::File::open(file)?.take(max_len).read_to_end(&mut bytes).map(|_| bytes)
         };
         Ok(self.load(path.as_ref(), read)?.map(|(real, bytes)| {
             self.seen.borrow_mut().insert(real, Entry::File(bytes.clone()));
@@ -243,32 +248,32 @@ impl System {
 
     /// A file's text, trimmed.
     pub(crate) fn text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
-        Ok(self.load(path.as_ref(), |file| files::read_lossy(file, FILE_LIMIT))?.map(|(real, text)| {
+        Ok(self.load(path.as_ref(), |file| files::read_lossy(file, MAX_FILE_SIZE))?.map(|(real, text)| {
             self.seen.borrow_mut().insert(real, Entry::File(text.clone().into_bytes()));
             text.trim().to_owned()
         }))
     }
 
     /// Text that no capture gets.
-    pub(crate) fn private_text(&self, path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
+    pub(crate) fn uncaptured_text(&self, path: impl AsRef<Path>, limit: u64) -> Result<Option<String>> {
         Ok(self.load(path.as_ref(), |file| files::read_lossy(file, limit))?.map(|(_, text)| text))
     }
 
     /// The error for a file that is not as the kernel writes it.
     pub(crate) fn damaged(&self, path: &str, what: &str) -> Problem {
         Problem::new(format!("`{}` {what}", self.shown(path)))
-            .help("save the machine with `loongsmith doctor --capture`, and copy the whole folder")
+            .help("save the machine with `loongsmith doctor --capture`, and copy the whole directory")
     }
 }
 
-impl FileSystem for System {
+impl FileSystem for SystemView {
     type Error = Problem;
 
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         // A tree that was put together by hand may have only the parts of the configuration.
         let default =
             (path == Path::new(SystemSearch::CONFIG)).then(|| b"include ld.so.conf.d/*.conf".to_vec());
-        Ok(self.start(path, FILE_LIMIT)?.or(default))
+        Ok(self.head(path, MAX_FILE_SIZE)?.or(default))
     }
 
     fn list(&self, dir: &Path) -> Result<Vec<String>> {

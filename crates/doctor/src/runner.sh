@@ -1,0 +1,3 @@
+#!/bin/sh
+# $RUNNER on a machine that needs no emulator.
+exec "$@"
