@@ -38,17 +38,9 @@ pub struct VersionNeed {
 }
 
 /// The libraries of glibc. Others, such as libgcc and libxcrypt, borrow glibc's names for versions of their own.
-const GLIBC_LIBRARIES: [&str; 11] = [
-    "libc",
-    "libm",
-    "libpthread",
-    "libdl",
-    "librt",
-    "libutil",
-    "libresolv",
-    "libanl",
-    "libnsl",
-    "libmvec",
+#[rustfmt::skip]
+const GLIBC_LIBRARIES: &[&str] = &[
+    "libc", "libm", "libpthread", "libdl", "librt", "libutil", "libresolv", "libanl", "libnsl", "libmvec",
     "libBrokenLocale",
 ];
 

@@ -1,12 +1,14 @@
 //! Where the code of an ELF file lies. Nothing here reads more than the headers.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use loongsmith_elf::{ADDRESS_SPACE, Elf, Error, Header, Section};
 use object::{
     LittleEndian as Le, elf,
     read::elf::{FileHeader, ProgramHeader, SectionHeader},
 };
+
+use crate::ranges::containing;
 
 /// Where a relocatable object is imagined to be loaded, each section at its offset in the file.
 pub const OBJECT_BASE: u64 = 0x1_0000;
@@ -30,6 +32,10 @@ pub struct Span {
 }
 
 impl Span {
+    fn range(&self) -> Range<u64> {
+        self.address..self.end()
+    }
+
     pub fn end(&self) -> u64 {
         self.address + self.size as u64
     }
@@ -128,8 +134,7 @@ impl<'a> Binary<'a> {
 
     #[inline]
     pub fn span_at(&self, address: u64) -> Option<&Span> {
-        let after = self.code.partition_point(|span| span.address <= address);
-        self.code[..after].last().filter(|span| address < span.end())
+        containing(&self.code, address, Span::range)
     }
 
     /// The word as the file holds it, which in a relocatable object lacks its relocation.
@@ -173,10 +178,7 @@ impl<'a> Binary<'a> {
 
     /// Whether the code sections lie where the executable segments put them, and leave no code out.
     fn sections_explain(&self, segments: &[Span]) -> bool {
-        let segment_at = |address: u64| {
-            let after = segments.partition_point(|segment| segment.address <= address);
-            segments[..after].last().filter(|segment| address < segment.end())
-        };
+        let segment_at = |address| containing(segments, address, Span::range);
         let mapped = |span: &Span| {
             segment_at(span.address).is_some_and(|segment| {
                 span.end() <= segment.end()

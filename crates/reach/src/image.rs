@@ -15,6 +15,7 @@ use object::{
 use crate::{
     binary::{Addressing, Binary, Name},
     insn::Insn,
+    ranges::containing,
 };
 
 /// A stretch of memory. Past `file_size` it holds zeros.
@@ -213,8 +214,7 @@ impl<'a> Image<'a> {
     }
 
     pub fn region_at(&self, address: u64) -> Option<&Region> {
-        let after = self.regions.partition_point(|region| region.range.start <= address);
-        self.regions[..after].last().filter(|region| address < region.range.end)
+        containing(&self.regions, address, |region| region.range.clone())
     }
 
     pub fn regions(&self) -> &[Region] {
@@ -222,8 +222,7 @@ impl<'a> Image<'a> {
     }
 
     pub fn part_at(&self, address: u64) -> Option<&Part<'a>> {
-        let after = self.parts.partition_point(|part| part.range.start <= address);
-        self.parts[..after].last().filter(|part| address < part.range.end)
+        containing(&self.parts, address, |part| part.range.clone())
     }
 
     /// The section around an address, or else the segment.
@@ -380,12 +379,6 @@ pub struct Symbol<'a> {
 impl<'a> Symbol<'a> {
     pub fn range(&self) -> Range<u64> {
         self.address..self.address + self.size
-    }
-
-    /// The symbol in a sorted list that holds an address.
-    pub fn around(symbols: &[Self], address: u64) -> Option<&Self> {
-        let after = symbols.partition_point(|symbol| symbol.address <= address);
-        symbols[..after].last().filter(|symbol| symbol.range().contains(&address))
     }
 }
 

@@ -15,6 +15,7 @@ mod insn;
 mod map;
 mod names;
 mod proof;
+mod ranges;
 mod results;
 mod signals;
 mod sweep;

@@ -22,6 +22,7 @@ use crate::{
         function::{Function, FunctionId, Ref},
         marks::{Mark, Marks},
     },
+    ranges::containing,
     sweep,
     unwind::{Landing, Unwind},
 };
@@ -119,7 +120,7 @@ impl<'a> Map<'a> {
 
     /// The function of an instruction; `None` for data.
     pub fn code_at(&self, address: u64) -> Option<FunctionId> {
-        self.marks.has(address, Mark::Code).then(|| self.function_at(address))?
+        if self.marks.has(address, Mark::Code) { self.function_at(address) } else { None }
     }
 
     pub fn refs(&self) -> &[Ref] {
@@ -142,7 +143,6 @@ impl<'a> Map<'a> {
 
     /// Where an exception from the instruction at `address` continues.
     pub fn landing_at(&self, address: u64) -> Option<&Landing> {
-        let after = self.unwind.landings.partition_point(|landing| landing.range.start <= address);
-        self.unwind.landings[..after].last().filter(|landing| landing.range.contains(&address))
+        containing(&self.unwind.landings, address, |landing| landing.range.clone())
     }
 }

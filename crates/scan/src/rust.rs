@@ -149,7 +149,9 @@ impl Reader<'_> {
                 .any_cpu()
                 .then(|| (self.item_end(at), Both::new(|target| named.has(target).into())));
         }
-        (begins && self.tokens[at].class == Class::Word && self.starts(at + 1, &["=", ">"])).then_some(())?;
+        if !(begins && self.tokens[at].class == Class::Word && self.starts(at + 1, &["=", ">"])) {
+            return None;
+        }
         let (mut depth, mut named) = (0, Named::default());
         for (before, token) in self.tokens[..at].iter().enumerate().rev().take(2000) {
             depth -= token.nesting();
@@ -279,7 +281,7 @@ impl Reader<'_> {
                     "fn", "mut", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize",
                     "f32", "f64", "_",
                 ]
-                .contains(&name)
+                .contains(name)
         });
         if items.is_empty() {
             return;
@@ -332,10 +334,9 @@ pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], build: &mut Buil
         }
         for (text, line, reach) in &outline.texts {
             build.add_words(entry.dir(), text, *reach, false);
-            hits.extend(
-                x86_only::is_flag(text)
-                    .then(|| x86_only::FLAG.at(*file, *line, text, reach[Loong].min(compiled))),
-            );
+            if x86_only::is_flag(text) {
+                hits.push(x86_only::FLAG.at(*file, *line, text, reach[Loong].min(compiled)));
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::gpu::{
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const PACKED_MAGIC: &[u8] = b"CCOB";
+const MAX_UNPACKED: u64 = 512 << 20;
 const MAX_ID_BYTES: u64 = 1024;
 
 pub fn read(section: &[u8], inventory: &mut Inventory) -> Result<(), ImageError> {
@@ -79,5 +80,3 @@ fn packed(bytes: &[u8], inventory: &mut Inventory) -> Result<usize, ImageError> 
     plain(&bundle, inventory)?;
     Ok(header as usize + data.len())
 }
-
-const MAX_UNPACKED: u64 = 512 << 20;

@@ -14,6 +14,8 @@ use crate::gpu::{
 };
 
 const OSABI_HSA: u8 = 64;
+/// Decoded, metadata takes many times its size.
+const MAX_METADATA: u64 = 32 << 20;
 const NT_METADATA: u32 = 32;
 const METADATA_VERSIONS: std::ops::RangeInclusive<u32> = 3..=6;
 /// As the decoder counts, which is two for each level. Real metadata has six levels.
@@ -149,6 +151,3 @@ fn text<'a>(value: &'a ValueRef) -> Option<&'a str> {
         _ => None,
     }
 }
-
-/// Decoded, metadata takes many times its size.
-const MAX_METADATA: u64 = 32 << 20;

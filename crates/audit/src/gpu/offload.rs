@@ -28,12 +28,12 @@ struct Binary<'a> {
 pub fn read(section: &[u8], inventory: &mut Inventory) -> Result<(), ImageError> {
     let mut rest = after_padding(section);
     while !rest.is_empty() {
-        match number::<4>(rest, 4).filter(|_| rest.starts_with(MAGIC)) {
-            Some(VERSION) => {}
-            Some(other) => {
+        match number::<4>(rest, 4) {
+            Some(VERSION) if rest.starts_with(MAGIC) => {}
+            Some(other) if rest.starts_with(MAGIC) => {
                 return Err(ImageError::Unexamined(format!("an offload binary of version {other}")));
             }
-            None => return Err(damaged("it does not start as an offload binary does")),
+            _ => return Err(damaged("it does not start as an offload binary does")),
         }
         let binary = Binary::parse(rest).ok_or_else(|| damaged("its container points outside itself"))?;
         binary.add_to(inventory)?;

@@ -1,44 +1,27 @@
 //! Why an input could not be examined.
 
-use loongsmith_archive::byte_size;
+use loongsmith_archive::Error;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum ReadError {
+    /// An ELF file can be unreadable for the same causes as an archive.
     #[error(transparent)]
-    Archive(#[from] loongsmith_archive::Error),
-    #[error("cut off or damaged: {0}")]
-    Damaged(String),
-    #[error("cannot look inside {0}")]
-    Unsupported(String),
-    #[error("it needs more than the limit of {} in memory", byte_size(*.0))]
-    TooLarge(u64),
+    Input(#[from] Error),
     #[error("loongsmith met a fault of its own while it examined this file")]
     Bug,
 }
 
-impl ReadError {
-    pub fn damaged(what: impl std::fmt::Display) -> Self {
-        Self::Damaged(what.to_string())
-    }
-}
-
-impl From<std::io::Error> for ReadError {
-    fn from(error: std::io::Error) -> Self {
-        Self::Archive(error.into())
-    }
-}
-
 impl From<object::Error> for ReadError {
     fn from(error: object::Error) -> Self {
-        Self::damaged(error)
+        Error::damaged(error).into()
     }
 }
 
 impl From<loongsmith_elf::Error> for ReadError {
     fn from(error: loongsmith_elf::Error) -> Self {
-        match error {
-            loongsmith_elf::Error::Damaged(what) => Self::Damaged(what),
-            loongsmith_elf::Error::Unsupported(what) => Self::Unsupported(what),
-        }
+        Self::Input(match error {
+            loongsmith_elf::Error::Damaged(what) => Error::Damaged(what),
+            loongsmith_elf::Error::Unsupported(what) => Error::Unsupported(what),
+        })
     }
 }

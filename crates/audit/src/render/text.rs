@@ -22,23 +22,23 @@ impl Report {
         self.write(paint, usize::MAX, usize::MAX)
     }
 
-    fn write(&self, paint: Paint, most_alike: usize, most_files: usize) -> String {
+    fn write(&self, paint: Paint, max_alike: usize, max_files: usize) -> String {
         let mut text = String::new();
         for alike in self.findings_by_message() {
-            let (shown, rest) = alike.split_at(alike.len().min(most_alike));
+            let (shown, rest) = alike.split_at(alike.len().min(max_alike));
             shown.iter().for_each(|finding| text += &(finding.text(paint) + "\n"));
             if !rest.is_empty() {
                 text += &more_alike(rest);
             }
         }
         let mut files: Vec<_> = self.files.iter().collect();
-        if files.len() > most_files {
+        if files.len() > max_files {
             files.retain(|file| file.verdict != Verdict::Fits || !file.gpu_images.is_empty());
             files.sort_by_key(|file| std::cmp::Reverse(file.verdict));
-            files.truncate(most_files);
+            files.truncate(max_files);
         }
         for file in &files {
-            text += &(self.file_lines(file, paint) + &crate::render::gpu::lines(file, most_files));
+            text += &(self.file_lines(file, paint) + &crate::render::gpu::lines(file, max_files));
         }
         if files.len() < self.files.len() {
             let left = counted((self.files.len() - files.len()) as u64, "file");
@@ -55,9 +55,9 @@ impl Report {
         if self.elf_files().next().is_some() {
             text += &format!("the code runs on: {}\n", self.models.sentence());
         }
-        self.not_checked
-            .iter()
-            .for_each(|what| text += &format!("not checked: {}\n", one_line(&what.to_string())));
+        for gap in &self.not_checked {
+            text += &format!("not checked: {}\n", one_line(&gap.to_string()));
+        }
         text
     }
 

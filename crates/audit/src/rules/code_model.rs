@@ -1,3 +1,4 @@
+use loongsmith_archive::Error;
 use loongsmith_elf::FileKind;
 use loongsmith_report::{Finding, Rule, counted, listed};
 use object::{LittleEndian as Le, SymbolIndex, elf, read::elf::SectionHeader};
@@ -51,7 +52,7 @@ fn short_calls(Subject { elf: file, .. }: &Subject) -> Result<ShortCalls, ReadEr
         let Some((relocations, _)) = section.rela(Le, file.bytes)? else { continue };
         unread = unread
             .checked_sub(size_of_val(relocations))
-            .ok_or_else(|| ReadError::damaged("its relocations overlap"))?;
+            .ok_or_else(|| Error::damaged("its relocations overlap"))?;
         for relocation in relocations {
             // The second is how the old relocation format spells a call.
             if !matches!(relocation.r_type(Le, false), elf::R_LARCH_B26 | elf::R_LARCH_SOP_PUSH_PLT_PCREL) {

@@ -1,5 +1,6 @@
 use std::{collections::BTreeSet, io::Read};
 
+use loongsmith_archive::Error;
 use loongsmith_elf::SectionContent;
 use loongsmith_report::{Rule, Verdict, listed};
 use loongsmith_target::{Feature, Features};
@@ -107,11 +108,11 @@ fn read_strings(subject: &Subject, section: &str, mut each: impl FnMut(&[u8])) -
         None => {}
         Some((_, SectionContent::Plain(strings))) => each(strings),
         Some((_, SectionContent::Compressed { size, .. })) if size > max_size => {
-            return Err(ReadError::TooLarge(max_size));
+            return Err(Error::TooLarge(max_size).into());
         }
         Some((_, SectionContent::Compressed { reader, size })) => {
             let (mut plain, mut piece) = (reader.take(size), Vec::new());
-            while plain.by_ref().take(PIECE).read_to_end(&mut piece)? > 0 {
+            while plain.by_ref().take(PIECE).read_to_end(&mut piece).map_err(Error::from)? > 0 {
                 let whole_strings = memrchr(0, &piece).map_or(piece.len(), |last| last + 1);
                 each(&piece[..whole_strings]);
                 piece.drain(..whole_strings);

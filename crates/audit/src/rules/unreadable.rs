@@ -17,8 +17,8 @@ be found. A file that is named like a binary or an archive, and holds neither, c
 
 pub fn report(file: &mut FileReport, error: &ReadError) {
     let help = match error {
-        ReadError::Archive(Error::System(_)) => "check the path and its permissions",
-        ReadError::Damaged(_) | ReadError::Archive(Error::Damaged(_)) => {
+        ReadError::Input(Error::System(_)) => "check the path and its permissions",
+        ReadError::Input(Error::Damaged(_)) => {
             "fetch or build it again; if it is broken on purpose, leave it out with `--exclude`"
         }
         ReadError::Bug => "please report this, with the file if you can",

@@ -16,6 +16,7 @@ use crate::{
         tables::{self, Usage},
         tracker::Tracker,
     },
+    ranges::containing,
     unwind::Unwind,
 };
 
@@ -112,8 +113,8 @@ impl<'a> Search<'_, 'a> {
 
     fn looks_like_entry(&mut self, address: u64) -> bool {
         let declared = || self.declared_around(address).is_ok();
-        let called_data =
-            Symbol::around(&self.image.objects, address).is_some() || self.marks.has(address, Mark::Data);
+        let called_data = containing(&self.image.objects, address, Symbol::range).is_some()
+            || self.marks.has(address, Mark::Data);
         // Go's programs lie so low that ordinary numbers look like pointers into them, but its table misses no code.
         if self.is_go && declared() || self.marks.index(address).is_none() {
             return false;
@@ -171,7 +172,7 @@ impl<'a> Search<'_, 'a> {
                 _ => self.certain.extend(insn.jumps_to()),
             }
             let data_follows = || {
-                Symbol::around(&image.objects, pc + 4)
+                containing(&image.objects, pc + 4, Symbol::range)
                     .is_some_and(|it| !self.marks.has(it.address, Mark::Start))
             };
             if exits || insn.is_call() && (self.marks.word_has(index, Mark::TableEnd) || data_follows()) {
@@ -267,7 +268,7 @@ impl<'a> Search<'_, 'a> {
         {
             return pc + 4;
         }
-        if let Some(object) = Symbol::around(&self.image.objects, pc) {
+        if let Some(object) = containing(&self.image.objects, pc, Symbol::range) {
             return object.range().end.next_multiple_of(4);
         }
         let around = self.declared_around(pc).unwrap_or_else(|gap| gap);

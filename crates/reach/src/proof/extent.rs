@@ -11,6 +11,7 @@ use crate::{
         solver::Solver,
         value::{Value, taint},
     },
+    ranges::containing,
 };
 
 /// How far the offset in an instruction reaches. Compilers use one variable's address to get at its neighbours.
@@ -84,7 +85,7 @@ impl Solver<'_> {
         } else if !ordinary {
             return Extent { is_bounded: false, ..exactly(around.start..around.end + 1) };
         } else if let Some(object) =
-            Symbol::around(&image.objects, address).filter(|it| end <= it.range().end)
+            containing(&image.objects, address, Symbol::range).filter(|it| end <= it.range().end)
         {
             let before = if object.size > 8 { BEFORE_ARRAY } else { 0 };
             return Extent {

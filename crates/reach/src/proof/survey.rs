@@ -232,7 +232,10 @@ impl Survey {
 
 /// The first argument of a call, if it is a small constant.
 fn argument_of(map: &Map, call: &Ref) -> Option<i64> {
-    matches!(call.kind, RefKind::Call | RefKind::Jump).then(|| constant_before(&map.image, call.from, A0))?
+    match call.kind {
+        RefKind::Call | RefKind::Jump => constant_before(&map.image, call.from, A0),
+        _ => None,
+    }
 }
 
 /// The functions that install a handler for SIGILL, with which a program can try an instruction out.

@@ -148,7 +148,7 @@ impl Solver<'_> {
             match access.kind {
                 AccessKind::Load { .. } | AccessKind::Call => {}
                 AccessKind::Store => self.stored_by(access.call_path.clone(), variable, &old, &mut stores),
-                AccessKind::Lost { .. } if self.path_to(&access.call_path, false).is_none() => {}
+                AccessKind::Lost { .. } if !self.is_reached(&access.call_path, false) => {}
                 AccessKind::Lost { .. } | AccessKind::Outside(_) => return Assumed { shared: true, ..old },
             }
         }
@@ -193,12 +193,9 @@ impl Solver<'_> {
         })
     }
 
-    fn path_to(&mut self, call_path: &CallPath, must: bool) -> Option<()> {
-        matches!(
-            self.search(std::slice::from_ref(call_path), must, MAX_STEPS_TO_STORE),
-            SearchResult::Found(_)
-        )
-        .then_some(())
+    fn is_reached(&mut self, call_path: &CallPath, must: bool) -> bool {
+        let result = self.search(std::slice::from_ref(call_path), must, MAX_STEPS_TO_STORE);
+        matches!(result, SearchResult::Found(_))
     }
 
     /// Adds what the store at the end of a call path can leave in the variable.
@@ -225,10 +222,10 @@ impl Solver<'_> {
                 }
             }
             let Some(mut value) = self.after_store(variable, old, access, value) else { continue };
-            if self.path_to(&call_path, false).is_none() {
+            if !self.is_reached(&call_path, false) {
                 continue;
             }
-            if self.mode == Mode::Must && self.path_to(&call_path, true).is_none() {
+            if self.mode == Mode::Must && !self.is_reached(&call_path, true) {
                 value.doubt = value.doubt.or(Some(Doubt::Variable));
             }
             value.taint &= taint::CHECK | taint::MOVED | taint::DOWNWARDS;

@@ -97,7 +97,10 @@ impl<'a> Parser<'a> {
             return Some(test);
         }
         let yes = self.choice(depth + 1)?;
-        let no = self.take(":").then(|| self.choice(depth + 1))??;
+        if !self.take(":") {
+            return None;
+        }
+        let no = self.choice(depth + 1)?;
         let chosen = if test.number == 0 { no } else { yes };
         Some(Value { sure: chosen.sure.min(test.sure), ..chosen })
     }

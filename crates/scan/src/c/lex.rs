@@ -37,8 +37,10 @@ impl<'a> Token<'a> {
     }
 
     pub fn number(&self) -> Option<i64> {
-        let text = (self.class == Class::Number).then(|| self.text())?;
-        let text = text.trim_end_matches(['u', 'U', 'l', 'L']);
+        if self.class != Class::Number {
+            return None;
+        }
+        let text = self.text().trim_end_matches(['u', 'U', 'l', 'L']);
         let (digits, radix) = match text.as_bytes() {
             [b'0', b'x' | b'X', ..] => (&text[2..], 16),
             [b'0', b'b' | b'B', ..] => (&text[2..], 2),

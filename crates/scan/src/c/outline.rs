@@ -256,7 +256,7 @@ impl Reader<'_> {
         });
         let register = constraints.find(|it| {
             ["b", "c", "d", "S", "D", "Nd", "dN", "eax", "ebx", "ecx", "edx", "rax", "rbx", "rcx", "rdx"]
-                .contains(&it)
+                .contains(it)
         });
         let mut sign = x86_only::in_assembly(&template)
             .or(register)

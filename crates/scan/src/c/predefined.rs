@@ -31,15 +31,19 @@ fn listed(table: &str, name: &str) -> Option<i64> {
     table.split(' ').find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
 }
 
-/// How the names begin that GCC and the C library may define, after the `__`.
-const NATIVE: &str = "GNU GCC GXX GLIBC STD SIZEOF INT UINT LONG SHRT SCHAR SIZE PTRDIFF WCHAR WINT CHAR FLT FLOAT DBL LDBL DEC \
-    ATOMIC OPTIMIZE NO_ FAST FINITE STRICT EXCEPTIONS PIC PIE pic pie ASSEMBLER VERSION FILE LINE DATE TIME COUNTER FUNCTION \
-    USE USER BIGGEST SSP cplusplus cpp_ has_ glibc bool attribute always";
+/// The prefixes, after `__`, of the names that GCC and the C library may define.
+#[rustfmt::skip]
+const NATIVE: &[&str] = &[
+    "GNU", "GCC", "GXX", "GLIBC", "STD", "SIZEOF", "INT", "UINT", "LONG", "SHRT", "SCHAR", "SIZE", "PTRDIFF", "WCHAR",
+    "WINT", "CHAR", "FLT", "FLOAT", "DBL", "LDBL", "DEC", "ATOMIC", "OPTIMIZE", "NO_", "FAST", "FINITE", "STRICT",
+    "EXCEPTIONS", "PIC", "PIE", "pic", "pie", "ASSEMBLER", "VERSION", "FILE", "LINE", "DATE", "TIME", "COUNTER",
+    "FUNCTION", "USE", "USER", "BIGGEST", "SSP", "cplusplus", "cpp_", "has_", "glibc", "bool", "attribute", "always",
+];
 
 fn looks_foreign(name: &str) -> bool {
     name.strip_prefix("__").is_some_and(|rest| {
         (rest.ends_with("__") || !rest.contains(char::is_uppercase))
-            && !NATIVE.split(' ').any(|it| rest.starts_with(it))
+            && !NATIVE.iter().any(|it| rest.starts_with(it))
     })
 }
 

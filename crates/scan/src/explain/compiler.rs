@@ -35,7 +35,9 @@ fn option(line: &Line) -> Option<Finding> {
         let message = format!("{} is above the profile", named(line.quoted().next()?));
         return Some(flags_above_cpu::RULE.error(message).help(flags_above_cpu::WHOLE_PROGRAM.help));
     }
-    line.has_any(&["unrecognized", "unsupported", "cross compiler", "build machine"]).then_some(())?;
+    if !line.has_any(&["unrecognized", "unsupported", "cross compiler", "build machine"]) {
+        return None;
+    }
     line.quoted().find_map(|flag| {
         let kind = match flag {
             mixed_worlds::OLD_ABI => &mixed_worlds::ABI_FLAG,
@@ -47,7 +49,9 @@ fn option(line: &Line) -> Option<Finding> {
 }
 
 fn name(line: &Line) -> Option<Finding> {
-    line.has_any(&["declar", "unknown type", "name a type", "undefined"]).then_some(())?;
+    if !line.has_any(&["declar", "unknown type", "name a type", "undefined"]) {
+        return None;
+    }
     // A second name is the compiler's guess at what was meant.
     let name = line.after("undefined symbol: ").or_else(|| line.quoted().next())?;
     let kind = missing_syscall::call(name).and_then(missing_syscall::kind);
@@ -77,8 +81,10 @@ fn assembly(line: &Line) -> Option<Finding> {
             format!("assembly has a constraint that LoongArch lacks, such as x86's `=a`,{}", line.in_file());
         return Some(x86_only::RULE.warning(message.trim_end_matches(',')).help(x86_only::PORTABLE));
     }
-    x86_only::has_register(said)
-        .then(|| Some(like(&x86_only::ASSEMBLY, line.quoted().next()?, &line.in_file())))?
+    if !x86_only::has_register(said) {
+        return None;
+    }
+    Some(like(&x86_only::ASSEMBLY, line.quoted().next()?, &line.in_file()))
 }
 
 fn undefined_macro(line: &Line) -> Option<Finding> {

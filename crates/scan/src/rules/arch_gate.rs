@@ -62,5 +62,5 @@ pub fn foreign_assembly(text: &str) -> Option<&str> {
     let mut firsts = text
         .split(['\n', ';'])
         .filter_map(|statement| statement.split_whitespace().find(|word| !word.ends_with(':')));
-    firsts.find(|word| FOREIGN_MNEMONICS.contains(&word))
+    firsts.find(|word| FOREIGN_MNEMONICS.contains(word))
 }

@@ -71,20 +71,10 @@ const FLAGS: &[&str] = &[
     "mrecord-mcount", "mnop-mcount", "mvzeroupper", "mfancy-math-387", "mfp-ret-in-387", "mpc32", "mpc64", "mpc80",
     "melf_i386", "melf_x86_64",
 ];
-const FLAG_STARTS: [&str; 13] = [
-    "mxsave",
-    "mindirect-branch",
-    "mfunction-return=",
-    "mincoming-stack-boundary=",
-    "msse",
-    "mssse",
-    "mavx",
-    "mamx",
-    "mfpmath=",
-    "masm=",
-    "mregparm=",
-    "mpreferred-stack-boundary=",
-    "mprefer-vector-width=",
+#[rustfmt::skip]
+const FLAG_STARTS: &[&str] = &[
+    "mxsave", "mindirect-branch", "mfunction-return=", "mincoming-stack-boundary=", "msse", "mssse", "mavx", "mamx",
+    "mfpmath=", "masm=", "mregparm=", "mpreferred-stack-boundary=", "mprefer-vector-width=",
 ];
 
 pub fn is_header(path: &str) -> bool {
@@ -132,13 +122,18 @@ fn is_intrinsic(rest: &str) -> bool {
         || rest.starts_with("cvt")
 }
 
+#[rustfmt::skip]
+const CPU_STARTS: &[&str] = &[
+    "x86-64", "core", "nocona", "pentium", "prescott", "i386", "i486", "i586", "i686", "athlon", "k8", "opteron",
+    "amdfam", "bdver", "btver", "znver", "nehalem", "westmere", "sandybridge", "ivybridge", "haswell", "broadwell",
+    "skylake", "icelake", "cascadelake", "atom", "intel", "cannonlake", "tigerlake", "alderlake", "sapphirerapids",
+    "silvermont", "goldmont", "knl", "barcelona",
+];
+
 pub fn is_flag(word: &str) -> bool {
     let Some(flag) = word.strip_prefix('-') else { return false };
     if let Some(cpu) = flag.strip_prefix("march=").or_else(|| flag.strip_prefix("mtune=")) {
-        let starts = "x86-64 core nocona pentium prescott i386 i486 i586 i686 athlon k8 opteron amdfam bdver btver znver nehalem \
-            westmere sandybridge ivybridge haswell broadwell skylake icelake cascadelake atom intel cannonlake tigerlake \
-            alderlake sapphirerapids silvermont goldmont knl barcelona";
-        return starts.split(' ').any(|start| cpu.starts_with(start));
+        return CPU_STARTS.iter().any(|start| cpu.starts_with(start));
     }
     let positive = flag.strip_prefix("mno-").map(|feature| format!("m{feature}"));
     let flag = positive.as_deref().unwrap_or(flag);

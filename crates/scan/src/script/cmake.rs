@@ -37,7 +37,10 @@ pub fn read(text: &str, steps: &mut Steps) {
 /// The length of `[=[ … ]=]`, if the text starts with one.
 fn bracketed(text: &str) -> Option<usize> {
     let marks = text.strip_prefix('[')?.bytes().position(|byte| byte != b'=')?;
-    let end = text[1 + marks..].starts_with('[').then(|| format!("]{}]", &text[1..=marks]))?;
+    if !text[1 + marks..].starts_with('[') {
+        return None;
+    }
+    let end = format!("]{}]", &text[1..=marks]);
     Some(text.find(&end).map_or(text.len(), |at| at + end.len()))
 }
 
@@ -87,7 +90,7 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
     if let ("set", [list, macros @ ..]) | ("list", ["APPEND", list, macros @ ..]) = (name, &words[..])
         && ["DEFINITIONS", "DEFINES", "DEFS"].iter().any(|end| list.to_ascii_uppercase().ends_with(end))
     {
-        define(macros.iter().take_while(|word| !["CACHE", "PARENT_SCOPE"].contains(&word)), line, steps);
+        define(macros.iter().take_while(|word| !["CACHE", "PARENT_SCOPE"].contains(word)), line, steps);
     }
     let kind = match (name, &words[..]) {
         ("if", _) => StepKind::Control(Control::If(condition(arguments, 0))),
@@ -137,7 +140,7 @@ fn command(name: &str, arguments: &[Argument], text: &str, line: u32, steps: &mu
             StepKind::Run
         }
         ("find_package", [package, ..])
-            if words.contains(&"REQUIRED") || ["OpenMP", "Threads"].contains(&package) =>
+            if words.contains(&"REQUIRED") || ["OpenMP", "Threads"].contains(package) =>
         {
             for name in [(*package).to_owned(), package.to_ascii_uppercase()] {
                 steps.set(line, "", &format!("{name}_FOUND"), "1", Assignment::Default);

@@ -20,21 +20,12 @@ use crate::{
     truth::Truth,
 };
 
-/// A flag that is set so few steps before a test of the compiler is there for the test.
+/// A flag that is set within this many steps of a compiler probe is taken to be for the probe.
 const PROBE_WINDOW: usize = 5;
 /// In the name of a command or a list before a flag, these show that the flag is tried or taken out.
-const PROBE_WORDS: [&str; 12] = [
-    "check",
-    "support",
-    "try",
-    "test_",
-    "-option",
-    "probe",
-    "append_compile",
-    "append_flag",
-    "has_",
-    "subst",
-    "filter",
+#[rustfmt::skip]
+const PROBE_WORDS: &[&str] = &[
+    "check", "support", "try", "test_", "-option", "probe", "append_compile", "append_flag", "has_", "subst", "filter",
     "_ok",
 ];
 const DROPPING: [&str; 7] =
@@ -205,9 +196,9 @@ impl Judge<'_> {
         let inline_choice =
             matches!(self.script.dialect, Dialect::Python | Dialect::Meson) && is_chosen(text, at);
         let candidate = ["for ", "foreach"].iter().any(|start| before.trim_start().starts_with(start));
-        let is_hedge = |name: &str| {
-            let mut places = PROBE_WORDS.iter().flat_map(|hedge| name.match_indices(hedge));
-            places.any(|(at, hedge)| hedge != "try" || !name[..at].ends_with(char::is_alphabetic))
+        let is_probe_name = |name: &str| {
+            let mut places = PROBE_WORDS.iter().flat_map(|word| name.match_indices(word));
+            places.any(|(at, word)| word != "try" || !name[..at].ends_with(char::is_alphabetic))
         };
         let mut commands = words(&before).enumerate().filter(|(number, (start, word))| {
             *number < 2 || before[start + word.len()..].starts_with('(') || before[..*start].ends_with("$(")
@@ -218,11 +209,11 @@ impl Judge<'_> {
             && ["bool:", "equal:", "if:", "not:", "debug", "clang", "intel"]
                 .iter()
                 .any(|it| before.contains(it));
-        let hedged = commands.any(|(_, (_, name))| is_hedge(name) || name == "call")
+        let is_probed = commands.any(|(_, (_, name))| is_probe_name(name) || name == "call")
             || before.contains("sed ")
             || generated
             || is_conditional(text, at);
-        hedged || set_for_a_test || inline_choice || candidate
+        is_probed || set_for_a_test || inline_choice || candidate
     }
 
     fn chain(&mut self, chain: &Chain) {

@@ -125,7 +125,7 @@ pub fn read(text: &str, meson: bool, steps: &mut Steps) {
             _ => simple(&tokens, &text, line, steps),
         }
         if let [[keyword, ..], body @ [_, ..]] = parts[..]
-            && ["if", "elif", "else"].contains(&keyword)
+            && ["if", "elif", "else"].contains(keyword)
         {
             simple(body, &body.join(" "), line, steps);
         }
@@ -196,7 +196,7 @@ fn is_test(tokens: &[&str]) -> bool {
 
 /// An expression as text with variables. A list becomes its words.
 fn operand(tokens: &[&str]) -> String {
-    let has = |words: &[&str]| tokens.iter().any(|token| words.contains(&token));
+    let has = |words: &[&str]| tokens.iter().any(|token| words.contains(token));
     match *tokens {
         _ if has(&["if", "?"]) => UNKNOWN.to_owned(),
         _ if has(&["cpu_family", "cpu", "machine", "processor", "uname"])
@@ -220,9 +220,9 @@ fn operand(tokens: &[&str]) -> String {
         [name] | [name, ".", "lower" | "to_lower", "(", ")"] if name.chars().all(is_name) => {
             format!("${{{name}}}")
         }
-        _ if tokens.iter().all(|token| {
-            literal(token).is_some() || ["(", ")", "[", "]", "{", "}", ","].contains(&token)
-        }) =>
+        _ if tokens
+            .iter()
+            .all(|token| literal(token).is_some() || ["(", ")", "[", "]", "{", "}", ","].contains(token)) =>
         {
             tokens.iter().filter_map(|token| literal(token)).collect::<Vec<_>>().join(" ")
         }

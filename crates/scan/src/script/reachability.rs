@@ -23,6 +23,11 @@ const EXTRA_GOALS: &[&str] = &[
     "test", "tests", "check", "bench", "benchmark", "benchmarks", "example", "examples", "samples",
 ];
 
+#[rustfmt::skip]
+const GLOBAL_VARIABLES: &[&str] = &[
+    "CFLAGS", "CXXFLAGS", "CPPFLAGS", "CCASFLAGS", "ASFLAGS", "LDFLAGS", "LIBS", "LDADD", "RUSTFLAGS", "CC", "CXX",
+];
+
 type Key = u32;
 
 /// Holds as far as any of its names is wanted.
@@ -273,19 +278,6 @@ fn depth(file: &File) -> usize {
 /// Whether the tools give this variable to every compilation.
 pub fn is_global(name: &str) -> bool {
     let name = name.trim_start_matches("AM_").trim_start_matches("CGO_");
-    [
-        "CFLAGS",
-        "CXXFLAGS",
-        "CPPFLAGS",
-        "CCASFLAGS",
-        "ASFLAGS",
-        "LDFLAGS",
-        "LIBS",
-        "LDADD",
-        "RUSTFLAGS",
-        "CC",
-        "CXX",
-    ]
-    .contains(&name)
+    GLOBAL_VARIABLES.contains(&name)
         || (name.starts_with("CMAKE_") && (name.ends_with("_FLAGS") || name.ends_with("_FLAGS_RELEASE")))
 }

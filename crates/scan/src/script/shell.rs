@@ -249,8 +249,8 @@ impl<'a> Reader<'a> {
 /// What `test` is given.
 fn expression(words: &[&str]) -> Cond {
     let any = words
-        .split(|word| ["-o", "||"].contains(&word))
-        .map(|part| Cond::All(part.split(|word| ["-a", "&&"].contains(&word)).map(comparison).collect()));
+        .split(|word| ["-o", "||"].contains(word))
+        .map(|part| Cond::All(part.split(|word| ["-a", "&&"].contains(word)).map(comparison).collect()));
     Cond::Any(any.collect())
 }
 

@@ -50,7 +50,10 @@ impl Language {
     pub fn of(path: &str, head: impl FnOnce() -> Vec<u8>) -> Option<Self> {
         let name = path::name(path);
         Self::named(name).or_else(|| {
-            let head = (!name.contains('.') && !BOILERPLATE.contains(&name)).then(head)?;
+            if name.contains('.') || BOILERPLATE.contains(&name) {
+                return None;
+            }
+            let head = head();
             let first = head.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
             let mut words = str::from_utf8(first).ok()?.split(['/', ' ', '\r']);
             words

@@ -12,6 +12,7 @@ use crate::{
         Map,
         function::{FunctionId, RefKind},
     },
+    ranges::containing,
 };
 
 /// How far the fields of a structure of flags are taken to reach.
@@ -74,7 +75,7 @@ impl Nearby {
                     _ if !map.image.region_at(it.to).is_some_and(|region| region.writable) => None,
                     RefKind::Store | RefKind::Through => (!is_load(it.from)).then_some(it.to..it.to + 4),
                     RefKind::Form if !is_load(it.from + 4) => {
-                        let object = Symbol::around(&map.image.objects, it.to);
+                        let object = containing(&map.image.objects, it.to, Symbol::range);
                         Some(it.to..object.map_or(u64::MAX, |object| object.range().end).min(it.to + FIELDS))
                     }
                     _ => None,
