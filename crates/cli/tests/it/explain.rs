@@ -13,7 +13,7 @@ fn a_failed_build_is_explained_and_so_is_its_log() {
         .run("build ./hello")
         .exits(1)
         .says("cause [x86-only]: only x86 has the header `mm_malloc.h`, in `hello.c`")
-        .says("cure: keep it under");
+        .says("help: keep it under");
     let log = project.path("work/ports/hello/logs/step-1.log");
     let json = run(loongsmith(["explain", "--format", "json"]).arg(&log)).exits(0).json();
     let finding = &json["findings"][0];
