@@ -1,5 +1,5 @@
 #!/bin/sh
-# Has clang 22 write programs with AMDGPU images into the current folder.
+# Has clang 22 write programs with AMDGPU images into the current directory.
 set -e
 cat > omp.c <<'END'
 #ifdef __AMDGCN__

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Writes one small sample of each format into the current folder. The fuzzer starts from these too.
+# Writes one small sample of each format into the current directory. The fuzzer starts from these too.
 set -e
 cat > x.c <<'END'
 #include <stdio.h>

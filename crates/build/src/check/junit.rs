@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_base::{Result, files};
-use loongsmith_report::printable;
+use loongsmith_report::xml_escaped;
 
 use crate::check::results::{CheckResult, Status};
 
@@ -18,15 +18,6 @@ enum Verdict<'a> {
 pub struct Junit {
     file: Option<PathBuf>,
     suites: String,
-}
-
-fn escape(text: &str) -> String {
-    let text = printable(text)
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;");
-    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 impl Junit {
@@ -80,7 +71,7 @@ impl Junit {
 
     fn suite(&mut self, name: &str, seconds: f64, properties: &[(&str, String)], cases: &[(&str, Verdict)]) {
         let count = |is: fn(&Verdict) -> bool| cases.iter().filter(|(_, verdict)| is(verdict)).count();
-        let name = escape(name);
+        let name = xml_escaped(name);
         self.suites += &format!(
             "  <testsuite name=\"{name}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{seconds:.3}\">\n    <properties>\n",
             cases.len(),
@@ -89,24 +80,26 @@ impl Junit {
             count(|verdict| matches!(verdict, Verdict::Skipped(_))),
         );
         for (key, value) in properties {
-            self.suites += &format!("      <property name=\"{key}\" value=\"{}\"/>\n", escape(value));
+            self.suites += &format!("      <property name=\"{key}\" value=\"{}\"/>\n", xml_escaped(value));
         }
         self.suites += "    </properties>\n";
         for (case, verdict) in cases {
             let body = match verdict {
                 Verdict::Passed => String::new(),
                 Verdict::Failure(message, output) => {
-                    format!("<failure message=\"{}\">{}</failure>", escape(message), escape(output))
+                    format!("<failure message=\"{}\">{}</failure>", xml_escaped(message), xml_escaped(output))
                 }
                 Verdict::Error(message) => format!(
                     "<error message=\"{}\">{}</error>",
-                    escape(message.lines().next().unwrap_or_default()),
-                    escape(message)
+                    xml_escaped(message.lines().next().unwrap_or_default()),
+                    xml_escaped(message)
                 ),
-                Verdict::Skipped(reason) => format!("<skipped message=\"{}\"/>", escape(reason)),
+                Verdict::Skipped(reason) => format!("<skipped message=\"{}\"/>", xml_escaped(reason)),
             };
-            self.suites +=
-                &format!("    <testcase classname=\"{name}\" name=\"{}\">{body}</testcase>\n", escape(case));
+            self.suites += &format!(
+                "    <testcase classname=\"{name}\" name=\"{}\">{body}</testcase>\n",
+                xml_escaped(case)
+            );
         }
         self.suites += "  </testsuite>\n";
     }
