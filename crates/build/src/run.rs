@@ -1,16 +1,12 @@
 //! `run`: a program of the user's on a machine, with built ports on its paths.
 
-use std::{
-    ffi::OsString,
-    time::{Duration, Instant},
-};
+use std::{ffi::OsString, time::Duration};
 
 use loongsmith_base::Result;
-use loongsmith_machine::{Board, Machine, MachineInfo, MachineKind, Outcome, Signal, Task};
-use loongsmith_report::Problem;
+use loongsmith_machine::{Board, JobResult, Machine, MachineInfo, MachineKind, Outcome, Signal, Task};
 
 use crate::{
-    check::{TestConfig, released_layout, sigill},
+    check::{TestConfig, faults, released_layout},
     context::Context,
     job,
     python::environment as python,
@@ -33,13 +29,11 @@ pub fn run(
     opened: impl FnOnce(&MachineInfo),
 ) -> Result<Outcome> {
     let workspace = &context.workspace;
-    let (machine, toolchain): (Box<dyn Machine>, _) = match (&test.on, &test.simulator) {
-        (MachineKind::Ssh(host), None) => {
-            (Box::new(Board::open(context.cache(), &test.target, host, &[])?), None)
-        }
+    let machine: Box<dyn Machine> = match (&test.on, &test.simulator) {
+        (MachineKind::Ssh(host), None) => Box::new(Board::open(context.cache(), &test.target, host, &[])?),
         _ => {
             let toolchain = context.toolchain_for_all(units)?;
-            (test.open(&context.machine_config(&toolchain, &test.target))?, Some(toolchain))
+            test.open(&context.machine_config(&toolchain, &test.target))?
         }
     };
     opened(machine.info());
@@ -67,17 +61,17 @@ pub fn run(
     if let Some(lock) = &context.lock {
         lock.share()?;
     }
-    let (began, outcome) = (Instant::now(), machine.run(&job)?.outcome);
-    if outcome == Outcome::Exited(Signal::Ill.status()) {
-        let toolchain = match (&test.on, toolchain) {
-            (MachineKind::Emulator | MachineKind::Vm, Some(toolchain)) => Ok(toolchain),
-            _ => Err(Problem::new("it is looked for only with `--on emulator` or `--on vm`")),
-        };
-        for finding in sigill::locate(context, toolchain, &test.target, began.elapsed(), |replay| {
-            replay.run(&job).map(drop)
-        }) {
-            context.say(finding.to_string());
+    let JobResult { outcome, crashes } = machine.run(&job)?;
+    let findings = match (crashes, outcome) {
+        (Some(deaths), _) => faults::findings(&deaths, &test.target),
+        (None, Outcome::Exited(status)) => {
+            let why = "the program was not traced; `--on emulator` and `--on vm` give a backtrace";
+            Signal::from_status(status).map(|signal| faults::unlocated(signal, why)).into_iter().collect()
         }
+        (None, Outcome::TimedOut) => Vec::new(),
+    };
+    for finding in findings {
+        context.say(finding.to_string());
     }
     Ok(outcome)
 }

@@ -9,7 +9,7 @@ use std::{
 
 use loongsmith_base::{Result, files, process};
 use loongsmith_build::check::{Probe, describe_status};
-use loongsmith_machine::Outcome;
+use loongsmith_machine::{JobResult, Limit, Outcome};
 use loongsmith_report::{Finding, Severity};
 
 use crate::{
@@ -39,6 +39,7 @@ struct ScriptResult {
     /// Why it counts as failed.
     failure: Option<String>,
     output: String,
+    is_traced: bool,
 }
 
 impl ProbeStage<'_> {
@@ -49,7 +50,7 @@ impl ProbeStage<'_> {
         files::write(&dir.join(Probe::FINDINGS), "")?;
         let findings_file = fs_err::File::open(dir.join(Probe::FINDINGS))?;
 
-        let mut ran = ScriptResult { failure: None, output: String::new() };
+        let mut ran = ScriptResult { failure: None, output: String::new(), is_traced: true };
         if let Some(script) = &stage.setup {
             ran = self.run(script, true, SETUP_TIMEOUT)?;
         }
@@ -60,7 +61,11 @@ impl ProbeStage<'_> {
             ran =
                 self.run(script, false, stage.timeout.map_or(DEFAULT_TIMEOUT, |limit| limit.get().into()))?;
         }
-        let (evidence, mut findings, mut skip) = self.read(&self.runner.to_host_paths(&tail(findings_file)?));
+        let (mut evidence, mut findings, mut skip) =
+            self.read(&self.runner.to_host_paths(&tail(findings_file)?));
+        if ran.failure.is_none() && !ran.is_traced {
+            evidence.push(Limit::CrashesUnseen.to_string());
+        }
         if ran.failure.is_none() && skip.is_none() {
             let absent =
                 stage.expect.iter().find(|line| !ran.output.lines().any(|it| it.trim() == line.trim()));
@@ -108,19 +113,16 @@ impl ProbeStage<'_> {
         files::remove(&log)?;
         files::write(&log, "")?;
         let timeout = Duration::from_secs(seconds);
-        let failure = match self.runner.run(&Probe {
-            script,
-            compiles,
-            dir: &dir,
-            log: &log,
-            env: self.env,
-            timeout,
-        })? {
-            Outcome::Exited(0) => None,
+        let JobResult { outcome, crashes } =
+            self.runner.run(&Probe { script, compiles, dir: &dir, log: &log, env: self.env, timeout })?;
+        let failure = match outcome {
+            Outcome::Exited(0) => crashes.iter().flatten().next().map(|death| {
+                self.runner.to_host_paths(&format!("{}, though the script ended with status 0", death.crash))
+            }),
             Outcome::Exited(status) => Some(describe_status(status)),
             Outcome::TimedOut => Some(format!("it did not end within {seconds} s")),
         };
-        Ok(ScriptResult { failure, output: tail(fs_err::File::open(log)?)? })
+        Ok(ScriptResult { failure, output: tail(fs_err::File::open(log)?)?, is_traced: crashes.is_some() })
     }
 
     /// The lines of `$FINDINGS`, as evidence, findings, and the reason to skip the stage.

@@ -13,7 +13,7 @@ use loongsmith_build::{
     check::{Probe, Prober, TestConfig},
     dry_run, write_port_files,
 };
-use loongsmith_machine::{MachineInfo, Outcome};
+use loongsmith_machine::{JobResult, MachineInfo, Outcome};
 use loongsmith_report::Finding;
 
 use crate::{installation::Installation, stage::error};
@@ -84,7 +84,7 @@ impl<'a> Runner<'a> {
         Ok(Self::Direct { variables, compiler })
     }
 
-    pub fn run(&self, probe: &Probe) -> Result<Outcome> {
+    pub fn run(&self, probe: &Probe) -> Result<JobResult> {
         let variables = match self {
             Self::Sandboxed(prober) => return prober.run(probe),
             Self::Direct { compiler: Some(prober), .. } if probe.compiles => return prober.run(probe),
@@ -96,7 +96,9 @@ impl<'a> Runner<'a> {
         let mut child = process::spawn(process::log_to(&mut command, probe.log)?.stdin(Stdio::piped()))?;
         let _guard_stdin = child.stdin.take();
         let status = process::wait(&mut child, Some(probe.timeout))?;
-        Ok(status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status))))
+        let outcome =
+            status.map_or(Outcome::TimedOut, |status| Outcome::Exited(process::shell_status(status)));
+        Ok(JobResult { outcome, crashes: None })
     }
 
     pub fn machine(&self) -> Option<MachineInfo> {

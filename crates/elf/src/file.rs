@@ -130,6 +130,15 @@ impl<'a> Elf<'a> {
         dynamic::values(self.dynamic_entries, tag).next_back()
     }
 
+    /// Where the loader puts the byte at this offset of the file.
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
+        self.loads.iter().find_map(|load| {
+            let within =
+                offset.checked_sub(load.p_offset(Le)).filter(|within| *within < load.p_filesz(Le))?;
+            load.p_vaddr(Le).checked_add(within)
+        })
+    }
+
     /// The file's bytes from an address to the end of its segment.
     pub fn at_address(&self, address: u64) -> Option<&'a [u8]> {
         let load = self.loads[..self.loads.partition_point(|load| load.p_vaddr(Le) <= address)].last()?;

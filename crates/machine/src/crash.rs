@@ -5,6 +5,8 @@ use std::{fmt, str::FromStr};
 use loongsmith_report::UnknownName;
 use serde::{Deserialize, Serialize};
 
+use crate::snapshot::Snapshot;
+
 /// A signal that means a fault in the program, by its number in Linux.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -23,6 +25,10 @@ impl Signal {
 
     pub(crate) fn from_number(number: u64) -> Option<Self> {
         Self::ALL.into_iter().find(|signal| *signal as u64 == number)
+    }
+
+    pub fn from_status(status: u8) -> Option<Self> {
+        Self::from_number(status.checked_sub(128)?.into())
     }
 
     /// What a shell shows for a program that died of it.
@@ -66,6 +72,13 @@ pub struct Crash {
     pub program: String,
     pub arguments: Vec<String>,
     pub signal: Signal,
+}
+
+/// A crash, with what is needed to explain it.
+#[derive(Debug, Clone)]
+pub struct Death {
+    pub crash: Crash,
+    pub snapshot: Option<Snapshot>,
 }
 
 impl fmt::Display for Crash {

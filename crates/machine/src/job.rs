@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, process::Command,
 use loongsmith_base::{Result, process};
 use loongsmith_toolchain::{Mount, Sandbox};
 
-use crate::crash::Crash;
+use crate::crash::Death;
 
 #[derive(Debug, Clone)]
 pub struct Job {
@@ -57,5 +57,5 @@ impl Outcome {
 pub struct JobResult {
     pub outcome: Outcome,
     /// Each of the job's processes that died of a fault. `None` means that the machine could not see them.
-    pub crashes: Option<Vec<Crash>>,
+    pub crashes: Option<Vec<Death>>,
 }

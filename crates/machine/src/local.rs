@@ -15,7 +15,7 @@ use crate::{
     job::{Job, JobResult, Outcome, Task},
     machine::{Machine, MachineInfo},
     program::{self, Program},
-    supervisor,
+    supervisor::{self, Architecture, Supervisor},
 };
 
 /// Where the sandbox has the machine's own scripts.
@@ -60,7 +60,13 @@ impl Local {
         sandbox
     }
 
-    fn user_command(&self, job: &Job, name: &OsStr, arguments: &[OsString]) -> Result<Command> {
+    fn user_command(
+        &self,
+        job: &Job,
+        name: &OsStr,
+        arguments: &[OsString],
+        supervisor: Option<&Supervisor>,
+    ) -> Result<Command> {
         let mut sandbox = self.sandbox(job, View::User);
         let here = std::env::current_dir()?;
         if !sandbox.shows(&here) {
@@ -95,8 +101,11 @@ impl Local {
             command.args(&words[1..]).envs(&job.env);
             return Ok(command);
         }
+        sandbox.mounts.extend(supervisor.iter().flat_map(|it| it.mounts()));
+        let wrapper = supervisor.iter().flat_map(|it| it.argv(0)).map(OsString::from);
         // `env`, which starts the command inside, would take a path with `=` in it for a variable.
-        sandbox.command(["sh", "-c", r#"exec "$@""#, "sh"].map(OsString::from).into_iter().chain(words))
+        sandbox
+            .command(wrapper.chain(["/bin/sh", "-c", r#"exec "$@""#, "sh"].map(OsString::from)).chain(words))
     }
 }
 
@@ -126,12 +135,17 @@ impl Machine for Local {
                 supervisor::run_script(&self.cache, &self.toolchain, sandbox, text, log, job.timeout)
             }
             Task::Program { program, arguments } => {
-                let mut command = self.user_command(job, program, arguments)?;
+                // A process has only one tracer, and on real hardware that is left to gdb or LeakSanitizer.
+                let supervisor = (!host::IS_LOONGARCH)
+                    .then(|| Supervisor::new(&self.cache, &self.toolchain, Architecture::Host))
+                    .transpose()?;
+                let mut command = self.user_command(job, program, arguments, supervisor.as_ref())?;
                 // The terminal sends these to the program too, and what they mean is for it to decide.
                 for signal in [SIGINT, SIGQUIT] {
                     signal_hook::flag::register(signal, Arc::default())?;
                 }
-                Ok(JobResult { outcome: Outcome::of(&mut command, job.timeout)?, crashes: None })
+                let outcome = Outcome::of(&mut command, job.timeout)?;
+                supervisor.map_or(Ok(JobResult { outcome, crashes: None }), |it| it.finish(outcome))
             }
         }
     }

@@ -9,6 +9,7 @@
 
 mod binary;
 mod fast_path;
+mod frames;
 mod golang;
 mod image;
 mod insn;
@@ -36,8 +37,9 @@ use crate::{
 };
 
 pub use crate::results::{
-    CodeLocation, Counts, Instruction, Judgement, Reachability, SignalSet, SourceLine, Use,
+    CodeLocation, Counts, Inlined, Instruction, Judgement, Reachability, SignalSet, SourceLine, Use,
 };
+pub use frames::UnwindError;
 pub use loongsmith_elf::{Elf, Error};
 pub use loongsmith_report::Verdict;
 
@@ -150,6 +152,22 @@ impl<'a> Code<'a> {
             needs: opcode.map_or(Features::NONE, |opcode| opcode.needs),
             source: self.with_lines(|lines| lines.at(address)),
         }))
+    }
+
+    /// The functions that are inlined at an address, the innermost first.
+    pub fn inlined_at(&self, address: u64) -> Vec<Inlined> {
+        self.with_lines(|lines| lines.inlined_at(address)).unwrap_or_default()
+    }
+
+    /// The general registers as they will be when the function at `address` has returned. Those that it has not saved
+    /// stay as they are. `read` gives a word of the stack.
+    pub fn caller(
+        &self,
+        address: u64,
+        registers: &[u64; 32],
+        read: &dyn Fn(u64) -> Option<u64>,
+    ) -> Result<[u64; 32], UnwindError> {
+        frames::caller(&self.map().map_err(|_| UnwindError::Unsupported)?.image, address, registers, read)
     }
 
     fn map(&self) -> Result<&Map<'a>, Error> {

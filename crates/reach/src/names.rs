@@ -9,7 +9,7 @@ use crate::{
     binary::{Addressing, Binary},
     image::object_file::Layout,
     map::Map,
-    results::{CodeLocation, SourceLine},
+    results::{CodeLocation, Inlined, SourceLine},
 };
 
 /// Debug data that unpacks to more than this many times the file's size is left alone.
@@ -83,12 +83,29 @@ impl Lines {
     }
 
     pub fn at(&self, address: u64) -> Option<SourceLine> {
-        let location = self.0.as_ref()?.find_location(address).ok()??;
-        Some(SourceLine { path: location.file?.to_owned(), line: location.line? })
+        source_line(&self.0.as_ref()?.find_location(address).ok()??)
+    }
+
+    pub fn inlined_at(&self, address: u64) -> Option<Vec<Inlined>> {
+        let mut frames = self.0.as_ref()?.find_frames(address).skip_all_loads().ok()?;
+        let (mut inner, mut inlined) = (frames.next().ok()??, Vec::new());
+        while let Some(outer) = frames.next().ok()? {
+            inlined.push(Inlined {
+                function: demangle(inner.function?.name.bytes()),
+                source: inner.location.as_ref().and_then(source_line),
+                call: outer.location.as_ref().and_then(source_line),
+            });
+            inner = outer;
+        }
+        Some(inlined)
     }
 }
 
-fn debug_section<'a>(elf: &Binary<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
+fn source_line(location: &addr2line::Location) -> Option<SourceLine> {
+    Some(SourceLine { path: location.file?.to_owned(), line: location.line? })
+}
+
+pub fn debug_section<'a>(elf: &Binary<'a>, name: &str) -> Option<Cow<'a, [u8]>> {
     let (index, content) = elf.section_content(name).ok()??;
     let mut bytes = match content {
         SectionContent::Plain(bytes) => Cow::Borrowed(bytes),

@@ -57,6 +57,15 @@ pub struct SourceLine {
     pub line: u32,
 }
 
+/// A function that the compiler merged into its caller.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Inlined {
+    pub function: String,
+    pub source: Option<SourceLine>,
+    /// The line of the caller.
+    pub call: Option<SourceLine>,
+}
+
 /// The instructions of one feature in one function.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Use {

@@ -107,7 +107,7 @@ impl Unwind {
     }
 }
 
-fn find<'i>(image: &'i Image) -> Option<(u64, &'i [u8])> {
+pub fn find<'i>(image: &'i Image) -> Option<(u64, &'i [u8])> {
     if let Some(part) = image.parts.iter().find(|part| part.name == b".eh_frame") {
         let bytes = image.bytes_from(part.range.start);
         return Some((

@@ -14,6 +14,7 @@ use loongsmith_build::{
     python::wheels::AbsentExtension,
     source::download::Download,
 };
+use loongsmith_machine::Limit;
 use loongsmith_recipe::{Name, RelativePath, SuppliedElsewhere};
 use loongsmith_report::Problem;
 use loongsmith_target::{Platform, Profile};
@@ -141,6 +142,12 @@ impl PortRecord {
     pub fn only_simulated(&self, profile: &Profile) -> Vec<String> {
         let passes = self.checks.iter().filter(|check| check.is_pass_for(profile));
         passed_only(passes, |check| check.machine.simulated.is_some())
+    }
+
+    /// The checks that passed only where a hidden crash could not be seen.
+    pub fn only_untraced(&self, profile: &Profile) -> Vec<String> {
+        let passes = self.checks.iter().filter(|check| check.is_pass_for(profile));
+        passed_only(passes, |check| check.machine.limits.contains(&Limit::CrashesUnseen))
     }
 
     /// The checks that passed only with other CPU features than the profile's.

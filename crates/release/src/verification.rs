@@ -38,6 +38,7 @@ pub enum Gap {
     ChecksNotPassed(Name, Vec<String>),
     OnlyOtherCpu(Name, Vec<String>),
     OnlySimulated(Name, Vec<String>),
+    OnlyUntraced(Name, Vec<String>),
     RemovedCheck(Name, FailedCheck),
     MissingLicence(String),
     AbsentExtension(Name, AbsentExtension),
@@ -106,6 +107,11 @@ impl fmt::Display for Gap {
             Self::OnlySimulated(port, checks) => {
                 write!(f, "{RECORDS} {port} passed these only on a GPU model: {}", checks.join(", "))
             }
+            Self::OnlyUntraced(port, checks) => write!(
+                f,
+                "{RECORDS} {port} passed these only where a hidden crash could not be seen: {}",
+                checks.join(", ")
+            ),
             Self::RemovedCheck(port, FailedCheck { name, setting, target, failure }) => write!(
                 f,
                 "{RECORDS} the check {name} of {port} failed on {} for {target}, and was then removed: {failure}",

@@ -148,6 +148,10 @@ fn gaps(manifest: &Manifest, port: &PortRecord) -> Vec<Gap> {
     if !simulated.is_empty() {
         gaps.push(Gap::OnlySimulated(name(), simulated));
     }
+    let untraced = port.only_untraced(manifest.platform.profile);
+    if !untraced.is_empty() {
+        gaps.push(Gap::OnlyUntraced(name(), untraced));
+    }
     gaps.extend(port.removed_checks.iter().map(|check| Gap::RemovedCheck(name(), check.clone())));
     gaps
 }

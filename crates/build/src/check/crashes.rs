@@ -1,6 +1,7 @@
 //! A check's crashes, held against those that it declares.
 
-use loongsmith_machine::{Crash, JobResult, Limit, MachineInfo, Outcome};
+use loongsmith_base::redact::Secrets;
+use loongsmith_machine::{Crash, Death, Limit, MachineInfo};
 use loongsmith_recipe::ExpectedCrash;
 use loongsmith_report::{counted, one_line};
 use serde::{Deserialize, Serialize};
@@ -38,19 +39,32 @@ impl Crashes {
         Self { unexpected: Vec::new(), expected: expected.collect() }
     }
 
-    /// Takes in the crashes of one of the check's scripts, or notes in `machine` that they could not be seen.
-    pub(crate) fn add(&mut self, result: JobResult, machine: &mut MachineInfo) -> Outcome {
-        if result.crashes.is_none() && !machine.limits.contains(&Limit::CrashesUnseen) {
+    /// Takes in the crashes of one of the check's scripts, and returns those that are listed as unexpected. If they could
+    /// not be seen, it notes that in `machine`.
+    pub(crate) fn add(
+        &mut self,
+        deaths: Option<Vec<Death>>,
+        machine: &mut MachineInfo,
+        secrets: &Secrets,
+    ) -> Vec<Death> {
+        if deaths.is_none() && !machine.limits.contains(&Limit::CrashesUnseen) {
             machine.limits.push(Limit::CrashesUnseen);
         }
-        for crash in result.crashes.into_iter().flatten() {
-            if let Some(entry) = self.expected.iter_mut().find(|entry| excuses(&entry.declaration, &crash)) {
+        let mut listed = Vec::new();
+        for mut death in deaths.into_iter().flatten() {
+            if let Some(entry) =
+                self.expected.iter_mut().find(|entry| excuses(&entry.declaration, &death.crash))
+            {
                 entry.count += 1;
             } else if self.unexpected.len() < MAX_LISTED {
-                self.unexpected.push(crash);
+                for argument in &mut death.crash.arguments {
+                    *argument = secrets.hide(argument);
+                }
+                self.unexpected.push(death.crash.clone());
+                listed.push(death);
             }
         }
-        result.outcome
+        listed
     }
 
     pub(crate) fn first(&self) -> Option<Crash> {
@@ -89,8 +103,8 @@ mod tests {
             crash("python3", "thread/a.py", Signal::Ill),
         ];
         let all = [&others[..], &[crash("/usr/bin/python3.13", "/tests/thread/a.py", Signal::Segv)]].concat();
-        crashes
-            .add(JobResult { outcome: Outcome::Exited(0), crashes: Some(all) }, &mut MachineInfo::default());
+        let deaths = all.into_iter().map(|crash| Death { crash, snapshot: None });
+        crashes.add(Some(deaths.collect()), &mut MachineInfo::default(), &Secrets::default());
 
         let read_back: Crashes = serde_json::from_value(serde_json::to_value(&crashes).unwrap()).unwrap();
         assert_eq!((read_back.expected[0].count, &read_back.unexpected[..]), (1, &others[..]));

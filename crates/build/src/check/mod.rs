@@ -1,7 +1,9 @@
 //! Testing packages on a machine, and remembering the results.
 
+mod backtrace;
 mod config;
 mod crashes;
+pub(crate) mod faults;
 mod history;
 mod junit;
 mod policy;
@@ -9,7 +11,6 @@ mod probe;
 pub(crate) mod released_layout;
 mod results;
 mod runner;
-pub(crate) mod sigill;
 
 pub use config::TestConfig;
 pub use junit::Junit;

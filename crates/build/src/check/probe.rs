@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use loongsmith_base::Result;
-use loongsmith_machine::{Machine, MachineInfo, Outcome, Task, run_script};
+use loongsmith_machine::{JobResult, Machine, MachineInfo, Task, run_script};
 use loongsmith_toolchain::Mount;
 
 use crate::{
@@ -62,14 +62,14 @@ impl<'a> Prober<'a> {
         self.machine.info()
     }
 
-    pub fn run(&self, probe: &Probe) -> Result<Outcome> {
+    pub fn run(&self, probe: &Probe) -> Result<JobResult> {
         let mount = Mount::writable(probe.dir, INSIDE);
         if probe.compiles {
             let (mut sandbox, toolchain) = setup_sandbox(&self.context, self.unit, &[], self.test)?;
             sandbox.mounts.push(mount);
             sandbox.set_all(probe.variables(INSIDE));
             sandbox.dir = Some(INSIDE.into());
-            let result = run_script(
+            return run_script(
                 self.context.cache(),
                 &toolchain,
                 sandbox,
@@ -77,7 +77,6 @@ impl<'a> Prober<'a> {
                 probe.log,
                 Some(probe.timeout),
             );
-            return Ok(result?.outcome);
         }
         let task =
             Task::Script { text: probe.script.to_owned(), dir: INSIDE.into(), log: probe.log.to_owned() };
@@ -85,7 +84,7 @@ impl<'a> Prober<'a> {
         job.mounts.push(mount);
         job.env.extend(probe.variables(INSIDE));
         job.timeout = Some(probe.timeout);
-        Ok(self.machine.run(&job)?.outcome)
+        self.machine.run(&job)
     }
 
     /// Rewrites the sandbox's paths in a message as the user's.

@@ -132,7 +132,7 @@ pub struct CheckResult {
     pub failure: Option<Failure>,
     #[serde(flatten)]
     pub crashes: Crashes,
-    /// Where SIGILL stopped its programs.
+    /// Where its programs crashed.
     pub findings: Vec<Finding>,
     /// The end of the log of a failed check.
     pub output: String,

@@ -7,7 +7,7 @@ use std::{
 };
 
 use loongsmith_base::{Result, files, redact};
-use loongsmith_machine::{JobResult, Machine, MachineConfig, MachineKind, Outcome, Task, run_script};
+use loongsmith_machine::{JobResult, Machine, MachineConfig, MachineKind, Outcome, Signal, Task, run_script};
 use loongsmith_recipe::Check;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Mount, Sandbox, Toolchain, wrappers};
@@ -16,9 +16,8 @@ use crate::{
     check::{
         config::TestConfig,
         crashes::Crashes,
-        released_layout,
+        faults, released_layout,
         results::{CheckResult, Excluded, Failure, Setting, Status, Tally},
-        sigill,
     },
     context::Context,
     edits::Watch,
@@ -64,21 +63,10 @@ pub fn run_checks(
         };
         let progress =
             context.cache().step(format!("{}: check {} on {}", unit.title(), check.name, test.place()));
-        let mut result = CheckRun { context, unit, check, test, label: &check.name }
+        let result = CheckRun { context, unit, check, test }
             .on(&**machine)
             .map_err(|problem| problem.during(format!("check {}", check.name)))?;
         progress.quietly();
-        if sigill::ended(&result) {
-            let emulated = TestConfig { on: MachineKind::Emulator, simulator: None, ..test.clone() };
-            let again =
-                CheckRun { context, unit, check, test: &emulated, label: &format!("{}@traced", check.name) };
-            let (toolchain, took) = (toolchain_with(&packages), Duration::from_secs_f64(result.seconds));
-            result.findings =
-                sigill::locate(context, toolchain, &test.target, took, |replay| again.on(replay).map(drop));
-            for finding in &mut result.findings {
-                finding.path = to_host_paths(&context.workspace, unit, &finding.path);
-            }
-        }
         report(&result)?;
         results.push(result);
     }
@@ -106,13 +94,12 @@ struct CheckRun<'a> {
     unit: &'a Unit,
     check: &'a Check,
     test: &'a TestConfig,
-    /// Names its directory and its log.
-    label: &'a str,
 }
 
 impl CheckRun<'_> {
     fn on(&self, machine: &dyn Machine) -> Result<CheckResult> {
-        let Self { context, unit, check, test, label } = *self;
+        let Self { context, unit, check, test } = *self;
+        let label = &*check.name;
         let (dirs, began) = (context.dirs(unit), Instant::now());
         let (dir, log) =
             (dirs.checks().join(label), dirs.logs().join(format!("check-{label}-{}.log", test.on.kind())));
@@ -132,10 +119,15 @@ impl CheckRun<'_> {
         )?;
 
         let (mut info, mut crashes) = (machine.info().clone(), Crashes::new(&check.expected_crashes));
-        let mut judge = |result, seconds| match crashes.add(result, &mut info) {
-            Outcome::Exited(0) => crashes.first().map(Failure::HiddenCrash),
-            Outcome::Exited(status) => Some(Failure::Status(status)),
-            Outcome::TimedOut => Some(Failure::TimedOut { seconds }),
+        let (secrets, mut findings) = (secrets::secrets_of([unit]), Vec::new());
+        let mut judge = |result: JobResult, seconds| {
+            findings
+                .extend(faults::findings(&crashes.add(result.crashes, &mut info, &secrets), &test.target));
+            match result.outcome {
+                Outcome::Exited(0) => crashes.first().map(Failure::HiddenCrash),
+                Outcome::Exited(status) => Some(Failure::Status(status)),
+                Outcome::TimedOut => Some(Failure::TimedOut { seconds }),
+            }
         };
         let mut failure = None;
         if let Some(script) = &check.setup {
@@ -151,11 +143,10 @@ impl CheckRun<'_> {
         if failure.is_some() && files::is_full(&dir) {
             return Err(Problem::new("the disk is full").help("free some space and run the command again"));
         }
-        let (tests, unreadable) =
-            match Tally::read(&dir.join("results/results"), &secrets::secrets_of([unit])) {
-                Ok(tests) => (tests, None),
-                Err(why) => (Tally::default(), Some(why)),
-            };
+        let (tests, unreadable) = match Tally::read(&dir.join("results/results"), &secrets) {
+            Ok(tests) => (tests, None),
+            Err(why) => (Tally::default(), Some(why)),
+        };
         let failure =
             tests.failures().or(failure).or(unreadable).or_else(|| tests.shortfall(check.min_passed));
         let (status, output) = match failure {
@@ -163,6 +154,16 @@ impl CheckRun<'_> {
             None if tests.only_skipped() => (Status::Skipped, String::new()),
             None => (Status::Pass, String::new()),
         };
+        let has_crash = !findings.is_empty() || crashes.expected.iter().any(|entry| entry.count > 0);
+        if !has_crash && failure.is_some() && log::mentions(&log, "illegal instruction") {
+            let why = "the log mentions it, but no process was seen to die of it; Go, for one, handles it and exits";
+            findings.push(faults::unlocated(Signal::Ill, why));
+        }
+        for finding in &mut findings {
+            for text in finding.notes.iter_mut().chain([&mut finding.path]) {
+                *text = to_host_paths(&context.workspace, unit, text);
+            }
+        }
         // An ssh destination may be a URL with a password.
         info.name = redact::text(&info.name);
         let excluded = check.exclude.iter();
@@ -176,7 +177,7 @@ impl CheckRun<'_> {
             seconds: began.elapsed().as_secs_f64(),
             output,
             failure,
-            findings: Vec::new(),
+            findings,
             tests,
             excluded: excluded
                 .map(|it| Excluded { test: it.test.to_string(), reason: it.reason.to_string() })
@@ -199,7 +200,7 @@ impl CheckRun<'_> {
     }
 
     fn set_up(&self, script: &str, dir: &Path, log: &Path) -> Result<JobResult> {
-        let Self { context, unit, check, test, .. } = *self;
+        let Self { context, unit, check, test } = *self;
         let more: Vec<_> = check.setup_packages.iter().map(ToString::to_string).collect();
         let (mut sandbox, toolchain) = setup_sandbox(context, unit, &more, test)?;
         sandbox.mounts.extend(Self::mounts(dir));

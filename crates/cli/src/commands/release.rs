@@ -108,6 +108,7 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
                 "with other CPU features than the profile's",
             ),
             (port.only_simulated(manifest.platform.profile), "on a GPU model"),
+            (port.only_untraced(manifest.platform.profile), "where a hidden crash could not be seen"),
         ] {
             if !names.is_empty() {
                 text += &format!("  passed only {place}: {} of {}\n", names.join(", "), port.name);

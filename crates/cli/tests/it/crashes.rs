@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Each way's name, which `crashes.c` gets as its argument, its signal, and a command that ends with status 0.
-const WAYS: [(&str, &str, &str); 14] = [
+const WAYS: [(&str, &str, &str); 16] = [
     ("pipe", "SIGILL", "CRASH | grep -x hello"),
     ("or-true", "SIGABRT", "CRASH || true"),
     ("negated", "SIGTRAP", "! CRASH"),
@@ -24,6 +24,8 @@ const WAYS: [(&str, &str, &str); 14] = [
     ("thread", "SIGSEGV", "CRASH || true"),
     ("handler", "SIGSEGV", "CRASH || true"),
     ("trap", "SIGSEGV", "(trap 'exit 0' EXIT; CRASH)"),
+    ("condition", "SIGSEGV", "if CRASH; then exit 1; fi"),
+    ("daemon", "SIGSEGV", "(setsid CRASH </dev/null >/dev/null 2>&1 &)"),
     ("after-the-end", "SIGSEGV", "(sleep 1; CRASH) &"),
     ("background", "SIGSEGV", "CRASH &"),
 ];
@@ -58,6 +60,8 @@ fn assert_all_are_seen(ran: Ran) {
     let wanted = WAYS.map(|(way, signal, _)| json!(["/loongsmith/check/crash", [way], signal]).to_string());
     assert_eq!(seen.map(|crash| crash.to_string()).collect::<BTreeSet<_>>(), wanted.into(), "{result:#}");
     assert_eq!(crashes.len(), WAYS.len());
+    let finding = &result["findings"][0];
+    assert_eq!([&finding["rule"], &finding["function"]], ["illegal-instruction", "main"], "{result:#}");
     assert!(result["failure"].as_str().unwrap().contains("the script ended with status 0"), "{result:#}");
 }
 
@@ -95,6 +99,8 @@ fn only_declared_crashes_pass_and_releases_show_them() {
     assert_eq!(statuses, ["pass", "fail", "fail", "fail", "pass"]);
     assert!(results[3]["failure"].as_str().unwrap().starts_with("in `setup`, `./crash` died of SIGSEGV"));
 
+    // In the first workspace the other checks' failures would stop the release.
+    let lab = Lab::new(&[]);
     test(&lab, "emulator", &checks[0]);
     let mut release = crate::support::loongsmith(["release", "./port", "--workspace=workspace", "--out=out"]);
     run(release.current_dir(lab.dir()))
@@ -117,4 +123,21 @@ fn a_result_says_when_crashes_could_not_be_seen() {
     let lab = Lab::new(&[]);
     let mut command = test_port(&lab, "emulator", "[[check]]\nname = 'a'\nrun = 'true'");
     run(command.env("LOONGSMITH_SUPERVISOR", "off")).exits(0).says("processes could not be traced");
+
+    let said = "only where a hidden crash could not be seen: a";
+    let mut release = crate::support::loongsmith(["release", "./port", "--workspace=workspace", "--out=out"]);
+    run(release.current_dir(lab.dir()).env("LOONGSMITH_SUPERVISOR", "off")).exits(0).says(said);
+    run(crate::support::loongsmith(["verify", "out"]).current_dir(lab.dir())).exits(0).says(said);
+}
+
+#[test]
+fn a_probe_of_doctor_cannot_hide_one() {
+    let lab = Lab::new(&[]);
+    let rung = "[[doctor.rung]]\nname = 'hides'\nrun = '$RUNNER ./crash plain | cat'\n\
+                setup = '$CC -w \"$PORT_DIR/checks/crashes.c\" -o crash'\n";
+    run(&mut test(&lab, "emulator", &format!("[[check]]\nname = 'a'\nrun = 'true'\n{rung}"))).exits(0);
+    let mut doctor =
+        crate::support::loongsmith(["doctor", "--for=./port", "--workspace=workspace", "--on=emulator"]);
+    run(doctor.current_dir(lab.dir())).exits(1).says("`./crash` died of SIGSEGV, though the script ended");
+    run(doctor.env("LOONGSMITH_SUPERVISOR", "off")).says("processes could not be traced");
 }

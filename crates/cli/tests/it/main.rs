@@ -7,6 +7,7 @@ mod audit_inputs;
 mod audit_loader;
 mod audit_rules;
 mod audit_support;
+mod backtraces;
 mod bazel;
 mod build;
 mod cargo;

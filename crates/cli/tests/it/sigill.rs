@@ -60,10 +60,13 @@ fn run_names_the_instruction_and_has_its_effects_once() {
             .says("`frecipe.s` needs frecipe")
             .says(place);
     }
-    // The signal that the program caught is not blamed for want of the right one.
+    // Input that cannot be read twice is no obstacle, and the signal that the program caught is not blamed.
     let (reader, mut writer) = std::io::pipe().unwrap();
     std::io::Write::write_all(&mut writer, b"y").unwrap();
-    run(start(&["../dynamic"]).stdin(reader)).exits(132).says("an instruction that was not found");
+    run(start(&["../dynamic"]).stdin(reader)).exits(132).says("`frecipe.s` needs frecipe");
+    run(start(&["../dynamic"]).stdin(File::open(&yes).unwrap()).env("LOONGSMITH_SUPERVISOR", "off"))
+        .exits(132)
+        .says("error[illegal-instruction]: SIGILL, from an instruction that was not found");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod report;
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -15,15 +16,23 @@ use loongsmith_toolchain::{Mount, Sandbox, Toolchain, View, host};
 
 use crate::{
     job::{JobResult, Outcome},
-    settings,
+    settings, snapshot,
 };
 use report::Report;
 
 const SOURCE: &str = include_str!("supervisor.c");
 const PROGRAM_DIR: &str = "/loongsmith/supervisor";
 const REPORT_DIR: &str = "/loongsmith/crashes";
-const FREESTANDING: [&str; 5] =
-    ["-static", "-nostdlib", "-ffreestanding", "-fno-stack-protector", "-fno-pie"];
+/// It must run on the least of CPUs, whatever the compiler's default is.
+const FREESTANDING: [&str; 7] = [
+    "-static",
+    "-nostdlib",
+    "-ffreestanding",
+    "-fno-stack-protector",
+    "-fno-pie",
+    "-march=loongarch64",
+    "-mstrict-align",
+];
 /// The seconds that a script's background processes get to end, or to crash, after the script has ended.
 pub(crate) const GRACE_SECONDS: u32 = 5;
 
@@ -38,7 +47,7 @@ pub(crate) enum Architecture {
 pub(crate) struct Supervisor {
     /// The directory with the program. Without it the job runs unsupervised.
     program: Option<PathBuf>,
-    reports: tempfile::TempDir,
+    reports: Arc<tempfile::TempDir>,
 }
 
 impl Supervisor {
@@ -52,7 +61,7 @@ impl Supervisor {
         } else {
             None
         };
-        Ok(Self { program, reports: cache.scratch()? })
+        Ok(Self { program, reports: cache.scratch()?.into() })
     }
 
     pub(crate) fn mounts(&self) -> Vec<Mount> {
@@ -65,14 +74,12 @@ impl Supervisor {
         if self.program.is_none() {
             return Vec::new();
         }
-        vec![format!("{PROGRAM_DIR}/supervisor"), format!("{REPORT_DIR}/report"), grace_seconds.to_string()]
+        vec![format!("{PROGRAM_DIR}/supervisor"), REPORT_DIR.to_owned(), grace_seconds.to_string()]
     }
 
     pub(crate) fn finish(self, outcome: Outcome) -> Result<JobResult> {
-        let file = self.reports.path().join("report");
-        // The job could write here too, so no link is followed.
-        let is_plain = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
-        let report = if is_plain { Report::parse(&fs_err::read(file)?) } else { Report::default() };
+        let bytes = snapshot::read_plain(&self.reports, "report").unwrap_or_default();
+        let report = Report::parse(&bytes, &self.reports);
         let outcome = match (outcome, report.status) {
             // The time ran out in the grace period.
             (Outcome::TimedOut, Some(status)) => Outcome::Exited(status),
