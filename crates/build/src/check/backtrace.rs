@@ -9,8 +9,9 @@ const MAX_FRAMES: usize = 64;
 const RA: usize = 1;
 const TP: usize = 2;
 pub(crate) const SP: usize = 3;
-/// In either world, a signal's frame has the saved registers within this many bytes of its start.
-const MAX_SIGNAL_HEADER: u64 = 512;
+/// Where a signal's frame has the signal's number, and the program counter followed by the registers: in the new world,
+/// and in the old.
+const SIGNAL_FRAMES: [(u64, u64); 2] = [(0, 304), (24, 224)];
 
 /// How a frame came to a stop.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -138,15 +139,14 @@ fn describe(error: UnwindError) -> &'static str {
     }
 }
 
-/// The frame starts with the signal's number. Later come the program counter and the registers, which are known by
-/// `$zero` and the thread's own `$tp`: their offset depends on the world.
+/// Saved registers are known by `$zero`, and by the thread's own `$tp`.
 fn read_signal_frame(snapshot: &Snapshot, registers: &[u64; 32]) -> Option<(Stop, u64, [u64; 32])> {
     let word = |offset: u64| snapshot.read(registers[SP].wrapping_add(offset)).map(u64::from_le_bytes);
-    let start = (128..MAX_SIGNAL_HEADER).step_by(8).find(|&start| {
+    let (number, start) = SIGNAL_FRAMES.into_iter().find(|&(_, start)| {
         word(start) != Some(0) && word(start + 8) == Some(0) && word(start + 24) == Some(registers[TP])
     })?;
     let saved: Option<Vec<_>> = (1..=32).map(|index| word(start + 8 * index)).collect();
-    Some((Stop::Signal(word(0)? as u32), word(start)?, saved?.try_into().ok()?))
+    Some((Stop::Signal(word(number)? as u32), word(start)?, saved?.try_into().ok()?))
 }
 
 impl Frame {

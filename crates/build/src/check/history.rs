@@ -6,12 +6,13 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use loongsmith_base::{Result, Sha256, files};
+use loongsmith_machine::Limit;
 use loongsmith_recipe::PortPath;
 use loongsmith_report::Problem;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    check::results::{CheckRecord, CheckResult, FailedCheck, Setting, Status},
+    check::results::{CheckRecord, CheckResult, FailedCheck, Failure, Setting, Status},
     context::Context,
     fingerprint::checksum_of,
     outputs::Body,
@@ -27,6 +28,9 @@ pub struct OpenFailure {
     pub argv: Vec<String>,
     /// Whether the check has been removed, and the remaining ones have since passed in its setting.
     pub is_retired: bool,
+    /// A run that cannot see such a crash does not clear it.
+    #[serde(default)]
+    is_hidden_crash: bool,
     /// A stranger's port may have the same bytes and a check of its own, so a failure is known only to these two.
     port: String,
     workspace: PathBuf,
@@ -120,9 +124,10 @@ impl History {
     pub fn record(&self, result: &CheckResult, argv: &[String]) -> Result<()> {
         let CheckResult { name, setting, target, .. } = result;
         let Some(check) = FailedCheck::of(result) else {
+            let is_traced = !result.machine.limits.contains(&Limit::CrashesUnseen);
             for (file, open) in self.failure_files()? {
-                if result.status == Status::Pass && open.check.name == *name && open.check.setting == *setting
-                {
+                let is_same = open.check.name == *name && open.check.setting == *setting;
+                if result.status == Status::Pass && is_same && (is_traced || !open.is_hidden_crash) {
                     files::remove(&file)?;
                 }
             }
@@ -133,6 +138,7 @@ impl History {
             check,
             argv: argv.to_vec(),
             is_retired: false,
+            is_hidden_crash: result.failure.as_ref().is_some_and(Failure::is_hidden_crash),
             port: self.port.clone(),
             workspace: self.workspace.clone(),
         };

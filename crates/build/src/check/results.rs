@@ -76,6 +76,15 @@ pub enum Failure {
     UnknownLine(String),
 }
 
+impl Failure {
+    pub(crate) fn is_hidden_crash(&self) -> bool {
+        match self {
+            Self::InSetup(failure) => failure.is_hidden_crash(),
+            _ => matches!(self, Self::HiddenCrash(_)),
+        }
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -106,7 +106,7 @@ fn only_declared_crashes_pass_and_releases_show_them() {
     run(release.current_dir(lab.dir()))
         .exits(0)
         .says("expected SIGABRT of `cra*`, 2 times: tests assertions");
-    let manifest: Value = serde_json::from_str(&lab.sh("cat out/manifest.json")).unwrap();
+    let manifest: Value = serde_json::from_str(&lab.sh("cat out/loongsmith-release.json")).unwrap();
     assert_eq!(
         manifest["ports"][0]["checks"][0]["expected_crashes"],
         json!([{ "program": "cra*", "signal": "SIGABRT", "reason": "tests assertions", "count": 2 }])
@@ -128,6 +128,16 @@ fn a_result_says_when_crashes_could_not_be_seen() {
     let mut release = crate::support::loongsmith(["release", "./port", "--workspace=workspace", "--out=out"]);
     run(release.current_dir(lab.dir()).env("LOONGSMITH_SUPERVISOR", "off")).exits(0).says(said);
     run(crate::support::loongsmith(["verify", "out"]).current_dir(lab.dir())).exits(0).says(said);
+}
+
+#[test]
+fn a_pass_that_cannot_see_a_crash_does_not_clear_it() {
+    let lab = Lab::new(&[]);
+    run(&mut test(&lab, "emulator", &check("hides", "", "$RUNNER ./crash plain | cat"))).exits(1);
+    let mut release = crate::support::loongsmith(["release", "./port", "--workspace=workspace", "--out=out"]);
+    run(release.current_dir(lab.dir()).env("LOONGSMITH_SUPERVISOR", "off"))
+        .exits(1)
+        .says("`./crash` died of SIGSEGV");
 }
 
 #[test]
