@@ -136,8 +136,10 @@ impl Search<'_> {
         let Some(first_wild) = text.find(['*', '?', '[', '$', '{']) else { return self.add_tree(word) };
         let named = Path::new(text[..first_wild].rsplit_once('/').map_or("", |(dir, _)| dir));
         let variable = text.find(['$', '{']);
-        let extension =
-            word.extension().and_then(|it| it.to_str()).filter(|it| it.chars().all(char::is_alphanumeric));
+        // The word may have been cut at a comma in braces, and then its end says nothing.
+        let is_whole = text.matches('{').count() == text.matches('}').count();
+        let extension = word.extension().and_then(|it| it.to_str());
+        let extension = extension.filter(|it| is_whole && it.chars().all(char::is_alphanumeric));
         let pattern = match (variable, extension) {
             (Some(at), Some(extension)) => format!("{}*.{extension}", text[..at].trim_end_matches('*')),
             (Some(at), None) => format!("{}*", text[..at].trim_end_matches('*')),

@@ -12,6 +12,10 @@ fn a_dependency_with_new_bytes_voids_what_was_built_and_checked_with_the_old() {
     project.port("user", &format!("depends = ['../dice']\n{steps}{data}{check}"));
     project.run("test ./user").exits(0);
     project.run("clean dice").exits(0);
+    let forecast = project.run("build ./user --dry-run").exits(0).says("may be built, because its dependency dice");
+    assert!(!forecast.stdout.contains("up to date"));
+    project.run("build ./dice").exits(0);
+    project.run("build ./user --dry-run").exits(0).says("would be built, because an output of dice changed");
     project
         .run("release ./user --out out --skip-checks")
         .exits(0)
@@ -57,12 +61,12 @@ fn an_edited_check_runs_again_wherever_the_recipe_is() {
 #[test]
 fn a_check_that_never_ends_takes_its_earlier_pass_with_it() {
     let project = Project::hello();
-    // The tree is no input of a result, so a file in it can make the same check hang.
-    let setup = "setup = 'if test -e $SRC/hang; then touch hanging; sleep 60; fi'\nrun =";
+    // A local option is no input of a result, so it can make the same check hang.
+    let setup = "setup = 'if test $OPT_HANG = yes; then touch hanging; sleep 60; fi'\nrun =";
     project.replace("hello/port.toml", "run =", setup);
+    project.replace("hello/port.toml", "[[source]]", "[options.hang]\ndefault = 'no'\nlocal = true\n[[source]]");
     project.run("test ./hello").exits(0);
-    project.write("work/ports/hello/build/hang", "");
-    let mut child = project.command("test ./hello").stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut child = project.command("test ./hello --set hang=yes").stdout(std::process::Stdio::null()).spawn().unwrap();
     while !project.path("work/ports/hello/checks/greets/work/hanging").exists() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(20));
@@ -79,8 +83,75 @@ fn code_that_no_wrapper_compiled_and_the_audits_gaps_are_reported() {
     let honest =
         project.run("verify honest").exits(0).says("not checked: hello: div32").says("`--here` does that");
     assert!(!honest.stdout.contains(doubt));
-    // make takes a program of another profile, left in the source, for finished.
+    // A program of another profile, left in the source, is made again. Without a rule for it, it is prebuilt code.
     project.sh("cp honest/bin/hello hello/src");
+    assert!(!project.run("build ./hello --profile la664-lasx --workspace wide").exits(0).stdout.contains(doubt));
+    project.sh("rm hello/src/hello.c");
     project.run("release ./hello --profile la664-lasx --workspace wide --out stale").exits(0).says(doubt);
     project.run("verify stale").exits(0).says(doubt);
+}
+
+#[test]
+fn the_dry_run_gives_the_reason_that_the_build_then_gives() {
+    let project = Project::hello();
+    project.replace("hello/port.toml", "run =", "setup = 'cp $SRC/hello.c .'\nrun =");
+    project.run("build ./hello").exits(0);
+    for (change, is_dirty) in [
+        ("touch hello/src/hello.c", false),
+        ("echo >>hello/src/hello.c", true),
+        ("echo >>work/ports/hello/prefix/bin/hello", true),
+        ("touch work/ports/hello/prefix/extra", true),
+        ("rm work/ports/hello/built.json", true),
+        ("echo >>work/ports/hello/check-src/hello.c", false),
+        ("rm -r work/ports/hello/build work/ports/hello/package", false),
+        ("echo >>work/ports/hello/check-src/hello.c", true),
+    ] {
+        project.sh(change);
+        let result = |command: &str| project.run(command).exits(0).json()["results"][0].clone();
+        let (forecast, built) = (result("build ./hello -n --format json"), result("build ./hello --format json"));
+        let (forecast, built) = (&forecast["plans"][0], &built["ports"][0]);
+        assert_eq!((&forecast["reason"], &forecast["hash"]), (&built["reason"], &built["hash"]), "{change}");
+        assert_eq!(built["rebuilt"], is_dirty, "{change}");
+        project.sh("cmp hello/src/hello.c work/ports/hello/check-src/hello.c");
+    }
+}
+
+#[test]
+fn a_package_is_tested_and_released_without_its_trees() {
+    let project = Project::hello();
+    project.write("hello/src/LICENSE", "terms\n");
+    project.write("hello/a.patch", "--- /dev/null\n+++ b/data\n@@ -0,0 +1 @@\n+patched\n");
+    project.replace("hello/port.toml", "[[step]]", "[[patch]]\nfile = 'a.patch'\n[[step]]");
+    project.replace("hello/port.toml", "run =", "setup = 'grep patched $SRC/data && test -x $SRC/hello'\nrun =");
+    project.run("build ./hello").exits(0);
+    project.sh("cd work/ports/hello; rm -r source build patches tmp");
+    project.run("release ./hello --out out").exits(0).says("is up to date").says("pass  greets");
+    project.sh("cd work/ports/hello; test ! -e source; test ! -e build");
+    assert_eq!(project.read("out/records/licences/ports/hello/LICENSE"), "terms\n");
+    assert_eq!(project.read("out/records/patches/hello/01-a.patch"), project.read("hello/a.patch"));
+}
+
+#[test]
+fn file_times_and_old_objects_do_not_steer_a_build() {
+    let project = Project::new();
+    let makefile = "a: a.o\n\t$(CC) a.o -o a\na.o: a.c n.h\nn.h: n.txt\n\techo \"#define N `cat n.txt`\" >n.h\n";
+    let files = [
+        ("Makefile", makefile),
+        ("a.c", "#include \"n.h\"\nint main(void) { return N; }\n"),
+        ("n.h", "#define N 1\n"),
+        ("n.txt", "2\n"),
+    ];
+    project.port_with("p", "[[step]]\ndriver = 'make'\n[[output]]\npath = 'bin/a'\nfrom = 'a'\n", &files);
+    let mut checksums = Vec::new();
+    for arrangement in [
+        "touch -d 2001-01-01 p/src/n.txt",
+        "touch -d 2001-01-01 p/src/n.h; touch p/src/n.txt",
+        "eval \"$(\"$LOONGSMITH\" env --workspace work)\"; echo 'int main(void) { return 7; }' | $CC -xc -c - -o p/src/a.o",
+    ] {
+        project.sh(arrangement);
+        project.run("clean p").exits(0);
+        project.run("build ./p").exits(0);
+        checksums.push(project.sum("work/ports/p/prefix/bin/a"));
+    }
+    assert!(checksums.iter().all(|checksum| *checksum == checksums[0]), "{checksums:?}");
 }
