@@ -75,7 +75,8 @@ impl Exports {
         })
     }
 
-    /// The name and text of the script that goes into the prefix.
+    /// The name and text of the script that goes into the prefix. It is an artifact, so any change to the text would
+    /// make the rebuild of an earlier release differ.
     pub fn script(&self) -> Option<(&str, String)> {
         let name = self.script.as_deref()?;
         let lines = shell_lines("\"$loongsmith_prefix\"", &self.variables).join("\n    ");
@@ -104,7 +105,7 @@ impl Exports {
                     "no output is a program for the build machine at `{}`",
                     pattern.text()
                 ))
-                .help("mend `commands` under `[environment]`, or give that output `kind = \"host\"`"));
+                .help("fix `commands` under `[environment]`, or give that output `kind = \"host\"`"));
             }
             commands.extend(paths.into_iter().map(|path| (path.rsplit('/').next().unwrap_or(path), path)));
         }

@@ -129,7 +129,7 @@ impl Gate<'_> {
             .help("declare it with `kind = \"target\"`, or build it with `host = true`"));
         }
         let mut report = audit(self.files(|kind| kind == OutputKind::Target), &self.options());
-        // An output may be a folder with headers and scripts among its code.
+        // An output may be a directory with headers and scripts among its code.
         report.findings.retain(|finding| !finding.is(&NOTHING_TO_AUDIT));
         if report.found_no_elf() && report.files.iter().all(|file| file.verdict == Verdict::Fits) {
             report.verdict = if self.settings.require.is_empty() { Verdict::Fits } else { Verdict::Fails };

@@ -58,7 +58,7 @@ pub(crate) fn check(launchers: &[Launcher], cache: &Cache) -> Result<()> {
     Ok(())
 }
 
-/// ccache gets its folder, and distcc the network. Each gets the user's variables of its name.
+/// ccache gets its directory, and distcc the network. Each gets the user's variables of its name.
 pub(crate) fn open(
     launchers: &[Launcher],
     sandbox: &mut Sandbox,

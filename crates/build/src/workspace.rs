@@ -1,4 +1,4 @@
-//! The folder that holds the trees, installs and logs of one platform.
+//! The directory that holds the trees, installs and logs of one platform.
 
 use std::path::{Path, PathBuf};
 
@@ -18,7 +18,7 @@ pub fn is_our_script(path: &Path) -> bool {
     path.is_file() && files::read_text(path, 1 << 20).is_ok_and(|text| text.lines().nth(1) == Some(SIGNATURE))
 }
 
-/// Says whose a folder is. Without a profile, it holds one workspace for each.
+/// Says whose a directory is. Without a profile, it holds one workspace for each.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Mark {
     format: u32,
@@ -45,7 +45,7 @@ impl Mark {
         }
     }
 
-    /// Fails if the folder is someone else's.
+    /// Fails if the directory is someone else's.
     fn check(&self, dir: &Path) -> Result<()> {
         match Self::read(dir)? {
             Some(found) if found == *self => Ok(()),
@@ -55,23 +55,23 @@ impl Mark {
                 found.owner(),
                 self.owner()
             ))
-            .help("name another folder with `--workspace`, or remove this one with `loongsmith clean`")),
+            .help("name another directory with `--workspace`, or remove this one with `loongsmith clean`")),
             None if !dir.exists() || files::is_unused(dir)? || dir.join(WORKSPACE_MARK).exists() => Ok(()),
             None => Err(Problem::new(format!(
                 "`{}` is not empty and is not a loongsmith workspace",
                 dir.display()
             ))
-            .help("give `--workspace` a new or empty folder")),
+            .help("give `--workspace` a new or empty directory")),
         }
     }
 
-    /// Makes the folder ours, and returns with its lock.
+    /// Makes the directory ours, and returns with its lock.
     fn claim(&self, dir: &Path, cache: &Cache) -> Result<Lock> {
         loop {
             self.check(dir)?;
             fs_err::create_dir_all(dir)?;
             let lock = Lock::exclusive(dir, &format!("`{}`", dir.display()), &*cache.reporter)?;
-            // `clean` may have removed the folder while this waited.
+            // `clean` may have removed the directory while this waited.
             if lock.is_on(dir) {
                 self.check(dir)?;
                 files::write_json(&dir.join(WORKSPACE_MARK), self)?;
@@ -85,13 +85,13 @@ impl Mark {
 #[derive(Debug, Clone)]
 pub struct Workspace {
     dir: PathBuf,
-    /// The user's folder, when this is one of several workspaces in it.
+    /// The user's directory, when this is one of several workspaces in it.
     group: Option<PathBuf>,
     pub platform: Platform,
 }
 
 impl Workspace {
-    /// `chosen` is `--workspace`. With `several` profiles, each gets a folder in it.
+    /// `chosen` is `--workspace`. With `several` profiles, each gets a directory in it.
     pub fn locate(cache: &Cache, chosen: Option<&Path>, several: bool, platform: Platform) -> Result<Self> {
         let name = match platform.world() {
             World::New => platform.profile.name.to_owned(),
@@ -117,7 +117,7 @@ impl Workspace {
         platforms.iter().map(|&platform| Self::locate(cache, chosen, platforms.len() > 1, platform)).collect()
     }
 
-    /// The folder of the workspaces that nobody named.
+    /// The directory of the workspaces that nobody named.
     pub fn defaults(cache: &Cache) -> PathBuf {
         cache.dir().join("workspaces")
     }
@@ -207,7 +207,7 @@ entries! {
     checkpoint => "checkpoint",
     /// The patched sources, which no build touches.
     source => "source",
-    /// The text of each patch that was applied, under its sum.
+    /// The text of each patch that was applied, under its checksum.
     patches => "patches",
     /// The copy of the sources that is built.
     tree => "build",

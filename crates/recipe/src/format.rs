@@ -151,7 +151,7 @@ pub struct Needs {
     pub disk_gib: u64,
 }
 
-/// A file or folder that an option names.
+/// A file or directory that an option names.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Input {

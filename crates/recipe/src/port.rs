@@ -58,7 +58,7 @@ pub fn recipe_in(dir: &Path) -> Option<PathBuf> {
 }
 
 impl PortPath {
-    /// `given` is a shipped name, or a folder or its `port.toml`, relative to `base`. A shipped name wins.
+    /// `given` is a shipped name, or a directory or its `port.toml`, relative to `base`. A shipped name wins.
     pub fn find(given: &Path, base: &Path) -> Result<Self> {
         let text = given.to_string_lossy();
         if let Some(name) = shipped_names().find(|name| name.eq_ignore_ascii_case(&text)) {
@@ -73,10 +73,11 @@ impl PortPath {
         }
         Err(if path.exists() || text.contains('/') {
             Problem::new(format!("there is no `{RECIPE}` in `{}`", dir.display()))
-                .help("name a port's folder, or see `loongsmith list`")
+                .help("name a port's directory, or see `loongsmith list`")
         } else {
             let error = UnknownName::new("port", &text, shipped_names());
-            Problem::new(error.to_string()).help(format!("{}, or a folder with a `{RECIPE}`", error.help()))
+            Problem::new(error.to_string())
+                .help(format!("{}, or a directory with a `{RECIPE}`", error.help()))
         })
     }
 
@@ -132,8 +133,8 @@ impl Port {
     pub fn local_source(&self, path: &str, exclude: &[Pattern]) -> Result<Tree> {
         let dir = self.resolve(path);
         if !dir.is_dir() {
-            return Err(Problem::new(format!("the source folder `{}` does not exist", dir.display()))
-                .help(format!("mend `path` in {RECIPE}: it is relative to the port's folder")));
+            return Err(Problem::new(format!("the source directory `{}` does not exist", dir.display()))
+                .help(format!("fix `path` in {RECIPE}: it is relative to the port's directory")));
         }
         self.read_source(&dir, exclude)
     }
@@ -176,8 +177,9 @@ impl Port {
             .collect();
         let mut tree = Tree::read(dir, |path| {
             let whole = dir.join(path);
-            let left_out = |(folder, exclude): &(PathBuf, &Vec<Pattern>)| {
-                *folder == whole || (folder == dir && exclude.iter().any(|pattern| pattern.matches(path)))
+            let left_out = |(directory, exclude): &(PathBuf, &Vec<Pattern>)| {
+                *directory == whole
+                    || (directory == dir && exclude.iter().any(|pattern| pattern.matches(path)))
             };
             tree::is_not_source(&whole) || folders.iter().any(left_out)
         })?;

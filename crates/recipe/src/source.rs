@@ -57,7 +57,7 @@ pub enum Origin {
     },
 }
 
-/// A file that is known by its sum, and the places that may have it.
+/// A file that is known by its checksum, and the places that may have it.
 #[derive(Debug, Clone, Serialize)]
 pub struct Pinned {
     pub file: String,
@@ -183,7 +183,7 @@ impl SourceEntry {
 
     fn pinned(&self) -> Result<Pinned, Invalid> {
         let Some(sha256) = self.sha256.clone() else {
-            return invalid("a download needs `sha256`", "pin it to the sum that `sha256sum` prints");
+            return invalid("a download needs `sha256`", "pin it to the checksum that `sha256sum` prints");
         };
         let registries = self
             .debian

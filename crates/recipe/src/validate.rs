@@ -49,7 +49,7 @@ impl Patch {
         }
         match (is_download, &self.sha256, &self.unpacked_sha256) {
             (true, None, _) => {
-                invalid("a downloaded patch needs `sha256`", "pin it to the sum that `sha256sum` prints")
+                invalid("a downloaded patch needs `sha256`", "pin it to the checksum that `sha256sum` prints")
             }
             (false, Some(_), _) | (false, _, Some(_)) => {
                 invalid("only a downloaded patch takes a sum", "remove it")
@@ -107,7 +107,10 @@ impl Recipe {
             if from.is_some() && (path.is_empty() || path.contains(['*', '?', '[', '{'])) {
                 at(
                     output.span(),
-                    invalid("with `from`, `path` names one file or folder", "write it out without a pattern"),
+                    invalid(
+                        "with `from`, `path` names one file or directory",
+                        "write it out without a pattern",
+                    ),
                 )?;
             }
             self.validate_when(&output.get_ref().when, false)?;
@@ -209,8 +212,8 @@ mod tests {
             ("[[source]]\nurl = ['http://h/a', '-o/etc']", 6, "is not an https"),
             ("[[source]]\ngit = 'x'\ntag = 'v1'", 5, "needs `commit`"),
             ("[[source]]\npath = '.'\ngit = 'x'", 5, "exactly one origin"),
-            ("[[source]]\npath = '.'\ninto = '../x'", 7, "leaves its folder"),
-            ("[[patch]]\nfile = '/etc/passwd'", 6, "leaves its folder"),
+            ("[[source]]\npath = '.'\ninto = '../x'", 7, "leaves its directory"),
+            ("[[patch]]\nfile = '/etc/passwd'", 6, "leaves its directory"),
             ("[[patch]]\nfile = 'a'\nwhen = { profil = 'generic' }", 7, "did you mean `profile`?"),
             ("[[patch]]\nfile = 'a'\nwhen = { profile = 'la464-lxs' }", 7, "did you mean `la464-lsx`?"),
             ("[[check]]\nname = 'a'\nrun = ' '", 7, "may not be empty"),

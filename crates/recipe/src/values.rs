@@ -49,7 +49,7 @@ fn require(holds: bool, text: String, otherwise: &str) -> Result<String, String>
 }
 
 validated_string!(
-    /// The name of a port, an option or a check. It also names a folder, and a variable.
+    /// The name of a port, an option or a check. It also names a directory, and a variable.
     Name,
     |text| {
         let fits = text.len() <= 64
@@ -82,18 +82,18 @@ validated_string!(
 );
 
 validated_string!(
-    /// A path that stays in its folder, with `/` between its parts. It is empty for the folder itself.
+    /// A path that stays in its directory, with `/` between its parts. It is empty for the directory itself.
     RelativePath,
     |text| {
         let parts: Vec<_> = text.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
         let stays = !text.starts_with(['/', '\\']) && !parts.contains(&"..") && !text.contains('\0');
         let tidy = parts.join("/");
-        require(stays, text, "leaves its folder: give a relative path without `..`").map(|_| tidy)
+        require(stays, text, "leaves its directory: give a relative path without `..`").map(|_| tidy)
     }
 );
 
 validated_string!(
-    /// A file's name without any folder.
+    /// A file's name without any directory.
     FileName,
     |text| {
         let fits = !matches!(&*text, "" | "." | "..") && !text.contains(['/', '\\', '\0']);
@@ -155,7 +155,7 @@ validated_string!(
     }
 );
 
-/// A pattern of paths. It also matches all that is below a folder that it matches.
+/// A pattern of paths. It also matches all that is below a directory that it matches.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "RelativePath")]
 pub struct Pattern {

@@ -12,8 +12,8 @@ use loongsmith_build::outputs::Body;
 use loongsmith_report::{Finding, counted};
 
 use crate::{
+    checksums,
     manifest::{PORTS, Release},
-    sums,
     verification::{Gap, Verification, difference, error},
 };
 
@@ -33,18 +33,19 @@ pub fn check(release: &Release, verification: &mut Verification) -> Result<BTree
     let recorded: BTreeMap<_, _> = artifacts.chain(manifest.records.iter().map(record)).collect();
     let (present, mut findings) = walk(release, &recorded, verification)?;
 
-    let listed = match present.get(sums::FILE) {
-        Some(Body::File { .. }) => sums::read(&files::read_text(&dir.join(sums::FILE), MAX_SUMS_SIZE)?)
-            .map_err(|line| {
-                error("release-sums", sums::FILE, "this line is not one checksum for one file")
+    let listed = match present.get(checksums::FILE) {
+        Some(Body::File { .. }) => {
+            checksums::read(&files::read_text(&dir.join(checksums::FILE), MAX_SUMS_SIZE)?).map_err(|line| {
+                error("release-sums", checksums::FILE, "this line is not one checksum for one file")
                     .on_line(line as u32)
-            }),
-        _ => Err(error("release-missing", sums::FILE, "this file is missing")),
+            })
+        }
+        _ => Err(error("release-missing", checksums::FILE, "this file is missing")),
     };
     let listed = listed.map_err(|finding| findings.push(finding)).ok();
     let summed: BTreeMap<_, _> = listed.iter().flatten().map(record).collect();
     let paths: BTreeSet<_> = recorded.keys().chain(summed.keys()).chain(present.keys()).collect();
-    for path in paths.into_iter().filter(|path| *path != sums::FILE) {
+    for path in paths.into_iter().filter(|path| *path != checksums::FILE) {
         let Some(actual) = present.get(path) else {
             findings.push(error("release-missing", path, "this file is missing"));
             continue;
@@ -57,16 +58,20 @@ pub fn check(release: &Release, verification: &mut Verification) -> Result<BTree
                 .push(error("release-changed", path, "this file is not the one in the manifest").note(how));
         } else if let Some(how) = differs(&summed) {
             findings.push(
-                error("release-changed", path, format!("this file is not the one in {}", sums::FILE))
+                error("release-changed", path, format!("this file is not the one in {}", checksums::FILE))
                     .note(how),
             );
         } else if listed.is_some() && !summed.contains_key(path) && matches!(actual, Body::File { .. }) {
-            findings.push(error("release-sums", path, format!("{} has no line for this file", sums::FILE)));
+            findings.push(error(
+                "release-sums",
+                path,
+                format!("{} has no line for this file", checksums::FILE),
+            ));
         }
     }
     let count = counted(present.len().saturating_sub(1) as u64, "file");
     verification
-        .add(findings, format!("{count} match the manifest and {}, and there is no other", sums::FILE));
+        .add(findings, format!("{count} match the manifest and {}, and there is no other", checksums::FILE));
     Ok(present)
 }
 
@@ -110,7 +115,7 @@ fn walk(
             present.insert(path.clone(), Body::File { sha256: Sha256::of_file(entry.path())?, executable });
             match recorded.get(&path) {
                 Some(Body::File { executable: expected, .. }) if !is_unlisted => *expected,
-                None if path == RELEASE_MANIFEST || path == sums::FILE => false,
+                None if path == RELEASE_MANIFEST || path == checksums::FILE => false,
                 _ => executable,
             }
         } else {

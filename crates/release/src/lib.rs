@@ -2,6 +2,7 @@
 //!
 //! This crate exists for the `loongsmith` command, and its items follow that command's needs.
 
+mod checksums;
 mod claims;
 mod contents;
 mod destination;
@@ -11,7 +12,6 @@ mod manifest;
 mod rebuild;
 mod records;
 mod sbom;
-mod sums;
 mod verification;
 mod verify;
 mod wheels;

@@ -21,7 +21,7 @@ use loongsmith_target::{Platform, Profile};
 use loongsmith_toolchain::PackageSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{sums, verification::GET_AGAIN};
+use crate::{checksums, verification::GET_AGAIN};
 
 pub const FORMAT: u64 = 1;
 pub const MAX_SIZE: u64 = 256 << 20;
@@ -42,7 +42,7 @@ impl Release {
         if dir.join(RELEASE_MANIFEST).symlink_metadata().is_ok() {
             return Ok(Self { manifest: Manifest::read(dir)?, dir: fs_err::canonicalize(dir)? });
         }
-        Err(if dir.join(sums::FILE).exists() && dir.join(RECORDS).exists() {
+        Err(if dir.join(checksums::FILE).exists() && dir.join(RECORDS).exists() {
             Problem::failed(format!("`{}` is missing", dir.join(RELEASE_MANIFEST).display())).help(GET_AGAIN)
         } else {
             Problem::new(format!("`{}` is not a release: there is no `{RELEASE_MANIFEST}` in it", dir.display()))
@@ -95,7 +95,7 @@ pub struct PortRecord {
     /// An archive of each local source, by its place in `sources`.
     #[serde(rename = "folders")]
     pub local_sources: BTreeMap<usize, Download>,
-    /// The place in `sources` of one that is the port's own folder. `records/ports` lacks its files.
+    /// The place in `sources` of one that is the port's own directory. `records/ports` lacks its files.
     #[serde(default, rename = "own_folder")]
     pub own_source: Option<usize>,
     pub compiler: String,
@@ -240,7 +240,7 @@ impl Manifest {
         self.shipped().flat_map(|port| &port.artifacts)
     }
 
-    /// The sum and the name of each file that a rebuild needs.
+    /// The checksum and the name of each file that a rebuild needs.
     pub(crate) fn inputs(&self) -> BTreeMap<&Sha256, &str> {
         let downloads =
             self.ports.iter().flat_map(|port| port.downloads.iter().chain(port.local_sources.values()));

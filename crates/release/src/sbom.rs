@@ -28,8 +28,8 @@ fn encode(text: &str, kept: &str) -> String {
         .collect()
 }
 
-fn hashes(sum: &Sha256) -> Value {
-    json!([{ "alg": "SHA-256", "content": sum }])
+fn hashes(checksum: &Sha256) -> Value {
+    json!([{ "alg": "SHA-256", "content": checksum }])
 }
 
 /// Tools that read an SBOM reject an expression that is not SPDX, so any other text goes in as a name.

@@ -22,15 +22,16 @@ use loongsmith_build::{
 use loongsmith_report::Problem;
 
 use crate::{
+    checksums,
     destination::check_destination,
     manifest::{FORMAT, INPUTS, Licences, Manifest, RECORDS, Release},
-    records, sbom, sums,
+    records, sbom,
     verify::{Inspection, inspect},
 };
 
 const STAGE: &str = "release-";
 
-/// A folder beside `out`, locked while it is in use. Those that killed runs left are removed.
+/// A directory beside `out`, locked while it is in use. Those that killed runs left are removed.
 fn stage(out: &Path, context: &Context) -> Result<(tempfile::TempDir, Lock)> {
     let (parent, prefix) = (out.parent().unwrap_or(out), format!("{}{STAGE}", files::PARTIAL));
     fs_err::create_dir_all(parent)?;
@@ -93,7 +94,7 @@ pub fn write(context: &Context, packages: &[Package], out: &Path, carry: bool) -
     }
     // This fails, and replaces nothing, if `out` has gained a file meanwhile.
     fs_err::rename(&dir, &out)
-        .map_err(|error| Problem::from(error).help("give `--out` a folder that does not exist yet"))?;
+        .map_err(|error| Problem::from(error).help("give `--out` a directory that does not exist yet"))?;
     step.finish();
     Ok(manifest)
 }
@@ -145,7 +146,10 @@ fn fill(context: &Context, packages: &[Package], dir: &Path, carry: bool) -> Res
     manifest.executable_records = Some(executable_records);
     files::write_json(&dir.join(RELEASE_MANIFEST), &manifest)?;
     all.insert(RELEASE_MANIFEST.to_owned(), Sha256::of_file(&dir.join(RELEASE_MANIFEST))?);
-    files::write(&dir.join(sums::FILE), sums::write(all.iter().map(|(path, sum)| (&**path, sum))))?;
+    files::write(
+        &dir.join(checksums::FILE),
+        checksums::write(all.iter().map(|(path, checksum)| (&**path, checksum))),
+    )?;
     Ok(manifest)
 }
 
@@ -173,7 +177,7 @@ fn copy_artifacts(packages: &[Package], dir: &Path) -> Result<()> {
     for package @ Package { unit, record, .. } in packages.iter().filter(|package| !package.unit.build_only) {
         for artifact in &record.artifacts {
             let path = Path::new(&artifact.path);
-            if [RECORDS, RELEASE_MANIFEST, sums::FILE].iter().any(|own| path.starts_with(own)) {
+            if [RECORDS, RELEASE_MANIFEST, checksums::FILE].iter().any(|own| path.starts_with(own)) {
                 return Err(Problem::failed(format!(
                     "{} installs `{}`, a name that releases keep for their records",
                     unit.name, artifact.path
@@ -206,7 +210,7 @@ fn copy_artifacts(packages: &[Package], dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// No sum covers a link, so each one among the records becomes a copy of its file, or goes if it leads elsewhere.
+/// No checksum covers a link, so each one among the records becomes a copy of its file, or goes if it leads elsewhere.
 fn settle_links(records: &Path) -> Result<()> {
     let links = Tree::read(records, |_| false)?
         .0

@@ -27,20 +27,6 @@ pub struct About {
     pub notes: Vec<String>,
 }
 
-/// `hello-2.12` is `hello` and `2.12`.
-pub fn name_and_version(stem: &str) -> (&str, Option<&str>) {
-    let version_at = |at: usize| {
-        let rest = stem[at..].trim_start_matches('v');
-        rest.starts_with(|c: char| c.is_ascii_digit()).then_some(rest)
-    };
-    let bare = version_at(0)
-        .filter(|rest| rest.contains('.') && !rest.contains(['-', '_']))
-        .map(|rest| ("", Some(rest)));
-    let split =
-        || stem.match_indices(['-', '_']).find_map(|(at, _)| Some((&stem[..at], Some(version_at(at + 1)?))));
-    bare.or_else(split).unwrap_or((stem, None))
-}
-
 /// The word after `key`, which must come after `within`.
 fn word_after(text: &str, within: &str, key: &str) -> Option<String> {
     let text = text.replace(" (", "(");

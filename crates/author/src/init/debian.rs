@@ -1,4 +1,4 @@
-//! `init debian:NAME`: the authors' archive, by the sum in Debian's signed index.
+//! `init debian:NAME`: the authors' archive, by the checksum in Debian's signed index.
 
 use std::path::Path;
 
@@ -66,24 +66,29 @@ pub fn origin(cache: &Cache, wanted: &str, scratch: &Path) -> Result<Origin> {
     let (parts, whole): (Vec<_>, Vec<_>) = files
         .filter(|(_, file)| super::origin::stem(file).is_some_and(|stem| !stem.ends_with(".debian")))
         .partition(|(_, file)| file.contains(".orig-"));
-    let Some((sum, file)) = whole.first() else {
+    let Some((checksum, file)) = whole.first() else {
         return Err(
             Problem::new(format!("Debian's `{name}` has no source archive")).help("give the authors' URL")
         );
     };
-    let table = |sum: &str, file: &str| {
-        format!("[[source]]\ndebian = {}\nfile = {}\nsha256 = {}\n", quoted(&name), quoted(file), quoted(sum))
+    let table = |checksum: &str, file: &str| {
+        format!(
+            "[[source]]\ndebian = {}\nfile = {}\nsha256 = {}\n",
+            quoted(&name),
+            quoted(file),
+            quoted(checksum)
+        )
     };
-    let sha256 = Sha256::try_from((*sum).to_owned()).map_err(Problem::new)?;
+    let sha256 = Sha256::try_from((*checksum).to_owned()).map_err(Problem::new)?;
     let fetched = fetch_debian_source(cache, &name, file, &sha256).map_err(|problem| {
         problem.help("your mirror may lack sources: set `LOONGSMITH_DEBIAN_MIRROR`, or give the authors' URL")
     })?;
     let mut origin = Origin::unpacked(&fetched, file, scratch)?;
-    origin.tables = table(sum, file);
-    for (sum, file) in parts {
-        let folder =
+    origin.tables = table(checksum, file);
+    for (checksum, file) in parts {
+        let directory =
             file.split(".orig-").nth(1).and_then(|rest| rest.split(".tar").next()).unwrap_or_default();
-        origin.tables += &format!("\n{}into = {}\n", table(sum, file), quoted(folder));
+        origin.tables += &format!("\n{}into = {}\n", table(checksum, file), quoted(directory));
     }
     let version = file.split_once('_').and_then(|(_, rest)| super::origin::stem(rest));
     origin.version = version.map(|version| version.trim_end_matches(".orig").to_owned());

@@ -4,6 +4,7 @@ mod about;
 mod cargo;
 mod debian;
 mod draft;
+mod locate;
 mod origin;
 mod pins;
 mod project;
@@ -20,7 +21,6 @@ use serde::Serialize;
 use self::{
     about::About,
     draft::{list, quoted},
-    origin::Origin,
     project::Project,
 };
 
@@ -64,9 +64,10 @@ fn write_port(cache: &Cache, source: &Path, out: Option<&Path>, driver: Option<&
     let asked = driver.map(system::named).transpose()?;
     refuse_to_replace(out.unwrap_or(source))?;
     let scratch = cache.scratch()?;
-    let origin = Origin::get(cache, source, out, scratch.path())?;
+    let origin = locate::locate(cache, source, out, scratch.path())?;
     let project = Project(&origin.tree);
-    let (system, others) = system::detect(&project, asked.or(origin.system), source)?;
+    let (system, others) =
+        system::detect(&project, asked.or(origin.driver.map(system::named).transpose()?), source)?;
     let about = About::find(&project, &origin);
     let dir = out.or(origin.is_local.then_some(source)).unwrap_or(Path::new(&about.name));
     refuse_to_replace(dir)?;

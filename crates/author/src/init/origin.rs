@@ -9,7 +9,7 @@ use loongsmith_recipe::RECIPE;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
-use super::{about::name_and_version, debian, draft::quoted, python, system::System};
+use super::draft::{list, quoted};
 
 #[derive(Default)]
 pub struct Origin {
@@ -21,8 +21,8 @@ pub struct Origin {
     /// What its place or file is called.
     pub name: String,
     pub version: Option<String>,
-    /// The build system, if the origin implies one.
-    pub system: Option<&'static System>,
+    /// The driver, if the origin implies one.
+    pub driver: Option<&'static str>,
     pub packages: Vec<String>,
     pub notes: Vec<String>,
 }
@@ -34,47 +34,27 @@ pub fn stem(file: &str) -> Option<&str> {
     Some(&file[..file.len() - ending.len()])
 }
 
-impl Origin {
-    pub fn get(cache: &Cache, source: &Path, out: Option<&Path>, scratch: &Path) -> Result<Self> {
-        if source.is_dir() {
-            return Self::folder(source, out);
-        }
-        let text = shell::text(source)?.trim();
-        let (scheme, rest) = text.split_once(':').unwrap_or_default();
-        let (place, reference) =
-            text.split_once('#').map_or((text, None), |(place, name)| (place, Some(name)));
-        match &*scheme.to_ascii_lowercase() {
-            _ if source.is_file() => {
-                let url =
-                    format!("file://{}", shell::text(&fs_err::canonicalize(source)?)?.replace('%', "%25"));
-                Self::url(cache, &url.replace('#', "%23").replace('?', "%3F"), scratch).map_err(|problem| {
-                    Problem::new(format!("`{text}` cannot be unpacked"))
-                        .note(problem.message)
-                        .help("give a folder, or a tar or zip archive")
-                })
-            }
-            "pypi" => python::origin(cache, rest.trim(), scratch),
-            "debian" => debian::origin(cache, &rest.trim().to_ascii_lowercase(), scratch),
-            _ if text.starts_with("git+")
-                || text.starts_with("git@")
-                || scheme == "git"
-                || place.ends_with(".git") =>
-            {
-                Self::git(cache, place.trim_start_matches("git+"), reference, scratch)
-            }
-            "https" | "http" | "ftp" | "file" => Self::url(cache, place, scratch),
-            _ => Err(Problem::new(format!("there is no folder or archive `{text}`")).help(
-                "give one, or `pypi:NAME`, `debian:NAME`, or the URL of an archive or a git repository",
-            )),
-        }
-    }
+/// `hello-2.12` is `hello` and `2.12`.
+pub fn name_and_version(stem: &str) -> (&str, Option<&str>) {
+    let version_at = |at: usize| {
+        let rest = stem[at..].trim_start_matches('v');
+        rest.starts_with(|c: char| c.is_ascii_digit()).then_some(rest)
+    };
+    let bare = version_at(0)
+        .filter(|rest| rest.contains('.') && !rest.contains(['-', '_']))
+        .map(|rest| ("", Some(rest)));
+    let split =
+        || stem.match_indices(['-', '_']).find_map(|(at, _)| Some((&stem[..at], Some(version_at(at + 1)?))));
+    bare.or_else(split).unwrap_or((stem, None))
+}
 
+impl Origin {
     fn named(stem: &str) -> Self {
         let (name, version) = name_and_version(stem);
         Self { name: name.to_owned(), version: version.map(str::to_owned), ..Self::default() }
     }
 
-    fn folder(source: &Path, out: Option<&Path>) -> Result<Self> {
+    pub fn directory(source: &Path, out: Option<&Path>) -> Result<Self> {
         let tree = fs_err::canonicalize(source)?;
         let port = match out {
             Some(out) => fs_err::create_dir_all(out).and_then(|()| fs_err::canonicalize(out))?,
@@ -86,10 +66,9 @@ impl Origin {
         let path = Some(shell::text(&path)?).filter(|path| !path.is_empty()).unwrap_or(".");
         // Otherwise each edit of the recipe would be a change of the source.
         let own = match port.strip_prefix(&tree).ok().map(shell::text).transpose()? {
-            Some(own) => super::list(
-                "exclude",
-                [loongsmith_base::glob::escape(if own.is_empty() { RECIPE } else { own })],
-            ),
+            Some(own) => {
+                list("exclude", [loongsmith_base::glob::escape(if own.is_empty() { RECIPE } else { own })])
+            }
             None => String::new(),
         };
         let named = Self::named(&tree.file_name().unwrap_or_default().to_string_lossy());
@@ -127,7 +106,7 @@ impl Origin {
         Ok(Self { tree, ..origin })
     }
 
-    fn url(cache: &Cache, url: &str, scratch: &Path) -> Result<Self> {
+    pub fn url(cache: &Cache, url: &str, scratch: &Path) -> Result<Self> {
         let (shown, file) = (redact::without_userinfo(url), scratch.join("download"));
         if !url.starts_with("file:") {
             cache.go_online(&shown)?;
@@ -141,13 +120,13 @@ impl Origin {
             Self::archive(cache, &file, name.unwrap_or("source"), &keys, scratch).map_err(|problem| {
                 problem.help("give the URL of an archive; that of a git repository starts with `git+`")
             })?;
-        origin
-            .notes
-            .push("the sum is that of what was fetched just now: compare it with the authors'".to_owned());
+        origin.notes.push(
+            "the checksum is that of what was fetched just now: compare it with the authors'".to_owned(),
+        );
         Ok(origin)
     }
 
-    fn git(cache: &Cache, url: &str, reference: Option<&str>, scratch: &Path) -> Result<Self> {
+    pub fn git(cache: &Cache, url: &str, reference: Option<&str>, scratch: &Path) -> Result<Self> {
         let shown = redact::without_userinfo(url);
         if !url.starts_with("file:") {
             cache.go_online(&shown)?;

@@ -11,12 +11,11 @@ use loongsmith_report::Problem;
 use loongsmith_wheel::{PackageName, Version, parse_requirement};
 
 use super::{
-    about::{About, name_and_version},
+    about::About,
     draft::{Draft, list, quoted},
-    origin::{Origin, stem},
+    origin::{Origin, name_and_version, stem},
     pins::pin,
     project::Project,
-    system,
 };
 
 /// The directory of the tree that gets the pure wheels which the project needs to run. The dot hides it from backends.
@@ -67,7 +66,7 @@ pub fn origin(cache: &Cache, wanted: &str, scratch: &Path) -> Result<Origin> {
     let file_name = pypi::download(cache, name, choose, &file)?;
     let origin =
         Origin::archive(cache, &file, &file_name, &format!("pypi = {}", quoted(project.as_ref())), scratch)?;
-    Ok(Origin { system: system::named("wheel").ok(), ..origin })
+    Ok(Origin { driver: Some("wheel"), ..origin })
 }
 
 fn requires_key(wheels: &[(String, Sha256)]) -> String {

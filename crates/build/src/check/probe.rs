@@ -29,10 +29,10 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// The file in its folder that `$FINDINGS` names.
+    /// The file in its directory that `$FINDINGS` names.
     pub const FINDINGS: &'static str = ".findings";
 
-    /// Its variables, for a script that sees its folder at `dir`.
+    /// Its variables, for a script that sees its directory at `dir`.
     pub fn variables(&self, dir: &str) -> impl Iterator<Item = (String, String)> {
         let own = [("PROBE_DIR", dir.to_owned()), ("FINDINGS", format!("{dir}/{}", Self::FINDINGS))];
         self.env.clone().into_iter().chain(own.map(|(name, value)| (name.to_owned(), value)))

@@ -69,6 +69,10 @@ fn record_file(dir: &Path) -> PathBuf {
     records(dir).join(dir.file_name().unwrap_or_default())
 }
 
+fn stored_record(dir: &Path) -> Option<Record> {
+    postcard::from_bytes(&std::fs::read(record_file(dir)).ok()?).ok()
+}
+
 fn identity(dir: &Path) -> Option<(u64, Option<SystemTime>)> {
     records(dir).metadata().ok().map(|metadata| (metadata.ino(), metadata.created().ok()))
 }
@@ -89,7 +93,7 @@ impl Area {
 
     /// Reads the record, and repairs it in memory if it is lost, was copied, or belongs to a run that was killed.
     pub fn read(dir: &Path) -> Self {
-        let stored = std::fs::read(record_file(dir)).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let stored = stored_record(dir);
         let (is_lost, parent) = (stored.is_none(), PortDirs(dir.parent().unwrap_or(dir).to_owned()));
         let (record, present) = (stored.unwrap_or_default(), snapshot::take(dir));
         let mut area = Self { dir: dir.to_owned(), parent, record, present, is_repaired: false };
@@ -235,7 +239,7 @@ impl Area {
 /// times are what a lost one is made up from.
 pub fn adopt(dirs: &PortDirs) -> Result<()> {
     for dir in dirs.areas() {
-        if !record_file(&dir).exists() {
+        if stored_record(&dir).is_none() {
             Area::load(&dir)?;
         }
     }

@@ -168,7 +168,9 @@ mod tests {
             |settings| planned(&[("a", recipe)], settings).map(|graph| graph[0].packages.join(" "));
         assert_eq!(packages(&[]).unwrap(), "");
         assert_eq!(packages(&[("a.FAST_MATH", "Yes"), ("fast-math", "no")]).unwrap(), "cmake ninja-build");
-        assert!(packages(&[("fast-mat", "yes")]).unwrap_err().to_string().contains("did you mean `fast-math`?"));
+        assert!(
+            packages(&[("fast-mat", "yes")]).unwrap_err().to_string().contains("did you mean `fast-math`?")
+        );
         assert!(packages(&[("fast-math", "maybe")]).is_err());
     }
 

@@ -1,4 +1,4 @@
-//! `[[input]]`: files and folders that only the user can supply. Each becomes a source.
+//! `[[input]]`: files and directories that only the user can supply. Each becomes a source.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use loongsmith_report::listed;
 
 use crate::{source::git, unit::Unit};
 
-/// What names the revision of a folder that is not a git checkout.
+/// What names the revision of a directory that is not a git checkout.
 const REVISION: &str = "REVISION";
 const MAX_REVISION_SIZE: u64 = 4096;
 
@@ -91,7 +91,7 @@ fn read_directories(unit: &mut Unit, name: &Name, top: &Path) -> Result<()> {
 fn revision_of(dir: &Path) -> Result<Option<String>> {
     let git = |arguments: &[&str]| {
         let mut git = git::command();
-        // Planning has no side effects, and a folder from someone else starts no program of its own choosing.
+        // Planning has no side effects, and a directory from someone else starts no program of its own choosing.
         git.current_dir(dir).args(["--git-dir=.git", "--no-optional-locks", "-c", "core.fsmonitor=false"]);
         process::capture(git.args(arguments), "").ok()
     };

@@ -38,7 +38,7 @@ def beyond_sample(items: list[Any], most: int) -> set[Any]:
 
 
 def is_named(test: str, name: str) -> bool:
-    """A name stands for all below it: a folder, a file, a class, or a function with its parameters."""
+    """A name stands for all below it: a directory, a file, a class, or a function with its parameters."""
     return test == name or any(test.startswith(name + separator) for separator in ("/", "::", "["))
 
 

@@ -55,8 +55,9 @@ impl Request {
             let output = process::output(&mut command)?;
             let written = String::from_utf8_lossy(&output.stdout);
             let (status, reached) = written.split_once(' ').unwrap_or_default();
-            let problem = Problem::new(format!("cannot download {}", self.shown))
-                .note(redact::text(&process::last_lines(&String::from_utf8_lossy(&output.stderr), 1)));
+            let messages = String::from_utf8_lossy(&output.stderr);
+            let cause = messages.lines().rfind(|line| line.starts_with("curl: (")).unwrap_or(&messages);
+            let problem = Problem::new(format!("cannot download {}", self.shown)).note(redact::text(cause));
             // See EXIT CODES in curl(1).
             match (output.status.code(), status) {
                 (Some(0), _) => return Ok(Response::Saved(reached.to_owned())),

@@ -109,7 +109,7 @@ pub fn apply(patch: &Patch, text: &[u8], source: &Path, scratch: &Path) -> Resul
             "the patch {name} is for `{}`, which the source lacks",
             patch.dir
         ))
-        .help("mend its `dir`"));
+        .help("fix its `dir`"));
     }
     let git = |arguments: &[&str], failure: &str| {
         let mut command = git::without_settings();
@@ -144,11 +144,11 @@ pub fn apply(patch: &Patch, text: &[u8], source: &Path, scratch: &Path) -> Resul
         return Err(Problem::failed(format!(
             "line {line} of the patch {name} is past the end of its hunk, and would be left out"
         ))
-        .help("mend the counts in the `@@` line above it, or make the patch again with `git diff`"));
+        .help("fix the counts in the `@@` line above it, or make the patch again with `git diff`"));
     }
     if patch.allow_whitespace.is_none() {
         git(&["--check", "--whitespace=error"], "has whitespace damage")
-            .map_err(|problem| problem.help("mend those lines, or give a reason in `allow-whitespace`"))?;
+            .map_err(|problem| problem.help("fix those lines, or give a reason in `allow-whitespace`"))?;
     }
     git(&["--whitespace=nowarn"], "could not be written")?;
     // Whether git writes two files in the same tick of the clock is chance, and make would act on it.

@@ -45,7 +45,7 @@ fn a_workspace_is_built_run_released_and_rebuilt() {
     }
     assert!(!requests.contains(&"GET /never.tar".to_owned()));
     assert!(project.read("work/ports/small/logs/step-1-analysis.log").contains("0 total actions"));
-    assert!(project.path("work/ports/small/bazel/la464-lsx/execroot").is_dir());
+    assert!(project.path("work/ports/small/state/la464-lsx/execroot").is_dir());
     assert_eq!(project.sh("grep -rl -e secret -e 项目 out work/ports/small/logs || true"), "");
 
     let manifest: Value = serde_json::from_str(&project.read("out/loongsmith-release.json")).unwrap();

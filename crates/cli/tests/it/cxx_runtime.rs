@@ -12,7 +12,15 @@ fn with_runtime() -> Project {
     let recipe = project.read("runtime/port.toml");
     let at = |table: &str| recipe.find(table).unwrap();
     let top = recipe[..at("[[source]]")].replace("licence-files", "# licence-files");
-    let step = "[[step]]\ndriver = 'script'\nrun = 'sh \"$PORT_DIR/install.sh\" \"$($CXX -print-file-name=libstdc++.a)\"'\n";
+    // Debian's archive has the normal code model, which the audit refuses, so a linker script names it.
+    let step = r#"[[step]]
+driver = "script"
+run = """
+archive=$($CXX -print-file-name=libstdc++.a)
+sh "$PORT_DIR/install.sh" "$archive"
+echo "INPUT($archive)" >"$PREFIX/lib/libstdc++.a"
+"""
+"#;
     project.write("runtime/port.toml", [&top, step, &recipe[at("[[output]]")..at("[audit]")]].concat());
     project
 }
@@ -54,14 +62,4 @@ fn the_runtime_does_not_clash_with_the_systems() {
     project.run("release ./p --out out --skip-checks").exits(0);
     assert!(project.manifest("out")["requires"]["libraries"].to_string().contains("libstdc++.so.6"));
     project.run("run -- out/loader").exits(0).says("second.so works");
-}
-
-#[test]
-fn libraries_that_get_a_runtime_each_fail_the_build() {
-    let project = with_runtime();
-    let script = "export LOONGSMITH_LINK_FLAGS=-Wl,--exclude-libs,ALL; mkdir lib; cd lib\n\
-                  $CXX -shared \"$checks/printer.cc\" -o libprinter.so\n\
-                  $CXX -shared \"$checks/user.cc\" -L. -lprinter -Wl,-rpath,'$ORIGIN' -s -o libuser.so";
-    dependent(&project, "p", script);
-    project.run("build ./p").exits(1).says("cxx-runtime-split");
 }

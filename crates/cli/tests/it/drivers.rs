@@ -111,7 +111,7 @@ fn meson_finds_dependencies_and_has_a_compiler_for_each_machine() {
 fn a_key_of_another_driver_is_refused() {
     let project = Project::new();
     project.port_with("stray", "[[step]]\ndriver = 'make'\ntargets = ['all']", &[]);
-    project.run("build ./stray").exits(2).says("`targets` has no meaning for this driver");
+    project.run("build ./stray").exits(2).says("unknown key `targets`");
 }
 
 /// GCC starts `count` in place of its compiler proper, which notes how many of its kind are running.

@@ -74,7 +74,7 @@ fn a_program_finds_the_card_and_each_fault_or_mistake_shows() {
 #[test]
 fn results_and_releases_say_that_the_gpu_was_a_model() {
     let project = project();
-    project.run("test ./p --check card").exits(2).says("runs only with a GPU model");
+    project.run("test ./p --check card").exits(2).says("runs only with a simulated device");
     project.run("release ./p --out plain").exits(0).says("not checked: card of p");
     assert!(!project.read("plain/loongsmith-release.json").contains("simulated"));
 

@@ -72,7 +72,7 @@ fn an_archive_and_a_tag_are_pinned() {
     project.run("init www --out no").exits(2).says("no build system");
     project.run("init www --driver cmak").exits(2).says("cmake");
     project.run("init pypi:a/b").exits(2).says("is not a Python project");
-    project.run("init nowhere").exits(2).says("there is no dir or archive");
+    project.run("init nowhere").exits(2).says("there is no directory or archive");
     assert!(!project.path("no").exists() && !project.path("www/port.toml").exists());
 }
 

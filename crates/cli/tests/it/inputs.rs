@@ -56,7 +56,7 @@ fn all_that_is_missing_is_reported_at_once() {
         .says("for 5 reasons")
         .says("1000000 GiB of memory and swap")
         .says("1000000000 GiB of free disk")
-        .says("lacks the folders two")
+        .says("lacks the directories two")
         .says("must record a revision for three")
         .says(&format!("--set archive-sum={}", project.sum("文件")));
     project.run("build ./p --set kit=文件").exits(2).says("the vendor's archive").says("is not a folder");

@@ -191,7 +191,7 @@ fn a_release_overwrites_nothing_and_refuses_failed_checks() {
         .exits(2)
         .says("already holds a release for la464-lsx");
     project.run("release ./hello --out out --profile all --workspace all").exits(2).says("never mixed");
-    project.run("release ./hello --out hello").exits(2).says("is not an empty folder");
+    project.run("release ./hello --out hello").exits(2).says("is not an empty directory");
     project.replace("hello/port.toml", "grep -x hello", "grep -x bye");
     project.run("release ./hello --out unchecked --skip-checks").exits(0).says("hello ran no check");
     project

@@ -48,7 +48,7 @@ fn answer(mut stream: &TcpStream, dir: &Path, requests: &Mutex<Vec<String>>) -> 
         let mut body = vec![0; length.unwrap_or(0)];
         reader.read_exact(&mut body)?;
         requests.lock().unwrap().push(format!("{method} {path}"));
-        let file = dir.join(path.trim_start_matches('/'));
+        let file = dir.join(path.trim_start_matches('/').replace("%21", "!"));
         let found = if method == "PUT" {
             fs::create_dir_all(file.parent().unwrap())?;
             fs::write(file, body).map(|()| Vec::new())

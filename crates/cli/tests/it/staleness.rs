@@ -12,7 +12,8 @@ fn a_dependency_with_new_bytes_voids_what_was_built_and_checked_with_the_old() {
     project.port("user", &format!("depends = ['../dice']\n{steps}{data}{check}"));
     project.run("test ./user").exits(0);
     project.run("clean dice").exits(0);
-    let forecast = project.run("build ./user --dry-run").exits(0).says("may be built, because its dependency dice");
+    let forecast =
+        project.run("build ./user --dry-run").exits(0).says("may be built, because its dependency dice");
     assert!(!forecast.stdout.contains("up to date"));
     project.run("build ./dice").exits(0);
     project.run("build ./user --dry-run").exits(0).says("would be built, because an output of dice changed");
@@ -64,9 +65,14 @@ fn a_check_that_never_ends_takes_its_earlier_pass_with_it() {
     // A local option is no input of a result, so it can make the same check hang.
     let setup = "setup = 'if test $OPT_HANG = yes; then touch hanging; sleep 60; fi'\nrun =";
     project.replace("hello/port.toml", "run =", setup);
-    project.replace("hello/port.toml", "[[source]]", "[options.hang]\ndefault = 'no'\nlocal = true\n[[source]]");
+    project.replace(
+        "hello/port.toml",
+        "[[source]]",
+        "[options.hang]\ndefault = 'no'\nlocal = true\n[[source]]",
+    );
     project.run("test ./hello").exits(0);
-    let mut child = project.command("test ./hello --set hang=yes").stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut child =
+        project.command("test ./hello --set hang=yes").stdout(std::process::Stdio::null()).spawn().unwrap();
     while !project.path("work/ports/hello/checks/greets/work/hanging").exists() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(20));
@@ -85,7 +91,9 @@ fn code_that_no_wrapper_compiled_and_the_audits_gaps_are_reported() {
     assert!(!honest.stdout.contains(doubt));
     // A program of another profile, left in the source, is made again. Without a rule for it, it is prebuilt code.
     project.sh("cp honest/bin/hello hello/src");
-    assert!(!project.run("build ./hello --profile la664-lasx --workspace wide").exits(0).stdout.contains(doubt));
+    assert!(
+        !project.run("build ./hello --profile la664-lasx --workspace wide").exits(0).stdout.contains(doubt)
+    );
     project.sh("rm hello/src/hello.c");
     project.run("release ./hello --profile la664-lasx --workspace wide --out stale").exits(0).says(doubt);
     project.run("verify stale").exits(0).says(doubt);
@@ -108,7 +116,8 @@ fn the_dry_run_gives_the_reason_that_the_build_then_gives() {
     ] {
         project.sh(change);
         let result = |command: &str| project.run(command).exits(0).json()["results"][0].clone();
-        let (forecast, built) = (result("build ./hello -n --format json"), result("build ./hello --format json"));
+        let (forecast, built) =
+            (result("build ./hello -n --format json"), result("build ./hello --format json"));
         let (forecast, built) = (&forecast["plans"][0], &built["ports"][0]);
         assert_eq!((&forecast["reason"], &forecast["hash"]), (&built["reason"], &built["hash"]), "{change}");
         assert_eq!(built["rebuilt"], is_dirty, "{change}");
@@ -122,7 +131,11 @@ fn a_package_is_tested_and_released_without_its_trees() {
     project.write("hello/src/LICENSE", "terms\n");
     project.write("hello/a.patch", "--- /dev/null\n+++ b/data\n@@ -0,0 +1 @@\n+patched\n");
     project.replace("hello/port.toml", "[[step]]", "[[patch]]\nfile = 'a.patch'\n[[step]]");
-    project.replace("hello/port.toml", "run =", "setup = 'grep patched $SRC/data && test -x $SRC/hello'\nrun =");
+    project.replace(
+        "hello/port.toml",
+        "run =",
+        "setup = 'grep patched $SRC/data && test -x $SRC/hello'\nrun =",
+    );
     project.run("build ./hello").exits(0);
     project.sh("cd work/ports/hello; rm -r source build patches tmp");
     project.run("release ./hello --out out").exits(0).says("is up to date").says("pass  greets");
@@ -134,7 +147,8 @@ fn a_package_is_tested_and_released_without_its_trees() {
 #[test]
 fn file_times_and_old_objects_do_not_steer_a_build() {
     let project = Project::new();
-    let makefile = "a: a.o\n\t$(CC) a.o -o a\na.o: a.c n.h\nn.h: n.txt\n\techo \"#define N `cat n.txt`\" >n.h\n";
+    let makefile =
+        "a: a.o\n\t$(CC) a.o -o a\na.o: a.c n.h\nn.h: n.txt\n\techo \"#define N `cat n.txt`\" >n.h\n";
     let files = [
         ("Makefile", makefile),
         ("a.c", "#include \"n.h\"\nint main(void) { return N; }\n"),

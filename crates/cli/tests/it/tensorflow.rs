@@ -138,7 +138,7 @@ fn all_that_is_missing_is_reported_before_anything_is_built() {
         .exits(2)
         .says("`--set bazel=FILE` is not given")
         .says("not ca540b5ab4804d27")
-        .says("lacks the folders platforms, rules_python")
+        .says("lacks the directories platforms, rules_python")
         .says("must record a revision for png")
         .says("nothing was built");
     assert!(!project.path("work/ports").exists() && !project.path("out").exists());

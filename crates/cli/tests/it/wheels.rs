@@ -252,7 +252,7 @@ fn a_wheel_that_is_built_already_takes_no_backend_settings() {
     project.port_with("both", "[[step]]\ndriver = 'wheel'\nbuilt = '*.whl'\nargs = ['a=b']", &[]);
     project.run("build ./both").exits(2).says("calls no backend");
     project.port_with("make", "[[step]]\ndriver = 'make'\nbuilt = '*.whl'", &[]);
-    project.run("build ./make").exits(2).says("`built` has no meaning");
+    project.run("build ./make").exits(2).says("unknown key `built`");
 }
 
 /// A port that ships pure wheels, each given as `NAME-VERSION` and more lines of metadata.

@@ -132,7 +132,7 @@ impl Invocation {
             format!("--jobs={jobs}"),
             format!("--local_resources=cpu={local_jobs}"),
             format!("--repository_cache={state}/{REPOSITORY_CACHE}"),
-            // A file is known by its sum, so that a release's copy of it counts.
+            // A file is known by its checksum, so that a release's copy of it counts.
             "--repo_env=BAZEL_HTTP_RULES_URLS_AS_DEFAULT_CANONICAL_ID=0".to_owned(),
             // Debian's Bazel would keep the sandbox of every action.
             "--nosandbox_debug".to_owned(),
