@@ -12,13 +12,15 @@ use crate::{
 };
 
 /// What the tests and lints start on the host. All else comes from the managed root.
-const PROGRAMS: [Program; 7] = [
+const PROGRAMS: [Program; 9] = [
     host::MMDEBSTRAP,
     host::BWRAP,
     host::CURL,
     Program { name: "pip3", package: "python3-pip" },
     Program { name: "shellcheck", package: "shellcheck" },
     Program { name: "ssh", package: "openssh-client" },
+    Program { name: "gpg", package: "gpg" },
+    Program { name: "gpg-agent", package: "gpg-agent" },
     Program { name: "ps", package: "procps" },
 ];
 

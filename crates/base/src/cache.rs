@@ -8,27 +8,30 @@ use std::{
 use loongsmith_report::Problem;
 
 use crate::{
-    Reporter, Result, Step, Store,
+    Result,
     files::{self, Lock},
-    store::Sha256,
+    mirrors::Mirrors,
+    reporter::{Reporter, Step},
+    store::{Sha256, Store},
 };
 
 /// Everything in the cache that can be made again, apart from the workspaces.
 const AREAS: [&str; 9] =
     ["roots", "unpacked", "debian", "store", "archives", "ccache", "machines", "logs", "scratch"];
 
-/// The folder that holds downloads, roots and the default workspaces.
+/// The directory that holds downloads, roots and the default workspaces.
 #[derive(Clone)]
 pub struct Cache {
     dir: PathBuf,
     pub offline: bool,
+    pub mirrors: Mirrors,
     pub reporter: Arc<dyn Reporter>,
     /// Keeps `clean --all` from taking a root away from under a build.
     in_use: Option<Arc<Lock>>,
 }
 
 impl Cache {
-    /// The file that marks a folder as a cache.
+    /// The file that marks a directory as a cache.
     pub const MARK: &str = "loongsmith-cache";
 
     /// Finds the cache without touching it.
@@ -38,12 +41,21 @@ impl Cache {
             .or_else(|| Some(variable("XDG_CACHE_HOME").filter(|dir| dir.is_absolute())?.join("loongsmith")))
             .or_else(|| Some(std::env::home_dir()?.join(".cache/loongsmith")))
             .ok_or_else(|| {
-                Problem::new("there is no home folder for the cache").help("set `LOONGSMITH_HOME`")
+                Problem::new("there is no home directory for the cache").help("set `LOONGSMITH_HOME`")
             })?;
-        Ok(Self { dir: std::path::absolute(dir)?, offline, reporter, in_use: None })
+        Ok(Self {
+            offline,
+            mirrors: Mirrors::from_environment(),
+            ..Self::at(std::path::absolute(dir)?, reporter)
+        })
     }
 
-    /// Makes the cache ready for use. A folder that holds someone else's files is refused.
+    /// A cache at an absolute path, with none of the environment's settings.
+    pub fn at(dir: PathBuf, reporter: Arc<dyn Reporter>) -> Self {
+        Self { dir, offline: false, mirrors: Mirrors::default(), reporter, in_use: None }
+    }
+
+    /// Makes the cache ready for use. A directory that holds someone else's files is refused.
     pub fn open(mut self) -> Result<Self> {
         fs_err::create_dir_all(&self.dir)?;
         let mark = self.dir.join(Self::MARK);
@@ -52,7 +64,7 @@ impl Cache {
                 "`{}` is not empty and is not a loongsmith cache",
                 self.dir.display()
             ))
-            .help("set `LOONGSMITH_HOME` to a new or empty folder"));
+            .help("set `LOONGSMITH_HOME` to a new or empty directory"));
         }
         files::write(
             &mark,
@@ -73,14 +85,14 @@ impl Cache {
         Store::new(self.dir.join("store"))
     }
 
-    /// A folder in the cache, made if need be.
+    /// A directory in the cache, made if need be.
     pub fn area(&self, name: &str) -> Result<PathBuf> {
         let dir = self.dir.join(name);
         fs_err::create_dir_all(&dir)?;
         Ok(dir)
     }
 
-    /// A temporary folder from which finished work can be renamed into place.
+    /// A temporary directory from which finished work can be renamed into place.
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
         Ok(tempfile::Builder::new().prefix("").tempdir_in(self.area("scratch")?)?)
     }
@@ -96,7 +108,7 @@ impl Cache {
         Ok(checksum)
     }
 
-    /// Makes `area/name` once, however many runs ask at the same time. `make` fills a folder that takes that name
+    /// Makes `area/name` once, however many runs ask at the same time. `make` fills a directory that takes that name
     /// only when it has succeeded.
     pub fn make_once(
         &self,
@@ -132,7 +144,7 @@ impl Cache {
         Ok(())
     }
 
-    /// The folders of downloads and roots that exist.
+    /// The directories of downloads and roots that exist.
     pub fn contents(&self) -> Vec<PathBuf> {
         let ours = self.dir.join(Self::MARK).exists();
         AREAS.iter().map(|area| self.dir.join(area)).filter(|dir| ours && dir.exists()).collect()

@@ -55,7 +55,7 @@ fn replace(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
         .map_err(|error| io::Error::new(error.kind(), format!("cannot write `{}`: {error}", path.display())))
 }
 
-/// Removes a file or a tree, read-only folders too, without following links. It need not exist.
+/// Removes a file or a tree, read-only directories too, without following links. It need not exist.
 pub fn remove(path: &Path) -> io::Result<()> {
     match fs_err::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
@@ -79,7 +79,7 @@ fn make_writable(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Makes `dir` a new, empty folder.
+/// Makes `dir` a new, empty directory.
 pub fn renew(dir: &Path) -> io::Result<()> {
     remove(dir)?;
     fs_err::create_dir_all(dir)
@@ -130,7 +130,7 @@ pub fn is_unused(dir: &Path) -> io::Result<bool> {
     Ok(true)
 }
 
-/// A lock on a file or folder. The kernel drops it when its holder dies, however that happens.
+/// A lock on a file or directory. The kernel drops it when its holder dies, however that happens.
 #[derive(Debug)]
 pub struct Lock(std::fs::File);
 

@@ -3,6 +3,7 @@
 mod cache;
 pub mod files;
 pub mod glob;
+mod mirrors;
 pub mod process;
 pub mod redact;
 mod reporter;
@@ -12,6 +13,7 @@ pub mod text;
 pub mod tree;
 
 pub use cache::Cache;
+pub use mirrors::Mirrors;
 pub use reporter::{Ending, Reporter, Silent, Step};
 pub use store::{Sha256, Store};
 

@@ -29,10 +29,11 @@ pub fn capture(command: &mut Command, failure: &str) -> Result<String> {
     }
     let messages = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
     let messages = last_lines(&String::from_utf8_lossy(messages), 12);
-    let cure = messages
-        .contains("No space left")
-        .then(|| Problem::from(io::Error::from(io::ErrorKind::StorageFull)).help);
-    Err(Problem { help: cure.flatten(), ..Problem::new(failure).note(messages) })
+    let mut problem = Problem::new(failure);
+    if messages.contains("No space left") {
+        problem.help = Problem::from(io::Error::from(io::ErrorKind::StorageFull)).help;
+    }
+    Err(problem.note(messages))
 }
 
 pub fn last_lines(text: &str, count: usize) -> String {

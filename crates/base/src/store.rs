@@ -13,7 +13,7 @@ use sha2::Digest;
 
 use crate::{Result, files};
 
-/// A SHA-256 sum in lower-case hexadecimal.
+/// A SHA-256 checksum in lower-case hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Sha256(String);
@@ -33,7 +33,7 @@ impl Sha256 {
         &self.0
     }
 
-    /// Enough to name a folder.
+    /// Enough to name a directory.
     pub fn short(&self) -> &str {
         &self.0[..20]
     }
@@ -48,7 +48,7 @@ impl FromStr for Sha256 {
             Ok(Self(digits.to_ascii_lowercase()))
         } else {
             Err(format!(
-                "`{text}` is not a SHA-256 sum: give the 64 hexadecimal digits that `sha256sum` prints"
+                "`{text}` is not a SHA-256 checksum: give the 64 hexadecimal digits that `sha256sum` prints"
             ))
         }
     }
@@ -68,7 +68,7 @@ impl fmt::Display for Sha256 {
     }
 }
 
-/// A folder of files that are named by their sums.
+/// A directory of files that are named by their checksums.
 pub struct Store {
     dir: PathBuf,
 }
@@ -82,30 +82,30 @@ impl Store {
         &self.dir
     }
 
-    /// Where the file with this sum is, or would be.
-    pub fn path(&self, sum: &Sha256) -> PathBuf {
-        self.dir.join(sum.as_str())
+    /// Where the file with this checksum is, or would be.
+    pub fn path(&self, checksum: &Sha256) -> PathBuf {
+        self.dir.join(checksum.as_str())
     }
 
-    /// The file with this sum, read again to be sure. A damaged one is dropped.
-    pub fn get(&self, sum: &Sha256) -> Result<Option<PathBuf>> {
-        let path = self.path(sum);
+    /// The file with this checksum, read again to be sure. A damaged one is dropped.
+    pub fn get(&self, checksum: &Sha256) -> Result<Option<PathBuf>> {
+        let path = self.path(checksum);
         match Sha256::of_file(&path) {
-            Ok(actual) if actual == *sum => Ok(Some(path)),
+            Ok(actual) if actual == *checksum => Ok(Some(path)),
             Ok(_) => Ok(files::remove(&path).map(|()| None)?),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error.into()),
         }
     }
 
-    /// Moves `file`, which lies in a scratch folder of the cache, into the store if it has the expected sum.
+    /// Moves `file`, which lies in a scratch directory of the cache, into the store if it has the expected checksum.
     pub fn admit(&self, file: &Path, expected: &Sha256, name: &str) -> Result<PathBuf> {
         let actual = Sha256::of_file(file)?;
         if actual != *expected {
             return Err(Problem::failed(format!("wrong checksum for {name}"))
                 .note(format!("expected {expected}\nactual   {actual}"))
                 .help(
-                    "if you know why the file changed and trust it, pin the new sum; otherwise do not use it",
+                    "if you know why the file changed and trust it, pin the new checksum; otherwise do not use it",
                 ));
         }
         fs_err::create_dir_all(&self.dir)?;

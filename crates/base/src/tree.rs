@@ -32,7 +32,7 @@ pub enum Content {
         executable: bool,
     },
     Link(PathBuf),
-    /// Only empty folders are listed.
+    /// Only empty directories are listed.
     Directory,
 }
 
@@ -91,7 +91,7 @@ impl Tree {
             tree.insert(relative(&entry), content);
             if tree.len() > MAX_FILES {
                 return Err(Problem::new(format!("`{}` has more than {MAX_FILES} files", dir.display()))
-                    .help("name a smaller folder, or use `exclude`"));
+                    .help("name a smaller directory, or use `exclude`"));
             }
         }
         Ok(Self(tree))

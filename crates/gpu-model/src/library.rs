@@ -23,7 +23,7 @@ const SOURCES: &[(&str, &str)] = sources! {
     "isa/vector_operations" "isa/vector_run"
 };
 
-/// The folder that holds it.
+/// The directory that holds it.
 pub fn build(cache: &Cache) -> Result<PathBuf> {
     let toolchain = Toolchain::open(cache, &ToolchainSpec::Managed, &PACKAGES.map(str::to_owned))?;
     let text: String = SOURCES.iter().map(|(_, text)| *text).collect();

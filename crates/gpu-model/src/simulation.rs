@@ -56,7 +56,7 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// A folder of the host with the `sys` and `dev` that programs see. The devices are empty files.
+    /// A directory of the host with the `sys` and `dev` that programs see. The devices are empty files.
     pub fn root(&self, cache: &Cache) -> Result<PathBuf> {
         tree::make(cache, self.faults)
     }

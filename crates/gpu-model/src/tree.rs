@@ -182,7 +182,7 @@ fn gpu(device: u32, version: u32) -> [(&'static str, u32); 32] {
     ]
 }
 
-/// The folder in the cache that has these files.
+/// The directory in the cache that has these files.
 pub fn make(cache: &Cache, faults: Faults) -> Result<PathBuf> {
     let mut tree = Tree::default();
     tree.text(FAULTS_FILE, faults.names().join("\n"));

@@ -10,12 +10,12 @@ use crate::crash::Death;
 #[derive(Debug, Clone)]
 pub struct Job {
     pub task: Task,
-    /// What the job writes into a writable mount is in the host's folder afterwards.
+    /// What the job writes into a writable mount is in the host's directory afterwards.
     pub mounts: Vec<Mount>,
     pub env: BTreeMap<String, String>,
-    /// Folders in the mounts to put in front of `PATH`.
+    /// Directories in the mounts to put in front of `PATH`.
     pub program_path: Vec<PathBuf>,
-    /// Folders in the mounts to put in front of `LD_LIBRARY_PATH`.
+    /// Directories in the mounts to put in front of `LD_LIBRARY_PATH`.
     pub library_path: Vec<PathBuf>,
     pub timeout: Option<Duration>,
 }
@@ -24,17 +24,20 @@ impl Job {
     /// Gives the sandbox this job's mounts and variables.
     pub(crate) fn add_to(&self, sandbox: &mut Sandbox) {
         sandbox.mounts.extend(self.mounts.iter().cloned());
-        self.env.iter().for_each(|(name, value)| sandbox.set(name, value));
-        self.program_path.iter().rev().for_each(|dir| sandbox.prepend("PATH", dir));
-        self.library_path.iter().rev().for_each(|dir| sandbox.prepend("LD_LIBRARY_PATH", dir));
+        sandbox.set_all(&self.env);
+        for (name, dirs) in [("PATH", &self.program_path), ("LD_LIBRARY_PATH", &self.library_path)] {
+            for dir in dirs.iter().rev() {
+                sandbox.prepend(name, dir);
+            }
+        }
     }
 }
 
 #[derive(Debug, Clone)]
 pub enum Task {
-    /// A program of the user's, in the current folder, with the user's stdin, stdout and stderr.
+    /// A program of the user's, in the current directory, with the user's stdin, stdout and stderr.
     Program { program: OsString, arguments: Vec<OsString> },
-    /// A script for `sh -eu`, in a folder of the mounts. It has no input, and its output is appended to a host file.
+    /// A script for `sh -eu`, in a directory of the mounts. It has no input, and its output is appended to a host file.
     Script { text: String, dir: PathBuf, log: PathBuf },
 }
 

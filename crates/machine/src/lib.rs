@@ -29,7 +29,6 @@ pub use kind::MachineKind;
 pub use limit::Limit;
 pub use local::Local;
 pub use machine::{Machine, MachineConfig, MachineInfo, Target};
-pub use native::worlds;
 pub use simulator::Simulator;
 pub use snapshot::{MappedFile, Snapshot};
 pub use ssh::Board;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use loongsmith_base::{Cache, Result, Sha256, files};
 use loongsmith_report::Problem;
-use loongsmith_target::{Cpu, Feature, Features, World};
+use loongsmith_target::{Cpu, Feature, Features, Loader, World};
 use loongsmith_toolchain::{Mount, host};
 
 use crate::{
@@ -14,20 +14,10 @@ use crate::{
     probe,
 };
 
-pub(crate) const LOADERS: [(World, &str); 3] = [
-    (World::New, "/lib64/ld-linux-loongarch-lp64d.so.1"),
-    (World::New, "/lib/ld-musl-loongarch64.so.1"),
-    (World::Old, "/lib64/ld.so.1"),
-];
 /// `$RUNNER` where the kernel starts target programs.
 pub(crate) const RUNNER_SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
 
-/// The worlds whose programs a machine can load, given which files it has.
-pub fn worlds(has: impl Fn(&str) -> bool) -> Vec<World> {
-    LOADERS.into_iter().filter_map(|(world, loader)| has(loader).then_some(world)).collect()
-}
-
-/// A folder with the runner and the probes for real hardware.
+/// A directory with the runner and the probes for real hardware.
 pub(crate) fn tools(cache: &Cache) -> Result<PathBuf> {
     cache.make_once("machines", Sha256::of(format!("{RUNNER_SCRIPT} {:?}", probe::probed())).short(), |dir| {
         files::write_script(&dir.join("runner"), RUNNER_SCRIPT)?;
@@ -43,8 +33,8 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Local> {
         ))
         .help("use `--on emulator`, `--on vm` or `--on ssh:HOST`"));
     }
-    let worlds = worlds(|loader| Path::new(loader).exists());
-    let info = judge("native", &host::cpu()?, &worlds, config.target)?;
+    let worlds = Loader::worlds(|loader| Path::new(loader).exists());
+    let info = check_fit("native", &host::cpu()?, &worlds, config.target)?;
     Ok(Local { info, ..unchecked(config)? })
 }
 
@@ -63,7 +53,7 @@ pub(crate) fn unchecked(config: &MachineConfig) -> Result<Local> {
 
 /// Refuses real hardware that is below the target, and reports hardware that is above it. `worlds` are those whose
 /// loader the machine has.
-pub(crate) fn judge(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) -> Result<MachineInfo> {
+pub(crate) fn check_fit(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) -> Result<MachineInfo> {
     let chip = cpu.name.clone().unwrap_or_else(|| "unnamed CPU".to_owned());
     // No program depends on these two unless it asks for them.
     let used = |features: Features| features.without(Features::of(&[Feature::Lbt, Feature::Lvz]));
@@ -105,7 +95,7 @@ mod tests {
     fn on(model: &str, profile: &str, world: World) -> Result<MachineInfo> {
         let target =
             Target { name: profile.to_owned(), features: Profile::named(profile).unwrap().features, world };
-        judge("native", &Model::named(model).unwrap().into(), &[World::New], &target)
+        check_fit("native", &Model::named(model).unwrap().into(), &[World::New], &target)
     }
 
     #[test]

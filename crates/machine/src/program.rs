@@ -2,17 +2,15 @@
 
 use std::{
     ffi::OsStr,
-    io::Read,
     path::{Path, PathBuf},
 };
 
 use loongsmith_base::Result;
+use loongsmith_elf::{FileKind, Ident};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
 use crate::job::Job;
-
-const EM_LOONGARCH: [u8; 2] = 258_u16.to_le_bytes();
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Program {
@@ -46,13 +44,14 @@ fn examine(file: &Path, seen_as: PathBuf) -> Result<Program> {
             "check the program's path",
         );
     }
-    let mut head = Vec::new();
-    fs_err::File::open(file)?.take(20).read_to_end(&mut head)?;
+    let head = Ident::read_head(file)
+        .map_err(|error| Problem::from(error).during(format!("cannot read `{}`", file.display())))?;
+    let is_program = |ident: Ident| {
+        ident.is_loongarch64() && matches!(ident.kind, FileKind::Executable | FileKind::Library)
+    };
     let program = match &head[..] {
         [b'#', b'!', ..] => Program::Script(seen_as),
-        [0x7f, b'E', b'L', b'F', 2, .., 2 | 3, 0, a, b] if [*a, *b] == EM_LOONGARCH => {
-            Program::Target(seen_as)
-        }
+        _ if Ident::parse(&head).is_ok_and(is_program) => Program::Target(seen_as),
         [0x7f, b'E', b'L', b'F', ..] => {
             return refuse(
                 "is not a LoongArch64 program",
@@ -75,9 +74,10 @@ fn examine(file: &Path, seen_as: PathBuf) -> Result<Program> {
 /// The error for a bare name that the machine does not have either.
 pub(crate) fn not_found(program: &OsStr) -> Problem {
     let name = program.display();
-    let help = match Path::new(program).is_file() {
-        true => format!("write `./{name}` for the file in this folder"),
-        false => "give its path, or add the port that has it with `--with PORT`".to_owned(),
+    let help = if Path::new(program).is_file() {
+        format!("write `./{name}` for the file in this directory")
+    } else {
+        "give its path, or add the port that has it with `--with PORT`".to_owned()
     };
     Problem::new(format!("there is no program called `{name}`")).help(help)
 }

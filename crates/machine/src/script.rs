@@ -1,6 +1,8 @@
-//! Shell text in which any bytes stay as they are.
+//! Building a script for `sh` from arguments that need not be UTF-8.
 
 use std::ffi::OsStr;
+
+use loongsmith_base::shell;
 
 #[derive(Default)]
 pub(crate) struct Script(pub(crate) Vec<u8>);
@@ -12,22 +14,20 @@ impl Script {
         self
     }
 
-    /// Adds one quoted word for each item.
-    pub(crate) fn words(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
-        for word in words {
-            let parts: Vec<_> = word.as_ref().as_encoded_bytes().split(|&byte| byte == b'\'').collect();
-            self.code(" '").0.extend(parts.join(&br"'\''"[..]));
-            self.code("'");
+    /// Adds each argument, quoted.
+    pub(crate) fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
+        for argument in args {
+            self.code(" ").0.extend(shell::quote_bytes(argument.as_ref().as_encoded_bytes()));
         }
         self
     }
 
-    /// Adds a `NAME=VALUE` word for each variable.
+    /// Adds a `NAME=VALUE` argument for each variable.
     pub(crate) fn variables(
         &mut self,
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> &mut Self {
-        self.words(
+        self.args(
             variables.into_iter().map(|(name, value)| [name.as_ref(), value.as_ref()].join("=".as_ref())),
         )
     }

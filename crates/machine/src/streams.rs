@@ -79,14 +79,16 @@ impl Streams {
     }
 
     pub(crate) fn next(&self, deadline: Option<Instant>) -> Event {
-        const TICKS_A_SECOND: u32 = 10;
+        const TICKS_PER_SECOND: u32 = 10;
         // Ticks are counted, not the clock, so that time spent suspended by Ctrl-Z is not taken for silence.
-        for _ in 0..self.patience * u64::from(TICKS_A_SECOND) {
+        for _ in 0..self.patience * u64::from(TICKS_PER_SECOND) {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Event::Late;
             }
-            if let Ok(event) = self.receiver.recv_timeout(Duration::from_secs(1) / TICKS_A_SECOND) {
-                self.open.update(|open| open - usize::from(matches!(event, Event::Closed(_))));
+            if let Ok(event) = self.receiver.recv_timeout(Duration::from_secs(1) / TICKS_PER_SECOND) {
+                if let Event::Closed(_) = event {
+                    self.open.update(|open| open - 1);
+                }
                 return event;
             }
         }
@@ -94,7 +96,7 @@ impl Streams {
     }
 }
 
-/// The next bytes, or `None` at the end, which a failure is too.
+/// The next bytes, or `None` at the end or after an error.
 pub(crate) fn read_some<'a>(reader: &mut impl Read, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
     loop {
         match reader.read(buffer) {
@@ -125,7 +127,9 @@ impl Splitter {
             let start = memchr::memchr_iter(self.opening[0], &self.pending).find(may_open);
             let rest = self.pending.split_off(start.unwrap_or(self.pending.len()));
             let data = std::mem::replace(&mut self.pending, rest);
-            events.extend((!data.is_empty()).then_some(Event::Data(self.stream, data)));
+            if !data.is_empty() {
+                events.push(Event::Data(self.stream, data));
+            }
             let Some(end) = memchr::memchr(b'\n', &self.pending) else { return events };
             let text = String::from_utf8_lossy(&self.pending[self.opening.len()..end]).into_owned();
             events.push(Event::Mark(self.stream, text));
@@ -154,9 +158,10 @@ impl Output {
         })
     }
 
-    /// Says whether anyone still reads.
+    /// Returns `false` if the reader has closed the pipe.
     pub(crate) fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result<bool> {
-        match if stream == Stream::Out { &mut self.out } else { &mut self.err }.write_all(bytes) {
+        let file = if stream == Stream::Out { &mut self.out } else { &mut self.err };
+        match file.write_all(bytes) {
             Ok(()) => Ok(true),
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
             Err(error) => Err(Problem::from(error).during("cannot write the program's output")),

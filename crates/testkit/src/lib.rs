@@ -15,8 +15,13 @@ fn must<T>(result: Result<T, impl std::fmt::Display>) -> T {
 
 /// The user's cache, which tests share so that the root is made once.
 pub fn cache() -> &'static Cache {
-    static HOME: OnceLock<Cache> = OnceLock::new();
-    HOME.get_or_init(|| must(Cache::locate(false, Arc::new(Silent)).and_then(Cache::open)))
+    static CACHE: OnceLock<Cache> = OnceLock::new();
+    CACHE.get_or_init(|| {
+        let mut cache = must(Cache::locate(false, Arc::new(Silent)));
+        // Tests talk only to the user's own mirror.
+        cache.mirrors.snapshot = None;
+        must(cache.open())
+    })
 }
 
 /// The files of one package of Debian forky, such as `busybox-static:loong64`, without its dependencies.
@@ -29,7 +34,7 @@ pub fn debian_deb(name: &str) -> PathBuf {
     cache().store().path(&must(Package::fetch(cache(), &[name]))[0].sha256)
 }
 
-/// A temporary folder, and the managed root to run commands on it. The compilers are bare: no profile is held.
+/// A temporary directory, and the managed root to run commands on it. The compilers are bare: no profile is held.
 pub struct Lab {
     temporary: tempfile::TempDir,
     dir: PathBuf,
@@ -59,7 +64,7 @@ impl Lab {
         Self { temporary, dir, toolchain }
     }
 
-    /// The folder. It has the same path inside the sandbox.
+    /// The directory. It has the same path inside the sandbox.
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -73,7 +78,7 @@ impl Lab {
         self.toolchain.root()
     }
 
-    /// Writes a file, and any folders on the way to it.
+    /// Writes a file, and any directories on the way to it.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(name);
         must(
@@ -87,15 +92,12 @@ impl Lab {
     pub fn command(&self, script: &str) -> Command {
         let mut sandbox = self.toolchain.sandbox(View::Closed);
         sandbox.mounts.push(Mount::writable(self.temporary.path(), self.temporary.path()));
-        // The cache's own path need not exist in the root, so its top folder is made afresh.
+        // The cache's own path need not exist in the root, so its top directory is made afresh.
         let cache = self::cache().dir();
-        sandbox.mounts.extend(
-            cache
-                .ancestors()
-                .nth(cache.components().count() - 2)
-                .filter(|top| *top != Path::new("/tmp"))
-                .map(|top| Mount::read_only(top, top)),
-        );
+        let top: PathBuf = cache.components().take(2).collect();
+        if top != Path::new("/tmp") {
+            sandbox.mounts.push(Mount::read_only(&top, &top));
+        }
         sandbox.mounts.push(Mount::read_only(cache, cache));
         sandbox.prepend("PATH", self.temporary.path().join("bin"));
         sandbox.dir = Some(self.dir.clone());

@@ -5,7 +5,7 @@
 
 use std::{path::Path, process::Command};
 
-use loongsmith_base::{Result, files};
+use loongsmith_base::{Result, files, process};
 
 #[cfg(target_arch = "x86_64")]
 const IGNORED_CALLS: &[libc::c_long] =
@@ -27,8 +27,8 @@ fn filter() -> Vec<u8> {
     program
 }
 
-/// `bwrap` with no network and a clean environment. The caller adds the mounts and the command.
-pub(crate) fn bwrap(scratch: &Path) -> Result<Command> {
+/// `bwrap` with no network and a clean environment. `root` is mounted as `/` with the option `bind`.
+pub(crate) fn bwrap(scratch: &Path, bind: &str, root: &Path) -> Result<Command> {
     let file = scratch.join("filter");
     files::write(&file, filter())?;
     let mut command = Command::new("sh");
@@ -37,5 +37,23 @@ pub(crate) fn bwrap(scratch: &Path) -> Result<Command> {
     command.args(["--unshare-net", "--unshare-pid", "--die-with-parent", "--new-session", "--clearenv"]);
     command.args(["--setenv", "PATH", "/usr/sbin:/usr/bin:/sbin:/bin", "--setenv", "LC_ALL", "C.UTF-8"]);
     command.args(["--setenv", "DEBIAN_FRONTEND", "noninteractive"]);
+    command
+        .arg(bind)
+        .arg(root)
+        .args(["/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--chdir", "/"]);
     Ok(command)
+}
+
+/// A security module may let bubblewrap start, and deny its children the capabilities that mmdebstrap needs.
+pub(crate) fn check_capabilities(scratch: &Path) -> Result<()> {
+    let mut command = bwrap(scratch, "--ro-bind", Path::new("/"))?;
+    command.args(["mount", "--rbind", "/dev", "/tmp"]);
+    let failure = "this machine gives a sandbox no capabilities, and making the Debian root needs them";
+    process::capture(&mut command, failure).map(drop).map_err(|problem| {
+        problem.help(
+            "if AppArmor has the profile `bwrap-userns-restrict`, unload it with `sudo apparmor_parser -R \
+             /etc/apparmor.d/bwrap-userns-restrict` and set the sysctl `kernel.apparmor_restrict_unprivileged_userns` \
+             to 0; or use your own compiler with `--toolchain`",
+        )
+    })
 }

@@ -13,6 +13,14 @@ use loongsmith_target::Cpu;
 /// Whether target programs run here as they are.
 pub const IS_LOONGARCH: bool = cfg!(target_arch = "loongarch64");
 
+/// Debian's name for this machine's architecture.
+pub(crate) const DEBIAN_ARCHITECTURE: &str = match std::env::consts::ARCH.as_bytes() {
+    b"x86_64" => "amd64",
+    b"aarch64" => "arm64",
+    b"loongarch64" => "loong64",
+    _ => std::env::consts::ARCH,
+};
+
 /// A program, and the Debian package that has it.
 #[derive(Debug, Clone, Copy)]
 pub struct Program {
@@ -48,12 +56,12 @@ pub fn need(cache: &Cache, programs: &[Program]) -> Result<()> {
         return Err(problem.help(format!("install with your package manager: {list}")));
     }
     let is_root = rustix::process::geteuid().is_root();
-    let by_hand = format!("run `apt-get install {list}` as root");
+    let manually = format!("run `apt-get install {list}` as root");
     if cache.offline || !(is_root || find("sudo").is_some()) {
-        return Err(problem.help(by_hand));
+        return Err(problem.help(manually));
     }
     if !cache.reporter.agrees(&format!("install {list} on this machine with apt-get?")) {
-        return Err(problem.help(format!("{by_hand}, or pass `--yes` to let loongsmith do that")));
+        return Err(problem.help(format!("{manually}, or pass `--yes` to let loongsmith do that")));
     }
     let apt = |arguments: &[&str]| -> Result<bool> {
         let mut command = Command::new(if is_root { "env" } else { "sudo" });
@@ -67,7 +75,7 @@ pub fn need(cache: &Cache, programs: &[Program]) -> Result<()> {
     if installed && missing.iter().all(|program| find(program.name).is_some()) {
         return Ok(());
     }
-    Err(problem.note("apt-get did not put it on `PATH`").help(by_hand))
+    Err(problem.note("apt-get did not put it on `PATH`").help(manually))
 }
 
 pub fn page_size() -> u64 {

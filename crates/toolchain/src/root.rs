@@ -12,22 +12,23 @@ use loongsmith_base::{Cache, Result, files, process};
 use loongsmith_report::Problem;
 
 use crate::{
-    Package, PackageSet,
-    apt::{self, HOST_ARCHITECTURE},
-    fake_root, host,
-    packages::identify,
-    sandbox,
+    debian::{
+        download::fetch_packages,
+        package::{Package, identify},
+        resolve::PackageSet,
+    },
+    fake_root, host, sandbox,
 };
 
-/// The packages' signatures were checked when their sums were read from Debian's index.
+/// The packages' signatures were checked when their checksums were read from Debian's index.
 const SOURCE: &str = "deb [trusted=yes] copy:/tmp/repository ./";
 
-pub(crate) fn place(cache: &Cache, set: &PackageSet) -> PathBuf {
+pub(crate) fn dir(cache: &Cache, set: &PackageSet) -> PathBuf {
     cache.dir().join("roots").join(set.id().short())
 }
 
 pub(crate) fn make(cache: &Cache, set: &PackageSet) -> Result<PathBuf> {
-    let whole = place(cache, set);
+    let whole = dir(cache, set);
     if whole.exists() {
         return Ok(whole);
     }
@@ -36,33 +37,26 @@ pub(crate) fn make(cache: &Cache, set: &PackageSet) -> Result<PathBuf> {
     cache.make_once("roots", set.id().short(), |dir| extend(cache, &base, &set.added, dir))
 }
 
-fn bootstrap(cache: &Cache, packages: &[Package], dir: &Path) -> Result<()> {
+/// Finds out, before anything is downloaded, if this machine cannot make a root.
+pub(crate) fn check_host(cache: &Cache) -> Result<()> {
     host::need(cache, &[host::MMDEBSTRAP, host::BWRAP])?;
     sandbox::check_namespaces()?;
-    apt::fetch_packages(cache, packages)?;
+    fake_root::check_capabilities(cache.scratch()?.path())
+}
+
+fn bootstrap(cache: &Cache, packages: &[Package], dir: &Path) -> Result<()> {
+    check_host(cache)?;
+    fetch_packages(cache, packages)?;
     let step = cache.step("toolchain: make the Debian root");
     let scratch = cache.scratch()?;
-    let mut command = fake_root::bwrap(scratch.path())?;
-    command.args([
-        "--ro-bind",
-        "/",
-        "/",
-        "--dev",
-        "/dev",
-        "--proc",
-        "/proc",
-        "--tmpfs",
-        "/tmp",
-        "--chdir",
-        "/",
-    ]);
+    let mut command = fake_root::bwrap(scratch.path(), "--ro-bind", Path::new("/"))?;
     mount_repository(cache, packages, scratch.path(), &mut command)?;
     command.arg("--bind").arg(dir).arg("/tmp/root");
     command.arg(host::find(host::MMDEBSTRAP.name).unwrap_or_default());
     command.args(["--mode=root", "--variant=apt", "--skip=check/qemu,chroot/mount,cleanup/dev"]);
-    // mmdebstrap's own mounts need more ids than the one that this namespace has.
-    command.arg(r#"--extract-hook=mount --rbind /dev "$1/dev" && mount --rbind /proc "$1/proc""#);
-    command.arg(format!("--architectures={HOST_ARCHITECTURE},loong64"));
+    files::write(&scratch.path().join("hook.sh"), include_str!("scripts/extract_hook.sh"))?;
+    command.arg(r#"--extract-hook=sh /tmp/repository/hook.sh "$1""#);
+    command.arg(format!("--architectures={},loong64", host::DEBIAN_ARCHITECTURE));
     command.arg(r#"--aptopt=APT::Sandbox::User "root""#);
     // Multiarch packages can clash on their changelogs. Releases need the licences.
     for rule in
@@ -71,16 +65,16 @@ fn bootstrap(cache: &Cache, packages: &[Package], dir: &Path) -> Result<()> {
         command.arg(format!("--dpkgopt=path-{rule}"));
     }
     command.args(["--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=force-unsafe-io"]);
-    command.args(packages.iter().map(|package| format!("--include={}", exactly(package))));
+    command.args(packages.iter().map(|package| format!("--include={}", version_spec(package))));
     command.args(["", "/tmp/root", SOURCE]);
     run(cache, &mut command, "mmdebstrap could not make the Debian root")?;
-    personalise(dir)?;
+    configure(dir)?;
     step.finish();
     Ok(())
 }
 
 /// Takes out what mmdebstrap copied from the host, and adds the sandbox's user.
-fn personalise(root: &Path) -> Result<()> {
+fn configure(root: &Path) -> Result<()> {
     let (id, name) = (sandbox::USER_ID, "builder");
     for (file, line) in
         [("passwd", format!("{name}:x:{id}:{id}::/tmp:/bin/sh\n")), ("group", format!("{name}:x:{id}:\n"))]
@@ -96,34 +90,29 @@ fn personalise(root: &Path) -> Result<()> {
 }
 
 fn extend(cache: &Cache, base: &Path, packages: &[Package], dir: &Path) -> Result<()> {
-    apt::fetch_packages(cache, packages)?;
+    fetch_packages(cache, packages)?;
     let step = cache.step(format!("toolchain: add {} packages to a copy of the root", packages.len()));
     for entry in fs_err::read_dir(base)? {
         let entry = entry?;
         // dpkg replaces files in /usr and never writes into them, so they can be shared.
-        let how = if entry.file_name() == "usr" { "-al" } else { "-a" };
+        let mode = if entry.file_name() == "usr" { "-al" } else { "-a" };
         process::capture(
-            Command::new("cp").arg(how).arg(entry.path()).arg(dir),
+            Command::new("cp").arg(mode).arg(entry.path()).arg(dir),
             "cannot copy the Debian root",
         )?;
     }
-    // No package may start its daemon.
-    files::write_script(&dir.join("usr/sbin/policy-rc.d"), "#!/bin/sh\nexit 101\n")?;
     let scratch = cache.scratch()?;
-    let mut command = fake_root::bwrap(scratch.path())?;
-    command
-        .arg("--bind")
-        .arg(dir)
-        .args(["/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--chdir", "/"]);
+    let mut command = fake_root::bwrap(scratch.path(), "--bind", dir)?;
     mount_repository(cache, packages, scratch.path(), &mut command)?;
-    let script = r#"apt-get -qq update && apt-get install -y --no-install-recommends --no-remove "$@" && apt-get clean"#;
-    command.args(["sh", "-c", script, "sh"]).args(packages.iter().map(exactly));
+    command
+        .args(["sh", "-c", include_str!("scripts/install.sh"), "sh"])
+        .args(packages.iter().map(version_spec));
     run(cache, &mut command, "cannot add the packages to the Debian root")?;
     step.finish();
     Ok(())
 }
 
-fn exactly(package: &Package) -> String {
+fn version_spec(package: &Package) -> String {
     format!("{}:{}={}", package.name, package.architecture, package.version)
 }
 

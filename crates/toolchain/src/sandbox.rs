@@ -16,9 +16,9 @@ pub const MOUNT_ROOT: &str = "/loongsmith";
 pub(crate) const USER_ID: u32 = 1000;
 pub(crate) const HOST_NAME: &str = "loongsmith";
 
-/// The folders that make a system what it is. The rest of the top level is the user's.
+/// The directories that make a system what it is. The rest of the top level is the user's.
 const SYSTEM: [&str; 8] = ["usr", "etc", "bin", "sbin", "lib", "lib32", "lib64", "libx32"];
-/// Host files that a user's program needs for names to resolve, and folders in /usr where users keep their own.
+/// Host files that a user's program needs for names to resolve, and directories in /usr where users keep their own.
 const FROM_HOST: [&str; 6] =
     ["etc/passwd", "etc/group", "etc/hosts", "etc/resolv.conf", "usr/local", "usr/src"];
 
@@ -27,9 +27,10 @@ const BINFMT_RULE: &str = concat!(
     r":loongsmith:M::\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x02\x01:",
     r"\xff\xff\xff\xff\xff\xff\xff\x00\x00\xff\xff\xff\xff\xff\xff\xff\xfe\xff\xff\xff:"
 );
-const REGISTER: &str = r#"d=/proc/sys/fs/binfmt_misc; mount -n -t binfmt_misc none $d && printf %s "$0" >$d/register && exec "$@""#;
+const REGISTER_BINFMT: &str = include_str!("scripts/register_binfmt.sh");
+const RESOLV_CONF: &str = "/etc/resolv.conf";
 
-/// A host folder or file, and where the sandbox sees it.
+/// A host directory or file, and where the sandbox sees it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mount {
     pub host: PathBuf,
@@ -52,7 +53,7 @@ impl Mount {
 pub enum View {
     /// The root and the mounts. No network, no terminal, and none of the user's variables.
     Closed,
-    /// The root's system folders over all that the user has. This is no barrier.
+    /// The root's system directories over all that the user has. This is no barrier.
     User,
 }
 
@@ -78,7 +79,7 @@ impl Sandbox {
             root: root.to_owned(),
             view,
             mounts: Vec::new(),
-            dir: (view == View::Closed).then(|| "/".into()),
+            dir: None,
             env: BTreeMap::new(),
             network: false,
             binfmt: None,
@@ -91,6 +92,7 @@ impl Sandbox {
                 ("TZ", "UTC"),
             ];
             sandbox.set_all(defaults);
+            sandbox.dir = Some("/".into());
         }
         sandbox
     }
@@ -110,7 +112,7 @@ impl Sandbox {
 
     /// Puts `dir` in front of a search path such as `PATH`.
     pub fn prepend(&mut self, name: &str, dir: impl Into<OsString>) {
-        let inherited = || std::env::var_os(name).filter(|_| self.view == View::User);
+        let inherited = || if self.view == View::User { std::env::var_os(name) } else { None };
         let mut value = dir.into();
         if let Some(rest) = self.env.get(name).cloned().or_else(inherited).filter(|rest| !rest.is_empty()) {
             value.extend([OsStr::new(":"), &rest]);
@@ -120,89 +122,83 @@ impl Sandbox {
 
     /// The command that runs `arguments` inside. The sandbox dies with the thread that starts it.
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Command> {
-        let words = self.launcher()?;
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).args(arguments);
+        let argv = self.launcher()?;
+        let mut command = Command::new(&argv[0]);
+        command.args(&argv[1..]).args(arguments);
         Ok(command)
     }
 
-    /// The words to put in front of a command.
+    /// The arguments to put in front of a command.
     pub fn launcher(&self) -> Result<Vec<OsString>> {
-        let mut words = Words::default();
+        let mut argv = Argv::default();
         if self.view == View::User {
             // Ctrl-C is the program's to handle, and would otherwise end the sandbox around it.
-            words.add(["env", "--ignore-signal=INT,QUIT"]);
+            argv.add(["env", "--ignore-signal=INT,QUIT"]);
         }
         if let Some(interpreter) = &self.binfmt {
             let rule = format!("{BINFMT_RULE}{}:P", interpreter.display());
-            words.add(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", REGISTER, &rule]);
+            argv.add(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", REGISTER_BINFMT, &rule]);
         }
         let as_user = self.view == View::User || self.root == Path::new("/");
-        let (uid, gid) = match as_user {
-            true => (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw()),
-            false => (USER_ID, USER_ID),
+        let (uid, gid) = if as_user {
+            (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw())
+        } else {
+            (USER_ID, USER_ID)
         };
-        words.add([
-            "bwrap",
-            "--die-with-parent",
-            "--unshare-user",
-            "--uid",
-            &uid.to_string(),
-            "--gid",
-            &gid.to_string(),
-        ]);
+        argv.add(["bwrap", "--die-with-parent", "--unshare-user"]);
+        argv.add(["--uid", &uid.to_string(), "--gid", &gid.to_string()]);
         match self.view {
-            View::Closed => self.closed_view(&mut words)?,
-            View::User => self.user_view(&mut words)?,
+            View::Closed => self.closed_view(&mut argv)?,
+            View::User => self.user_view(&mut argv)?,
         }
         for Mount { host, inside, writable } in &self.mounts {
-            words.bind(if *writable { "--bind" } else { "--ro-bind" }, host, inside);
+            argv.bind(if *writable { "--bind" } else { "--ro-bind" }, host, inside);
         }
-        words.add(["--remount-ro", "/"]);
+        argv.add(["--remount-ro", "/"]);
         if let Some(dir) = &self.dir {
-            words.add([OsStr::new("--chdir"), dir.as_ref()]);
+            argv.add([OsStr::new("--chdir"), dir.as_ref()]);
         }
         for (name, value) in &self.env {
-            words.add([OsStr::new("--setenv"), name.as_ref(), value]);
+            argv.add([OsStr::new("--setenv"), name.as_ref(), value]);
         }
-        words.add(["--"]);
+        argv.add(["--"]);
         if self.view == View::User {
-            words.add(["/usr/bin/env", "--default-signal=INT,QUIT", "--"]);
+            argv.add(["/usr/bin/env", "--default-signal=INT,QUIT", "--"]);
         }
-        Ok(words.0)
+        Ok(argv.0)
     }
 
-    fn closed_view(&self, words: &mut Words) -> Result<()> {
-        words.add(["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--hostname", HOST_NAME]);
-        words.add(["--new-session", "--cap-drop", "ALL", "--clearenv"]);
+    fn closed_view(&self, argv: &mut Argv) -> Result<()> {
+        argv.add(["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--hostname", HOST_NAME]);
+        argv.add(["--new-session", "--cap-drop", "ALL", "--clearenv"]);
         // /run is left out because its sockets lead out of the sandbox.
-        words.top_level(&self.root, "--ro-bind", |name| {
+        argv.top_level(&self.root, "--ro-bind", |name| {
             !["dev", "proc", "sys", "tmp", "run"].contains(&name)
         })?;
-        words.add(["--dev", "/dev", "--proc", "/proc", "--ro-bind-try", "/sys", "/sys", "--tmpfs", "/tmp"]);
+        argv.add(["--dev", "/dev", "--proc", "/proc", "--ro-bind-try", "/sys", "/sys", "--tmpfs", "/tmp"]);
         if !self.network {
-            words.add(["--unshare-net"]);
+            argv.add(["--unshare-net"]);
         } else if self.root != Path::new("/") {
-            words.add([
-                "--ro-bind-try",
-                "/etc/resolv.conf",
-                "/etc/resolv.conf",
-                "--ro-bind-try",
-                "/etc/hosts",
-                "/etc/hosts",
-            ]);
+            for file in [RESOLV_CONF, "/etc/hosts"] {
+                argv.add(["--ro-bind-try", file, file]);
+            }
+        } else if let Some(target) = link_target_in(Path::new(RESOLV_CONF), Path::new("/run")) {
+            // systemd-resolved and NetworkManager keep the file there.
+            argv.bind("--ro-bind-try", Path::new(RESOLV_CONF), &target);
         }
         Ok(())
     }
 
-    fn user_view(&self, words: &mut Words) -> Result<()> {
-        words.top_level(Path::new("/"), "--dev-bind-try", |name| !SYSTEM.contains(&name))?;
+    fn user_view(&self, argv: &mut Argv) -> Result<()> {
+        argv.top_level(Path::new("/"), "--dev-bind-try", |name| !SYSTEM.contains(&name))?;
         let managed = self.root != Path::new("/");
-        words.top_level(&self.root, if managed { "--ro-bind" } else { "--bind" }, |name| {
+        argv.top_level(&self.root, if managed { "--ro-bind" } else { "--bind" }, |name| {
             SYSTEM.contains(&name)
         })?;
-        for path in FROM_HOST.into_iter().filter(|_| managed) {
-            words.bind("--bind-try", &Path::new("/").join(path), &Path::new("/").join(path));
+        if managed {
+            for path in FROM_HOST.map(|path| Path::new("/").join(path)) {
+                argv.bind("--bind-try", &path, &path);
+            }
         }
         Ok(())
     }
@@ -215,20 +211,38 @@ impl Sandbox {
     }
 }
 
-#[derive(Default)]
-struct Words(Vec<OsString>);
+/// The first path below `dir` that a chain of symbolic links leads to.
+fn link_target_in(link: &Path, dir: &Path) -> Option<PathBuf> {
+    // This fails for a loop of links, so the loop below ends.
+    link.canonicalize().ok()?;
+    let mut path = link.to_owned();
+    while !path.starts_with(dir) {
+        let target = path.parent()?.join(path.read_link().ok()?);
+        // A link among the directories that lie in `dir` is hidden with it, so they keep the names that lead there.
+        let mut parts = target.components();
+        path = PathBuf::new();
+        while !path.starts_with(dir) && parts.as_path() != Path::new(target.file_name()?) {
+            path = path.join(parts.next()?).canonicalize().ok()?;
+        }
+        path.extend(parts);
+    }
+    Some(path)
+}
 
-impl Words {
-    fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
-        self.0.extend(words.into_iter().map(|word| word.as_ref().to_owned()));
+#[derive(Default)]
+struct Argv(Vec<OsString>);
+
+impl Argv {
+    fn add(&mut self, argv: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+        self.0.extend(argv.into_iter().map(|argument| argument.as_ref().to_owned()));
     }
 
-    fn bind(&mut self, how: &str, host: &Path, inside: &Path) {
-        self.add([how.as_ref(), host.as_os_str(), inside.as_os_str()]);
+    fn bind(&mut self, option: &str, host: &Path, inside: &Path) {
+        self.add([option.as_ref(), host.as_os_str(), inside.as_os_str()]);
     }
 
     /// Mounts the entries of `root` one by one, which leaves room beside them for mount points of our own.
-    fn top_level(&mut self, root: &Path, how: &str, wanted: impl Fn(&str) -> bool) -> Result<()> {
+    fn top_level(&mut self, root: &Path, option: &str, wanted: impl Fn(&str) -> bool) -> Result<()> {
         let mut entries = fs_err::read_dir(root)?.collect::<std::io::Result<Vec<_>>>()?;
         entries.sort_by_key(fs_err::DirEntry::file_name);
         for entry in entries {
@@ -240,7 +254,7 @@ impl Words {
             if kind.is_symlink() {
                 self.bind("--symlink", &fs_err::read_link(entry.path())?, &inside);
             } else if kind.is_dir() {
-                self.bind(how, &entry.path(), &inside);
+                self.bind(option, &entry.path(), &inside);
             }
         }
         Ok(())
@@ -256,4 +270,32 @@ pub fn check_namespaces() -> Result<()> {
              `kernel.apparmor_restrict_unprivileged_userns`; a Docker container needs `--privileged`",
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use fs_err::os::unix::fs::symlink;
+    use loongsmith_base::files;
+
+    use super::*;
+
+    #[test]
+    fn a_resolver_file_in_a_hidden_directory_is_found_through_any_links() {
+        let top = tempfile::tempdir().unwrap();
+        let path = |name: &str| top.path().canonicalize().unwrap().join(name);
+        files::write(&path("run/resolve/stub"), "").unwrap();
+        files::write(&path("etc/plain"), "").unwrap();
+        symlink("run", path("var-run")).unwrap();
+        symlink("resolve", path("run/alias")).unwrap();
+        for (name, target, expected) in [
+            ("relative", "../run/resolve/stub", Some("run/resolve/stub")),
+            ("chained", "relative", Some("run/resolve/stub")),
+            ("aliased", "../var-run/alias/stub", Some("run/alias/stub")),
+            ("visible", "plain", None),
+            ("loop", "loop", None),
+        ] {
+            symlink(target, path("etc").join(name)).unwrap();
+            assert_eq!(link_target_in(&path("etc").join(name), &path("run")), expected.map(path), "{name}");
+        }
+    }
 }

@@ -9,7 +9,7 @@ use std::{
 use loongsmith_base::{Result, Sha256, shell, tree};
 use loongsmith_target::LIBRARY_DIRS;
 
-use crate::packages::PackageSet;
+use crate::debian::resolve::PackageSet;
 
 /// Top-level directories whose contents change by themselves, in a system that runs or is mounted from a board.
 const VOLATILE_DIRS: [&str; 5] = ["dev", "proc", "run", "sys", "var"];

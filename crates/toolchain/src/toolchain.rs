@@ -10,9 +10,8 @@ use loongsmith_report::Problem;
 use loongsmith_target::World;
 
 use crate::{
-    host,
-    packages::{self, PackageSet},
-    root,
+    debian::resolve::{self, PackageSet},
+    host, root,
     sandbox::{self, Mount, Sandbox, View},
     sysroot::{self, Sysroot},
 };
@@ -36,7 +35,8 @@ impl ToolchainSpec {
     /// `prefix` is an installation directory, its `bin`, the start of its programs' names, or the C compiler itself.
     /// On a LoongArch machine the default is the system's compiler.
     pub fn new(prefix: Option<&Path>, sysroot: Option<&Path>, world: World) -> Result<Self> {
-        let Some(prefix) = prefix.or(host::IS_LOONGARCH.then_some(Path::new("/usr"))) else {
+        let default = if host::IS_LOONGARCH { Some(Path::new("/usr")) } else { None };
+        let Some(prefix) = prefix.or(default) else {
             let help = "name your own compiler with `--toolchain PREFIX`";
             return match (world, sysroot) {
                 (World::Old, _) => {
@@ -63,7 +63,7 @@ impl ToolchainSpec {
     /// Whether the toolchain opens without a download.
     pub fn is_ready(&self, cache: &Cache) -> bool {
         *self != Self::Managed
-            || PackageSet::known(cache, &[]).is_some_and(|set| root::place(cache, &set).exists())
+            || PackageSet::known(cache, &[]).is_some_and(|set| root::dir(cache, &set).exists())
     }
 
     /// The id that the toolchain will have, if that is known without making anything.
@@ -85,8 +85,11 @@ fn find_compiler(prefix: &Path) -> Option<PathBuf> {
             let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
             name.starts_with("loongarch64") && stem.ends_with("-gcc")
         };
-        let native = || Some(dir.join("gcc")).filter(|gcc| host::IS_LOONGARCH && host::is_executable(gcc));
-        names.iter().find(is_cross).map(|name| dir.join(name)).or_else(native)
+        match names.iter().find(is_cross) {
+            Some(name) => Some(dir.join(name)),
+            None if host::IS_LOONGARCH && host::is_executable(&dir.join("gcc")) => Some(dir.join("gcc")),
+            None => None,
+        }
     };
     let is_gcc = |path: &PathBuf| host::is_executable(path) && split_name(path).is_some();
     let found = [prefix.to_owned(), completed].into_iter().find(is_gcc);
@@ -136,11 +139,9 @@ impl Toolchain {
         match spec {
             ToolchainSpec::Managed => {
                 if PackageSet::known(cache, &[]).is_none() {
-                    host::need(cache, &[host::MMDEBSTRAP, host::BWRAP])?;
+                    root::check_host(cache)?;
                 }
-                packages::following_the_suite(cache, || {
-                    Self::pinned(cache, PackageSet::resolve(cache, added)?)
-                })
+                resolve::retry_on_new_index(cache, || Self::pinned(cache, PackageSet::resolve(cache, added)?))
             }
             ToolchainSpec::Own { compiler, sysroot } => {
                 host::need(cache, &[host::BWRAP])?;
@@ -236,18 +237,27 @@ impl Toolchain {
     /// Where the sandbox has the target's `gcc`, `g++`, `ar` and so on.
     pub fn tool(&self, name: &str) -> Option<PathBuf> {
         let (before, after) = split_name(&self.compiler)?;
-        let beside = [format!("{before}{name}{after}"), format!("{before}{name}")]
-            .map(|name| self.compiler.with_file_name(name));
-        // A native GCC in a prefix of its own uses the system's binutils.
-        let system = host::IS_LOONGARCH.then(|| Path::new("/usr/bin").join(name));
-        beside.into_iter().chain(system).find(|path| self.has(path))
+        let beside = |name: String| self.compiler.with_file_name(name);
+        let mut candidates =
+            vec![beside(format!("{before}{name}{after}")), beside(format!("{before}{name}"))];
+        if host::IS_LOONGARCH {
+            // A native GCC in a prefix of its own uses the system's binutils.
+            candidates.push(Path::new("/usr/bin").join(name));
+        }
+        candidates.into_iter().find(|path| self.has(path))
     }
 
     /// Where the sandbox has the build machine's own `gcc`, `g++` or `cpp`.
     pub fn host_tool(&self, name: &str) -> Option<PathBuf> {
         let suffix = if self.is_managed() { GCC_SUFFIX } else { "" };
-        let system = Some(PathBuf::from(format!("/usr/bin/{name}{suffix}"))).filter(|path| self.has(path));
-        system.or_else(|| self.tool(name).filter(|_| host::IS_LOONGARCH))
+        let system = PathBuf::from(format!("/usr/bin/{name}{suffix}"));
+        if self.has(&system) {
+            Some(system)
+        } else if host::IS_LOONGARCH {
+            self.tool(name)
+        } else {
+            None
+        }
     }
 
     fn has(&self, path: &Path) -> bool {

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, path::Path};
 use loongsmith_base::{Result, shell};
 use loongsmith_target::{ENABLING_FLAGS, Features, Profile, RELEASE_FLAGS};
 
-use crate::{TRIPLE, Toolchain, host};
+use crate::{
+    host,
+    toolchain::{TRIPLE, Toolchain},
+};
 
 /// The compilers' names, each with the program behind it.
 const COMPILERS: [(&str, &str); 5] =
@@ -58,10 +61,10 @@ pub const PREFIXES_VARIABLE: &str = "LOONGSMITH_PREFIXES";
 /// Flags, separated by spaces, to add to each link.
 pub const LINK_FLAGS_VARIABLE: &str = "LOONGSMITH_LINK_FLAGS";
 
-/// The logic that all compiler wrappers share.
-const TEMPLATE: &str = include_str!("wrapper.sh");
+/// A compiler wrapper, with `@NAME@` where its values go.
+const TEMPLATE: &str = include_str!("scripts/wrapper.sh");
 /// What a wrapper does last: wait for its turn. It does not change what is compiled.
-const SLOTS: &str = include_str!("slots.sh");
+const SLOTS: &str = include_str!("scripts/slots.sh");
 
 fn compiler_script(real: &str, profile: &Profile) -> String {
     let is_above = |(flag, features): &&(&str, Features)| {
@@ -69,24 +72,15 @@ fn compiler_script(real: &str, profile: &Profile) -> String {
     };
     let above: Vec<_> = ENABLING_FLAGS.iter().filter(is_above).map(|(flag, _)| *flag).collect();
     let cpu_flags: Vec<_> = ENABLING_FLAGS.iter().map(|(flag, _)| *flag).chain(LOWERING).collect();
-    let test = |flags: &[&str]| match flags {
-        [] => "false;".to_owned(),
-        _ => format!("case $1 in {}) ;; *) false ;; esac;", flags.join(" | ")),
-    };
-    // An assignment would also change a variable of that name which the build has exported, so they are unset first.
-    format!(
-        "#!/bin/sh\n\
-         unset profile held release above own_march sources undeclared shown choices argument word prefix inputs no_link near_calls code_model\n\
-         profile={}\nheld={}\nrelease={}\n\
-         is_above() {{ {} }}\nis_cpu_flag() {{ {} }}\n\
-         compile() {{\n{SLOTS}exec ${{{LAUNCHER_VARIABLE}:+\"${LAUNCHER_VARIABLE}\"}} {real} \"$@\"\n}}\n\n{}",
-        shell::quote(profile.name),
-        shell::quote(&profile.flags.join(" ")),
-        shell::quote(&RELEASE_FLAGS.join(" ")),
-        test(&above),
-        test(&cpu_flags),
-        TEMPLATE,
-    )
+    let pattern = |flags: &[&str]| if flags.is_empty() { "''".to_owned() } else { flags.join(" | ") };
+    TEMPLATE
+        .replace("@PROFILE@", &shell::quote(profile.name))
+        .replace("@PROFILE_FLAGS@", &shell::quote(&profile.flags.join(" ")))
+        .replace("@RELEASE_FLAGS@", &shell::quote(&RELEASE_FLAGS.join(" ")))
+        .replace("@FLAGS_ABOVE@", &pattern(&above))
+        .replace("@CPU_FLAGS@", &pattern(&cpu_flags))
+        .replace("    # @SLOTS@\n", SLOTS)
+        .replace("@COMPILER@", real)
 }
 
 /// Text that changes whenever the wrappers would treat a compilation for this profile differently.
@@ -146,4 +140,40 @@ pub fn target_variables() -> Vec<(String, String)> {
 /// The same variables for building a tool of the build machine.
 pub fn host_variables() -> Vec<(String, String)> {
     VARIABLES.into_iter().map(|(variable, tool)| (variable.to_owned(), tool.to_owned())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    /// Runs a wrapper around `compiler`, with `exported` in its environment.
+    fn wrap(compiler: &str, arguments: &str, exported: &[&str]) -> Option<String> {
+        let script = compiler_script(compiler, Profile::named("la464-lsx").unwrap());
+        let mut command = Command::new("/bin/sh");
+        command.env_clear().envs(exported.iter().map(|name| (name, "the build's")));
+        let output = command.args(["-c", &script, "gcc"]).args(arguments.split(' ')).output().unwrap();
+        output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
+    }
+
+    #[test]
+    fn the_profiles_flags_come_last_and_a_flag_above_it_is_refused() {
+        let passed = wrap("echo", "-mno-lsx -O3 -c a.c", &[]).unwrap();
+        assert!(passed.ends_with(" -O3 -c a.c -march=la464 -mtune=la464 -mlsx -mno-lasx\n"), "{passed}");
+        assert!(!passed.contains("-mno-lsx"));
+        assert_eq!(wrap("echo", "-mlasx -c a.c", &[]), None);
+    }
+
+    #[test]
+    fn no_variable_of_the_wrapper_reaches_the_compiler_under_an_exported_name() {
+        let is_name = |word: &&str| word.starts_with(|c: char| c.is_ascii_lowercase());
+        let names: Vec<_> =
+            TEMPLATE.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_name).collect();
+        let seen = wrap("/bin/sh -c /usr/bin/env", "-mno-lsx -mcmodel=normal -c a.c", &names).unwrap();
+        assert!(seen.contains("compile=the build's"));
+        let changed: Vec<_> =
+            seen.lines().filter(is_name).filter(|line| !line.ends_with("=the build's")).collect();
+        assert_eq!(changed, [""; 0]);
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use loongsmith_base::{Cache, Result, Sha256};
 use loongsmith_report::{Problem, listed};
-use loongsmith_toolchain::{debian_sources, fetch_debian_source};
+use loongsmith_toolchain::{control, debian_sources, fetch_debian_source};
 
 use super::{draft::quoted, origin::Origin};
 
@@ -22,18 +22,10 @@ const TOOLS: [&str; 10] = [
     "texinfo",
 ];
 
-/// A field's value, with the lines that continue it.
-fn field<'a>(stanza: &'a str, name: &str) -> Vec<&'a str> {
-    let mut lines = stanza.lines();
-    let first = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-    let all = first.into_iter().chain(lines.take_while(|line| line.starts_with(' ')));
-    all.map(str::trim).filter(|line| !line.is_empty()).collect()
-}
-
 /// The toolchain's package for one entry of `Build-Depends`.
 fn package(entry: &str) -> Option<String> {
     let first = entry.split('|').next()?.trim();
-    let name = first.split([' ', ':', '(']).next()?;
+    let name = control::package_name(first);
     let architectures = first.split_once('[').and_then(|(_, rest)| rest.split(']').next());
     let is_ours = architectures.is_none_or(|list| {
         let names_us = ["linux-any", "loong64"].iter().any(|ours| list.contains(ours));
@@ -52,16 +44,14 @@ fn package(entry: &str) -> Option<String> {
 
 pub fn origin(cache: &Cache, wanted: &str, scratch: &Path) -> Result<Origin> {
     let index = debian_sources(cache)?;
-    let current = || index.rsplit("\n\n").filter(|stanza| !stanza.contains("Extra-Source-Only: yes"));
-    let by = |key| {
-        current().find(|stanza| field(stanza, key).join(" ").split(',').any(|name| name.trim() == wanted))
-    };
+    let current = || control::stanzas(&index).filter(|stanza| stanza.field("Extra-Source-Only") != "yes");
+    let by = |key| current().filter(|stanza| stanza.list(key).any(|name| name == wanted)).last();
     let stanza = by("Package").or_else(|| by("Binary")).ok_or_else(|| {
         Problem::new(format!("Debian has no package `{wanted}`"))
             .help("look for its name with `apt-cache search`")
     })?;
-    let name = field(stanza, "Package").concat();
-    let rows = field(stanza, "Checksums-Sha256").into_iter();
+    let name = stanza.field("Package").to_owned();
+    let rows = stanza.field("Checksums-Sha256").lines().map(str::trim);
     let files = rows.filter_map(|row| Some((row.split(' ').next()?, row.rsplit(' ').next()?)));
     let (parts, whole): (Vec<_>, Vec<_>) = files
         .filter(|(_, file)| super::origin::stem(file).is_some_and(|stem| !stem.ends_with(".debian")))
@@ -92,8 +82,8 @@ pub fn origin(cache: &Cache, wanted: &str, scratch: &Path) -> Result<Origin> {
     }
     let version = file.split_once('_').and_then(|(_, rest)| super::origin::stem(rest));
     origin.version = version.map(|version| version.trim_end_matches(".orig").to_owned());
-    let entries = ["Build-Depends", "Build-Depends-Arch"].map(|key| field(stanza, key).join(" ")).join(",");
-    origin.packages = entries.split(',').filter_map(package).collect();
+    let entries = stanza.list("Build-Depends").chain(stanza.list("Build-Depends-Arch"));
+    origin.packages = entries.filter_map(package).collect();
     origin.notes.push("this is the authors' source, without Debian's patches".to_owned());
     if !origin.packages.is_empty() {
         origin.notes.push(format!(

@@ -1,10 +1,11 @@
 //! Other people's machines: an ordinary user, a toolchain of one's own, a missing program.
 
-use std::process::Command;
-
 use loongsmith_toolchain::{Toolchain, ToolchainSpec, View};
 
-use crate::{project::Project, support::run};
+use crate::{
+    project::Project,
+    support::{self, run},
+};
 
 /// Two caches are made from nothing, which is most of this test's time.
 #[test]
@@ -15,7 +16,7 @@ fn an_ordinary_user_releases_and_another_cache_rebuilds_from_the_release_alone()
     let is_root = project.sh("id -u") == "0";
     project.sh("cp \"$LOONGSMITH\" loongsmith; chmod a+rx ..; chmod -R a+rwX .");
     let as_user = |cache: &str, before: &str, words: &str| {
-        let mut command = Command::new("env");
+        let mut command = support::command("env");
         command.args("setpriv --reuid=65534 --regid=65534 --clear-groups".split(' ').filter(|_| is_root));
         command
             .args(before.split_whitespace())
@@ -50,6 +51,7 @@ fn the_users_own_toolchain_and_sysroot_work() {
         run(command
             .current_dir(&project.dir)
             .env("LOONGSMITH_HOME", "cache")
+            .env("LOONGSMITH_DEBIAN_SNAPSHOT", "off")
             .env("PATH", "/usr/bin")
             .env("LOONGSMITH_QEMU", "/usr/bin/qemu-loongarch64"))
     };
@@ -70,6 +72,8 @@ fn the_users_own_toolchain_and_sysroot_work() {
     inside("build ./hello --toolchain /usr").exits(1).says("greeting.h");
     project.sh("ln -s /usr/loongarch64-linux-gnu sysroot/usr/");
     inside("build ./hello --toolchain /usr --sysroot sysroot").exits(0).says("the toolchain changed");
+    project.write("sysroot/usr/include/greeting.h", "#error the new header");
+    inside("build ./hello --toolchain /usr --sysroot sysroot").exits(1).says("the new header");
 
     // As GCC 13 does.
     project.write(

@@ -31,7 +31,7 @@ pub fn run_in(lab: &Lab, words: &str) -> Command {
 
 /// The command, started by `unshare` with these arguments.
 pub fn unshared(arguments: &[&str], inner: &Command) -> Command {
-    let mut command = Command::new("unshare");
+    let mut command = crate::support::command("unshare");
     command.args(arguments).arg(BINARY).args(inner.get_args()).current_dir(inner.get_current_dir().unwrap());
     command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command

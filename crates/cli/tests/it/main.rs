@@ -16,6 +16,7 @@ mod confinement;
 mod cpu;
 mod crashes;
 mod cxx_runtime;
+mod debian;
 mod doctor;
 mod doctor_offload;
 mod doctor_support;

@@ -102,7 +102,7 @@ impl Project {
     /// A script on the host, with the binary as `$LOONGSMITH`. It must succeed.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        let mut command = Command::new("sh");
+        let mut command = crate::support::command("sh");
         command.args(["-euc", script]).current_dir(&self.dir).env("LOONGSMITH", crate::support::BINARY);
         run(&mut command).exits(0).stdout.trim().to_owned()
     }

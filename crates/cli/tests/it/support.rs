@@ -4,8 +4,15 @@ use std::{ffi::OsStr, process::Command};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_loongsmith");
 
+/// A program that may start the binary. Tests never talk to Debian's snapshot archive.
+pub fn command(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.env(loongsmith_base::Mirrors::SNAPSHOT_VARIABLE, "off");
+    command
+}
+
 pub fn loongsmith(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-    let mut command = Command::new(BINARY);
+    let mut command = command(BINARY);
     command.args(arguments);
     command
 }

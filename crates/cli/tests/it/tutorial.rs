@@ -1,10 +1,10 @@
 //! The commands of docs/tutorial.md, as they stand there.
 
-use std::{path::Path, process::Command};
+use std::path::Path;
 
 use crate::{
     project::Project,
-    support::{BINARY, run},
+    support::{BINARY, command, run},
 };
 
 #[test]
@@ -16,7 +16,7 @@ fn the_tutorial_works_as_written() {
     for entry in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
         let end = entry.find("\nEND").map(|at| at + "\nEND".len()).or(entry.find('\n'));
         let (line, shown) = entry.split_at(end.unwrap_or(entry.len()));
-        let ran = run(Command::new("sh").args(["-c", line]).current_dir(&project.dir).env("PATH", &path));
+        let ran = run(command("sh").args(["-c", line]).current_dir(&project.dir).env("PATH", &path));
         assert_eq!(ran.status != Some(0), line.ends_with("# fails"), "{line}\n{}{}", ran.stdout, ran.stderr);
         shown.lines().fold(ran, |ran, line| ran.says(line.trim()));
     }

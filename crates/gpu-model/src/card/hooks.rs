@@ -1,6 +1,6 @@
 //! The C library's functions that the preloaded library replaces.
 //!
-//! They send the driver's paths to the model's folder. Its two devices are empty files there, so a descriptor of one is
+//! They send the driver's paths to the model's directory. Its two devices are empty files there, so a descriptor of one is
 //! known by its inode, however often it has been copied. The variadic functions are defined with all their arguments,
 //! which LoongArch passes in the same registers.
 
@@ -102,7 +102,7 @@ impl Path {
         self.1.as_ref().is_some_and(|path| &path.as_bytes()[ROOT.len()..] == name.as_bytes())
     }
 
-    /// The folder is read-only, so a device is asked for with no `flags` but `kept`.
+    /// The directory is read-only, so a device is asked for with no `flags` but `kept`.
     fn ask(&self, flags: c_int, kept: c_int, call: impl FnOnce(*const c_char, c_int) -> c_int) -> c_int {
         if self.is(KFD) && driver::faults().has(Fault::NoAccess) {
             return fail(abi::EACCES);

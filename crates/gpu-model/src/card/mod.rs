@@ -1,6 +1,6 @@
 //! The card and its driver.
 //!
-//! This folder is compiled twice: into loongsmith, where it is linted and tested, and on first use into a LoongArch
+//! This directory is compiled twice: into loongsmith, where it is linted and tested, and on first use into a LoongArch
 //! library that programs preload. So it uses nothing but `std`, and nothing outside itself.
 
 pub mod abi;

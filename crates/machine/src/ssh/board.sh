@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# One job's life on a board. The host sets token, parent and seconds, and sends nothing that was not asked for: a
+# Runs one job on a board. The host sets token, parent and seconds, and sends nothing that was not asked for: a
 # reader such as `head` may take more from a pipe than it needs.
 mark() { printf '\036%s %s\n' "$token" "$*"; }
 stop_job() { read -r group <"$dir/running" && kill -9 "-$group"; } 2>/dev/null
@@ -21,7 +21,7 @@ trap exit HUP INT PIPE TERM
     while [ -d "$dir" ]; do stop_job; sleep 1; done
 ) </dev/null >/dev/null &
 
-mark folder "$dir"
+mark dir "$dir"
 read -r size && head -c "$size" | tar -xpof - || exit
 : >running
 [ -z "$seconds" ] || (
@@ -29,7 +29,7 @@ read -r size && head -c "$size" | tar -xpof - || exit
     [ "$seconds" -gt 0 ] || { : >late && stop_job; }
 ) </dev/null >/dev/null 2>&1 &
 
-# The job is in the foreground, where it keeps SIGINT. This shell would add words such as "Killed" to its stderr.
+# The job is in the foreground, where it keeps SIGINT. This shell would add messages such as "Killed" to its stderr.
 mark start && mark start >&2 || exit
 exec 3>&2 2>/dev/null
 # shellcheck disable=SC2016

@@ -10,7 +10,7 @@ use std::{
 use loongsmith_base::{Result, process};
 use loongsmith_report::Problem;
 
-use super::parcel::Parcel;
+use super::transfer::Transfer;
 use crate::{
     helper::Helper,
     job::{Job, Outcome, Task},
@@ -35,17 +35,17 @@ pub(super) struct Connection<'a> {
 }
 
 impl<'a> Connection<'a> {
-    /// Runs the job. `pack` gets the folder that the board has made for it.
+    /// Runs the job. `pack` gets the directory that the board has made for it.
     pub(super) fn run(
         host: &'a str,
         job: &'a Job,
-        pack: impl FnOnce(&Path) -> Result<Parcel>,
+        pack: impl FnOnce(&Path) -> Result<Transfer>,
     ) -> Result<Outcome> {
         let (mut connection, mut input) = Self::open(host, job)?;
-        let folder = PathBuf::from(connection.wait_for("folder ")?);
+        let job_dir = PathBuf::from(connection.wait_for("dir ")?);
         connection.reached = true;
-        let parcel = pack(&folder)?;
-        let mut archive = parcel.archive()?;
+        let transfer = pack(&job_dir)?;
+        let mut archive = transfer.archive()?;
         let size = archive.metadata()?.len();
         // The upload has its own thread, so that a connection that dies under it is still noticed.
         let upload = std::thread::spawn(move || {
@@ -53,7 +53,7 @@ impl<'a> Connection<'a> {
             writeln!(input, "{size}")?;
             io::copy(&mut archive, &mut input).map(|_| input)
         });
-        connection.follow(&parcel, || upload.join().ok()?.ok())
+        connection.follow(&transfer, || upload.join().ok()?.ok())
     }
 
     fn open(host: &'a str, job: &'a Job) -> Result<(Self, ChildStdin)> {
@@ -63,9 +63,9 @@ impl<'a> Connection<'a> {
         let mut script = Script::default();
         script
             .code("set --")
-            .words([&streams.token])
-            .words([std::env::var_os("LOONGSMITH_SSH_DIR").unwrap_or_default()]);
-        script.words([seconds.unwrap_or_default()]).code("\ntoken=$1 parent=$2 seconds=$3\n");
+            .args([&streams.token])
+            .args([std::env::var_os("LOONGSMITH_SSH_DIR").unwrap_or_default()]);
+        script.args([seconds.unwrap_or_default()]).code("\ntoken=$1 parent=$2 seconds=$3\n");
         script.code(include_str!("board.sh"));
 
         let own = std::env::var(COMMAND_VARIABLE).ok().filter(|text| !text.trim().is_empty());
@@ -103,14 +103,18 @@ impl<'a> Connection<'a> {
         }
     }
 
-    fn follow(&mut self, parcel: &Parcel, uploaded: impl FnOnce() -> Option<ChildStdin>) -> Result<Outcome> {
+    fn follow(
+        &mut self,
+        transfer: &Transfer,
+        uploaded: impl FnOnce() -> Option<ChildStdin>,
+    ) -> Result<Outcome> {
         #[derive(Clone, Copy, PartialEq)]
         enum Phase {
             Before,
             Job,
             After,
         }
-        let (mut output, mut returned) = (Output::of(&self.job.task)?, parcel.empty_file()?);
+        let (mut output, mut returned) = (Output::of(&self.job.task)?, transfer.empty_file()?);
         let (mut phases, mut uploaded) = ([Phase::Before; 2], Some(uploaded));
         let (mut deadline, mut status, mut finished) = (None, String::new(), false);
         while !(finished && phases == [Phase::After; 2]) {
@@ -129,8 +133,9 @@ impl<'a> Connection<'a> {
                 }
                 Event::Mark(stream, text) => {
                     finished |= text == "finished";
-                    if let Some(said) = text.strip_prefix("status ") {
-                        (phases[stream as usize], status, deadline) = (Phase::After, said.to_owned(), None);
+                    if let Some(reported) = text.strip_prefix("status ") {
+                        (phases[stream as usize], status, deadline) =
+                            (Phase::After, reported.to_owned(), None);
                     }
                 }
                 Event::Data(stream, bytes) => match (phases[stream as usize], stream) {
@@ -142,8 +147,8 @@ impl<'a> Connection<'a> {
                 _ => return Ok(Outcome::TimedOut),
             }
         }
-        parcel
-            .take_back(returned)
+        transfer
+            .copy_back(returned)
             .map_err(|problem| problem.during(format!("cannot copy files back from `{}`", self.host)))?;
         match (&*status, &self.job.task) {
             ("late", _) => Ok(Outcome::TimedOut),

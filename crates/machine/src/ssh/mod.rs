@@ -1,7 +1,7 @@
-//! The user's own board, reached with their `ssh`. A job's files are copied into one temporary folder there.
+//! The user's own board, reached with their `ssh`. A job's files are copied into one temporary directory there.
 
 mod connection;
-mod parcel;
+mod transfer;
 
 use std::{
     ffi::{OsStr, OsString},
@@ -11,7 +11,7 @@ use std::{
 
 use loongsmith_base::{Cache, Result, files, shell};
 use loongsmith_report::Problem;
-use loongsmith_target::{Cpu, Feature, Features, World};
+use loongsmith_target::{Cpu, Feature, Features, Loader, World};
 use loongsmith_toolchain::{MOUNT_ROOT, Mount, Toolchain, check_package_name, host};
 
 use crate::{
@@ -24,10 +24,10 @@ use crate::{
     supervisor::{Architecture, GRACE_SECONDS, Supervisor},
 };
 use connection::Connection;
-use parcel::Parcel;
+use transfer::Transfer;
 
 const SSH: host::Program = host::Program { name: "ssh", package: "openssh-client" };
-const SURVEY_LIMIT: Duration = Duration::from_secs(120);
+const INSPECT_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Board {
     cache: Cache,
@@ -56,19 +56,19 @@ impl Board {
             tools: native::tools(cache)?,
             info: MachineInfo::default(),
         };
-        let (cpu, worlds) = board.survey(packages)?;
-        Ok(Self { info: native::judge(&format!("ssh:{host}"), &cpu, &worlds, target)?, ..board })
+        let (cpu, worlds) = board.inspect(packages)?;
+        Ok(Self { info: native::check_fit(&format!("ssh:{host}"), &cpu, &worlds, target)?, ..board })
     }
 
-    /// Its CPU and worlds. It must have the packages.
-    fn survey(&self, packages: &[String]) -> Result<(Cpu, Vec<World>)> {
+    /// Finds the board's CPU and worlds, and fails if it lacks one of the packages.
+    fn inspect(&self, packages: &[String]) -> Result<(Cpu, Vec<World>)> {
         packages.iter().try_for_each(|name| check_package_name(name)).map_err(Problem::new)?;
         let text = format!(
             "set -- {}\nprobes={}\nloaders={}\n{}",
             shell::join(packages),
             shell::quote(&probe::script(probe::probed())),
-            shell::quote(&native::LOADERS.map(|(_, path)| path).join(" ")),
-            include_str!("survey.sh")
+            shell::quote(&Loader::ALL.map(|loader| loader.path).join(" ")),
+            include_str!("inspect.sh")
         );
         let scratch = self.cache.scratch()?;
         let (answers, log) = (scratch.path().join("answers"), scratch.path().join("log"));
@@ -81,7 +81,7 @@ impl Board {
                 env: [("TOOLS".to_owned(), TOOLS.to_owned())].into(),
                 program_path: Vec::new(),
                 library_path: Vec::new(),
-                timeout: Some(SURVEY_LIMIT),
+                timeout: Some(INSPECT_TIMEOUT),
             },
         )?;
         let read = |file: &Path| files::read_lossy(file, 1 << 20).unwrap_or_default();
@@ -96,10 +96,11 @@ impl Board {
                 .help("name a LoongArch machine, or use `--on emulator`")
         })?;
         let runs = probe::read(&ran).ok_or_else(|| {
-            refuse("does not run LoongArch programs from its temporary folder")
-                .help("if that is mounted `noexec`, set `LOONGSMITH_SSH_DIR` to another folder on the board")
+            refuse("does not run LoongArch programs from its temporary directory").help(
+                "if that is mounted `noexec`, set `LOONGSMITH_SSH_DIR` to another directory on the board",
+            )
         })?;
-        cpu.features = measured(cpu.features, runs);
+        cpu.features = actual_features(cpu.features, runs);
         if !missing.is_empty() {
             let names: Vec<_> =
                 packages.iter().filter(|name| missing.lines().any(|line| line == *name)).cloned().collect();
@@ -108,7 +109,7 @@ impl Board {
                 refuse(&format!("lacks {names}")).help(format!("run `apt-get install {names}` there"))
             );
         }
-        Ok((cpu, native::worlds(|loader| loaders.lines().any(|line| line == loader))))
+        Ok((cpu, Loader::worlds(|loader| loaders.lines().any(|line| line == loader))))
     }
 
     /// `wrapper` goes in front of a script.
@@ -118,8 +119,8 @@ impl Board {
             Task::Program { program, .. } => self.add_program(job, program, &mut mounts)?,
             Task::Script { .. } => OsString::new(),
         };
-        Connection::run(&self.host, job, |folder| {
-            Parcel::new(&self.cache, &mounts, &start_script(job, folder, wrapper, &program)?)
+        Connection::run(&self.host, job, |job_dir| {
+            Transfer::new(&self.cache, &mounts, &start_script(job, job_dir, wrapper, &program)?)
         })
     }
 
@@ -127,7 +128,7 @@ impl Board {
     fn add_program(&self, job: &Job, name: &OsStr, mounts: &mut Vec<Mount>) -> Result<OsString> {
         let here = std::env::current_dir()?;
         let program = program::identify(job, name)?;
-        parcel::check_size(&here)?;
+        transfer::check_size(&here)?;
         mounts.push(Mount::writable(&here, HIDDEN_FOLDER));
         let (Program::Target(path) | Program::Script(path)) = program else { return Ok(name.into()) };
         let is_in_a_port = path.as_os_str() != name;
@@ -149,8 +150,8 @@ impl Board {
     }
 }
 
-/// A name in cpuinfo promises, and the kernel prints few of the v1.1 features, so what ran has the last word.
-fn measured(described: Features, runs: Features) -> Features {
+/// The kernel lists few of the v1.1 features in cpuinfo, so the probes decide each feature that has one.
+fn actual_features(described: Features, runs: Features) -> Features {
     let features = described.without(probe::probed()).with(runs);
     // These two have no instruction to try, and have always come with the rest of v1.1.
     let unseen = Features::of(&[Feature::Div32, Feature::LdSeqSa]);
@@ -162,60 +163,56 @@ fn measured(described: Features, runs: Features) -> Features {
 }
 
 /// A path of the mounts as the board has it. Other text stays as it is.
-fn moved(folder: &Path, text: impl AsRef<OsStr>) -> OsString {
+fn on_board(job_dir: &Path, text: impl AsRef<OsStr>) -> OsString {
     let text = text.as_ref();
     if Path::new(text).starts_with(MOUNT_ROOT) {
-        [folder.as_os_str(), text].join("".as_ref())
+        [job_dir.as_os_str(), text].join("".as_ref())
     } else {
         text.to_owned()
     }
 }
 
-/// The script that starts the job in `folder`. `program` is what [`Board::add_program`] returned.
-fn start_script(job: &Job, folder: &Path, wrapper: &[String], program: &OsStr) -> Result<Vec<u8>> {
-    if folder.to_string_lossy().contains([':', ';']) {
+/// The script that starts the job in `directory`. `program` is what [`Board::add_program`] returned.
+fn start_script(job: &Job, job_dir: &Path, wrapper: &[String], program: &OsStr) -> Result<Vec<u8>> {
+    if job_dir.to_string_lossy().contains([':', ';']) {
         return Err(Problem::new(format!(
-            "the board's folder `{}` cannot be on a search path",
-            folder.display()
+            "the board's directory `{}` cannot be on a search path",
+            job_dir.display()
         ))
-        .help("set `LOONGSMITH_SSH_DIR` to a folder without `:` or `;`"));
+        .help("set `LOONGSMITH_SSH_DIR` to a directory without `:` or `;`"));
     }
     let mut script = Script::default();
     script.code("set -e\n");
     for (variable, dirs) in [("PATH", &job.program_path), ("LD_LIBRARY_PATH", &job.library_path)] {
         for dir in dirs.iter().rev() {
-            script.code("dir=$(printf %s").words([moved(folder, dir)]);
+            script.code("dir=$(printf %s").args([on_board(job_dir, dir)]);
             script.code(&format!(")\nexport {variable}=\"$dir${{{variable}:+:${variable}}}\"\n"));
         }
     }
     let own = [("RUNNER", RUNNER), ("BINFMT", "1"), ("MACHINE", "ssh")];
     let variables = own.into_iter().chain(job.env.iter().map(|(name, value)| (&**name, &**value)));
-    let variables = variables.map(|(name, value)| (name, moved(folder, value)));
+    let variables = variables.map(|(name, value)| (name, on_board(job_dir, value)));
     match &job.task {
         Task::Script { text, dir, .. } => {
-            script.code("mkdir tmp\ntmp=$PWD/tmp\ncd").words([moved(folder, dir)]);
-            script.code("\nexec").words(wrapper.iter().map(|word| moved(folder, word)));
+            script.code("mkdir tmp\ntmp=$PWD/tmp\ncd").args([on_board(job_dir, dir)]);
+            script.code("\nexec").args(wrapper.iter().map(|argument| on_board(job_dir, argument)));
             script.code(
                 " /usr/bin/env -i -- PATH=\"$PATH\" ${LD_LIBRARY_PATH:+\"LD_LIBRARY_PATH=$LD_LIBRARY_PATH\"}",
             );
             script.code(r#" HOME="$tmp" TMPDIR="$tmp" LC_ALL=C.UTF-8 TZ=UTC"#).variables(variables);
-            script.words(["/bin/sh", "-euc", text]).code(" 2>&1\n");
+            script.args(["/bin/sh", "-euc", text]).code(" 2>&1\n");
         }
         Task::Program { program: typed, arguments } => {
-            let program = moved(folder, program);
+            let program = on_board(job_dir, program);
             if !typed.as_encoded_bytes().contains(&b'/') {
-                script.code("command -v --").words([&program]).code(" >/dev/null || exec true >missing\n");
+                script.code("command -v --").args([&program]).code(" >/dev/null || exec true >missing\n");
             }
             script
                 .code("cd")
-                .words([moved(folder, HIDDEN_FOLDER)])
+                .args([on_board(job_dir, HIDDEN_FOLDER)])
                 .code("\nexec env --")
                 .variables(variables);
-            script
-                .words(["/bin/sh", "-c", r#"exec "$@""#, "sh"])
-                .words([program])
-                .words(arguments)
-                .code("\n");
+            script.args(["/bin/sh", "-c", r#"exec "$@""#, "sh"]).args([program]).args(arguments).code("\n");
         }
     }
     Ok(script.0)

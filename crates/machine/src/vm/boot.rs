@@ -1,4 +1,4 @@
-//! One life of the vm: a file server and QEMU, each in a sandbox of its own.
+//! One boot of the vm: a file server and QEMU, each in a sandbox of its own.
 //!
 //! They talk to each other and to this process over sockets that have no name, so nothing is left to clean up.
 
@@ -20,7 +20,7 @@ use loongsmith_base::{Cache, Result, process};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Mount, Sandbox, View};
 
-use super::{bus, guest::MERGED};
+use super::{bus, guest::MERGED_USR_DIRS};
 use crate::{
     helper::Helper,
     job::{Outcome, Task},
@@ -33,17 +33,17 @@ const SHARED: &str = "/guest";
 const KERNEL: &str = "/loongsmith/vmlinuz";
 /// With `-no-reboot`, a panic ends QEMU. The keyboard driver would cause one, and the certificates, which take a
 /// third of the boot, only serve to check modules.
-const KERNEL_SETTINGS: &str = "console=ttyS0 quiet root=files rootfstype=virtiofs rw panic=-1 oops=panic \
+const KERNEL_COMMAND_LINE: &str = "console=ttyS0 quiet root=files rootfstype=virtiofs rw panic=-1 oops=panic \
                                initcall_blacklist=i8042_init,load_system_certificate_list";
 
 /// A boot may take this many times the patience.
-const BOOT_WAITS: u64 = 5;
+const MAX_BOOT_WAITS: u64 = 5;
 
 /// The virtual computer.
 pub(super) struct Hardware {
     pub(super) cache: Cache,
     /// A root with QEMU and virtiofsd.
-    pub(super) engine: PathBuf,
+    pub(super) qemu_root: PathBuf,
     pub(super) kernel: PathBuf,
     pub(super) tools: PathBuf,
     pub(super) cpu: String,
@@ -53,7 +53,7 @@ pub(super) struct Hardware {
 }
 
 /// What the guest has and does.
-pub(super) struct Load<'a> {
+pub(super) struct Workload<'a> {
     pub(super) task: &'a Task,
     pub(super) timeout: Option<Duration>,
     /// For BusyBox's shell.
@@ -63,41 +63,42 @@ pub(super) struct Load<'a> {
     pub(super) links: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Load<'_> {
-    fn is_the_users(&self) -> bool {
+impl Workload<'_> {
+    fn is_user_program(&self) -> bool {
         matches!(self.task, Task::Program { .. })
     }
 
-    /// As in the emulator's sandbox.
+    /// The user and group that the job runs as, which are those of the emulator's sandbox.
     fn ids(&self) -> (u32, u32) {
-        match self.is_the_users() {
-            true => (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw()),
-            false => (1000, 1000),
+        if self.is_user_program() {
+            (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw())
+        } else {
+            (1000, 1000)
         }
     }
 }
 
 impl Hardware {
-    pub(super) fn run(&self, load: &Load) -> Result<Outcome> {
+    pub(super) fn run(&self, workload: &Workload) -> Result<Outcome> {
         let streams = Streams::new(self.patience);
         let (mut console, messages) = std::io::pipe()?;
-        let listener = std::thread::spawn(move || {
+        let console_reader = std::thread::spawn(move || {
             let (mut tail, mut buffer) = (Tail::default(), [0; 4096]);
             while let Some(bytes) = streams::read_some(&mut console, &mut buffer) {
                 tail.add(bytes);
             }
             tail
         });
-        let heard = |mut command: Command| -> Result<Command> {
+        let with_console = |mut command: Command| -> Result<Command> {
             command.stdin(Stdio::null()).stdout(messages.try_clone()?).stderr(messages.try_clone()?);
             Ok(command)
         };
 
         let (server_end, qemu_end) = self.file_socket()?;
         let mut script = memory_file()?;
-        script.write_all(&load.script)?;
+        script.write_all(&workload.script)?;
         script.rewind()?;
-        let server = heard(self.file_server(load, &server_end, &script))?;
+        let server = with_console(self.file_server(workload, &server_end, &script))?;
         let server = Helper::spawn(server, vec![server_end.into(), script.into()])?;
 
         let mut sockets = vec![OwnedFd::from(qemu_end)];
@@ -110,15 +111,16 @@ impl Hardware {
         let memory = memory_file()?;
         memory.set_len(self.gibibytes << 30)?;
         let ram = OwnedFd::from(memory.try_clone()?);
-        let qemu = heard(self.qemu(load, &streams.token, &sockets, &ram)?)?;
+        let qemu = with_console(self.qemu(workload, &streams.token, &sockets, &ram)?)?;
         let qemu = Helper::spawn(qemu, sockets.into_iter().chain([ram]).collect())?;
         drop(messages);
         streams.watch(Stream::Control, control);
         streams.watch(Stream::Out, out);
         streams.watch(Stream::Err, err);
 
-        let ending = match bus::start(&monitor, &memory, Duration::from_secs(self.patience * BOOT_WAITS)) {
-            Ok(()) => self.follow(load, &streams, &input),
+        let ending = match bus::start(&monitor, &memory, Duration::from_secs(self.patience * MAX_BOOT_WAITS))
+        {
+            Ok(()) => self.follow(workload, &streams, &input),
             Err(error) => Ok(Ending::NotStarted(error)),
         };
         if matches!(ending, Ok(Ending::Stopped | Ending::NotStarted(_))) {
@@ -126,8 +128,8 @@ impl Hardware {
             std::thread::sleep(Duration::from_millis(200));
         }
         drop((qemu, server));
-        // The pipe closes once both sandboxes are empty, so nothing writes to the job's folders after this.
-        let console = listener.join().unwrap_or_default().text();
+        // The pipe closes once both sandboxes are empty, so nothing writes to the job's directories after this.
+        let console = console_reader.join().unwrap_or_default().text();
         match ending? {
             Ending::Finished(outcome) => Ok(outcome),
             Ending::Stopped => Err(stopped(&console)),
@@ -141,8 +143,8 @@ impl Hardware {
         }
     }
 
-    fn follow(&self, load: &Load, streams: &Streams, mut input: &UnixStream) -> Result<Ending> {
-        let mut output = Output::of(load.task)?;
+    fn follow(&self, workload: &Workload, streams: &Streams, mut input: &UnixStream) -> Result<Ending> {
+        let mut output = Output::of(workload.task)?;
         let (mut booted, mut deadline, mut status, mut open, mut waits) = (false, None, None, 2, 1);
         loop {
             match streams.next(deadline) {
@@ -150,11 +152,11 @@ impl Hardware {
                     // The guest has no clock chip. Running a little ahead keeps new files out of its future.
                     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + 2;
                     writeln!(input, "{now}")?;
-                    streams::feed(load.task, input.try_clone()?, |socket| {
+                    streams::feed(workload.task, input.try_clone()?, |socket| {
                         drop(socket.shutdown(Shutdown::Write))
                     });
                     (booted, deadline) =
-                        (true, load.timeout.and_then(|limit| Instant::now().checked_add(limit)));
+                        (true, workload.timeout.and_then(|limit| Instant::now().checked_add(limit)));
                 }
                 Event::Mark(_, text) if text == "end" => open -= 1,
                 Event::Mark(_, text) => {
@@ -168,7 +170,7 @@ impl Hardware {
                 Event::Closed(_) => return Ok(Ending::Stopped),
                 Event::Late => return Ok(Ending::Finished(Outcome::TimedOut)),
                 Event::Silent if booted => return Ok(Ending::Silent("hangs: it has not answered for", 1)),
-                Event::Silent if waits < BOOT_WAITS => waits += 1,
+                Event::Silent if waits < MAX_BOOT_WAITS => waits += 1,
                 Event::Silent => return Ok(Ending::Silent("did not boot within", waits)),
             }
             if let (Some(status), 0) = (status, open) {
@@ -186,33 +188,35 @@ impl Hardware {
         Ok((UnixListener::bind(&path)?, UnixStream::connect(&path)?))
     }
 
-    /// virtiofsd, in a sandbox whose folder `SHARED` is the guest's `/`. The host enforces what is read-only.
-    fn file_server(&self, load: &Load, socket: &UnixListener, script: &File) -> Command {
+    /// virtiofsd, in a sandbox whose directory `SHARED` is the guest's `/`. The host enforces what is read-only.
+    fn file_server(&self, workload: &Workload, socket: &UnixListener, script: &File) -> Command {
         let shared = |path: &Path| Path::new(SHARED).join(path.strip_prefix("/").unwrap_or(path));
-        let (user, group) = load.ids();
+        let (user, group) = workload.ids();
         let mut command = Command::new("bwrap");
         command.args(["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--clearenv"]);
         // As root, virtiofsd would insist on capabilities. So it never is, and translates the guest's user.
         command.args(["--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"]);
         command
             .args(["--proc", "/proc", "--dev", "/dev", "--ro-bind"])
-            .arg(self.engine.join("usr"))
+            .arg(self.qemu_root.join("usr"))
             .arg("/usr");
-        for name in MERGED {
+        for name in MERGED_USR_DIRS {
             for top in ["", SHARED] {
                 command.args(["--symlink", &format!("usr/{name}"), &format!("{top}/{name}")]);
             }
         }
-        for (link, target) in &load.links {
+        for (link, target) in &workload.links {
             command.arg("--symlink").arg(target).arg(shared(link));
         }
         let tools = Mount::read_only(&self.tools, TOOLS);
-        for Mount { host, inside, writable } in load.mounts.iter().chain([&tools]) {
+        for Mount { host, inside, writable } in workload.mounts.iter().chain([&tools]) {
             command.arg(if *writable { "--bind" } else { "--ro-bind" }).arg(host).arg(shared(inside));
         }
-        let own_tmp = (!load.is_the_users()).then_some("tmp");
-        for name in ["dev", "proc", "sys"].into_iter().chain(own_tmp) {
+        for name in ["dev", "proc", "sys"] {
             command.arg("--dir").arg(shared(name.as_ref()));
+        }
+        if !workload.is_user_program() {
+            command.arg("--dir").arg(shared("tmp".as_ref()));
         }
         command.args(["--file", &script.as_raw_fd().to_string(), &format!("{SHARED}/loongsmith/job")]);
         command.args(["--remount-ro", "/", "/usr/libexec/virtiofsd", "--shared-dir", SHARED]);
@@ -228,8 +232,8 @@ impl Hardware {
     }
 
     /// The sockets lead to the file server, the monitor, and the guest's four ports.
-    fn qemu(&self, load: &Load, token: &str, sockets: &[OwnedFd], ram: &OwnedFd) -> Result<Command> {
-        let mut sandbox = Sandbox::new(&self.engine, View::Closed);
+    fn qemu(&self, workload: &Workload, token: &str, sockets: &[OwnedFd], ram: &OwnedFd) -> Result<Command> {
+        let mut sandbox = Sandbox::new(&self.qemu_root, View::Closed);
         sandbox.mounts.push(Mount::read_only(&self.kernel, KERNEL));
         let mut command = sandbox.command([OsStr::new(QEMU)])?;
         let memory = format!("{}G", self.gibibytes);
@@ -253,10 +257,10 @@ impl Hardware {
                 }
             };
         }
-        let ((user, group), tmp) = (load.ids(), if load.is_the_users() { "host" } else { "own" });
+        let ((user, group), tmp) = (workload.ids(), if workload.is_user_program() { "host" } else { "own" });
         command.args(["-kernel", KERNEL, "-append"]);
         command.arg(format!(
-            "{KERNEL_SETTINGS} init={TOOLS}/init token={token} user={user} group={group} tmp={tmp}"
+            "{KERNEL_COMMAND_LINE} init={TOOLS}/init token={token} user={user} group={group} tmp={tmp}"
         ));
         Ok(command)
     }
@@ -266,7 +270,7 @@ enum Ending {
     Finished(Outcome),
     NotStarted(std::io::Error),
     Stopped,
-    /// What that means, and how often the patience ran out.
+    /// The error's wording, and how many times the patience ran out.
     Silent(&'static str, u64),
 }
 

@@ -28,17 +28,17 @@ pub(super) fn address(number: usize) -> String {
 pub(super) fn start(mut monitor: &UnixStream, memory: &File, patience: Duration) -> io::Result<()> {
     monitor.set_read_timeout(Some(patience))?;
     let mut answers = BufReader::new(monitor).lines();
-    let mut order = |command: &str| {
+    let mut execute = |command: &str| {
         writeln!(monitor, r#"{{"execute": "{command}"}}"#)?;
         while !answers.next().ok_or(io::ErrorKind::UnexpectedEof)??.starts_with(r#"{"return""#) {}
         io::Result::Ok(())
     };
     // QEMU answers only after its reset, which writes the device tree.
-    order("qmp_capabilities")?;
+    execute("qmp_capabilities")?;
     let mut low = vec![0; LOW_MEMORY];
     memory.read_exact_at(&mut low, 0)?;
     let at = memchr::memmem::find(&low, QEMUS_BRIDGE)
         .ok_or_else(|| io::Error::other("its device tree has no PCI bridge that loongsmith knows"))?;
     memory.write_all_at(KNOWN_BRIDGE, at as u64)?;
-    order("cont")
+    execute("cont")
 }

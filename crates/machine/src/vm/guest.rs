@@ -9,16 +9,17 @@ use std::{
 
 use fs_err::os::unix::fs::symlink;
 use loongsmith_base::{Cache, Result, Sha256, files, process};
-use loongsmith_toolchain::{Package, PackageSet, Sysroot, unpack};
+use loongsmith_target::LIBRARY_DIRS;
+use loongsmith_toolchain::{Package, PackageSet, Query, Sysroot, fetch_packages, unpack};
 
-use super::depends;
 use crate::machine::MachineConfig;
 
 /// Where the guest has the sysroot of the user's own toolchain.
 pub(super) const SYSROOT: &str = "/loongsmith/sysroot";
-/// Top-level folders that are links into `/usr`.
-pub(super) const MERGED: [&str; 4] = ["bin", "sbin", "lib", "lib64"];
-const LIBRARIES: &str = "usr/lib/loongarch64-linux-gnu";
+/// Top-level directories that are links into `/usr`.
+pub(super) const MERGED_USR_DIRS: [&str; 4] = ["bin", "sbin", "lib", "lib64"];
+const BUSYBOX: &str = "/loongsmith/machine/busybox";
+const MULTIARCH_DIR: &str = "usr/lib/loongarch64-linux-gnu";
 /// Changes whenever the same inputs would give another tree.
 const LAYOUT: u32 = 1;
 
@@ -45,45 +46,51 @@ const USERLAND: [&str; 15] = [
 pub(super) fn make(config: &MachineConfig, applets: &[String]) -> Result<PathBuf> {
     let MachineConfig { cache, toolchain, .. } = *config;
     let wanted: Vec<_> = config.packages.iter().map(String::as_str).collect();
-    // Debian's tools may need a newer C library than the user's sysroot has. Static ones need none.
     let sysroot = toolchain.sysroot();
-    let userland = if sysroot.is_multiarch() { &USERLAND[..] } else { &[] };
-    let base = || match userland {
-        [] => Ok(vec!["bash-static:loong64".to_owned()]),
-        _ => depends::closure(cache, userland),
+    // The sysroot's C library replaces that of these packages, so it must not be older.
+    let resolve = |query, names: &[&str]| match sysroot {
+        Sysroot::Multiarch { packages, .. } => packages.index(cache).resolve(cache, query, names),
+        _ => Package::resolve(cache, query, names),
     };
-    let base_packages = || depends::packages(cache, base()?);
+    // Debian's tools may need a newer C library than the user's sysroot has. Static ones need none.
+    let userland = if sysroot.is_multiarch() { &USERLAND[..] } else { &[] };
+    let base_packages = || match userland {
+        [] => resolve(Query::Named, &["bash-static:loong64"]),
+        _ => resolve(Query::TargetClosure, userland),
+    };
     let added_packages = || {
-        let (present, all) = (base()?, depends::closure(cache, &[userland, &wanted].concat())?);
-        depends::packages(cache, all.iter().filter(|name| !present.contains(name)))
+        let (base, mut all) =
+            (base_packages()?, resolve(Query::TargetClosure, &[userland, &wanted].concat())?);
+        all.retain(|package| !base.contains(package));
+        Ok(all)
     };
     let layers = [unpack(cache, base_packages)?, unpack(cache, added_packages)?];
     let own_libraries = if sysroot.is_multiarch() { Vec::new() } else { sysroot_libraries(sysroot.dir()) };
     let key = format!("guest {LAYOUT} {layers:?} {:?} {own_libraries:?}", sysroot.dir());
     cache.make_once("machines", Sha256::of(key).short(), |dir| {
         let step = cache.step("vm: put the guest's files together");
-        let tree = Tree(dir);
-        for folder in ["usr/bin", "usr/sbin", "usr/lib", "usr/lib64", "usr/local", "usr/src", "etc"] {
-            fs_err::create_dir_all(dir.join(folder))?;
+        let guest = GuestRoot(dir);
+        for name in ["usr/bin", "usr/sbin", "usr/lib", "usr/lib64", "usr/local", "usr/src", "etc"] {
+            fs_err::create_dir_all(dir.join(name))?;
         }
-        layers.iter().try_for_each(|layer| tree.add_all(layer, Path::new("")))?;
+        layers.iter().try_for_each(|layer| guest.add_all(layer, Path::new("")))?;
         for package in base_packages()?.iter().chain(&added_packages()?) {
-            tree.add_alternatives(cache, package)?;
+            guest.add_alternatives(cache, package)?;
         }
         match sysroot {
-            Sysroot::Multiarch { root, packages } => tree.add_from_root(root, packages)?,
-            _ => tree.add_own(&own_libraries, applets)?,
+            Sysroot::Multiarch { root, packages } => guest.add_from_root(root, packages)?,
+            _ => guest.add_from_sysroot(&own_libraries, applets)?,
         }
-        tree.add_settings()?;
+        guest.add_etc_files()?;
         step.finish();
         Ok(())
     })
 }
 
-/// The shared libraries and loaders of a sysroot, relative to it. The best place for a name comes last.
+/// The shared libraries and loaders of a sysroot, relative to it. Of two with one name, the one that a loader prefers comes last.
 fn sysroot_libraries(sysroot: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    for dir in ["usr/lib", "lib", "usr/lib64", "lib64", "lib/loongarch64-linux-gnu", LIBRARIES] {
+    for dir in LIBRARY_DIRS.iter().rev().map(|dir| &dir[1..]) {
         let names =
             sysroot.join(dir).read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
         let mut names: Vec<_> = names.filter(|name| name.to_string_lossy().contains(".so")).collect();
@@ -93,14 +100,14 @@ fn sysroot_libraries(sysroot: &Path) -> Vec<PathBuf> {
     found
 }
 
-struct Tree<'a>(&'a Path);
+struct GuestRoot<'a>(&'a Path);
 
-impl Tree<'_> {
-    /// Clears the place for a file of the guest. There is none outside `/usr` and `/etc`, nor below a link, which
+impl GuestRoot<'_> {
+    /// Clears and returns the host path for a file of the guest. There is none outside `/usr` and `/etc`, nor below a link, which
     /// might lead to the host's own files.
-    fn place(&self, path: &Path) -> Result<Option<PathBuf>> {
+    fn clear(&self, path: &Path) -> Result<Option<PathBuf>> {
         let path = path.strip_prefix("/").unwrap_or(path);
-        let merged = MERGED.iter().any(|top| path.starts_with(top));
+        let merged = MERGED_USR_DIRS.iter().any(|top| path.starts_with(top));
         let path = if merged { Path::new("usr").join(path) } else { path.to_owned() };
         let inside =
             (path.starts_with("usr") || path.starts_with("etc")) && path.iter().all(|part| part != "..");
@@ -109,17 +116,20 @@ impl Tree<'_> {
         {
             return Ok(None);
         }
-        let place = self.0.join(path);
-        if place.is_dir() && !place.is_symlink() {
+        let destination = self.0.join(path);
+        if destination.is_dir() && !destination.is_symlink() {
             return Ok(None);
         }
-        fs_err::create_dir_all(place.parent().unwrap_or(self.0))?;
-        files::remove(&place)?;
-        Ok(Some(place))
+        fs_err::create_dir_all(destination.parent().unwrap_or(self.0))?;
+        files::remove(&destination)?;
+        Ok(Some(destination))
     }
 
     fn link(&self, path: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<()> {
-        self.place(path.as_ref())?.map_or(Ok(()), |place| Ok(symlink(target, place)?))
+        if let Some(destination) = self.clear(path.as_ref())? {
+            symlink(target, destination)?;
+        }
+        Ok(())
     }
 
     /// Adds one file or link of `root`, if that is what it has there.
@@ -129,9 +139,10 @@ impl Tree<'_> {
             return self.link(path, fs_err::read_link(source)?);
         }
         if source.is_file()
-            && let Some(place) = self.place(path)?
+            && let Some(destination) = self.clear(path)?
         {
-            fs_err::hard_link(&source, &place).or_else(|_| fs_err::copy(&source, &place).map(drop))?;
+            fs_err::hard_link(&source, &destination)
+                .or_else(|_| fs_err::copy(&source, &destination).map(drop))?;
         }
         Ok(())
     }
@@ -146,7 +157,7 @@ impl Tree<'_> {
 
     /// Names such as `awk` and `cc` are made by a package's script, which cannot run here.
     fn add_alternatives(&self, cache: &Cache, package: &Package) -> Result<()> {
-        Package::fetch_exactly(cache, std::slice::from_ref(package))?;
+        fetch_packages(cache, std::slice::from_ref(package))?;
         let mut command = Command::new("dpkg-deb");
         command.arg("--info").arg(cache.store().path(&package.sha256)).arg("postinst");
         let script = process::output(&mut command)?.stdout;
@@ -168,10 +179,11 @@ impl Tree<'_> {
             let list = list(&format!("{name}:loong64")).or_else(|_| list(name))?;
             list.lines().try_for_each(|path| self.add(root, Path::new(path.trim_start_matches('/'))))?;
         }
-        self.add_all(root, Path::new(LIBRARIES))?;
+        self.add_all(root, Path::new(MULTIARCH_DIR))?;
         for entry in fs_err::read_dir(root.join("etc/alternatives"))? {
             let entry = entry?;
-            if fs_err::read_link(entry.path()).is_ok_and(|to| to.starts_with(Path::new("/").join(LIBRARIES)))
+            if fs_err::read_link(entry.path())
+                .is_ok_and(|to| to.starts_with(Path::new("/").join(MULTIARCH_DIR)))
             {
                 self.add(root, &Path::new("etc/alternatives").join(entry.file_name()))?;
             }
@@ -197,24 +209,25 @@ impl Tree<'_> {
     }
 
     /// Puts the sysroot's libraries wherever a loader may look, and BusyBox's tools where Debian's are missing.
-    fn add_own(&self, libraries: &[PathBuf], applets: &[String]) -> Result<()> {
+    fn add_from_sysroot(&self, libraries: &[PathBuf], applets: &[String]) -> Result<()> {
         for library in libraries {
-            for dir in ["usr/lib", "usr/lib64", LIBRARIES] {
+            for dir in LIBRARY_DIRS {
                 let name = library.file_name().unwrap_or_default();
                 self.link(Path::new(dir).join(name), Path::new(SYSROOT).join(library))?;
             }
         }
         // BusyBox's own shell would run its applets in place of a port's programs of the same name.
-        ["usr/bin/sh", "usr/bin/bash"].iter().try_for_each(|name| self.link(name, "bash-static"))?;
+        self.link("usr/bin/sh", "bash-static")?;
+        self.link("usr/bin/bash", "bash-static")?;
         for path in applets.iter().map(|name| Path::new("usr/bin").join(name)) {
             if self.0.join(&path).symlink_metadata().is_err() {
-                self.link(path, super::BUSYBOX)?;
+                self.link(path, BUSYBOX)?;
             }
         }
         Ok(())
     }
 
-    fn add_settings(&self) -> Result<()> {
+    fn add_etc_files(&self) -> Result<()> {
         let passwd = "root:x:0:0::/root:/bin/sh\nbuilder:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n";
         for (name, text) in [
             ("passwd", passwd),
@@ -233,8 +246,8 @@ fn alternatives(script: &str) -> Vec<(String, String)> {
     let script = script.replace("\\\n", " ");
     let mut links = Vec::new();
     for line in script.lines().filter(|line| line.contains("update-alternatives")) {
-        let words: Vec<_> = line.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
-        for window in words.windows(4) {
+        let argv: Vec<_> = line.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
+        for window in argv.windows(4) {
             let plain = |path: &str| path.starts_with('/') && !path.contains('$');
             if let ["--install" | "--slave", link, _, target] = *window
                 && plain(link)

@@ -30,7 +30,7 @@ exec 7< <(cat <&6) 8> >(cat >&4 7<&- && mark end >&4) 9> >(cat >&5 7<&- 8>&- && 
 chown "$user:$group" /dev/fd/7 /dev/fd/8 /dev/fd/9
 
 # In a process namespace the job cannot signal this script, and all that it leaves running ends with it.
-# The inner shell's own stderr is dropped, since it would add words such as "Segmentation fault".
+# The inner shell's own stderr is dropped, since it would add messages such as "Segmentation fault".
 status=0
 # shellcheck disable=SC2016
 unshare --pid --fork --mount-proc setsid sh -c '(exec "$@" 2>&9 9>&-); exit $?' sh \

@@ -2,7 +2,6 @@
 
 mod boot;
 mod bus;
-mod depends;
 mod guest;
 
 use std::{
@@ -14,7 +13,7 @@ use std::{
 use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
 use loongsmith_target::{Feature, Features};
-use loongsmith_toolchain::{MOUNT_ROOT, Mount, Package, Sandbox, Toolchain, View, host, unpack};
+use loongsmith_toolchain::{MOUNT_ROOT, Mount, Package, Query, Sandbox, Toolchain, View, host, unpack};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -30,29 +29,28 @@ use crate::{
     settings,
     supervisor::{Architecture, GRACE_SECONDS, Supervisor},
 };
-use boot::{Hardware, Load};
+use boot::{Hardware, Workload};
 
-const BUSYBOX: &str = "/loongsmith/machine/busybox";
 const INIT: &str = include_str!("init.sh");
 const FSTAB: &str = "sys /sys sysfs defaults 0 0\npts /dev/pts devpts mode=620,ptmxmode=666 0 0\n\
                      shm /dev/shm tmpfs defaults 0 0\n";
 const PATH: [&str; 2] = ["/usr/bin", "/usr/sbin"];
 /// The guest's kernel fills these itself.
-const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+const KERNEL_DIRS: [&str; 3] = ["/dev", "/proc", "/sys"];
 /// How many times longer a program takes to start than on the emulator.
-const SLOWNESS: u32 = 3;
+const SLOWDOWN: u32 = 3;
 
 pub(crate) struct Vm {
     hardware: Hardware,
     toolchain: Toolchain,
-    /// The folder with the guest's `usr` and `etc`.
+    /// The directory with the guest's `usr` and `etc`.
     system: PathBuf,
     info: MachineInfo,
 }
 
 /// What a boot with one `-cpu` showed.
 #[derive(Serialize, Deserialize)]
-struct Trial {
+struct BootProbe {
     qemu: String,
     kernel: String,
     runs: Features,
@@ -69,24 +67,28 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
         cores: settings::number_in("LOONGSMITH_VM_CORES", "cores", 1..=64)?.unwrap_or_else(default_cores),
         patience: settings::patience()?,
         // base-files has the links such as /lib64, and needs some awk.
-        engine: unpack(cache, || {
-            Package::closure(cache, &["qemu-system-misc", "virtiofsd", "base-files", "mawk"])
+        qemu_root: unpack(cache, || {
+            Package::resolve(
+                cache,
+                Query::HostClosure,
+                &["qemu-system-misc", "virtiofsd", "base-files", "mawk"],
+            )
         })?,
         kernel: kernel(cache)?,
         tools: tools(cache)?,
         cpu: String::new(),
     };
-    let trial = choose_cpu(&mut hardware, config)?;
-    let mut limits = probe::limits(MachineKind::Vm, trial.runs, target);
+    let probed = choose_cpu(&mut hardware, config)?;
+    let mut limits = probe::limits(MachineKind::Vm, probed.runs, target);
     if !target.features.has(Feature::Lsx) {
         limits.insert(0, Limit::VmNeedsLsx { target: target.name.clone() });
     }
     let cpu =
-        format!("{}, -cpu {} -smp {}, Linux {}", trial.qemu, hardware.cpu, hardware.cores, trial.kernel);
+        format!("{}, -cpu {} -smp {}, Linux {}", probed.qemu, hardware.cpu, hardware.cores, probed.kernel);
     Ok(Vm {
         hardware,
         toolchain: toolchain.clone(),
-        system: guest::make(config, &trial.applets)?,
+        system: guest::make(config, &probed.applets)?,
         info: MachineInfo { name: "vm".to_owned(), cpu, limits, ..MachineInfo::default() },
     })
 }
@@ -99,8 +101,9 @@ fn default_cores() -> u64 {
 /// The drivers that the guest needs are built in, so the modules, which are most of the download, are left out.
 fn kernel(cache: &Cache) -> Result<PathBuf> {
     let unpacked = unpack(cache, || {
-        let names = depends::closure(cache, &["linux-image-loong64"])?;
-        depends::packages(cache, names.iter().filter(|name| name.starts_with("linux-binary-")))
+        let mut packages = Package::resolve(cache, Query::TargetClosure, &["linux-image-loong64"])?;
+        packages.retain(|package| package.name.starts_with("linux-binary-"));
+        Ok(packages)
     })?;
     let versions = unpacked.join("usr/lib/modules").read_dir().into_iter().flatten().flatten();
     versions.map(|version| version.path().join("vmlinuz")).find(|file| file.is_file()).ok_or_else(|| {
@@ -111,7 +114,7 @@ fn kernel(cache: &Cache) -> Result<PathBuf> {
 
 fn tools(cache: &Cache) -> Result<PathBuf> {
     let busybox =
-        unpack(cache, || depends::packages(cache, ["busybox-static:loong64"]))?.join("usr/bin/busybox");
+        unpack(cache, || Package::named(cache, &["busybox-static:loong64"]))?.join("usr/bin/busybox");
     cache.make_once(
         "machines",
         Sha256::of(format!("{busybox:?} {INIT} {FSTAB} {:?}", probe::probed())).short(),
@@ -119,7 +122,8 @@ fn tools(cache: &Cache) -> Result<PathBuf> {
             fs_err::copy(&busybox, dir.join("busybox"))?;
             files::write_script(&dir.join("init"), INIT)?;
             files::write(&dir.join("fstab"), FSTAB)?;
-            ["dev/pts", "dev/shm"].iter().try_for_each(|name| fs_err::create_dir_all(dir.join(name)))?;
+            fs_err::create_dir_all(dir.join("dev/pts"))?;
+            fs_err::create_dir_all(dir.join("dev/shm"))?;
             for (name, target) in [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")] {
                 fs_err::os::unix::fs::symlink(format!("/proc/self/fd{target}"), dir.join("dev").join(name))?;
             }
@@ -129,61 +133,61 @@ fn tools(cache: &Cache) -> Result<PathBuf> {
     )
 }
 
-fn choose_cpu(hardware: &mut Hardware, config: &MachineConfig) -> Result<Trial> {
+fn choose_cpu(hardware: &mut Hardware, config: &MachineConfig) -> Result<BootProbe> {
     let features = config.target.features.with(Feature::Lsx.into());
     let wanted = features.common(probe::probed());
     let mut lacking = wanted;
     for cpu in emulator::cpu_candidates(features) {
         hardware.cpu = cpu;
-        let trial = try_cpu(hardware)?;
-        lacking = wanted.without(trial.runs);
+        let probed = probe_cpu(hardware)?;
+        lacking = wanted.without(probed.runs);
         if lacking.is_empty() {
-            return Ok(trial);
+            return Ok(probed);
         }
     }
     Err(Problem::new(format!("the vm cannot represent {}: it does not run {lacking}", config.target.name))
         .help("use a board with `--on ssh:HOST`"))
 }
 
-fn try_cpu(hardware: &Hardware) -> Result<Trial> {
-    let Hardware { cache, engine, kernel, tools, cpu, .. } = hardware;
-    let key = Sha256::of(format!("{engine:?} {kernel:?} {tools:?} {cpu}"));
+fn probe_cpu(hardware: &Hardware) -> Result<BootProbe> {
+    let Hardware { cache, qemu_root, kernel, tools, cpu, .. } = hardware;
+    let key = Sha256::of(format!("{qemu_root:?} {kernel:?} {tools:?} {cpu}"));
     let record = cache.area("machines")?.join(format!("{}.json", key.short()));
     if let Some(known) = files::read_json(&record) {
         return Ok(known);
     }
     let step = cache.step(format!("vm: try `-cpu {cpu}`"));
-    let mut version = Sandbox::new(engine, View::Closed).command([boot::QEMU, "--version"])?;
+    let mut version = Sandbox::new(qemu_root, View::Closed).command([boot::QEMU, "--version"])?;
     let banner = process::capture(&mut version, "QEMU does not start in the sandbox")?;
     let scratch = cache.scratch()?;
     let log = scratch.path().join("log");
     let mut script = Script::default();
-    script.code("uname -r; busybox --list; echo; sh -c").words([&probe::script(probe::probed()), TOOLS]);
+    script.code("uname -r; busybox --list; echo; sh -c").args([&probe::script(probe::probed()), TOOLS]);
     let task = Task::Script { text: String::new(), dir: "/".into(), log: log.clone() };
     let script = std::mem::take(&mut script.code(" 2>/dev/null").0);
-    hardware.run(&Load { task: &task, timeout: None, script, mounts: Vec::new(), links: Vec::new() })?;
+    hardware.run(&Workload { task: &task, timeout: None, script, mounts: Vec::new(), links: Vec::new() })?;
 
-    let said = fs_err::read_to_string(&log)?;
+    let output = fs_err::read_to_string(&log)?;
     let read = || {
-        let (kernel, rest) = said.split_once('\n')?;
+        let (kernel, rest) = output.split_once('\n')?;
         let (applets, probes) = rest.split_once("\n\n")?;
-        Some(Trial {
+        Some(BootProbe {
             qemu: format!("QEMU {}", banner.split_whitespace().nth(3)?),
             kernel: kernel.to_owned(),
             runs: probe::read(probes)?,
             applets: applets.lines().map(str::to_owned).collect(),
         })
     };
-    let trial = read()
-        .ok_or_else(|| Problem::new("the vm does not run programs").note(process::last_lines(&said, 12)))?;
-    files::write_json(&record, &trial)?;
+    let probed = read()
+        .ok_or_else(|| Problem::new("the vm does not run programs").note(process::last_lines(&output, 12)))?;
+    files::write_json(&record, &probed)?;
     step.finish();
-    Ok(trial)
+    Ok(probed)
 }
 
 impl Vm {
-    /// The emulator's sandbox for this job, with the guest's system in place of the toolchain's. It only describes.
-    fn describe(&self, job: &Job, view: View) -> Sandbox {
+    /// The guest's mounts, variables and directory, worked out as for the emulator. This sandbox is never started.
+    fn layout(&self, job: &Job, view: View) -> Sandbox {
         let mut guest = Sandbox::new(&self.system, view);
         let sysroot = self.toolchain.sysroot();
         if !sysroot.is_multiarch() {
@@ -201,12 +205,12 @@ impl Vm {
 
     fn user_command(&self, guest: &mut Sandbox, job: &Job, name: &OsStr) -> Result<OsString> {
         let here = std::env::current_dir()?;
-        if let Some(top) = KERNEL_FOLDERS.iter().find(|top| here.starts_with(top)) {
+        if let Some(top) = KERNEL_DIRS.iter().find(|top| here.starts_with(top)) {
             return Err(Problem::new(format!(
                 "the vm has its own `{top}`, and so lacks `{}`",
                 here.display()
             ))
-            .help("run the command in another folder"));
+            .help("run the command in another directory"));
         }
         if !guest.shows(&here) {
             guest.mounts.push(Mount::writable(&here, HIDDEN_FOLDER));
@@ -224,18 +228,18 @@ impl Vm {
 }
 
 /// Adds all of the host that a user's program sees on the emulator.
-fn share_host(guest: &Sandbox, load: &mut Load) -> Result<()> {
+fn share_host(guest: &Sandbox, workload: &mut Workload) -> Result<()> {
     let top = fs_err::read_dir("/")?.flatten().map(|entry| entry.path());
-    let is_ours = |path: &Path| KERNEL_FOLDERS.iter().chain([&MOUNT_ROOT]).any(|own| path == Path::new(own));
+    let is_ours = |path: &Path| KERNEL_DIRS.iter().chain([&MOUNT_ROOT]).any(|own| path == Path::new(own));
     for path in top.filter(|path| guest.shows(path) && !is_ours(path)) {
         if path.is_symlink() {
-            load.links.push((path.clone(), fs_err::read_link(&path)?));
+            workload.links.push((path.clone(), fs_err::read_link(&path)?));
         } else if path.is_dir() {
-            load.mounts.push(Mount::writable(&path, &path));
+            workload.mounts.push(Mount::writable(&path, &path));
         }
     }
     let below = ["/usr/local", "/usr/src", "/etc/passwd", "/etc/group"].map(Path::new);
-    load.mounts.extend(below.iter().filter(|path| path.exists()).map(|path| Mount::writable(path, path)));
+    workload.mounts.extend(below.iter().filter(|path| path.exists()).map(|path| Mount::writable(path, path)));
     Ok(())
 }
 
@@ -252,33 +256,33 @@ impl Machine for Vm {
     fn run(&self, job: &Job) -> Result<JobResult> {
         let mounts =
             ["usr", "etc"].map(|name| Mount::read_only(self.system.join(name), format!("/{name}"))).into();
-        let mut load =
-            Load { task: &job.task, timeout: job.timeout, script: Vec::new(), mounts, links: Vec::new() };
+        let mut workload =
+            Workload { task: &job.task, timeout: job.timeout, script: Vec::new(), mounts, links: Vec::new() };
         let (mut guest, mut env, mut command) =
-            (self.describe(job, View::Closed), BTreeMap::new(), Script::default());
+            (self.layout(job, View::Closed), BTreeMap::new(), Script::default());
         match &job.task {
             Task::Script { text, dir, .. } => {
                 guest.dir = Some(dir.clone());
-                command.words(["-euc", text]).code(" 2>&1");
+                command.args(["-euc", text]).code(" 2>&1");
             }
             Task::Program { program, arguments } => {
-                guest = self.describe(job, View::User);
+                guest = self.layout(job, View::User);
                 let program = self.user_command(&mut guest, job, program)?;
-                command.words(["-c", r#"exec "$@""#, "sh"]).words([&program]).words(arguments);
-                share_host(&guest, &mut load)?;
+                command.args(["-c", r#"exec "$@""#, "sh"]).args([&program]).args(arguments);
+                share_host(&guest, &mut workload)?;
                 env.extend(std::env::vars_os());
             }
         }
         env.extend(guest.env.into_iter().map(|(name, value)| (name.into(), value)));
         let supervisor = Supervisor::new(&self.hardware.cache, &self.toolchain, Architecture::LoongArch)?;
-        load.mounts.extend(guest.mounts);
-        load.mounts.extend(supervisor.mounts());
-        let grace = if matches!(job.task, Task::Script { .. }) { GRACE_SECONDS * SLOWNESS } else { 0 };
+        workload.mounts.extend(guest.mounts);
+        workload.mounts.extend(supervisor.mounts());
+        let grace = if matches!(job.task, Task::Script { .. }) { GRACE_SECONDS * SLOWDOWN } else { 0 };
 
         let mut script = Script::default();
-        script.code("umask").words([umask().as_deref().unwrap_or("022")]).code("\ncd").words(&guest.dir);
-        script.code(" && exec env -i --").variables(&env).words(supervisor.argv(grace)).code(" /bin/sh");
-        load.script = [script.0, command.0].concat();
-        supervisor.finish(self.hardware.run(&load)?)
+        script.code("umask").args([umask().as_deref().unwrap_or("022")]).code("\ncd").args(&guest.dir);
+        script.code(" && exec env -i --").variables(&env).args(supervisor.argv(grace)).code(" /bin/sh");
+        workload.script = [script.0, command.0].concat();
+        supervisor.finish(self.hardware.run(&workload)?)
     }
 }

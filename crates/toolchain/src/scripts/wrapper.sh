@@ -1,9 +1,25 @@
-# Holds one CPU profile, whatever flags the build system adds. The functions that it calls are written above it.
+#!/bin/sh
+# Holds one CPU profile, whatever flags the build system adds.
+
+# An assignment would also change a variable of that name which the build has exported, so they are unset first.
+unset profile profile_flags release_flags above own_march sources undeclared logged has_cpu_flags argument word prefix inputs no_link \
+    near_calls code_model
+profile=@PROFILE@
+profile_flags=@PROFILE_FLAGS@
+release_flags=@RELEASE_FLAGS@
+
+is_above() { case $1 in @FLAGS_ABOVE@) ;; *) false ;; esac }
+is_cpu_flag() { case $1 in @CPU_FLAGS@) ;; *) false ;; esac }
+
+compile() {
+    # @SLOTS@
+    exec ${LOONGSMITH_LAUNCHER_PROGRAM:+"$LOONGSMITH_LAUNCHER_PROGRAM"} @COMPILER@ "$@"
+}
 
 # The wheel driver watches for compilations that fail without failing the build. The observer unsets this.
 [ -z "${LOONGSMITH_OBSERVER-}" ] || exec "$LOONGSMITH_OBSERVER" "$0" "$@"
 
-above='' own_march='' sources='' undeclared='' shown='' inputs='' no_link='' near_calls='' code_model=-mcmodel=medium
+above='' own_march='' sources='' undeclared='' logged='' inputs='' no_link='' near_calls='' code_model=-mcmodel=medium
 
 refuse() {
     printf 'loongsmith: error: %s\nloongsmith: help: %s\n' "$1" "$2" >&2
@@ -11,7 +27,7 @@ refuse() {
 }
 
 # Whether the port says that this source file is entered only after a CPU check.
-declared() (
+is_dispatched() (
     set -f
     IFS='
 '
@@ -22,7 +38,7 @@ declared() (
     exit 1
 )
 
-look_at() {
+classify() {
     case $1 in
     -march=native | -mcpu=native)
         refuse "\`$1\` means the CPU of the build machine, but this build is for the profile $profile" \
@@ -41,7 +57,7 @@ look_at() {
     -Wp,-m* | -Wp,*,-m*)
         set -f
         for word in $(printf %s "$1" | tr , ' '); do
-            case $word in -m*) look_at "$word" "$2" ;; esac
+            case $word in -m*) classify "$word" "$2" ;; esac
         done
         ;;
     -*) ;;
@@ -50,20 +66,20 @@ look_at() {
         [ "$2" -lt 16 ] || refuse "response files nest more than 16 deep at \`$1\`" "see whether one names itself"
         set -f
         # shellcheck disable=SC2013 # words are wanted, not lines
-        for word in $(tr -d "\"'\\\\\r" <"${1#@}"); do look_at "$word" $(($2 + 1)); done
+        for word in $(tr -d "\"'\\\\\r" <"${1#@}"); do classify "$word" $(($2 + 1)); done
         ;;
     *.c | *.cc | *.cp | *.cpp | *.cxx | *.c++ | *.C | *.i | *.ii | *.s | *.S | *.sx)
         sources=1 inputs=1
-        [ -n "${LOONGSMITH_DISPATCH-}" ] && declared "$1" || undeclared=$1
+        [ -n "${LOONGSMITH_DISPATCH-}" ] && is_dispatched "$1" || undeclared=$1
         ;;
     *.o | *.a | *.so | *.so.*) inputs=1 ;;
     esac
 }
 
-choices=''
+has_cpu_flags=''
 for argument; do
-    look_at "$argument" 0
-    case $argument in -m*) if is_cpu_flag "$argument"; then choices=1; fi ;; esac
+    classify "$argument" 0
+    case $argument in -m*) if is_cpu_flag "$argument"; then has_cpu_flags=1; fi ;; esac
 done
 
 if [ -n "$above" ] && { [ -n "$undeclared" ] || [ -z "${LOONGSMITH_DISPATCH-}" ]; }; then
@@ -74,16 +90,16 @@ fi
 # shellcheck disable=SC2086 # the lists of flags are meant to split
 if [ -n "$above" ] && [ -n "$sources" ]; then
     # The file's own flags come last, so they win.
-    [ -z "$own_march" ] || held=''
-    set -- $release $held "$@"
+    [ -z "$own_march" ] || profile_flags=''
+    set -- $release_flags $profile_flags "$@"
 else
-    if [ -n "$choices" ]; then
+    if [ -n "$has_cpu_flags" ]; then
         for argument; do
             shift
             is_cpu_flag "$argument" || set -- "$@" "$argument"
         done
     fi
-    set -- $release "$@" $held
+    set -- $release_flags "$@" $profile_flags
 fi
 
 # A flag in a response file cannot be dropped, but a later one wins.
@@ -100,8 +116,8 @@ done
 
 if [ -n "${LOONGSMITH_FLAG_LOG-}" ] && [ -n "$sources" ]; then
     for argument; do
-        case $argument in -[mOgf]* | -std=*) shown="$shown $argument" ;; esac
+        case $argument in -[mOgf]* | -std=*) logged="$logged $argument" ;; esac
     done
-    printf '%s\n' "$shown" >>"$LOONGSMITH_FLAG_LOG"
+    printf '%s\n' "$logged" >>"$LOONGSMITH_FLAG_LOG"
 fi
 compile "$@"

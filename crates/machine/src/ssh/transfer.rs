@@ -1,4 +1,4 @@
-//! The files that travel to a board, and what comes back of them.
+//! Copying a job's files to a board, and its changes back.
 
 use std::{
     collections::HashMap,
@@ -12,24 +12,24 @@ use loongsmith_base::{Cache, Result, Sha256, files};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::Mount;
 
-/// The most that the user's current folder may hold. It may be their home, chosen by accident.
+/// The most that the user's current directory may hold. It may be their home, chosen by accident.
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_ENTRIES: usize = 20_000;
 
-/// What a file was when it left.
+/// What a file was when it was sent.
 #[derive(PartialEq)]
 enum State {
-    Folder,
+    Directory,
     Link(PathBuf),
     File(Sha256, u32),
 }
 
 impl State {
-    /// Sockets, pipes and devices have none, and do not travel.
+    /// Sockets, pipes and devices have none, and are not copied.
     fn of(path: &Path) -> Result<Option<Self>> {
         let metadata = fs_err::symlink_metadata(path)?;
         Ok(match metadata.file_type() {
-            kind if kind.is_dir() => Some(Self::Folder),
+            kind if kind.is_dir() => Some(Self::Directory),
             kind if kind.is_symlink() => Some(Self::Link(fs_err::read_link(path)?)),
             kind if kind.is_file() => {
                 Some(Self::File(Sha256::of_file(path)?, metadata.permissions().mode() & 0o777))
@@ -39,14 +39,14 @@ impl State {
     }
 }
 
-/// A history is large, no program's business, and nothing that a board should rewrite.
-fn travels(entry: &walkdir::DirEntry) -> bool {
+/// `.git` stays behind: it is large, and a board should not be able to rewrite it.
+fn is_copied(entry: &walkdir::DirEntry) -> bool {
     entry.depth() == 0 || entry.file_name() != ".git"
 }
 
-/// The entries of a tree, folders first, each with its path in the tree.
+/// The entries of a tree, directories first, each with its path in the tree.
 fn walk(top: &Path) -> impl Iterator<Item = Result<(walkdir::DirEntry, PathBuf)>> {
-    walkdir::WalkDir::new(top).into_iter().filter_entry(travels).map(move |entry| {
+    walkdir::WalkDir::new(top).into_iter().filter_entry(is_copied).map(move |entry| {
         let entry = entry.map_err(|error| Problem::new(error.to_string()))?;
         let below = entry.path().strip_prefix(top).unwrap_or(entry.path()).to_owned();
         Ok((entry, below))
@@ -58,35 +58,35 @@ fn joined(top: &Path, below: &Path) -> PathBuf {
     top.iter().chain(below).collect()
 }
 
-pub(super) fn check_size(folder: &Path) -> Result<()> {
+pub(super) fn check_size(top: &Path) -> Result<()> {
     let mut bytes = 0;
-    for (count, entry) in walk(folder).enumerate() {
+    for (count, entry) in walk(top).enumerate() {
         bytes += entry?.0.metadata().map_or(0, |file| if file.is_file() { file.len() } else { 0 });
         if bytes > MAX_BYTES || count > MAX_ENTRIES {
             return Err(Problem::new(format!(
-                "the current folder is copied to the board, but `{}` holds more than {} MiB or {MAX_ENTRIES} files",
-                folder.display(),
+                "the current directory is copied to the board, but `{}` holds more than {} MiB or {MAX_ENTRIES} files",
+                top.display(),
                 MAX_BYTES >> 20
             ))
-            .help("run the command in a smaller folder; the program itself may lie anywhere"));
+            .help("run the command in a smaller directory; the program itself may lie anywhere"));
         }
     }
     Ok(())
 }
 
-pub(super) struct Parcel {
+pub(super) struct Transfer {
     scratch: tempfile::TempDir,
     /// The writable mounts, with their paths in the archive.
     writable: Vec<(PathBuf, PathBuf)>,
     sent: HashMap<PathBuf, State>,
 }
 
-impl Parcel {
+impl Transfer {
     /// Packs the mounts, and `script` under the name `job`.
     pub(super) fn new(cache: &Cache, mounts: &[Mount], script: &[u8]) -> Result<Self> {
-        let mut parcel = Self { scratch: cache.scratch()?, writable: Vec::new(), sent: HashMap::new() };
+        let mut transfer = Self { scratch: cache.scratch()?, writable: Vec::new(), sent: HashMap::new() };
         let mut archive =
-            tar::Builder::new(io::BufWriter::new(fs_err::File::create(parcel.scratch.path().join("tar"))?));
+            tar::Builder::new(io::BufWriter::new(fs_err::File::create(transfer.scratch.path().join("tar"))?));
         archive.follow_symlinks(false);
         // BusyBox's tar cannot read sparse entries.
         archive.sparse(false);
@@ -99,7 +99,7 @@ impl Parcel {
                 let (kind, path) = (entry.file_type(), entry.path());
                 if kind.is_dir() || kind.is_file() || kind.is_symlink() {
                     if mount.writable {
-                        parcel.sent.extend(State::of(path)?.map(|state| (path.to_owned(), state)));
+                        transfer.sent.extend(State::of(path)?.map(|state| (path.to_owned(), state)));
                     }
                     let added = archive.append_path_with_name(path, joined(name, &below));
                     added.map_err(|error| {
@@ -109,7 +109,7 @@ impl Parcel {
             }
             if mount.writable {
                 listed.extend([name.as_os_str().as_encoded_bytes(), b"\n"].concat());
-                parcel.writable.push((host, name.to_owned()));
+                transfer.writable.push((host, name.to_owned()));
             }
         }
         for (name, bytes) in [("job", script), ("writable", &listed)] {
@@ -120,20 +120,20 @@ impl Parcel {
             archive.append_data(&mut header, name, bytes)?;
         }
         io::Write::flush(&mut archive.into_inner()?)?;
-        Ok(parcel)
+        Ok(transfer)
     }
 
     pub(super) fn archive(&self) -> io::Result<File> {
         Ok(fs_err::File::open(self.scratch.path().join("tar"))?.into_parts().0)
     }
 
-    /// A place for the archive that comes back.
+    /// A file for the archive that comes back.
     pub(super) fn empty_file(&self) -> io::Result<File> {
         tempfile::tempfile_in(self.scratch.path())
     }
 
     /// Writes what the job made or changed into the writable mounts. Nothing else there is touched or removed.
-    pub(super) fn take_back(&self, mut archive: File) -> Result<()> {
+    pub(super) fn copy_back(&self, mut archive: File) -> Result<()> {
         let unpacked = self.scratch.path().join("back");
         fs_err::create_dir(&unpacked)?;
         archive.rewind()?;
@@ -152,11 +152,11 @@ impl Parcel {
             }
             for entry in walk(&unpacked.join(name)) {
                 let (entry, below) = entry?;
-                let (place, state) = (joined(host, &below), State::of(entry.path())?);
-                if let Some(state) =
-                    state.filter(|state| *state == State::Folder || self.sent.get(&place) != Some(state))
+                let (destination, state) = (joined(host, &below), State::of(entry.path())?);
+                if let Some(state) = state
+                    .filter(|state| *state == State::Directory || self.sent.get(&destination) != Some(state))
                 {
-                    put(entry.path(), &state, &place)?;
+                    install(entry.path(), &state, &destination)?;
                 }
             }
         }
@@ -164,27 +164,27 @@ impl Parcel {
     }
 }
 
-/// Folders come first and replace links, so no write follows a link out of the mount.
-fn put(source: &Path, state: &State, place: &Path) -> Result<()> {
-    let present = place.symlink_metadata().ok();
+/// Directories come first and replace links, so no write follows a link out of the mount.
+fn install(source: &Path, state: &State, destination: &Path) -> Result<()> {
+    let present = destination.symlink_metadata().ok();
     if present.as_ref().is_some_and(std::fs::Metadata::is_dir) {
-        if *state == State::Folder {
+        if *state == State::Directory {
             return Ok(());
         }
-        fs_err::remove_dir(place)?;
+        fs_err::remove_dir(destination)?;
     } else if present.is_some() && !matches!(state, State::File(..)) {
-        fs_err::remove_file(place)?;
+        fs_err::remove_file(destination)?;
     }
     match state {
-        State::Folder => fs_err::create_dir(place)?,
-        State::Link(target) => fs_err::os::unix::fs::symlink(target, place)?,
+        State::Directory => fs_err::create_dir(destination)?,
+        State::Link(target) => fs_err::os::unix::fs::symlink(target, destination)?,
         State::File(_, mode) => {
             let mut file = tempfile::Builder::new()
                 .prefix(files::PARTIAL)
-                .tempfile_in(place.parent().unwrap_or(place))?;
+                .tempfile_in(destination.parent().unwrap_or(destination))?;
             io::copy(&mut fs_err::File::open(source)?, &mut file)?;
             file.as_file().set_permissions(Permissions::from_mode(*mode))?;
-            file.persist(place).map_err(|failure| failure.error)?;
+            file.persist(destination).map_err(|failure| failure.error)?;
         }
     }
     Ok(())
