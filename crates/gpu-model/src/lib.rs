@@ -9,6 +9,6 @@ mod listing;
 mod simulation;
 mod tree;
 
-pub use card::{Fault, Faults};
+pub use card::fault::{Fault, Faults};
 pub use listing::compare_with_listing;
 pub use simulation::{Gpu, Simulation};

@@ -16,9 +16,11 @@ macro_rules! sources {
 }
 
 const SOURCES: &[(&str, &str)] = sources! {
-    "abi" "clock" "dispatch" "fault" "hooks" "memory" "mod" "system" "wave"
-    "driver/buffers" "driver/events" "driver/mod" "driver/packets" "driver/queues" "driver/render"
-    "isa/access" "isa/control" "isa/float" "isa/lanes" "isa/lds" "isa/mod" "isa/operand" "isa/operation"
+    "abi" "clock" "dispatch" "fault" "hooks" "launch" "memory" "mod" "system" "wave"
+    "driver/buffers" "driver/call" "driver/events" "driver/mod" "driver/packets" "driver/queues"
+    "driver/render" "driver/state"
+    "isa/access" "isa/control" "isa/data_type" "isa/encoding" "isa/float" "isa/lanes" "isa/lds"
+    "isa/mod" "isa/operand" "isa/operation"
     "isa/scalar" "isa/scalar_memory" "isa/scalar_operations" "isa/vector" "isa/vector_memory"
     "isa/vector_operations" "isa/vector_run"
 };
@@ -39,8 +41,8 @@ pub fn build(cache: &Cache) -> Result<PathBuf> {
             "-Clinker={}",
             toolchain.tool("gcc").unwrap_or_else(|| format!("{TRIPLE}-gcc").into()).display()
         );
-        let words = ["rustc", "gfx803.rs", &linker].into_iter().chain(FLAGS.split_whitespace());
-        process::capture(&mut sandbox.command(words)?, "Debian's rustc cannot compile the GPU model")?;
+        let argv = ["rustc", "gfx803.rs", &linker].into_iter().chain(FLAGS.split_whitespace());
+        process::capture(&mut sandbox.command(argv)?, "Debian's rustc cannot compile the GPU model")?;
         fs_err::rename(scratch.path().join(NAME), dir.join(NAME))?;
         step.finish();
         Ok(())

@@ -1,6 +1,6 @@
 //! Checking the decoder against LLVM's.
 
-use crate::card::Instruction;
+use crate::card::isa::Instruction;
 
 /// How many instructions of llvm-objdump's output the decoder reads in the same way, and a line for each other one.
 pub fn compare_with_listing(listing: &str) -> (usize, Vec<String>) {

@@ -10,8 +10,10 @@ use loongsmith_report::{Problem, UnknownName};
 use loongsmith_toolchain::Mount;
 
 use crate::{
-    Fault, Faults,
-    card::{ROOT, STEPS_VARIABLE},
+    card::{
+        ROOT, STEPS_VARIABLE,
+        fault::{Fault, Faults},
+    },
     library, tree,
 };
 

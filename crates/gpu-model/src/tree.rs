@@ -8,7 +8,11 @@ use std::{
 
 use loongsmith_base::{Cache, Result, Sha256, files};
 
-use crate::card::{FAULTS_FILE, Fault, Faults, KFD, RENDER_MAJOR, RENDER_MINOR, RENDER_NODE, abi, wx3200};
+use crate::card::{
+    FAULTS_FILE, KFD, RENDER_MAJOR, RENDER_MINOR, RENDER_NODE, abi,
+    fault::{Fault, Faults},
+    wx3200,
+};
 
 const VENDOR: u32 = 0x1002;
 const BUS: u32 = 7;

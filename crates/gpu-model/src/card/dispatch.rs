@@ -1,11 +1,12 @@
 //! One launch of a kernel: its work-groups, the registers that their waves start with, and whose turn it is.
 
-use std::ops::Range;
-
 use super::{
-    AddressSpace, Faults, Result, STEPS_VARIABLE,
+    POISON, Result, STEPS_VARIABLE,
     abi::{self, DispatchPacket, KernelDescriptor},
-    wave::{DX10_CLAMP, EXEC, Flow, IEEE, LANES, POISON, Surroundings, Wave},
+    isa,
+    launch::{Kernel, Launch, Scratch},
+    memory::AddressSpace,
+    wave::{DX10_CLAMP, EXEC, Flow, IEEE, LANES, Wave, WaveContext},
     wx3200,
 };
 
@@ -13,7 +14,7 @@ use super::{
 const RESIDENT: u32 = 4;
 /// How many instructions a wave runs before the next one's turn.
 const TURN: u64 = 97;
-const LARGEST_GROUP: u64 = 1024;
+const MAX_GROUP_ITEMS: u64 = 1024;
 const LDS_GRANULE: u32 = 512;
 const SCALAR_GRANULE: u32 = 16;
 const ENTRY_ALIGNMENT: u64 = 256;
@@ -22,37 +23,6 @@ const SIMDS: u32 = 4;
 const SIMD_REGISTERS: u32 = 256;
 /// As much as the implicit arguments of code object version 5, which a version 4 kernel must not read.
 const POISONED_BYTES: u64 = 256;
-
-/// The queue's private memory.
-#[derive(Clone, Copy, Default)]
-pub struct Scratch {
-    pub resource: [u32; 4],
-    /// Where the process's scratch starts, and where the queue's starts within that.
-    pub base: u64,
-    pub offset: u32,
-    pub bytes_per_wave: u32,
-    pub waves: u32,
-}
-
-/// What all the waves of a dispatch share.
-#[derive(Default)]
-pub struct Launch {
-    pub packet_address: u64,
-    pub queue_address: u64,
-    pub id: u64,
-    pub scratch: Scratch,
-    pub faults: Faults,
-    pub step_limit: u64,
-}
-
-/// What the model has worked out from a [`Launch`] and the kernel's descriptor.
-pub struct Kernel {
-    pub entry: u64,
-    pub poisoned: Range<u64>,
-    /// ROCr's own kernels state no size for their arguments.
-    pub is_compiled: bool,
-    pub launch: Launch,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
@@ -92,7 +62,7 @@ impl DispatchPacket {
     }
 
     fn group_waves(&self) -> u32 {
-        self.group_items().clamp(1, LARGEST_GROUP).div_ceil(LANES as u64) as u32
+        self.group_items().clamp(1, MAX_GROUP_ITEMS).div_ceil(LANES as u64) as u32
     }
 
     /// How many of its work-groups this scratch has room for.
@@ -126,7 +96,7 @@ impl Dispatch {
     pub fn new(packet: DispatchPacket, launch: Launch, memory: &AddressSpace) -> Result<Self> {
         let (size, grid) =
             (packet.group_size(), [packet.grid_size_x, packet.grid_size_y, packet.grid_size_z]);
-        if !(1..=LARGEST_GROUP).contains(&packet.group_items()) || packet.setup & 3 == 0 {
+        if !(1..=MAX_GROUP_ITEMS).contains(&packet.group_items()) || packet.setup & 3 == 0 {
             return Err(format!("a dispatch of {} dimensions has work-groups of {size:?}", packet.setup & 3));
         }
         if packet.group_segment_size > wx3200::LDS {
@@ -192,8 +162,8 @@ impl Dispatch {
         let mut progress = Progress::Done;
         for place in &mut self.places {
             let Some(Group { id, waves, lds }) = place else { continue };
-            let mut around =
-                Surroundings { memory, lds, kernel: &self.kernel, interrupts: &mut self.interrupts };
+            let mut context =
+                WaveContext { memory, lds, kernel: &self.kernel, interrupts: &mut self.interrupts };
             for (number, wave) in
                 waves.iter_mut().enumerate().filter(|(_, wave)| matches!(wave.flow, Flow::Next | Flow::Sleep))
             {
@@ -204,7 +174,7 @@ impl Dispatch {
                     )
                 };
                 for _ in 0..TURN {
-                    wave.step(&mut around).map_err(within)?;
+                    isa::step(wave, &mut context).map_err(within)?;
                     if wave.flow != Flow::Next {
                         break;
                     }

@@ -15,8 +15,9 @@ use std::{
 };
 
 use super::{
-    Fault, KFD, RENDER_MAJOR, RENDER_MINOR, RENDER_NODE, ROOT, abi,
+    KFD, RENDER_MAJOR, RENDER_MINOR, RENDER_NODE, ROOT, abi,
     driver::{self, render},
+    fault::Fault,
     system::{UserBytes, set_errno, stop},
 };
 
@@ -104,7 +105,7 @@ impl Path {
 
     /// The directory is read-only, so a device is asked for with no `flags` but `kept`.
     fn ask(&self, flags: c_int, kept: c_int, call: impl FnOnce(*const c_char, c_int) -> c_int) -> c_int {
-        if self.is(KFD) && driver::faults().has(Fault::NoAccess) {
+        if self.is(KFD) && driver::call::faults().has(Fault::NoAccess) {
             return fail(abi::EACCES);
         }
         call(self.get(), if self.is(KFD) || self.is(RENDER_NODE) { flags & kept } else { flags })

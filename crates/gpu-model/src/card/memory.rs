@@ -12,7 +12,7 @@ use std::{
     },
 };
 
-use super::{Result, abi::Plain, wave::POISON};
+use super::{POISON, Result, abi::Plain};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Rights {

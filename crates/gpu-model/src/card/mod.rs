@@ -5,20 +5,15 @@
 
 pub mod abi;
 mod clock;
-mod dispatch;
+pub mod dispatch;
 mod driver;
-mod fault;
+pub mod fault;
 pub mod hooks;
-mod isa;
-mod memory;
+pub mod isa;
+pub mod launch;
+pub mod memory;
 mod system;
 mod wave;
-
-pub use dispatch::{Dispatch, Launch, Progress, Scratch};
-pub use fault::{Fault, Faults};
-pub use isa::Instruction;
-pub use memory::{AddressSpace, Rights};
-pub use wave::POISON;
 
 /// An error is why the model stops the program.
 pub type Result<T> = std::result::Result<T, String>;
@@ -29,6 +24,9 @@ pub const FAULTS_FILE: &str = "faults";
 /// How many instructions may pass without any wave ending, before a kernel counts as endless.
 pub const STEPS_VARIABLE: &str = "LOONGSMITH_GPU_STEPS";
 pub const DEFAULT_STEPS: u64 = 20_000_000;
+
+/// What registers, LDS and the bytes after a kernel's arguments hold, so that no kernel can pass by reading zeros there.
+pub const POISON: u32 = 0xdbdb_dbdb;
 
 pub const KFD: &str = "/dev/kfd";
 pub const RENDER_NODE: &str = "/dev/dri/renderD128";

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use super::{AddressSpace, Fault, Instruction, Result, dispatch::Kernel};
+use super::{POISON, Result, fault::Fault, launch::Kernel, memory::AddressSpace};
 
 pub const LANES: usize = 64;
-/// What registers, LDS and the bytes after a kernel's arguments hold, so that no kernel can pass by reading zeros there.
-pub const POISON: u32 = 0xdbdb_dbdb;
 
 pub const FLAT_SCRATCH: u32 = 102;
 pub const VCC: u32 = 106;
@@ -91,7 +89,7 @@ impl Wave {
         }
     }
 
-    fn check_scalars(&self) -> Result<()> {
+    pub fn check_scalars(&self) -> Result<()> {
         match (self.highest_written, self.scalar_registers) {
             (index, count) if index < count => Ok(()),
             (index, count) => Err(format!(
@@ -126,25 +124,6 @@ impl Wave {
         let count = self.vectors.len();
         self.vectors.get_mut(index as usize).ok_or_else(|| no_register(index, count))
     }
-
-    pub fn step(&mut self, around: &mut Surroundings) -> Result<()> {
-        let pc = self.pc;
-        let first = around.memory.fetch(pc).map_err(|why| format!("it {why}"))?;
-        // A short instruction may be the last word of its mapping.
-        let second = around.memory.fetch(pc + 4);
-        let (shown, at) = (*second.as_ref().unwrap_or(&0), around.kernel.entry);
-        let place = || format!("at {pc:#x} (entry{}{:#x})", if pc < at { '-' } else { '+' }, pc.abs_diff(at));
-        let instruction = Instruction::decode(first, shown).ok_or_else(|| {
-            format!("{}: the model has no instruction {first:08X} (then {shown:08X})", place())
-        })?;
-        if instruction.length == 8 {
-            second.map_err(|why| format!("it {why}"))?;
-        }
-        self.pc += instruction.length;
-        let flow = instruction.run(self, around).and_then(|flow| self.check_scalars().map(|()| flow));
-        self.flow = flow.map_err(|why| format!("{}, `{instruction}`: {why}", place()))?;
-        Ok(())
-    }
 }
 
 fn no_register(index: u32, count: usize) -> String {
@@ -152,7 +131,7 @@ fn no_register(index: u32, count: usize) -> String {
 }
 
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum Location {
     Global(u64),
     Scratch(u64),
     Lds(u64),
@@ -168,7 +147,7 @@ pub fn check_lds_alignment(offset: u64, bytes: u32) -> Result<()> {
     }
 }
 
-pub struct Surroundings<'a> {
+pub struct WaveContext<'a> {
     pub memory: &'a AddressSpace,
     pub lds: &'a mut [u8],
     pub kernel: &'a Kernel,
@@ -176,7 +155,7 @@ pub struct Surroundings<'a> {
     pub interrupts: &'a mut Vec<u32>,
 }
 
-impl Surroundings<'_> {
+impl WaveContext<'_> {
     fn lds_range(&self, offset: u64, bytes: u32) -> Result<Range<usize>> {
         let range = offset as usize..offset as usize + bytes as usize;
         match self.lds.len() {
@@ -187,28 +166,30 @@ impl Surroundings<'_> {
         }
     }
 
-    pub fn load(&self, place: Place, bytes: u32) -> Result<u64> {
+    pub fn load(&self, place: Location, bytes: u32) -> Result<u64> {
         match place {
-            Place::Global(address) if self.kernel.poisoned.contains(&address) => {
+            Location::Global(address) if self.kernel.poisoned.contains(&address) => {
                 Ok((u64::from(POISON) * 0x1_0000_0001) >> (64 - 8 * bytes))
             }
-            Place::Global(address) | Place::Scratch(address) => self.memory.load(address, bytes),
-            Place::Lds(offset) => {
+            Location::Global(address) | Location::Scratch(address) => self.memory.load(address, bytes),
+            Location::Lds(offset) => {
                 let stored = &self.lds[self.lds_range(offset, bytes)?];
                 Ok(stored.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte)))
             }
         }
     }
 
-    pub fn store(&mut self, place: Place, bytes: u32, value: u64) -> Result<()> {
+    pub fn store(&mut self, place: Location, bytes: u32, value: u64) -> Result<()> {
         match place {
-            Place::Global(_)
+            Location::Global(_)
                 if self.kernel.is_compiled && self.kernel.launch.faults.has(Fault::LostStores) =>
             {
                 Ok(())
             }
-            Place::Global(address) | Place::Scratch(address) => self.memory.store(address, bytes, value),
-            Place::Lds(offset) => {
+            Location::Global(address) | Location::Scratch(address) => {
+                self.memory.store(address, bytes, value)
+            }
+            Location::Lds(offset) => {
                 let range = self.lds_range(offset, bytes)?;
                 self.lds[range].copy_from_slice(&value.to_le_bytes()[..bytes as usize]);
                 Ok(())
@@ -216,10 +197,12 @@ impl Surroundings<'_> {
         }
     }
 
-    pub fn update(&mut self, place: Place, bytes: u32, change: &dyn Fn(u64) -> u64) -> Result<u64> {
+    pub fn update(&mut self, place: Location, bytes: u32, change: &dyn Fn(u64) -> u64) -> Result<u64> {
         match place {
-            Place::Global(address) | Place::Scratch(address) => self.memory.update(address, bytes, change),
-            Place::Lds(_) => {
+            Location::Global(address) | Location::Scratch(address) => {
+                self.memory.update(address, bytes, change)
+            }
+            Location::Lds(_) => {
                 let old = self.load(place, bytes)?;
                 self.store(place, bytes, change(old)).map(|()| old)
             }

@@ -1,6 +1,6 @@
 //! C's arithmetic on the model, bit for bit against the host's.
 
-use crate::bench::{Bench, DATA, Random, compile, lab};
+use crate::harness::{DATA, Harness, Random, compile, lab};
 
 const ITEMS: u32 = 2048;
 const SOURCE: &str = include_str!("arithmetic.c");
@@ -39,21 +39,21 @@ fn both_units_compute_what_the_host_does() {
     assert_eq!(expected.lines().count(), SOURCE.matches("\n    X(").count());
 
     let image = compile(SOURCE, &format!("-O2 -Xclang -fdenormal-fp-math-f32=ieee {FLAGS}"));
-    let (bench, mut wrong) = (Bench::new(&image), Vec::new());
+    let (harness, mut wrong) = (Harness::new(&image), Vec::new());
     for (name, results) in expected.lines().map(|line| line.split_once(' ').unwrap()) {
         for (unit, items, group) in [("vector", ITEMS, 64), ("scalar", ITEMS / 8, 1)] {
             (DATA..)
                 .step_by(8)
                 .zip(&inputs)
-                .for_each(|(address, input)| bench.memory.store(address, 8, *input).unwrap());
-            if let Err(why) = bench.launch(&format!("{unit}_{name}"), [items, 1, 1], [group, 1, 1]) {
+                .for_each(|(address, input)| harness.memory.store(address, 8, *input).unwrap());
+            if let Err(why) = harness.launch(&format!("{unit}_{name}"), [items, 1, 1], [group, 1, 1]) {
                 wrong.push(format!("{unit}_{name}: {why}"));
                 continue;
             }
             let mut pairs = (0..items as usize).zip(results.split(' ')).map(|(item, result)| {
                 (
                     &inputs[4 * item..][..3],
-                    bench.memory.load(DATA + 32 * item as u64 + 24, 8).unwrap(),
+                    harness.memory.load(DATA + 32 * item as u64 + 24, 8).unwrap(),
                     result.parse::<u64>().unwrap(),
                 )
             });

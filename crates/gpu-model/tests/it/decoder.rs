@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use loongsmith_gpu_model::{card::Instruction, compare_with_listing};
+use loongsmith_gpu_model::{card::isa::Instruction, compare_with_listing};
 
-use crate::bench::{Random, lab};
+use crate::harness::{Random, lab};
 
 const SCALARS: &[u32] = &[0, 0, 4, 8, 20, 100, 106, 126, 102, 5, 124, 107];
 const SCALAR_SOURCES: &[u32] =

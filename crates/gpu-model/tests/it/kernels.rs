@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 
 use loongsmith_gpu_model::{
     Fault,
-    card::{Instruction, POISON},
+    card::{POISON, isa::Instruction},
 };
 
-use crate::bench::{Bench, Random, compile};
+use crate::harness::{Harness, Random, compile};
 
 /// At -O0 and at -O2.
 fn images() -> &'static [Vec<u8>; 2] {
@@ -19,9 +19,9 @@ fn images() -> &'static [Vec<u8>; 2] {
 fn gives(kernel: &str, grid: [u32; 3], group: [u16; 3], expected: impl IntoIterator<Item = u32>) {
     let expected = Vec::from_iter(expected);
     for image in images() {
-        let bench = Bench::new(image);
-        bench.launch(kernel, grid, group).unwrap();
-        assert_eq!(bench.words(expected.len() as u64), expected);
+        let harness = Harness::new(image);
+        harness.launch(kernel, grid, group).unwrap();
+        assert_eq!(harness.words(expected.len() as u64), expected);
     }
 }
 
@@ -74,9 +74,9 @@ fn lanes_read_each_other() {
 fn the_descriptor_says_whether_subnormal_numbers_count() {
     gives("subnormal", [1; 3], [1; 3], [0]);
     let image = compile(include_str!("kernels.c"), "-O2 -Xclang -fdenormal-fp-math-f32=ieee");
-    let bench = Bench::new(&image);
-    bench.launch("subnormal", [1; 3], [1; 3]).unwrap();
-    assert_eq!(bench.words(1), [15]);
+    let harness = Harness::new(&image);
+    harness.launch("subnormal", [1; 3], [1; 3]).unwrap();
+    assert_eq!(harness.words(1), [15]);
 }
 
 #[test]
@@ -109,42 +109,42 @@ fn a_bad_kernel_is_stopped_with_the_reason() {
         ("endless", "no wave has ended in 50000 instructions"),
         ("trap", "the kernel raised trap 2"),
     ] {
-        let why = Bench::new(&images()[1]).launch(kernel, [1; 3], [1; 3]).unwrap_err();
+        let why = Harness::new(&images()[1]).launch(kernel, [1; 3], [1; 3]).unwrap_err();
         assert!(why.contains(reason) && why.contains("in wave 0 of work-group [0, 0, 0]"), "{kernel}: {why}");
     }
-    let why = Bench::new(&images()[1]).launch("answer", [1; 3], [64, 17, 1]).unwrap_err();
+    let why = Harness::new(&images()[1]).launch("answer", [1; 3], [64, 17, 1]).unwrap_err();
     assert!(why.contains("work-groups of [64, 17, 1]"), "{why}");
 }
 
 #[test]
 fn a_work_group_must_fit_in_the_registers_of_a_compute_unit() {
-    let bench = Bench::new(&images()[1]);
-    bench.launch("many_registers", [768, 1, 1], [768, 1, 1]).unwrap();
-    let why = bench.launch("many_registers", [769, 1, 1], [769, 1, 1]).unwrap_err();
+    let harness = Harness::new(&images()[1]);
+    harness.launch("many_registers", [768, 1, 1], [768, 1, 1]).unwrap();
+    let why = harness.launch("many_registers", [769, 1, 1], [769, 1, 1]).unwrap_err();
     assert!(why.contains("68 vector registers, and work-groups of [769, 1, 1] leave each wave 64"), "{why}");
 }
 
 #[test]
 fn a_kernel_must_start_at_an_aligned_address() {
-    let bench = Bench::new(&images()[1]);
-    let entry = bench.address("answer.kd") + 16;
-    bench.memory.store(entry, 8, bench.memory.load(entry, 8).unwrap() + 4).unwrap();
-    let why = bench.launch("answer", [1; 3], [1; 3]).unwrap_err();
+    let harness = Harness::new(&images()[1]);
+    let entry = harness.address("answer.kd") + 16;
+    harness.memory.store(entry, 8, harness.memory.load(entry, 8).unwrap() + 4).unwrap();
+    let why = harness.launch("answer", [1; 3], [1; 3]).unwrap_err();
     assert!(why.contains("needs aligned to 256"), "{why}");
 }
 
 #[test]
 fn changing_one_instruction_changes_the_result() {
-    let bench = Bench::new(&images()[1]);
-    let word = |address| bench.memory.load(address, 4).unwrap() as u32;
+    let harness = Harness::new(&images()[1]);
+    let word = |address| harness.memory.load(address, 4).unwrap() as u32;
     let is_the_constant = |address: &u64| {
         Instruction::decode(word(*address), 0).is_some_and(|found| found.to_string().ends_with(", 42"))
     };
-    let address = (bench.address("answer")..).step_by(4).find(is_the_constant).unwrap();
+    let address = (harness.address("answer")..).step_by(4).find(is_the_constant).unwrap();
     for expected in [42, 43] {
-        bench.launch("answer", [1; 3], [1; 3]).unwrap();
-        assert_eq!(bench.words(1), [expected]);
-        bench.memory.store(address, 4, u64::from(word(address)) + 1).unwrap();
+        harness.launch("answer", [1; 3], [1; 3]).unwrap();
+        assert_eq!(harness.words(1), [expected]);
+        harness.memory.store(address, 4, u64::from(word(address)) + 1).unwrap();
     }
 }
 
@@ -153,23 +153,23 @@ fn faults_change_results() {
     for (fault, first) in
         [(Fault::NoCard, [5, 99]), (Fault::NoShuffles, [0, 99]), (Fault::LostStores, [0, 0])]
     {
-        let mut bench = Bench::new(&images()[1]);
-        bench.faults = [fault].into_iter().collect();
-        bench.launch("lanes", [64, 1, 1], [64, 1, 1]).unwrap();
-        assert_eq!([bench.words(65)[0], bench.words(65)[64]], first, "{fault:?}");
+        let mut harness = Harness::new(&images()[1]);
+        harness.faults = [fault].into_iter().collect();
+        harness.launch("lanes", [64, 1, 1], [64, 1, 1]).unwrap();
+        assert_eq!([harness.words(65)[0], harness.words(65)[64]], first, "{fault:?}");
     }
 }
 
 #[test]
 fn damaged_code_never_panics() {
-    let (bench, mut random, mut stopped) = (Bench::new(&images()[0]), Random(8), 0);
+    let (harness, mut random, mut stopped) = (Harness::new(&images()[0]), Random(8), 0);
     for _ in 0..1500 {
-        let address = bench.address("calls") + random.next() % 120 * 4;
-        let word = bench.memory.load(address, 4).unwrap();
+        let address = harness.address("calls") + random.next() % 120 * 4;
+        let word = harness.memory.load(address, 4).unwrap();
         let damage = [random.next(), 1 << (random.next() % 32), random.next() & 0x3ff_ffff];
-        bench.memory.store(address, 4, word ^ random.pick(&damage)).unwrap();
-        stopped += u32::from(bench.launch("calls", [1; 3], [1; 3]).is_err());
-        bench.memory.store(address, 4, word).unwrap();
+        harness.memory.store(address, 4, word ^ random.pick(&damage)).unwrap();
+        stopped += u32::from(harness.launch("calls", [1; 3], [1; 3]).is_err());
+        harness.memory.store(address, 4, word).unwrap();
     }
     assert!((100..1500).contains(&stopped), "{stopped}");
 }

@@ -2,8 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod arithmetic;
-mod bench;
 mod decoder;
+mod harness;
 mod headers;
 mod kernels;
 mod modes;

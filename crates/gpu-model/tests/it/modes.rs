@@ -1,6 +1,6 @@
 //! Single instructions where the card differs from the host: NaNs, subnormal numbers and the mode register.
 
-use crate::bench::{Bench, compile};
+use crate::harness::{Harness, compile};
 
 const KEEP: u32 = 0xf0;
 const FLUSH: u32 = 0;
@@ -34,9 +34,9 @@ fn check(cases: &[Case]) {
         );
     }
     let image = compile(&(source + "}"), "-O1");
-    let bench = Bench::new(&image);
-    bench.launch("cases", [1; 3], [1; 3]).unwrap();
-    let results = cases.iter().zip(bench.words(cases.len() as u64));
+    let harness = Harness::new(&image);
+    harness.launch("cases", [1; 3], [1; 3]).unwrap();
+    let results = cases.iter().zip(harness.words(cases.len() as u64));
     let wrong = results.filter(|(case, actual)| case.3 != *actual);
     let wrong = Vec::from_iter(wrong.map(|(case, actual)| format!("{case:x?} gives {actual:x}")));
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

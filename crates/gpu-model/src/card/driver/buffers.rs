@@ -1,21 +1,15 @@
 //! Buffer objects: the card's memory, the system's, and pages of the program's own.
 
-use super::{ADDRESS_LIMIT, Answer, Driver, our_gpu, require};
+use super::{
+    call::{ADDRESS_SPACE_BYTES, Answer, our_gpu, require},
+    state::{Buffer, Driver},
+};
 use crate::card::{
-    Rights, abi,
-    system::{self, Pages, UserBytes},
+    abi,
+    memory::Rights,
+    system::{self, UserBytes},
     wx3200,
 };
-
-pub struct Buffer {
-    address: u64,
-    length: u64,
-    flags: u32,
-    /// Where this process has it.
-    host: u64,
-    pages: Option<Pages>,
-    is_mapped: bool,
-}
 
 impl Buffer {
     fn has(&self, flag: u32) -> bool {
@@ -44,7 +38,7 @@ impl Driver {
         let (page, has) = (system::page_size(), |flag: u32| call.flags & flag != 0);
         our_gpu(call.gpu_id)?;
         require(self.has_vm && call.size != 0 && call.va_addr.is_multiple_of(page), abi::EINVAL)?;
-        require(call.va_addr.saturating_add(call.size) <= ADDRESS_LIMIT, abi::EINVAL)?;
+        require(call.va_addr.saturating_add(call.size) <= ADDRESS_SPACE_BYTES, abi::EINVAL)?;
         let length =
             (call.size >> u32::from(has(abi::KFD_IOC_ALLOC_MEM_FLAGS_AQL_QUEUE_MEM))).next_multiple_of(page);
         let (host, pages) = if has(abi::KFD_IOC_ALLOC_MEM_FLAGS_VRAM | abi::KFD_IOC_ALLOC_MEM_FLAGS_GTT) {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Answer, require};
+use super::call::{Answer, require};
 use crate::card::{abi, system::UserBytes, wx3200};
 
 /// Events that no signal can set have numbers from here on.

@@ -1,116 +1,27 @@
 //! KFD, for one process and one card.
 
 mod buffers;
+pub mod call;
 mod events;
 mod packets;
 mod queues;
 pub mod render;
+mod state;
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Mutex, MutexGuard, OnceLock, PoisonError,
-        atomic::{AtomicU32, Ordering},
-    },
+use self::{
+    call::{ADDRESS_SPACE_BYTES, Answer, DOORBELL_OFFSET, faults, our_gpu, require, with},
+    state::{driver, refuse_fork},
 };
-
 use super::{
-    AddressSpace, DEFAULT_STEPS, FAULTS_FILE, Fault, Faults, ROOT, STEPS_VARIABLE,
-    abi::{self, Plain},
-    clock,
-    system::{self, Pages, Store, UserBytes, stop},
+    abi, clock,
+    fault::Fault,
+    system::{self, UserBytes, stop},
     wave::{LDS_APERTURE, SCRATCH_APERTURE},
     wx3200,
 };
 
 /// ROCr 6.4 uses nothing that later versions added.
 const VERSION: abi::Version = abi::Version { major_version: 1, minor_version: 18 };
-/// The least that amdgpu gives a process on this card.
-const ADDRESS_LIMIT: u64 = 64 << 30;
-/// The offset at which `/dev/kfd` maps the doorbells.
-const DOORBELL_OFFSET: u64 = 3 << 62 | (wx3200::GPU_ID as u64) << 46;
-
-/// An error is the `errno` that the real driver would give.
-pub type Answer = Result<(), i32>;
-
-struct Driver {
-    store: Store,
-    doorbells: Pages,
-    memory: AddressSpace,
-    has_vm: bool,
-    scratch_base: u64,
-    buffers: BTreeMap<u64, buffers::Buffer>,
-    last_handle: u64,
-    queues: BTreeMap<u32, packets::Queue>,
-    is_running: bool,
-    step_limit: u64,
-}
-
-/// How many of the program's threads want the driver. The card's thread lets them go first.
-static CALLERS: AtomicU32 = AtomicU32::new(0);
-
-pub fn faults() -> Faults {
-    static FAULTS: OnceLock<Faults> = OnceLock::new();
-    *FAULTS.get_or_init(|| match std::fs::read_to_string(format!("{ROOT}/{FAULTS_FILE}")) {
-        Ok(names) => names.lines().filter_map(Fault::named).collect(),
-        Err(error) => stop(&format!("cannot read the list of faults: {error}")),
-    })
-}
-
-/// A child has the driver's tables but not the card's thread, and perhaps a lock that nobody will release.
-fn refuse_fork() {
-    static OWNER: OnceLock<u32> = OnceLock::new();
-    if *OWNER.get_or_init(std::process::id) != std::process::id() {
-        stop("a forked child uses the GPU after its parent did; the model serves it only after `exec`");
-    }
-}
-
-fn shared() -> MutexGuard<'static, Driver> {
-    static DRIVER: OnceLock<Mutex<Driver>> = OnceLock::new();
-    let new = || {
-        let mut store =
-            Store::new().unwrap_or_else(|error| stop(&format!("cannot make the card's memory: {error}")));
-        let doorbells =
-            store.allocate(system::page_size()).unwrap_or_else(|| stop("cannot map the card's memory"));
-        let steps = std::env::var(STEPS_VARIABLE).ok().and_then(|text| text.trim().parse().ok());
-        Mutex::new(Driver {
-            store,
-            doorbells,
-            memory: AddressSpace::default(),
-            has_vm: false,
-            scratch_base: 0,
-            buffers: BTreeMap::new(),
-            last_handle: 0,
-            queues: BTreeMap::new(),
-            is_running: false,
-            step_limit: steps.unwrap_or(DEFAULT_STEPS),
-        })
-    };
-    DRIVER.get_or_init(new).lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn driver() -> MutexGuard<'static, Driver> {
-    refuse_fork();
-    CALLERS.fetch_add(1, Ordering::Relaxed);
-    let driver = shared();
-    CALLERS.fetch_sub(1, Ordering::Relaxed);
-    driver
-}
-
-fn require(holds: bool, errno: i32) -> Answer {
-    if holds { Ok(()) } else { Err(errno) }
-}
-
-fn our_gpu(id: u32) -> Answer {
-    require(id == wx3200::GPU_ID, abi::EINVAL)
-}
-
-/// Copies a call's structure in, and out again if the call has changed it.
-fn with<T: Plain>(bytes: UserBytes, call: impl FnOnce(&mut T) -> Answer) -> Answer {
-    let mut arguments = bytes.read();
-    call(&mut arguments).inspect(|()| bytes.write(&arguments))
-}
-
 /// The descriptor and offset that stand for this part of `/dev/kfd`.
 pub fn kfd_mapping(offset: u64, length: u64) -> Result<(i32, u64), i32> {
     if offset != DOORBELL_OFFSET {
@@ -204,7 +115,7 @@ fn apertures() -> abi::Apertures {
         scratch_base: SCRATCH_APERTURE,
         scratch_limit: SCRATCH_APERTURE | 0xffff_ffff,
         gpuvm_base: 4 * system::page_size(),
-        gpuvm_limit: ADDRESS_LIMIT - 1,
+        gpuvm_limit: ADDRESS_SPACE_BYTES - 1,
         gpu_id: wx3200::GPU_ID,
         pad: 0,
     }

@@ -5,11 +5,15 @@ use std::{
     sync::atomic::{Ordering, fence},
 };
 
-use super::{events, faults};
+use super::{call::faults, events};
 use crate::card::{
-    AddressSpace, Dispatch, Fault, Launch, Progress, Result, Scratch,
+    Result,
     abi::{self, AmdQueue, Signal},
     clock,
+    dispatch::{Dispatch, Progress},
+    fault::Fault,
+    launch::{Launch, Scratch},
+    memory::AddressSpace,
 };
 
 pub const PACKET_BYTES: u64 = 64;

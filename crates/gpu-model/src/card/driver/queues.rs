@@ -3,12 +3,13 @@
 use std::{mem::offset_of, sync::atomic::Ordering, thread, time::Duration};
 
 use super::{
-    Answer, CALLERS, DOORBELL_OFFSET, Driver, faults, our_gpu,
+    call::{Answer, DOORBELL_OFFSET, faults, our_gpu, require},
     packets::{Card, PACKET_BYTES, Queue},
-    require, shared,
+    state::{CALLERS, Driver, shared},
 };
 use crate::card::{
-    Fault, abi,
+    abi,
+    fault::Fault,
     system::{self, stop},
 };
 

@@ -1,6 +1,9 @@
 //! The render node, as far as libdrm needs it to open the card and ROCr to map its memory.
 
-use super::{ADDRESS_LIMIT, Answer, driver, require, with};
+use super::{
+    call::{ADDRESS_SPACE_BYTES, Answer, require, with},
+    state::driver,
+};
 use crate::card::{
     abi, clock,
     system::{self, UserBytes, stop},
@@ -62,7 +65,7 @@ fn device() -> abi::DeviceInfo {
         max_memory_clock: u64::from(wx3200::MEMORY_MHZ) * 1000,
         cu_active_number: wx3200::COMPUTE_UNITS,
         virtual_address_offset: 1 << 20,
-        virtual_address_max: ADDRESS_LIMIT,
+        virtual_address_max: ADDRESS_SPACE_BYTES,
         virtual_address_alignment: system::page_size() as u32,
         ..abi::DeviceInfo::default()
     }

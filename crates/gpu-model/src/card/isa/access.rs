@@ -1,13 +1,14 @@
 //! What the memory instructions of all address spaces do for one lane.
 
 use super::{
+    data_type::Type,
     float::{flush_bits, greatest, least},
     operand::Registers,
-    operation::{Type, field, signed_field},
+    operation::{field, signed_field},
 };
 use crate::card::{
     Result,
-    wave::{Place, Surroundings, Wave},
+    wave::{Location, Wave, WaveContext},
 };
 
 /// How many bytes a load or store moves.
@@ -30,12 +31,12 @@ impl Width {
 /// One lane's part in a memory instruction.
 pub struct Access<'a, 'b> {
     pub wave: &'a mut Wave,
-    pub around: &'a mut Surroundings<'b>,
+    pub context: &'a mut WaveContext<'b>,
     pub lane: usize,
 }
 
 /// Where the bytes at an offset into an access are, given how many are wanted.
-pub type Locate<'a> = &'a dyn Fn(u32, u32) -> Result<Place>;
+pub type Locate<'a> = &'a dyn Fn(u32, u32) -> Result<Location>;
 
 impl Access<'_, '_> {
     /// One or two registers as a number.
@@ -53,14 +54,14 @@ impl Access<'_, '_> {
 
     /// A pair of words in global memory moves as one, since the program's threads may be watching it.
     fn piece(width: Width, locate: Locate) -> Result<u32> {
-        let is_pair = width.bytes == 8 && matches!(locate(0, 4)?, Place::Global(_));
+        let is_pair = width.bytes == 8 && matches!(locate(0, 4)?, Location::Global(_));
         Ok(if is_pair { 8 } else { width.bytes.min(4) })
     }
 
     pub fn load(&mut self, first: u32, width: Width, locate: Locate) -> Result<()> {
         let piece = Self::piece(width, locate)?;
         for offset in (0..width.bytes).step_by(piece as usize) {
-            let value = self.around.load(locate(offset, piece)?, piece)?;
+            let value = self.context.load(locate(offset, piece)?, piece)?;
             let value = if width.is_signed { signed_field(value as i64, 0, 8 * piece) as u64 } else { value };
             self.set(first + offset / 4, piece, value)?;
         }
@@ -70,7 +71,7 @@ impl Access<'_, '_> {
     pub fn store(&mut self, first: u32, width: Width, locate: Locate) -> Result<()> {
         let piece = Self::piece(width, locate)?;
         for offset in (0..width.bytes).step_by(piece as usize) {
-            self.around.store(locate(offset, piece)?, piece, self.value(first + offset / 4, piece)?)?;
+            self.context.store(locate(offset, piece)?, piece, self.value(first + offset / 4, piece)?)?;
         }
         Ok(())
     }
@@ -78,7 +79,7 @@ impl Access<'_, '_> {
     /// `data` names the first register of each of the atomic's two operands.
     pub fn update(
         &mut self,
-        place: Place,
+        place: Location,
         atomic: Atomic,
         bytes: u32,
         data: [u32; 2],
@@ -89,7 +90,7 @@ impl Access<'_, '_> {
         let kept = if atomic == Atomic::FloatAdd { self.wave.subnormals(32) } else { 3 };
         let flush = |value, way: u32| if kept & way == 0 { flush_bits(value, Type::F32) } else { value };
         let change = |old| flush(atomic.apply(flush(old, 1), flush(first, 1), second, 8 * bytes), 2);
-        let value = self.around.update(place, bytes, &change)?;
+        let value = self.context.update(place, bytes, &change)?;
         old.map_or(Ok(()), |old| self.set(old.index(), bytes, value))
     }
 }

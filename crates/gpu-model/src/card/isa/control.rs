@@ -5,10 +5,14 @@ use std::{
     sync::atomic::{Ordering, fence},
 };
 
-use super::{Words, bits, operand::Operand, operation::Type};
+use super::{
+    data_type::Type,
+    encoding::{Words, bits},
+    operand::Operand,
+};
 use crate::card::{
     Result,
-    wave::{Flow, M0, Surroundings, VCC, Wave},
+    wave::{Flow, M0, VCC, Wave, WaveContext},
 };
 
 const MODE_REGISTER: u32 = 1;
@@ -85,7 +89,7 @@ impl Control {
         })
     }
 
-    pub fn run(&self, wave: &mut Wave, around: &mut Surroundings) -> Result<Flow> {
+    pub fn run(&self, wave: &mut Wave, context: &mut WaveContext) -> Result<Flow> {
         match *self {
             Self::Hint(..) => {}
             Self::End => return Ok(Flow::End),
@@ -98,7 +102,7 @@ impl Control {
             }
             // The program's own threads must see what a kernel has waited for.
             Self::Wait(_) => fence(Ordering::SeqCst),
-            Self::Interrupt => around.interrupts.push(wave.scalar(M0)),
+            Self::Interrupt => context.interrupts.push(wave.scalar(M0)),
             Self::Trap(number) => return Err(format!("the kernel raised trap {number}")),
             Self::Call(_, link, target) => {
                 let (next, target) = (wave.pc, target.map(|target| target.uniform(wave)));

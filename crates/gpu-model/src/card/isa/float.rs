@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::operation::Type;
+use super::data_type::Type;
 
 /// The first 1,224 bits of 2/π.
 const TWO_OVER_PI: [u32; 51] = [

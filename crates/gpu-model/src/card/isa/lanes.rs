@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{
-    bit, bits, flag,
+    encoding::{bit, bits, flag},
     operation::{field, signed_field},
 };
 

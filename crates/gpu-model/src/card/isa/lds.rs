@@ -3,14 +3,14 @@
 use std::fmt;
 
 use super::{
-    Words,
     access::{Access, Atomic, Width},
-    bit, bits, flag,
+    encoding::{Words, bit, bits, flag},
     operand::Registers,
 };
 use crate::card::{
-    Fault, Result,
-    wave::{LANES, M0, Place, Surroundings, Wave, check_lds_alignment, lanes},
+    Result,
+    fault::Fault,
+    wave::{LANES, Location, M0, Wave, WaveContext, check_lds_alignment, lanes},
 };
 
 pub struct Lds {
@@ -104,12 +104,12 @@ impl Lds {
         })
     }
 
-    pub fn run(&self, wave: &mut Wave, around: &mut Surroundings) -> Result<()> {
+    pub fn run(&self, wave: &mut Wave, context: &mut WaveContext) -> Result<()> {
         if matches!(self.action, Action::Push | Action::Pull) {
-            return self.permute(wave, around);
+            return self.permute(wave, context);
         }
         lanes(wave.exec()).try_for_each(|lane| {
-            self.run_lane(&mut Access { wave, around, lane }).map_err(|why| format!("lane {lane} {why}"))
+            self.run_lane(&mut Access { wave, context, lane }).map_err(|why| format!("lane {lane} {why}"))
         })
     }
 
@@ -119,7 +119,7 @@ impl Lds {
             move |more: u32, bytes: u32| match address.wrapping_add(offset + more) {
                 place if place.saturating_add(bytes) <= limit => {
                     check_lds_alignment(place.wrapping_sub(more).into(), self.width.bytes)?;
-                    Ok(Place::Lds(place.into()))
+                    Ok(Location::Lds(place.into()))
                 }
                 place => Err(format!(
                     "reaches byte {place:#x} of LDS, but `m0`, which limits that on gfx8, is {limit:#x}"
@@ -146,12 +146,12 @@ impl Lds {
     }
 
     /// Only active lanes send, and a lane that is sent nothing reads zero.
-    fn permute(&self, wave: &mut Wave, around: &Surroundings) -> Result<()> {
+    fn permute(&self, wave: &mut Wave, context: &WaveContext) -> Result<()> {
         let (exec, addresses) = (wave.exec(), *wave.row(self.address.index())?);
         let (data, mut wires) = (wave.row(self.data[0].map_or(0, Registers::index))?, [0; LANES]);
         let other = |lane: usize| addresses[lane].wrapping_add(self.offset) as usize / 4 % LANES;
         let pushes = matches!(self.action, Action::Push);
-        if !around.kernel.launch.faults.has(Fault::NoShuffles) {
+        if !context.kernel.launch.faults.has(Fault::NoShuffles) {
             lanes(exec).for_each(|lane| wires[if pushes { other(lane) } else { lane }] = data[lane]);
         }
         let result = wave.row_mut(self.result.map_or(0, Registers::index))?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Words, float::Half, operation::Type};
+use super::{data_type::Type, encoding::Words, float::Half};
 use crate::card::{
     Result,
     wave::{EXEC, FLAT_SCRATCH, M0, VCC, Wave},

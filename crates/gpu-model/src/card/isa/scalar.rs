@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::{
-    Words, bits,
+    data_type::Type,
+    encoding::{Words, bits},
     operand::Operand,
-    operation::{Operation, Origin, Type},
+    operation::{Operation, Origin},
     scalar_operations::{sop1, sop2, sopc, sopk},
 };
 use crate::card::{

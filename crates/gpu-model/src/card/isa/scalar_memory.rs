@@ -3,13 +3,13 @@
 use std::fmt;
 
 use super::{
-    Words, bit, bits, flag,
+    data_type::Type,
+    encoding::{Words, bit, bits, flag},
     operand::{Operand, Registers},
-    operation::Type,
 };
 use crate::card::{
     Result, clock,
-    wave::{Place, Surroundings, Wave},
+    wave::{Location, Wave, WaveContext},
 };
 
 pub enum ScalarMemory {
@@ -43,13 +43,14 @@ impl ScalarMemory {
         })
     }
 
-    pub fn run(&self, wave: &mut Wave, around: &Surroundings) -> Result<()> {
+    pub fn run(&self, wave: &mut Wave, context: &WaveContext) -> Result<()> {
         match *self {
             Self::Load { data, base, register, offset, .. } => {
                 let offset = register.map_or(offset.into(), |register| register.uniform(wave));
                 let address = wave.pair(base.index()).wrapping_add(offset) & !3;
                 for word in 0..data.count {
-                    let value = around.load(Place::Global(address.wrapping_add(4 * u64::from(word))), 4)?;
+                    let value =
+                        context.load(Location::Global(address.wrapping_add(4 * u64::from(word))), 4)?;
                     wave.set_scalar(data.index() + word, value as u32);
                 }
             }

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use super::{
-    Words, bit, bits, flag,
+    data_type::Type,
+    encoding::{Words, bit, bits, flag},
     lanes::{Part, Rest, Shuffle},
     operand::{FIRST_VECTOR, Operand},
-    operation::{Operation, Origin, Type},
+    operation::{Operation, Origin},
     vector_operations::{
         READ_FIRST_LANE, READ_LANE, RELATIVE_SOURCE, SELECT, WRITE_LANE, arithmetic, comparison, saturating,
     },

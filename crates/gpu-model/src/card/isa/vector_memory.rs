@@ -6,15 +6,14 @@ use std::{
 };
 
 use super::{
-    Words,
     access::{Access, Atomic, Width},
-    bit, bits, flag,
+    data_type::Type,
+    encoding::{Words, bit, bits, flag},
     operand::{Operand, Registers},
-    operation::Type,
 };
 use crate::card::{
     Result,
-    wave::{FLAT_SCRATCH, LANES, LDS_APERTURE, Place, SCRATCH_APERTURE, Surroundings, Wave, lanes},
+    wave::{FLAT_SCRATCH, LANES, LDS_APERTURE, Location, SCRATCH_APERTURE, Wave, WaveContext, lanes},
 };
 
 const LOADS: [(&str, Width); 8] = [
@@ -127,13 +126,13 @@ impl VectorMemory {
         }))
     }
 
-    pub fn run(&self, wave: &mut Wave, around: &mut Surroundings) -> Result<()> {
+    pub fn run(&self, wave: &mut Wave, context: &mut WaveContext) -> Result<()> {
         let Self::Transfer(transfer) = self else {
             fence(Ordering::SeqCst);
             return Ok(());
         };
         lanes(wave.exec()).try_for_each(|lane| {
-            transfer.run(&mut Access { wave, around, lane }).map_err(|why| format!("lane {lane} {why}"))
+            transfer.run(&mut Access { wave, context, lane }).map_err(|why| format!("lane {lane} {why}"))
         })
     }
 }
@@ -157,15 +156,15 @@ impl Transfer {
         };
         let scratch = access.wave.scratch.clone();
         let locate = |more: u32, bytes: u32| match start {
-            Start::Linear(address) => Ok(Place::Global(address.wrapping_add(more.into()))),
-            Start::Lds(offset) => Ok(Place::Lds(offset + u64::from(more))),
+            Start::Linear(address) => Ok(Location::Global(address.wrapping_add(more.into()))),
+            Start::Lds(offset) => Ok(Location::Lds(offset + u64::from(more))),
             Start::Interleaved { first_word, offset } => {
                 let offset = u64::from(offset.wrapping_add(more));
                 let address = first_word + offset / 4 * 4 * LANES as u64 + offset % 4;
                 if offset % 4 + u64::from(bytes) > 4 {
                     return Err(format!("reaches across a word of scratch, at offset {offset:#x}"));
                 }
-                scratch.contains(&address).then_some(Place::Scratch(address)).ok_or_else(|| {
+                scratch.contains(&address).then_some(Location::Scratch(address)).ok_or_else(|| {
                     let size = (scratch.end - scratch.start) / LANES as u64;
                     format!("reaches outside its {size} bytes of scratch: the stack is too small, or the address is stray")
                 })
@@ -188,7 +187,7 @@ impl Transfer {
             LDS_APERTURE => Start::Lds(address - LDS_APERTURE),
             SCRATCH_APERTURE => {
                 let wave = u64::from(bits(access.wave.scalar(FLAT_SCRATCH + 1), 0, 24)) << 8;
-                let first_word = access.around.kernel.launch.scratch.base + wave + 4 * access.lane as u64;
+                let first_word = access.context.kernel.launch.scratch.base + wave + 4 * access.lane as u64;
                 Start::Interleaved { first_word, offset: address as u32 }
             }
             _ => Start::Linear(address),

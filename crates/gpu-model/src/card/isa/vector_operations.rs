@@ -3,12 +3,13 @@
 use std::{cmp::Ordering, f64::consts::TAU};
 
 use super::{
+    data_type::Type,
     float::{
         DOUBLE, Half, SINGLE, class, flush, flush_bits, fraction, greatest, least, median, scale, split,
         two_over_pi, widen,
     },
     operation::{
-        Operation, Origin, Type, Value, add_with_carry, field, found, operations, signed_field,
+        Operation, Origin, Value, add_with_carry, field, found, operations, signed_field,
         subtract_with_borrow,
     },
 };

@@ -1,10 +1,11 @@
 //! Running one operation in every active lane.
 
 use super::{
+    data_type::Type,
     float::{Half, flush_bits},
     lanes::Part,
     operand::Operand,
-    operation::{Origin, Type, Value},
+    operation::{Origin, Value},
     vector::{Form, Source, Vector},
     vector_operations::{
         READ_FIRST_LANE, READ_LANE, RELATIVE_DESTINATION, RELATIVE_SOURCE, WRITE_LANE, kept_subnormals,

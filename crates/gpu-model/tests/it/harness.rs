@@ -1,7 +1,12 @@
 //! A card without a driver, for kernels that clang has compiled.
 
 use loongsmith_gpu_model::card::{
-    AddressSpace, Dispatch, Faults, Launch, Progress, Result, Rights, Scratch, abi::DispatchPacket,
+    Result,
+    abi::DispatchPacket,
+    dispatch::{Dispatch, Progress},
+    fault::Faults,
+    launch::{Launch, Scratch},
+    memory::{AddressSpace, Rights},
 };
 use loongsmith_testkit::Lab;
 use object::{Object, ObjectSegment, ObjectSymbol};
@@ -47,13 +52,13 @@ impl Random {
     }
 }
 
-pub struct Bench<'a> {
+pub struct Harness<'a> {
     pub memory: AddressSpace,
     image: object::File<'a>,
     pub faults: Faults,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Harness<'a> {
     pub fn new(image: &'a [u8]) -> Self {
         let (image, mut memory) = (object::File::parse(image).unwrap(), AddressSpace::default());
         let data = Rights { write: true, execute: false };
