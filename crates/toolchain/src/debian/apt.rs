@@ -13,6 +13,8 @@ use crate::{debian::package::Package, host};
 const HELPER: &str = "/usr/lib/apt/apt-helper";
 /// The names under which a Debian system may follow its suite, apart from the code name.
 const SUITE_ALIASES: [&str; 6] = ["stable", "testing", "unstable", "sid", "oldstable", "oldoldstable"];
+/// How apt words a missing file under `LC_ALL=C`.
+const NOT_FOUND: [&str; 4] = ["  404 ", "  410 ", "  File not found", "does not have a Release file"];
 
 fn need_apt() -> Result<()> {
     host::find("apt-get").map(drop).ok_or_else(|| {
@@ -148,7 +150,7 @@ fn parse_uri(line: &str) -> Option<Package> {
 /// The lines in which apt says that a server has no such file. Its exit status is the same for every failure.
 fn not_found_lines(problem: &Problem) -> impl Iterator<Item = &str> {
     let lines = problem.notes.iter().flat_map(|note| note.lines());
-    lines.filter(|line| ["  404 ", "  410 ", "  File not found"].iter().any(|text| line.contains(text)))
+    lines.filter(|line| NOT_FOUND.iter().any(|text| line.contains(text)))
 }
 
 pub(super) fn is_not_found(problem: &Problem) -> bool {

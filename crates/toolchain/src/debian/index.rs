@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use loongsmith_base::{
     Cache, Result, Sha256,
     files::{self, Lock},
-    shell,
 };
 use loongsmith_report::Problem;
 
@@ -76,14 +75,18 @@ impl Index {
         };
         cache.go_online("Debian's package index")?;
         let step = cache.step(format!("toolchain: read Debian {}'s index", self.name()));
-        let keyring = std::path::absolute(cache.mirrors.keyring.as_deref().unwrap_or(Path::new(KEYRING)))?;
+        let keyring = cache.mirrors.keyring.as_deref().unwrap_or(Path::new(KEYRING));
         if !keyring.is_file() {
             return Err(Problem::new(format!("Debian's keys are not at `{}`", keyring.display()))
                 .help("install debian-archive-keyring, or set `LOONGSMITH_DEBIAN_KEYRING`"));
         }
+        // apt splits this setting at spaces and commas, so it gets a copy under a plain path.
+        let extension = if keyring.extension().is_some_and(|name| name == "asc") { ".asc" } else { ".gpg" };
+        let keys = tempfile::Builder::new().suffix(extension).tempfile_in("/tmp")?;
+        fs_err::copy(keyring, keys.path())?;
         let source = format!(
             "Types: {types}\nURIs: {mirror}\nSuites: {SUITE}\nComponents: main\nSigned-By: {}\n{options}",
-            shell::text(&keyring)?
+            keys.path().display()
         );
         files::write(&dir.join("sources/debian.sources"), source)?;
         files::write(&dir.join("status"), "")?;
