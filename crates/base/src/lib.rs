@@ -7,6 +7,7 @@ mod mirrors;
 pub mod process;
 pub mod redact;
 mod reporter;
+mod result;
 pub mod shell;
 mod store;
 pub mod text;
@@ -15,6 +16,5 @@ pub mod tree;
 pub use cache::Cache;
 pub use mirrors::Mirrors;
 pub use reporter::{Ending, Reporter, Silent, Step};
+pub use result::Result;
 pub use store::{Sha256, Store};
-
-pub type Result<T> = std::result::Result<T, loongsmith_report::Problem>;

@@ -1,6 +1,6 @@
 //! Other people's machines: an ordinary user, a toolchain of one's own, a missing program.
 
-use loongsmith_toolchain::{Toolchain, ToolchainSpec, View};
+use loongsmith_toolchain::{Mount, Toolchain, ToolchainSpec, View};
 
 use crate::{
     project::Project,
@@ -84,6 +84,37 @@ fn the_users_own_toolchain_and_sysroot_work() {
     inside("build ./hello --toolchain old --profile la664-lasx")
         .exits(2)
         .says("the compiler does not take the flags of la664-lasx");
+}
+
+/// As on a machine with systemd-resolved.
+#[test]
+fn with_the_users_toolchain_a_step_that_has_the_network_has_the_resolver_from_run() {
+    let project = Project::hello();
+    let step = "[[step]]\ndriver = 'script'\nrun = 'grep -q stub /etc/resolv.conf; test ! -e /run/private'\n[[step]]";
+    project.replace("hello/port.toml", "[[step]]", step);
+    let machine =
+        Toolchain::open(loongsmith_testkit::cache(), &ToolchainSpec::Managed, &["bubblewrap".to_owned()])
+            .unwrap();
+    project.write("run/resolve/file", "# stub\n");
+    project.write("run/private", "");
+    project.write("bin/distcc", "#!/bin/sh\nexec \"$@\"\n");
+    project.sh(&format!(
+        "cp \"$LOONGSMITH\" bin/loongsmith; chmod +x bin/*; cp -a '{}/etc' etc; ln -sf ../run/resolve/file etc/resolv.conf",
+        machine.root().display()
+    ));
+    let mut sandbox = machine.sandbox(View::User);
+    for (dir, inside) in [("etc", "/etc"), ("run", "/run"), ("bin", "/usr/local/bin")] {
+        sandbox.mounts.push(Mount::read_only(project.path(dir), inside));
+    }
+    sandbox.set_all([
+        ("PATH", "/usr/local/bin:/usr/bin"),
+        ("DISTCC_HOSTS", "localhost"),
+        ("LOONGSMITH_HOME", "cache"),
+        ("LOONGSMITH_DEBIAN_SNAPSHOT", "off"),
+        ("LOONGSMITH_QEMU", "/usr/bin/qemu-loongarch64"),
+    ]);
+    let argv = "loongsmith build ./hello --toolchain /usr --launcher distcc".split(' ');
+    run(sandbox.command(argv).unwrap().current_dir(&project.dir)).exits(0);
 }
 
 #[test]
