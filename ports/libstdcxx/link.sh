@@ -6,8 +6,9 @@ case $1 in */collect2 | */ld | */ld.* | *-ld) ;; *) exec "$@" ;; esac
 
 runtime=libstdc++-loongsmith.so.15
 path=${0%/*}/$runtime
-# An argument that asks for the runtime. GCC writes a response file with one argument on each line.
-request='^(-lstdc\+\+|-lsupc\+\+|(-l:|.*/)?lib(stdc|supc)\+\+\.a)$'
+# An argument that asks for the runtime; a bare `libstdc++.a` belongs to `--exclude-libs`.
+# GCC writes a response file with one argument on each line.
+request='^(-lstdc\+\+|-lsupc\+\+|(-l:|.*/)lib(stdc|supc)\+\+\.a)$'
 
 output=a.out previous='' is_library='' is_requested=''
 for argument; do

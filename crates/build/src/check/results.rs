@@ -35,6 +35,7 @@ pub struct Setting {
     pub features: Features,
     pub world: World,
     /// The device that was a software model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulated: Option<String>,
 }
 

@@ -59,7 +59,7 @@ fn all_that_is_missing_is_reported_at_once() {
         .says("lacks the directories two")
         .says("must record a revision for three")
         .says(&format!("--set archive-sum={}", project.sum("文件")));
-    project.run("build ./p --set kit=文件").exits(2).says("the vendor's archive").says("is not a folder");
+    project.run("build ./p --set kit=文件").exits(2).says("the vendor's archive").says("is not a directory");
     project.run("build ./p --dry-run").exits(0).says("missing  `--set kit=FOLDER` is not given");
     assert!(!project.path("work/ports").exists());
 }
