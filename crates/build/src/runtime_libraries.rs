@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_audit::{Options, audit};
-use loongsmith_base::{Result, Sha256, shell};
+use loongsmith_base::{Result, Sha256, files, shell};
 use loongsmith_recipe::OutputKind;
 use loongsmith_report::Problem;
 use loongsmith_target::Profile;
@@ -47,8 +47,7 @@ pub fn carry(
                 .help("declare the unpacked files as the outputs"));
             }
             if !artifacts.iter().any(|artifact| artifact.path == copy) {
-                fs_err::create_dir_all(prefix.join("lib"))?;
-                fs_err::copy(library, prefix.join(&copy))?;
+                files::write(&prefix.join(&copy), fs_err::read(library)?)?;
                 let body = Body::File { sha256: Sha256::of_file(library)?, executable: false };
                 artifacts.push(Artifact { path: copy.clone(), kind: OutputKind::Target, body });
             }

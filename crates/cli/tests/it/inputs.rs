@@ -60,7 +60,7 @@ fn all_that_is_missing_is_reported_at_once() {
         .says("must record a revision for three")
         .says(&format!("--set archive-sum={}", project.sum("文件")));
     project.run("build ./p --set kit=文件").exits(2).says("the vendor's archive").says("is not a directory");
-    project.run("build ./p --dry-run").exits(0).says("missing  `--set kit=FOLDER` is not given");
+    project.run("build ./p --dry-run").exits(0).says("missing  `--set kit=DIRECTORY` is not given");
     assert!(!project.path("work/ports").exists());
 }
 
