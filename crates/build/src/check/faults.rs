@@ -1,32 +1,28 @@
 //! Findings for crashes: the signal, the instruction and the backtrace.
 
-use std::collections::HashSet;
-
 use loongsmith_machine::{Death, Signal, Snapshot, Target};
 use loongsmith_report::{CodePlace, Finding, Severity, SourceLine};
 use loongsmith_target::{Features, Opcode};
 
 use crate::check::backtrace::{Backtrace, Frame, SP, Stop};
 
-const MAX_FINDINGS: usize = 5;
+/// Reading a large library takes seconds.
+const MAX_EXPLAINED: usize = 5;
 const SYSCALL: u32 = 0x002b_0000;
 /// How the names of loads, stores and atomics begin. Each has its base register in the same bits.
 const MEMORY_ACCESSES: [&str; 11] =
     ["ld", "st", "fld", "fst", "vld", "vst", "xvld", "xvst", "ll", "sc.", "am"];
 
-/// One finding for each of the first few places where a process died.
+/// Explains the first few deaths. Those that are alike share a finding.
 pub(crate) fn findings(deaths: &[Death], target: &Target) -> Vec<Finding> {
-    let mut seen = HashSet::new();
-    let distinct = deaths.iter().filter(|Death { crash, snapshot }| {
-        let place = snapshot.as_ref().map(|it| [it.pc, it.registers[1]].map(|address| in_file(it, address)));
-        seen.insert((&crash.program, crash.signal, place))
-    });
-    distinct.take(MAX_FINDINGS).map(|death| explain(death, target)).collect()
-}
-
-/// An address in a form that is the same in each run.
-fn in_file(snapshot: &Snapshot, address: u64) -> u64 {
-    snapshot.file_at(address).map_or(address, |file| file.offset.wrapping_add(address - file.range.start))
+    let mut findings: Vec<Finding> = Vec::new();
+    for death in deaths.iter().take(MAX_EXPLAINED) {
+        let finding = explain(death, target);
+        if findings.iter().all(|earlier| earlier != &finding) {
+            findings.push(finding);
+        }
+    }
+    findings
 }
 
 /// For a crash of which nothing is known but its signal.
