@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use repository::{Result, Task};
 
-const USAGE: &str = "usage: cargo xtask test | lint [imports] | ports [NAME...] | bench [NAME...]";
+const USAGE: &str = "usage: cargo xtask test [--fast] | lint [imports] | ports [NAME...] | bench [NAME...]";
 
 /// Runs the named tasks, or all of them.
 fn run(tasks: &[(&str, Task)], names: &[String]) -> Result {
@@ -42,6 +42,7 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let result = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", [])) => test::all(),
+        Some(("test", [tier])) if tier == "--fast" => test::fast(),
         Some(("lint", [])) => test::install().and_then(|()| lint::all()),
         Some(("lint", [only])) if only == "imports" => imports::check(),
         Some(("ports", names)) => run(ports::TASKS, names),

@@ -54,6 +54,11 @@ fn end_to_end() -> Result {
     scratch.loongsmith("verify release")
 }
 
+/// The unit tests, and the commands that need no toolchain and no network.
+pub fn fast() -> Result {
+    cargo(&["test", "--workspace", "--locked", "--no-fail-fast", "--lib", "--bins", "--test", "fast"])
+}
+
 /// A failed stage does not hide the later ones.
 pub fn all() -> Result {
     install()?;

@@ -6,6 +6,7 @@ use loongsmith_base::{Result, Sha256, redact, shell};
 use loongsmith_machine::MachineKind;
 use loongsmith_recipe::Name;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{
     context::BuildConfig,
@@ -20,6 +21,8 @@ pub struct Forecast<'a> {
     #[serde(flatten)]
     pub unit: &'a Unit,
     local_options: BTreeMap<Name, String>,
+    /// Each driver has keys of its own, so no one type describes a step.
+    steps: Vec<Value>,
     /// What each step does, in a few words.
     #[serde(skip)]
     summaries: Vec<String>,
@@ -47,6 +50,7 @@ pub fn dry_run<'a>(
                 .iter()
                 .map(|(name, value)| (name.clone(), redact::text(value)))
                 .collect(),
+            steps: Vec::new(),
             summaries: Vec::new(),
             commands: Vec::new(),
             checks: unit
@@ -68,6 +72,13 @@ pub fn dry_run<'a>(
             let outline = driver::of(step)?.outline(config, unit, step)?;
             let side = if step.host { " (for the host)" } else { "" };
             forecast.summaries.push(format!("{}{side}: {}", step.title(), outline.summary));
+            let mut keys = serde_json::to_value(step).map_err(std::io::Error::from)?;
+            // Every step has `run` in the JSON, whatever its driver.
+            keys["run"] = keys["run"].take();
+            for (key, value) in outline.resolved {
+                keys[key] = value;
+            }
+            forecast.steps.push(keys);
             for argv in outline.commands {
                 forecast.commands.push(argv.iter().map(|argument| redact::text(argument)).collect());
             }

@@ -59,10 +59,12 @@ pub struct Unit {
     pub packages: Vec<String>,
     pub sources: Vec<Source>,
     pub patches: Vec<Patch>,
-    pub steps: Vec<Step>,
     pub outputs: Vec<Output>,
     pub audit: AuditSettings,
 
+    /// A dry run shows them with their drivers' defaults.
+    #[serde(skip)]
+    pub steps: Vec<Step>,
     /// The port as it was written, for records and for editing.
     #[serde(skip)]
     pub port: Port,

@@ -96,6 +96,8 @@ pub struct Outline {
     /// The commands in full, if they follow from the unit alone.
     pub commands: Vec<Vec<String>>,
     pub needs_network: bool,
+    /// Keys that a dry run shows with their defaults filled in, and not as they were written.
+    pub resolved: Vec<(&'static str, serde_json::Value)>,
 }
 
 pub struct Pass {

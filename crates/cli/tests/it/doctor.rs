@@ -35,7 +35,7 @@ fn this_host_passes_and_a_broken_part_is_named() {
         examine(&project, "--root loongsmith-capture").says("as recorded").statuses(),
         whole.statuses()
     );
-    doctor(&project, "--capture").exits(2).says("not an empty directory");
+    doctor(&project, "--capture").exits(2).reports("not an empty directory");
 
     // Debian's C library needs LSX.
     examine(&project, "--profile generic").stops_at("emulator", "program-fails").says("SIGILL");
@@ -49,6 +49,7 @@ fn this_host_passes_and_a_broken_part_is_named() {
 
     let fresh = Report::from(with("LOONGSMITH_HOME", &project.path("cache"))).has("skipped toolchain");
     assert_eq!((&fresh.0["status"], project.path("cache").exists()), (&json!("incomplete"), false));
+    with("LOONGSMITH_HOME", &project.path("cache")).exits(3);
 }
 
 #[test]
@@ -57,8 +58,8 @@ fn a_saved_host_is_judged_by_its_own_files() {
     project.write("m/loongsmith-machine.json", r#"{"page_size": 65536}"#);
     doctor(&project, "--root m")
         .exits(3)
-        .says("--page-size 64k")
-        .says("incomplete: 3 stages passed, 3 not checked");
+        .prints("--page-size 64k")
+        .prints("incomplete: 3 stages passed, 3 not checked");
     project.write("m/proc/sys/user/max_user_namespaces", "0\n");
     examine(&project, "--root m").stops_at("namespaces", "no-namespaces");
     project.write("m/loongsmith-machine.json", r#"{"page_size": 8192}"#);
@@ -194,14 +195,14 @@ fn a_damaged_saved_machine_is_an_error_that_names_the_file() {
     ] {
         let project = equipped(&[WX3200]);
         project.sh(&script);
-        doctor(&project, ON_TREE).exits(2).says(words);
+        doctor(&project, ON_TREE).exits(2).reports(words);
     }
     let project = equipped(&[WX3200]);
     project.write(vendor, "\u{feff}0X1002\r\n");
     project.write(&properties, project.read(&properties).replace('\n', "\r\n"));
     project.write(&properties.replace("properties", "name"), "北极星\x1b[2J");
     project.write("m/sys/bus/pci/devices/.DS_Store", "");
-    doctor(&project, ON_TREE).exits(0).says("gfx803 (北极星\\u{1b}[2J)");
+    doctor(&project, ON_TREE).exits(0).prints("gfx803 (北极星\\u{1b}[2J)");
 }
 
 #[test]
@@ -214,7 +215,7 @@ fn a_mistake_in_a_table_is_refused_with_its_help() {
         (format!("{stage}library = 'x.so'\nfrom = 'other'"), "dependency `other`"),
     ] {
         project.port("bad", &body);
-        doctor(&project, "--for ./bad --root m").exits(2).says(words);
+        doctor(&project, "--for ./bad --root m").exits(2).reports(words);
     }
 }
 
@@ -303,7 +304,7 @@ timeout = 2
     assert!((0..500).any(is_gone));
 
     examine(&project, "--for ./slow --root saved").stops_at("hangs", "hangs").says("as recorded");
-    doctor(&project, "--for ./slow --release slow").exits(2).says("is not a release of slow");
+    doctor(&project, "--for ./slow --release slow").exits(2).reports("is not a release of slow");
     project.write("bare/proc/version", "");
-    doctor(&project, "--for ./slow --root bare").exits(2).says("0 stages passed, 2 not checked");
+    doctor(&project, "--for ./slow --root bare").exits(2).prints("0 stages passed, 2 not checked");
 }

@@ -93,13 +93,13 @@ fn the_models_files_are_judged_and_every_report_says_that_it_is_a_model() {
     examine(&project, &with("")).stops_at("hsa-library", "library-missing").says("build openmp-offload");
     examine(&project, &with("--fault no-access")).stops_at("access", "no-permission");
     let words = "on a model of gfx803 with no-driver";
-    doctor(&project, &with("--fault no-driver --capture saved")).exits(1).says(words);
+    doctor(&project, &with("--fault no-driver --capture saved")).exits(1).prints(words);
     let saved = examine(&project, "--for openmp-offload --root saved").stops_at("kfd", "no-kfd");
     assert_eq!(saved.0["simulated"], "gfx803 with no-driver");
 
-    doctor(&project, &with("--root saved")).exits(2).says("neither `--root` nor `--release`");
-    doctor(&project, "--simulate gfx803").exits(2).says("give `--for PORT`");
-    doctor(&project, "--for openmp-offload --on ssh:board").exits(2).says("run it there");
+    doctor(&project, &with("--root saved")).exits(2).reports("neither `--root` nor `--release`");
+    doctor(&project, "--simulate gfx803").exits(2).reports("give `--for PORT`");
+    doctor(&project, "--for openmp-offload --on ssh:board").exits(2).reports("run it there");
 }
 
 #[test]

@@ -14,8 +14,9 @@ pub const LOCAL_SOURCE: &str = "[[source]]\npath = 'src'\n";
 /// Builds `hello.c` by make's own rules.
 pub const BUILD_HELLO: &str =
     "[[step]]\ndriver = 'make'\nargs = ['hello']\n[[output]]\npath = 'bin/hello'\nfrom = 'hello'\n";
+/// The program is in no pipeline, which would hide its status.
 pub const GREETS: &str =
-    "[[check]]\nname = 'greets'\nrun = '\"$RUNNER\" \"$PREFIX/bin/hello\" | grep -x hello'\n";
+    "[[check]]\nname = 'greets'\nrun = '\"$RUNNER\" \"$PREFIX/bin/hello\" >said; grep -x hello said'\n";
 
 pub struct Project {
     _temporary: tempfile::TempDir,

@@ -17,6 +17,16 @@ pub fn loongsmith(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Com
     command
 }
 
+/// The commands that a binary's `--help` lists.
+pub fn subcommands(binary: &mut Command) -> Vec<String> {
+    let help = run(binary.arg("--help")).exits(0).stdout;
+    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = lines.map_while(|line| line.split_whitespace().next());
+    let names: Vec<_> = names.filter(|name| *name != "help").map(str::to_owned).collect();
+    assert!(names.iter().any(|name| name == "build"), "{help}");
+    names
+}
+
 #[derive(Debug)]
 pub struct Ran {
     pub status: Option<i32>,
@@ -42,7 +52,24 @@ impl Ran {
         self
     }
 
-    /// The text is on stdout or stderr.
+    /// The text is data: it is on stdout.
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "no `{text}` on stdout: {self:#?}");
+        self
+    }
+
+    /// The text is a message: it is on stderr, and not among the data.
+    #[track_caller]
+    pub fn reports(self, text: &str) -> Self {
+        assert!(
+            self.stderr.contains(text) && !self.stdout.contains(text),
+            "`{text}` is not on stderr alone: {self:#?}"
+        );
+        self
+    }
+
+    /// The text is on stdout or stderr. Prefer `prints` and `reports`, which say which.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(

@@ -89,6 +89,7 @@ impl Driver for Bazel {
             summary: shell::join(&self.targets),
             commands: vec![analysis, build],
             needs_network: !remotes.is_empty(),
+            resolved: vec![("bazel", serde_json::to_value(&self.settings).map_err(std::io::Error::from)?)],
         })
     }
 

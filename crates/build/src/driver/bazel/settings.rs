@@ -1,7 +1,7 @@
 //! The keys of a `bazel` step. `docs/bazel.md` is their reference.
 
 use loongsmith_recipe::{RelativePath, Source};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::unit::Unit;
 
@@ -14,7 +14,7 @@ pub struct Bazel {
 }
 
 /// `[step.bazel]`. Each `String` may use `${NAME}`.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
     pub program: Option<String>,
