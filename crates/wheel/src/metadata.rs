@@ -13,6 +13,7 @@ use crate::python::Python;
 
 const MAX_METADATA_BYTES: u64 = 16 << 20;
 /// The parser recurses for each parenthesis of a marker.
+const MAX_PARENTHESES: usize = 64;
 const MAX_REQUIREMENT_BYTES: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
@@ -61,8 +62,8 @@ pub fn headers(text: &str, name: &str) -> Vec<String> {
 }
 
 pub fn parse_requirement(text: &str) -> Result<Requirement, Error> {
-    if text.len() > MAX_REQUIREMENT_BYTES {
-        let why = format!("it is longer than {MAX_REQUIREMENT_BYTES} bytes");
+    if text.len() > MAX_REQUIREMENT_BYTES || text.matches('(').count() > MAX_PARENTHESES {
+        let why = format!("it has more than {MAX_REQUIREMENT_BYTES} bytes or {MAX_PARENTHESES} parentheses");
         return Err(Error::Requirement(text.chars().take(60).collect(), why));
     }
     text.parse::<Requirement>()
@@ -155,7 +156,8 @@ mod tests {
         assert!(matches!(error("demo.whl", ""), Some(Error::FileName)));
         assert!(matches!(error("other-1.0-py3-none-any.whl", ""), Some(Error::Mismatch("Name"))));
         assert!(matches!(error("my_demo-2-py3-none-any.whl", ""), Some(Error::Mismatch("Version"))));
-        for requirement in ["six >>1".to_owned(), format!("six; {}", "(".repeat(990)), "(".repeat(1 << 20)] {
+        let nested = |depth| format!("six; {}", "(".repeat(depth));
+        for requirement in ["six >>1".to_owned(), nested(MAX_PARENTHESES), nested(990), nested(1 << 20)] {
             let error = error("my_demo-1-py3-none-any.whl", &format!("Requires-Dist: {requirement}"));
             assert!(matches!(error, Some(Error::Requirement(..))));
         }
