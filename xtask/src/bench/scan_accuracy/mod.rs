@@ -1,5 +1,5 @@
 //! Precision and recall of the errors that `scan` foresees in real packages, against their builds for LoongArch and for
-//! this machine. docs/scan.md has the method and the result.
+//! this machine. docs/measurements.md has the method and the result.
 
 mod score;
 
