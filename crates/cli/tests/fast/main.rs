@@ -88,11 +88,11 @@ fn help() {
 #[test]
 fn the_gpu_models_faults_work_and_are_offered_nowhere() {
     let project = Project::new();
+    let fault = regex::Regex::new(r"(-|-l |\\fB)fault\b|doorbell").unwrap();
     for kind in ["bash", "zsh", "fish", "elvish", "man"] {
         let text =
             run(&mut command(&project, &format!("completions {kind}"))).exits(0).prints("simulate").stdout;
-        let offered = regex::Regex::new(r"(-|-l |\\fB)fault\b|doorbell").unwrap().find(&text);
-        assert_eq!(offered, None, "{kind}");
+        assert_eq!(fault.find(&text), None, "{kind}");
     }
     run(&mut command(&project, "doctor --for openmp-offload --simulate gfx803 --fault no-card"))
         .exits(1)
