@@ -30,9 +30,8 @@ fn verdict(fault: Fault) -> Verdict<'static> {
         Fault::NoAccess => (Some("access"), "no-permission"),
         Fault::NoVm => (Some("queues"), "`hsa_init` fails"),
         Fault::NoQueues => (Some("queues"), "grants no queue"),
-        Fault::SmallQueues => (None, "the size to use: LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE=64\n"),
-        // The emulator has 4 KiB pages, so there is nothing to round.
-        Fault::ExactBuffers => (None, "sum=32896"),
+        // With 16 KiB pages ROCr makes no ring so small, and no buffer of a queue fills its page.
+        Fault::SmallQueues | Fault::ExactBuffers => (Some("queues"), "grants no queue"),
         Fault::DeadDoorbell => (Some("barrier"), "did not complete a barrier packet"),
         Fault::HungKernels => (Some("scalar"), "did not end within"),
         Fault::LostStores => (Some("scalar"), "did not come back"),
@@ -100,9 +99,15 @@ pub fn faults(binary: &Path) -> Result {
     for &fault in Fault::ALL {
         demand(fault.name(), fixture.doctor(PORT).args(["--fault", fault.name()]), verdict(fault))?;
     }
+    let small_queues = ["--fault", "small-queues", "--page-size", "4k"];
+    demand(
+        "small-queues, with 4 KiB pages",
+        fixture.doctor(PORT).args(small_queues),
+        (None, "the size to use: LIBOMPTARGET_AMDGPU_HSA_QUEUE_SIZE=64\n"),
+    )?;
     demand(
         "small-queues, with 128 configured",
-        fixture.doctor(PORT).args(["--fault", "small-queues"]).env(SIZE, "128"),
+        fixture.doctor(PORT).args(small_queues).env(SIZE, "128"),
         (Some("queues"), &format!("export {SIZE}=64`")),
     )?;
     demand(

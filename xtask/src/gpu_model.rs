@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use crate::{Result, offload::workspace, scratch::Scratch};
 
-/// The port's checks on the emulator, the decoder on their kernels, and the examples and a small ring with 16 KiB pages.
+/// The port's checks on the emulator, the decoder on their kernels, the examples in the vm, and ROCr's own checks.
 pub fn offload(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
     let workspace = workspace(&scratch)?;
@@ -15,11 +15,12 @@ pub fn offload(binary: &Path) -> Result {
                 .arg(&workspace),
         )
     };
-    test("--check examples-on-model,programs-on-model,m0-on-model,implicit-arguments")?;
+    test("--check examples-on-model,programs-on-model,m0-on-model,scratch-on-model,implicit-arguments")?;
     decode(&workspace.join("ports/openmp-offload/checks/programs-on-model/work"))?;
     test("--check examples-on-model --on vm")?;
-    scratch
-        .run(scratch.command("test rocr --simulate gfx803 --check laps --on vm --workspace").arg(&workspace))
+    scratch.run(
+        scratch.command("test rocr --simulate gfx803 --check laps,svm-ranges --workspace").arg(&workspace),
+    )
 }
 
 fn decode(dir: &Path) -> Result {

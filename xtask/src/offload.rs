@@ -18,7 +18,9 @@ const WITHOUT: &[(&str, &str, &str)] = &[
     ("rocr", "0004", "mm_malloc.h"),
     ("rocr", "0005", "_mm_clflush"),
     ("rocr", "0006", "gfx940"),
+    ("rocr", "0007", SVM_FAULT),
     ("rocr", "0008", RING_FAULT),
+    ("rocr", "0009", SCRATCH_FAULT),
     ("llvm-offload", "0001", "omptarget.rtl.amdgpu"),
     ("llvm-offload", "0002", "the AMDGPU plugin is missing, or refuses the image"),
     ("llvm-offload", "0003", "failed: version 4"),
@@ -30,9 +32,8 @@ const WITHOUT: &[(&str, &str, &str)] = &[
 ];
 
 const RING_FAULT: &str = "for packet 64 of a queue";
-
-/// ROCr's patches for 16 KiB pages whose effect no check shows.
-const FOR_LARGE_PAGES: [&str; 2] = ["0007", "0009"];
+const SVM_FAULT: &str = "the range was refused";
+const SCRATCH_FAULT: &str = "HSA_STATUS_ERROR_OUT_OF_RESOURCES";
 
 /// Debian's clang 22, less what the stack's own toolchain has for LoongArch.
 const NATIVE_CLANG: [&str; 8] = [
@@ -67,7 +68,7 @@ pub fn wrappers(binary: &Path) -> Result {
     scratch.run(script.env("OMP_AMDGPU_WORKSPACE", workspace(&scratch)?).current_dir(scratch.dir()))
 }
 
-/// Leaves out each patch in turn. Those whose effect needs a GPU and 16 KiB pages are listed.
+/// Leaves out each patch in turn.
 pub fn patches(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
     // The device libraries come last, since a change to them rebuilds ROCr.
@@ -82,9 +83,6 @@ pub fn patches(binary: &Path) -> Result {
                     must_fail(&scratch, port, &without(&without(&recipe, number), also), words)
                         .map_err(|error| format!("without {name}: {error}"))?;
                     println!("fails without it: {port} {name}");
-                }
-                None if port == "rocr" && FOR_LARGE_PAGES.iter().any(|number| name.starts_with(number)) => {
-                    println!("not checked, as it needs a GPU and 16 KiB pages: {port} {name}");
                 }
                 None => return Err(format!("nothing says what fails without {port}'s {name}").into()),
             }
@@ -103,17 +101,21 @@ fn must_fail(scratch: &Scratch, port: &str, recipe: &str, words: &str) -> Result
     copy.arg("-R").args([port, "openmp-offload"].map(|name| root().join("ports").join(name)));
     crate::repository::run(copy.arg(scratch.dir()))?;
     fs::write(scratch.dir().join(port).join("port.toml"), recipe)?;
-    // LLVM's runtimes are checked through the wrappers.
+    // What needs a kernel is checked through the wrappers.
     let top = scratch.dir().join("openmp-offload/port.toml");
-    fs::write(&top, fs::read_to_string(&top)?.replace("\"llvm-offload\"", "\"../llvm-offload\""))?;
-    let subject = if port == "llvm-offload" { "openmp-offload" } else { port };
+    fs::write(&top, fs::read_to_string(&top)?.replace(&format!("\"{port}\""), &format!("\"../{port}\"")))?;
+    let subject = if port == "llvm-offload" || words == SCRATCH_FAULT { "openmp-offload" } else { port };
 
     let mut test = scratch.command(&format!("test ./{subject} --launcher ccache --workspace"));
     test.arg(workspace(scratch)?);
-    if words.starts_with("failed: version") {
-        test.args(["--simulate", "gfx803", "--check", "implicit-arguments"]);
-    } else if words == RING_FAULT {
-        test.args(["--simulate", "gfx803", "--check", "laps", "--on", "vm"]);
+    let check_on_model = match words {
+        RING_FAULT => Some("laps"),
+        SVM_FAULT => Some("svm-ranges"),
+        SCRATCH_FAULT => Some("scratch-on-model"),
+        _ => words.starts_with("failed: version").then_some("implicit-arguments"),
+    };
+    if let Some(check) = check_on_model {
+        test.args(["--simulate", "gfx803", "--check", check]);
     }
     let output = test.output()?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();

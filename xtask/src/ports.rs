@@ -16,6 +16,7 @@ pub const TASKS: &[(&str, Task)] = &[
     ("micropython-vm", |binary| Scratch::new(binary)?.loongsmith("test micropython --on vm")),
     ("bazel", |_| bazel()),
     ("libstdcxx", |binary| Scratch::new(binary)?.loongsmith("test libstdcxx --profile all")),
+    ("qemu", |binary| Scratch::new(binary)?.loongsmith("test qemu --workspace work")),
     ("offload", offload::profiles),
     ("offload-wrappers", offload::wrappers),
     ("offload-patches", offload::patches),
@@ -35,6 +36,8 @@ pub const TASKS: &[(&str, Task)] = &[
 fn micropython(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
     scratch.loongsmith("test micropython --profile all")?;
+    scratch.loongsmith("test micropython --workspace plain --check suite --page-size 4k")?;
+    scratch.loongsmith("test micropython --workspace plain --check suite --page-size 64k")?;
     scratch.run(scratch.command("test micropython --workspace plain").env("LOONGSMITH_BINFMT", "off"))
 }
 

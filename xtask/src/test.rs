@@ -44,6 +44,12 @@ pub fn install() -> Result {
     Ok(())
 }
 
+/// The emulator is built first, so that no test's time limit has to cover that.
+fn tests() -> Result {
+    cargo(&["run", "--locked", "--package", "loongsmith", "--", "run", "--", "true"])?;
+    cargo(&["test", "--workspace", "--locked", "--no-fail-fast"])
+}
+
 /// MicroPython from its pinned source to a verified release, for the default profile.
 fn end_to_end() -> Result {
     cargo(&["build", "--locked"])?;
@@ -63,11 +69,7 @@ pub fn fast() -> Result {
 pub fn all() -> Result {
     install()?;
     type Stage = fn() -> Result;
-    let stages: [(&str, Stage); 3] = [
-        ("lints", lint::all),
-        ("tests", || cargo(&["test", "--workspace", "--locked", "--no-fail-fast"])),
-        ("MicroPython", end_to_end),
-    ];
+    let stages: [(&str, Stage); 3] = [("lints", lint::all), ("tests", tests), ("MicroPython", end_to_end)];
     let (mut summary, mut passed) = (String::new(), true);
     for (name, stage) in stages {
         let (began, result) = (Instant::now(), stage());

@@ -1,9 +1,9 @@
 //! What every phase is given beside its unit: the user's settings, and a hold on one workspace.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use loongsmith_base::{Cache, Result, files::Lock};
-use loongsmith_machine::{Local, MachineConfig, Target};
+use loongsmith_machine::{Local, MachineConfig, QemuSource, Target};
 use loongsmith_toolchain::{Toolchain, ToolchainSpec};
 
 use crate::{
@@ -19,6 +19,14 @@ pub struct BuildConfig {
     pub toolchain: ToolchainSpec,
     pub jobs: usize,
     pub launchers: Vec<Launcher>,
+    /// `build_emulator`. It is handed in because it runs the very pipeline that needs it.
+    pub emulator: fn(&Self) -> Result<PathBuf>,
+}
+
+impl QemuSource for BuildConfig {
+    fn qemu(&self) -> Result<PathBuf> {
+        (self.emulator)(self)
+    }
 }
 
 pub struct Context {
@@ -81,13 +89,36 @@ impl Context {
         toolchain: &'a Toolchain,
         target: &'a Target,
     ) -> MachineConfig<'a> {
-        MachineConfig { cache: self.cache(), toolchain, target, packages: &[] }
+        MachineConfig {
+            cache: self.cache(),
+            toolchain,
+            target,
+            packages: &[],
+            qemu: Some(&self.config),
+            counter: None,
+        }
     }
 
-    /// What runs the target programs that a build starts. With the user's own toolchain there may be nothing, as in
-    /// the old world, and most builds do not need it.
+    /// What runs the target programs that a build starts. Most builds start none, so Debian's QEMU stands in where ours
+    /// cannot be had, and with the user's own toolchain there may be nothing.
     pub(crate) fn build_machine(&self, toolchain: &Toolchain) -> Result<Option<Local>> {
-        match Local::for_builds(&self.machine_config(toolchain, &self.target())) {
+        let problem = match Local::for_builds(&self.machine_config(toolchain, &self.target())) {
+            Ok(machine) => return Ok(Some(machine)),
+            Err(problem) => problem,
+        };
+        let machine = self.bootstrap_machine(toolchain)?;
+        if machine.is_some() {
+            self.say(format!("note: the build's target programs run on Debian's QEMU: {}", problem.message));
+        }
+        Ok(machine)
+    }
+
+    /// The same, without our emulator.
+    pub(crate) fn bootstrap_machine(&self, toolchain: &Toolchain) -> Result<Option<Local>> {
+        match Local::for_builds(&MachineConfig {
+            qemu: None,
+            ..self.machine_config(toolchain, &self.target())
+        }) {
             Err(problem) if !toolchain.is_managed() => {
                 self.say(format!("note: the build cannot run target programs: {}", problem.message));
                 Ok(None)

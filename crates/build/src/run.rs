@@ -3,7 +3,9 @@
 use std::{ffi::OsString, time::Duration};
 
 use loongsmith_base::Result;
-use loongsmith_machine::{Board, JobResult, Machine, MachineInfo, MachineKind, Outcome, Signal, Task};
+use loongsmith_machine::{
+    Board, Counter, JobResult, Machine, MachineConfig, MachineInfo, MachineKind, Outcome, Signal, Task,
+};
 
 use crate::{
     check::{TestConfig, faults, released_layout},
@@ -13,11 +15,12 @@ use crate::{
     unit::Unit,
 };
 
-pub struct Program {
+pub struct Program<'a> {
     /// A file, or the name of a port's program.
     pub name: OsString,
     pub arguments: Vec<OsString>,
     pub timeout: Option<Duration>,
+    pub counter: Option<&'a Counter>,
 }
 
 /// The units must be built. `opened` hears of the machine before the program starts.
@@ -30,10 +33,15 @@ pub fn run(
 ) -> Result<Outcome> {
     let workspace = &context.workspace;
     let machine: Box<dyn Machine> = match (&test.on, &test.simulator) {
-        (MachineKind::Ssh(host), None) => Box::new(Board::open(context.cache(), &test.target, host, &[])?),
+        (MachineKind::Ssh(host), None) if program.counter.is_none() => {
+            Box::new(Board::open(context.cache(), &test.target, host, &[])?)
+        }
         _ => {
             let toolchain = context.toolchain_for_all(units)?;
-            test.open(&context.machine_config(&toolchain, &test.target))?
+            test.open(&MachineConfig {
+                counter: program.counter,
+                ..context.machine_config(&toolchain, &test.target)
+            })?
         }
     };
     opened(machine.info());

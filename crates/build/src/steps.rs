@@ -56,14 +56,13 @@ impl<'a> Steps<'a> {
         } else if !packages.is_empty() {
             toolchain = context.toolchain(unit, &packages)?;
         }
-        Ok(Self {
-            context,
-            unit,
-            machine: context.build_machine(&toolchain)?,
-            toolchain,
-            toolchain_id,
-            drivers,
-        })
+        // A port of host tools has no use for the emulator, and may be the emulator.
+        let machine = if unit.steps.iter().all(|step| step.host) {
+            context.bootstrap_machine(&toolchain)?
+        } else {
+            context.build_machine(&toolchain)?
+        };
+        Ok(Self { context, unit, machine, toolchain, toolchain_id, drivers })
     }
 
     /// Writes the compiler wrappers, and the copy of the port's files.

@@ -34,3 +34,13 @@ pub fn model(name: &str) -> Result<&'static Model, String> {
 pub fn world(name: &str) -> Result<World, String> {
     explained(name.parse())
 }
+
+pub fn page_size(size: &str) -> Result<u64, String> {
+    let plain = size.to_ascii_lowercase().replace(' ', "");
+    match plain.trim_end_matches(['k', 'i', 'b']) {
+        "4" | "4096" => Ok(4 << 10),
+        "16" | "16384" => Ok(16 << 10),
+        "64" | "65536" => Ok(64 << 10),
+        _ => Err("LoongArch kernels have pages of 4k, 16k or 64k".to_owned()),
+    }
+}

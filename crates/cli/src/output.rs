@@ -32,15 +32,19 @@ pub fn text(text: &str) -> Result<(), Problem> {
     raw(&printable(text))
 }
 
-/// Writes a JSON document: `"schema": 1` and the fields of `body`.
 pub fn json(body: &impl Serialize) -> Result<(), Problem> {
+    raw(&document(body)?)
+}
+
+/// A JSON document: `"schema": 1` and the fields of `body`.
+pub fn document(body: &impl Serialize) -> Result<String, Problem> {
     #[derive(Serialize)]
     struct Document<T> {
         schema: u32,
         #[serde(flatten)]
         body: T,
     }
-    raw(&(serde_json::to_string_pretty(&Document { schema: 1, body }).map_err(io::Error::from)? + "\n"))
+    Ok(serde_json::to_string_pretty(&Document { schema: 1, body }).map_err(io::Error::from)? + "\n")
 }
 
 pub fn message(text: &str) {

@@ -5,8 +5,8 @@ use std::{num::NonZeroUsize, path::PathBuf, sync::Arc};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use loongsmith_base::{Cache, Result};
 use loongsmith_build::{
-    BuildConfig, Context, Graph, Launcher, Request, Workspace, check::TestConfig, check_apart,
-    chosen_workspace, plan,
+    BuildConfig, Context, Graph, Launcher, Request, Workspace, build_emulator, check::TestConfig,
+    check_apart, chosen_workspace, plan,
 };
 use loongsmith_gpu_model::{Fault, Gpu, Simulation};
 use loongsmith_machine::{MachineKind, Simulator, Target};
@@ -73,6 +73,9 @@ pub struct MachineArgs {
     /// emulator, vm, native or ssh:HOST [default: native on LoongArch, else emulator]
     #[arg(long, value_name = "MACHINE", value_parser = |name: &str| options::explained(name.parse::<MachineKind>()))]
     pub on: Option<MachineKind>,
+    /// The emulator's page size: 4k, 16k or 64k [default: 16k]
+    #[arg(long, value_name = "SIZE", value_parser = options::page_size)]
+    page_size: Option<u64>,
     /// Give programs a software model of this GPU: gfx803
     #[arg(long, value_name = "GPU", value_parser = |name: &str| options::explained(name.parse::<Gpu>()))]
     simulate: Option<Gpu>,
@@ -88,7 +91,7 @@ fn faults() -> impl TypedValueParser<Value = Fault> {
 
 impl MachineArgs {
     pub fn is_given(&self) -> bool {
-        self.on.is_some() || self.simulate.is_some()
+        self.on.is_some() || self.page_size.is_some() || self.simulate.is_some()
     }
 
     fn asked_simulation(&self) -> Option<Simulation> {
@@ -146,6 +149,7 @@ impl Tools {
             toolchain,
             jobs: self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
             launchers: self.launcher.clone(),
+            emulator: build_emulator,
         })
     }
 }
@@ -208,7 +212,7 @@ impl Session {
     pub fn test_config(&self, machine: &MachineArgs, only: &[String]) -> TestConfig {
         TestConfig {
             on: machine.on.clone().unwrap_or_default(),
-            target: Target::new(self.workspace.platform, self.cpu),
+            target: Target { page_size: machine.page_size, ..Target::new(self.workspace.platform, self.cpu) },
             only: only.to_vec(),
             simulator: machine
                 .asked_simulation()

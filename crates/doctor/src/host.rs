@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use loongsmith_base::{Cache, Result, files, process};
-use loongsmith_build::{BuildConfig, check::describe_status};
-use loongsmith_machine::{Job, MachineConfig, MachineKind, Outcome, Target, Task};
+use loongsmith_build::{BuildConfig, check::describe_status, is_emulator_built};
+use loongsmith_machine::{Job, MachineConfig, MachineKind, Outcome, Target, Task, own_qemu};
 use loongsmith_report::Problem;
 use loongsmith_target::{Cpu, Loader, Profile, World};
 use loongsmith_toolchain::{Mount, Toolchain, View, check_namespaces, host};
@@ -228,6 +228,11 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Stage> {
     let Some(Compiled { cache, toolchain, dir }) = &compiled else {
         return Ok(Stage::skipped("it comes with the toolchain"));
     };
+    if !host::IS_LOONGARCH && own_qemu().is_none() && !is_emulator_built(cache)? {
+        return Ok(Stage::skipped(
+            "the emulator is not built yet; the first `build`, `run` or `test` builds it",
+        ));
+    }
     let log = dir.path().join("ran");
     let job = Job {
         task: Task::Script {
@@ -246,6 +251,8 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Stage> {
         toolchain,
         target: host.target,
         packages: &[],
+        qemu: Some(host.config),
+        counter: None,
     }) {
         Ok(machine) => machine,
         Err(problem) => return Ok(Stage::failed(from_problem("no-emulator", problem))),

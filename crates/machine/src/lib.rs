@@ -1,5 +1,6 @@
 //! Where target code runs.
 
+mod count;
 mod crash;
 mod emulator;
 mod helper;
@@ -11,6 +12,7 @@ mod machine;
 mod native;
 mod probe;
 mod program;
+mod qemu;
 mod script;
 mod settings;
 mod simulator;
@@ -21,14 +23,17 @@ mod supervisor;
 mod vm;
 
 use loongsmith_base::Result;
+use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
+pub use count::Counter;
 pub use crash::{Crash, Death, Signal};
 pub use job::{Job, JobResult, Outcome, Task};
 pub use kind::MachineKind;
 pub use limit::Limit;
 pub use local::Local;
-pub use machine::{Machine, MachineConfig, MachineInfo, Target};
+pub use machine::{DEFAULT_PAGE_SIZE, Machine, MachineConfig, MachineInfo, QemuSource, Target};
+pub use settings::own_qemu;
 pub use simulator::Simulator;
 pub use snapshot::{MappedFile, Snapshot};
 pub use ssh::Board;
@@ -36,6 +41,10 @@ pub use supervisor::run_script;
 
 impl MachineKind {
     pub fn open(&self, config: &MachineConfig) -> Result<Box<dyn Machine>> {
+        if config.counter.is_some() && *self != Self::Emulator {
+            return Err(Problem::new(format!("the machine `{self}` cannot count instructions"))
+                .help("use `--on emulator`"));
+        }
         Ok(match self {
             Self::Emulator => Box::new(emulator::open(config)?),
             Self::Vm => Box::new(vm::open(config)?),

@@ -33,8 +33,19 @@ pub enum Limit {
     CLibraryAboveTarget {
         target: String,
     },
-    HostBinfmt,
-    HostBinfmtIgnoresCpu,
+    /// The emulator cannot have the usual page size.
+    PageSize {
+        actual: u64,
+    },
+    OldWorldUnconfirmed,
+    /// `surplus` is what the host's handler runs and the emulator does not.
+    HostBinfmt {
+        page_size: u64,
+        surplus: Features,
+    },
+    HostBinfmtIgnoresTarget,
+    /// There is no binfmt handler, but the emulator starts a program's children itself.
+    OnlyRunner,
     NoBinfmt,
     SimulatedGpu {
         model: String,
@@ -63,15 +74,29 @@ impl fmt::Display for Limit {
             Self::CLibraryAboveTarget { target } => write!(
                 f,
                 "the toolchain's C library cannot represent {target}: it needs more than that CPU has, so programs \
-                 linked to it stop with SIGILL; use `--toolchain` and `--sysroot` with one built for that CPU"
+                 linked to it stop with SIGILL or SIGBUS; use `--toolchain` and `--sysroot` with one built for that CPU"
             ),
-            Self::HostBinfmt => f.write_str(
-                "programs that target programs start run on the host's binfmt handler, which drops the profile's CPU \
-                 if they clear `QEMU_CPU`",
+            Self::PageSize { actual } => {
+                write!(f, "the emulator has {} KiB pages, where Loongson systems have 16 KiB", actual >> 10)
+            }
+            Self::OldWorldUnconfirmed => f.write_str(
+                "the emulator's old world follows published sources and has not been compared with a real system",
             ),
-            Self::HostBinfmtIgnoresCpu => f.write_str(
-                "the host's binfmt handler ignores `QEMU_CPU`, so the profile is not enforced on LoongArch programs \
-                 that start without `$RUNNER`",
+            Self::HostBinfmt { page_size, surplus } => {
+                write!(
+                    f,
+                    "LoongArch programs that start without `$RUNNER` may run on the host's binfmt handler, which drops \
+                     the profile's CPU if they clear `QEMU_CPU`; it has {} KiB pages",
+                    page_size >> 10
+                )?;
+                if surplus.is_empty() { Ok(()) } else { write!(f, " and also allows {surplus}") }
+            }
+            Self::HostBinfmtIgnoresTarget => f.write_str(
+                "the host's binfmt handler has another CPU or world, so the profile is not enforced on LoongArch \
+                 programs that start without `$RUNNER`",
+            ),
+            Self::OnlyRunner => f.write_str(
+                "no binfmt handler is to be had, so scripts and builds start LoongArch programs only through `$RUNNER`",
             ),
             Self::NoBinfmt => f.write_str(
                 "no binfmt handler is to be had, so LoongArch programs start only through `$RUNNER`: they cannot \
@@ -98,7 +123,13 @@ impl From<Limit> for String {
 
 impl From<String> for Limit {
     fn from(sentence: String) -> Self {
-        let fixed = [Self::HostBinfmt, Self::HostBinfmtIgnoresCpu, Self::NoBinfmt, Self::CrashesUnseen];
+        let fixed = [
+            Self::OldWorldUnconfirmed,
+            Self::HostBinfmtIgnoresTarget,
+            Self::OnlyRunner,
+            Self::NoBinfmt,
+            Self::CrashesUnseen,
+        ];
         fixed.into_iter().find(|limit| limit.to_string() == sentence).unwrap_or(Self::Recorded(sentence))
     }
 }

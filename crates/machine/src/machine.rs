@@ -1,14 +1,21 @@
 //! What all machines have in common.
 
+use std::path::PathBuf;
+
 use loongsmith_base::{Cache, Result};
+use loongsmith_report::Problem;
 use loongsmith_target::{Features, Model, Platform, World};
 use loongsmith_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    count::Counter,
     job::{Job, JobResult},
     limit::Limit,
 };
+
+/// What Loongson systems have.
+pub const DEFAULT_PAGE_SIZE: u64 = 16 << 10;
 
 /// The CPU and system that programs are meant for.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -17,6 +24,13 @@ pub struct Target {
     pub name: String,
     pub features: Features,
     pub world: World,
+    /// In bytes. `None` takes the machine's own, which for the emulator is [`DEFAULT_PAGE_SIZE`].
+    pub page_size: Option<u64>,
+}
+
+/// Provides the emulator's executable. That may mean building it, so only a machine that needs it asks.
+pub trait QemuSource {
+    fn qemu(&self) -> Result<PathBuf>;
 }
 
 impl Target {
@@ -26,7 +40,20 @@ impl Target {
             Some(chip) => (chip.name, chip.features),
             None => (platform.profile.name, platform.profile.features),
         };
-        Self { name: name.to_owned(), features, world: platform.world() }
+        Self { name: name.to_owned(), features, world: platform.world(), page_size: None }
+    }
+
+    /// Fails if another size than the machine's was asked for.
+    pub(crate) fn check_page_size(&self, machine: &str, actual: u64) -> Result<()> {
+        match self.page_size {
+            Some(wanted) if wanted != actual => Err(Problem::new(format!(
+                "the machine `{machine}` has {} KiB pages, not {} KiB",
+                actual >> 10,
+                wanted >> 10
+            ))
+            .help("leave out `--page-size`, or use `--on emulator` with `LOONGSMITH_QEMU` unset")),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -38,6 +65,10 @@ pub struct MachineConfig<'a> {
     pub target: &'a Target,
     /// Debian packages that scripts need on a machine that is not local, without an architecture.
     pub packages: &'a [String],
+    /// `None` takes Debian's QEMU. `LOONGSMITH_QEMU` overrides either.
+    pub qemu: Option<&'a dyn QemuSource>,
+    /// Only the emulator counts instructions.
+    pub counter: Option<&'a Counter>,
 }
 
 /// What a result on a machine is worth. Reports and releases carry it.
@@ -50,6 +81,9 @@ pub struct MachineInfo {
     /// A real CPU's features, which may be more than the target's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub features: Option<Features>,
+    /// In bytes. Older records lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page_size: Option<u64>,
     /// Where the machine differs from the target, and so what a pass there does not show.
     pub limits: Vec<Limit>,
     /// The GPU that was a software model, with any faults that were switched on.

@@ -19,7 +19,7 @@ pub(crate) const RUNNER_SCRIPT: &str = "#!/bin/sh\nexec \"$@\"\n";
 
 /// A directory with the runner and the probes for real hardware.
 pub(crate) fn tools(cache: &Cache) -> Result<PathBuf> {
-    cache.make_once("machines", Sha256::of(format!("{RUNNER_SCRIPT} {:?}", probe::probed())).short(), |dir| {
+    cache.make_once("machines", Sha256::of(format!("{RUNNER_SCRIPT} {}", probe::checksum())).short(), |dir| {
         files::write_script(&dir.join("runner"), RUNNER_SCRIPT)?;
         probe::write(dir)
     })
@@ -34,7 +34,7 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Local> {
         .help("use `--on emulator`, `--on vm` or `--on ssh:HOST`"));
     }
     let worlds = Loader::worlds(|loader| Path::new(loader).exists());
-    let info = check_fit("native", &host::cpu()?, &worlds, config.target)?;
+    let info = check_fit("native", &host::cpu()?, &worlds, host::page_size(), config.target)?;
     Ok(Local { info, ..unchecked(config)? })
 }
 
@@ -53,7 +53,13 @@ pub(crate) fn unchecked(config: &MachineConfig) -> Result<Local> {
 
 /// Refuses real hardware that is below the target, and reports hardware that is above it. `worlds` are those whose
 /// loader the machine has.
-pub(crate) fn check_fit(name: &str, cpu: &Cpu, worlds: &[World], target: &Target) -> Result<MachineInfo> {
+pub(crate) fn check_fit(
+    name: &str,
+    cpu: &Cpu,
+    worlds: &[World],
+    page_size: u64,
+    target: &Target,
+) -> Result<MachineInfo> {
     let chip = cpu.name.clone().unwrap_or_else(|| "unnamed CPU".to_owned());
     // No program depends on these two unless it asks for them.
     let used = |features: Features| features.without(Features::of(&[Feature::Lbt, Feature::Lvz]));
@@ -72,6 +78,7 @@ pub(crate) fn check_fit(name: &str, cpu: &Cpu, worlds: &[World], target: &Target
         ))
         .help("choose its world with `--world`, or use another machine"));
     }
+    target.check_page_size(name, page_size)?;
     let surplus = used(cpu.features).without(target.features);
     let mut limits = Vec::new();
     if !surplus.is_empty() {
@@ -81,6 +88,7 @@ pub(crate) fn check_fit(name: &str, cpu: &Cpu, worlds: &[World], target: &Target
         name: name.to_owned(),
         cpu: chip,
         features: Some(cpu.features),
+        page_size: Some(page_size),
         limits,
         simulated: None,
     })
@@ -93,9 +101,13 @@ mod tests {
     use super::*;
 
     fn on(model: &str, profile: &str, world: World) -> Result<MachineInfo> {
-        let target =
-            Target { name: profile.to_owned(), features: Profile::named(profile).unwrap().features, world };
-        check_fit("native", &Model::named(model).unwrap().into(), &[World::New], &target)
+        let target = Target {
+            name: profile.to_owned(),
+            features: Profile::named(profile).unwrap().features,
+            world,
+            page_size: None,
+        };
+        check_fit("native", &Model::named(model).unwrap().into(), &[World::New], 16 << 10, &target)
     }
 
     #[test]

@@ -1,7 +1,14 @@
 //! The environment variables that configure machines.
 
+use std::ffi::OsString;
+
 use loongsmith_base::Result;
 use loongsmith_report::Problem;
+
+/// The QEMU that the user has chosen instead of ours.
+pub fn own_qemu() -> Option<OsString> {
+    std::env::var_os("LOONGSMITH_QEMU").filter(|path| !path.is_empty())
+}
 
 /// The seconds that a machine may stay silent.
 pub(crate) fn patience() -> Result<u64> {

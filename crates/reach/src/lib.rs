@@ -42,6 +42,7 @@ pub use crate::results::{
 pub use frames::UnwindError;
 pub use loongsmith_elf::{Elf, Error};
 pub use loongsmith_report::Verdict;
+pub use names::demangle;
 
 /// In more code than this, in bytes, data is looked for only if some word is no instruction.
 const LARGE: usize = 1 << 20;

@@ -44,6 +44,9 @@ pub struct Recipe {
     /// Whether it is the shipped interpreter that `init` chooses.
     #[serde(default)]
     pub default_python: bool,
+    /// Whether it is the shipped port whose `bin/qemu-loongarch64` is the emulator.
+    #[serde(default)]
+    pub provides_emulator: bool,
     #[serde(default)]
     pub supplied_elsewhere: Vec<SuppliedElsewhere>,
     #[serde(default)]

@@ -222,6 +222,7 @@ impl Claims {
             );
             let is_consistent = result.setting.as_ref().is_none_or(|setting| {
                 (&setting.machine, &setting.simulated) == (&result.machine.name, &result.machine.simulated)
+                    && setting.page_size == result.machine.page_size
                     && result.hardware_or_target_features() == Some(setting.features)
             });
             self.require(

@@ -150,6 +150,12 @@ impl PortRecord {
         passed_only(passes, |check| check.machine.limits.contains(&Limit::CrashesUnseen))
     }
 
+    /// Such a pass hides a program's assumption of 4 KiB pages.
+    pub fn only_with_small_pages(&self) -> Vec<String> {
+        let passes = self.checks.iter().filter(|check| check.status == Status::Pass);
+        passed_only(passes, |check| check.machine.page_size == Some(4 << 10))
+    }
+
     /// The checks that passed only with other CPU features than the profile's.
     pub fn only_on_other_cpus(&self, profile: &Profile) -> Vec<String> {
         let passes = self.checks.iter().filter(|check| check.status == Status::Pass);

@@ -44,11 +44,6 @@ TIMED = (*DELICATE, "extmod/asyncio_", "extmod/time_", "thread/")
 # Seconds of silence after which the REPL is taken to be ready: one entry for each try.
 QUIET_TIMES = (0.05, 0.25, 1.0)
 
-# MicroPython cancels the threads that still run when it exits. That unwinds through a signal frame,
-# which QEMU 11.1's vDSO describes wrongly, so on a busy machine up to half of such exits crash.
-EXIT_CRASH = re.compile(rb"qemu: uncaught target signal 11 [^\n]*\n(?:CRASH)?\Z")
-EXIT_CRASH_TRIES = 15
-
 # CPython 3.14 reworded this error, which float/math_fun*.py print.
 DOMAIN_ERROR = re.compile(rb"= expected a (?:nonnegative|positive) input.*")
 
@@ -106,7 +101,6 @@ class Suite:
         self.results = tests / "results"
         self.verdicts: dict[str, str] = {}
         self.tries: Counter[str] = Counter()
-        self.crashed_on_exit: set[str] = set()
 
     def attempt(self, names: list[str], jobs: int, quiet: float) -> None:
         shutil.rmtree(self.results, ignore_errors=True)
@@ -135,22 +129,8 @@ class Suite:
                 verdict = "fail"
             self.verdicts[name] = verdict
             self.tries[name] += 1
-            self.crashed_on_exit.discard(name)
-            if verdict == "fail" and self.shows_exit_crash(name):
-                self.crashed_on_exit.add(name)
-
-    def shows_exit_crash(self, name: str) -> bool:
-        """Whether a test with threads printed all that it should, and only then crashed in QEMU."""
-        expected, actual = (self.results / (name.replace("/", "_") + e) for e in (".exp", ".out"))
-        if not (expected.exists() and actual.exists()):
-            return False
-        output, crashes = EXIT_CRASH.subn(b"", actual.read_bytes())
-        has_threads = b"_thread" in (self.tests / name).read_bytes()
-        return has_threads and crashes == 1 and output == expected.read_bytes()
 
     def deserves_retry(self, name: str) -> bool:
-        if name in self.crashed_on_exit:
-            return self.tries[name] < EXIT_CRASH_TRIES
         has_failed = self.verdicts[name] == "fail"
         return has_failed and name.startswith(TIMED) and self.tries[name] < len(QUIET_TIMES)
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod build;
+mod emulator;
 mod scan;
 mod scan_accuracy;
 mod vm;
@@ -13,6 +14,7 @@ pub const BENCHMARKS: &[(&str, Task)] = &[
     ("audit", audit::run),
     ("audit-wheel", wheel::run),
     ("build", build::run),
+    ("emulator", emulator::run),
     ("scan", scan::tree),
     ("explain", scan::log),
     ("scan-accuracy", scan_accuracy::run),

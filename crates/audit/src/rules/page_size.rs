@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
     id: "page-size",
     summary: "Segments that cannot be loaded on 16 KiB pages.",
     docs: "
-Most LoongArch kernels use 16 KiB pages; `--page-size` names another size. QEMU's user mode has 4 KiB pages, so such a file passes
+Most LoongArch kernels use 16 KiB pages; `--page-size` names another size. A distribution's QEMU has 4 KiB pages, so such a file passes
 its tests there. The cause is `-z max-page-size=4096`, or a tool that rewrote the file.
 
 **Fails** when a `PT_LOAD`'s offset and address differ modulo the page size, or when a segment shares a page with the next, whose

@@ -51,6 +51,7 @@ impl Junit {
         );
         let mut properties =
             vec![("machine", result.machine.name.clone()), ("cpu", result.machine.cpu.clone())];
+        properties.extend(result.machine.page_size.map(|size| ("page-size", size.to_string())));
         properties.extend(result.machine.simulated.iter().map(|gpu| ("simulated", gpu.clone())));
         properties.extend(result.machine.limits.iter().map(|limit| ("limit", limit.to_string())));
         properties.extend(

@@ -1,7 +1,7 @@
 //! Which checks `test` and `release` run, and what their results amount to.
 
 use loongsmith_base::{Result, redact, shell};
-use loongsmith_machine::MachineKind;
+use loongsmith_machine::{DEFAULT_PAGE_SIZE, MachineKind};
 use loongsmith_report::Problem;
 use loongsmith_target::World;
 use loongsmith_toolchain::ToolchainSpec;
@@ -152,7 +152,10 @@ pub fn results_for_release(context: &Context, package: &Package) -> Result<Relea
 
 fn refusal(unit: &Unit, history: &History, check: &FailedCheck, argv: &[String]) -> Problem {
     let FailedCheck { name, setting, target, failure } = check;
-    let command = format!("loongsmith test {} {}", shell::quote(&history.port), shell::join(argv));
+    let mut command = format!("loongsmith test {} {}", shell::quote(&history.port), shell::join(argv));
+    if let Some(size) = setting.page_size.filter(|size| *size != DEFAULT_PAGE_SIZE) {
+        command += &format!(" --page-size {}k", size >> 10);
+    }
     let exists = unit.checks.iter().any(|check| *check.name == **name);
     let help = if exists {
         format!("nothing was released; fix it, and run `{command}` until it passes")
@@ -168,7 +171,10 @@ fn refusal(unit: &Unit, history: &History, check: &FailedCheck, argv: &[String])
 }
 
 fn is_from(record: &CheckRecord, test: &TestConfig) -> bool {
-    record.machine.name == redact::text(&test.on.to_string())
+    // The other machines have only one page size.
+    let page_size = test.target.page_size.or((test.on == MachineKind::Emulator).then_some(DEFAULT_PAGE_SIZE));
+    (page_size.is_none() || record.machine.page_size == page_size)
+        && record.machine.name == redact::text(&test.on.to_string())
         && record.machine.simulated == test.simulator.as_ref().map(ToString::to_string)
         && record.target == test.target.name
 }

@@ -34,6 +34,9 @@ pub struct Setting {
     /// Those of the real CPU, or those that the emulator was held to.
     pub features: Features,
     pub world: World,
+    /// In bytes. Early manifests have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page_size: Option<u64>,
     /// The device that was a software model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulated: Option<String>,
@@ -45,6 +48,7 @@ impl Setting {
             machine: machine.name.clone(),
             features: user_features(machine.features.unwrap_or(target.features)),
             world: target.world,
+            page_size: machine.page_size,
             simulated: machine.simulated.clone(),
         }
     }

@@ -42,7 +42,7 @@ pub struct Args {
     #[arg(long, value_name = "VERSION")]
     glibc: Option<GlibcVersion>,
     /// The target's page size: 4k, 16k or 64k
-    #[arg(long, value_name = "SIZE", default_value = "16k", value_parser = page_size)]
+    #[arg(long, value_name = "SIZE", default_value = "16k", value_parser = options::page_size)]
     page_size: u64,
     /// Fail on any instruction above the target, even behind a CPU check
     #[arg(long)]
@@ -73,16 +73,6 @@ fn directory(path: &str) -> Result<PathBuf, String> {
     match fs_err::read_dir(path) {
         Ok(_) => Ok(path.into()),
         Err(error) => Err(error.to_string()),
-    }
-}
-
-fn page_size(size: &str) -> Result<u64, String> {
-    let plain = size.to_ascii_lowercase().replace(' ', "");
-    match plain.trim_end_matches(['k', 'i', 'b']) {
-        "4" | "4096" => Ok(4 << 10),
-        "16" | "16384" => Ok(16 << 10),
-        "64" | "65536" => Ok(64 << 10),
-        _ => Err("LoongArch kernels have pages of 4k, 16k or 64k".to_owned()),
     }
 }
 

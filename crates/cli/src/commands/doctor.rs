@@ -47,8 +47,10 @@ impl Args {
                 .help("run it there; `--capture` saves that machine, and `--root` reads it here"));
         }
         if self.machine.is_given() && (self.port.is_none() || self.root.is_some() || self.release.is_some()) {
-            return Err(Problem::new("`--on` and `--simulate` are for the probes of a port in a workspace")
-                .help("give `--for PORT`, and neither `--root` nor `--release`"));
+            return Err(Problem::new(
+                "`--on`, `--page-size` and `--simulate` are for the probes of a port in a workspace",
+            )
+            .help("give `--for PORT`, and neither `--root` nor `--release`"));
         }
         Ok(())
     }

@@ -1,9 +1,14 @@
 //! `loongsmith run`.
 
-use std::{ffi::OsString, num::NonZeroU64, path::PathBuf, time::Duration};
+use std::{
+    ffi::OsString,
+    num::NonZeroU64,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use loongsmith_build::{Context, Program, build};
-use loongsmith_machine::Outcome;
+use loongsmith_build::{Context, InstructionCounts, Program, build};
+use loongsmith_machine::{Counter, Outcome};
 use loongsmith_report::{ExitStatus, Problem};
 
 use crate::{
@@ -27,6 +32,9 @@ pub struct Args {
     /// Stop the program after this long
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU64>,
+    /// Write the number of instructions that ran, in total and by function, to this file as JSON
+    #[arg(long, value_name = "FILE")]
+    count: Option<PathBuf>,
     /// Leave out the notes on how the machine differs from the target, except that a GPU is a model
     #[arg(long, short)]
     quiet: bool,
@@ -48,6 +56,12 @@ pub fn run(args: Args) -> ExitStatus {
 
 fn attempt(args: Args) -> Status {
     args.machine.simulation()?;
+    if let Some(file) = &args.count
+        && (file.is_dir() || !std::path::absolute(file)?.parent().is_some_and(Path::is_dir))
+    {
+        return Err(Problem::new(format!("cannot write the counts to `{}`", file.display()))
+            .help("give `--count` a file in a directory that exists"));
+    }
     let session = args.building.one_session(&args.with, !args.with.is_empty())?;
     let context = match args.with[..] {
         [] => Context::unlocked(&session.config, session.workspace.clone())?,
@@ -58,7 +72,9 @@ fn attempt(args: Args) -> Status {
         session.test_config(&args.machine, &[]),
         args.timeout.map(|seconds| Duration::from_secs(seconds.get())),
     );
-    let program = Program { name: args.program, arguments: args.arguments, timeout };
+    let counter = args.count.as_ref().map(|_| Counter::new(context.cache())).transpose()?;
+    let program =
+        Program { name: args.program, arguments: args.arguments, timeout, counter: counter.as_ref() };
     let outcome = loongsmith_build::run(&context, &session.units, &test, program, |facts| {
         match (args.quiet, &facts.simulated) {
             (false, _) => facts.limits.iter().for_each(|limit| output::message(&format!("note: {limit}"))),
@@ -67,7 +83,12 @@ fn attempt(args: Args) -> Status {
         }
     })?;
     match outcome {
-        Outcome::Exited(status) => Ok(ExitStatus::Forwarded(status)),
+        Outcome::Exited(status) => {
+            if let (Some(file), Some(counter)) = (&args.count, &counter) {
+                fs_err::write(file, output::document(&InstructionCounts::read(counter)?)?)?;
+            }
+            Ok(ExitStatus::Forwarded(status))
+        }
         Outcome::TimedOut => Err(Problem::new(format!(
             "the program did not end within {} s",
             timeout.unwrap_or_default().as_secs()

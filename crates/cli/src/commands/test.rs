@@ -108,7 +108,9 @@ impl Tested {
     pub fn add(&mut self, printer: &Printer, unit: &Unit, result: &CheckResult) -> Result<(), Problem> {
         let machine = &result.machine;
         if self.checks.last().is_none_or(|last| last.port != unit.name || last.result.machine != *machine) {
-            printer.text(&format!("{} on {} ({})\n", unit.name, machine.name, machine.cpu))?;
+            let pages =
+                machine.page_size.map(|size| format!("; {} KiB pages", size >> 10)).unwrap_or_default();
+            printer.text(&format!("{} on {} ({}{pages})\n", unit.name, machine.name, machine.cpu))?;
             for limit in &machine.limits {
                 printer.text(&format!("  note: {limit}\n"))?;
             }

@@ -14,6 +14,8 @@ fn an_ordinary_user_releases_and_another_cache_rebuilds_from_the_release_alone()
     project.replace("hello/port.toml", "licence", "packages = ['libffi-dev:loong64']\nlicence");
     project.replace("hello/src/hello.c", "#include", "#include <ffi.h>\n#include");
     let is_root = project.sh("id -u") == "0";
+    // The first cache is spared building the emulator, and the second cannot build it.
+    project.run("run -- cp /loongsmith/qemu-loongarch64 qemu").exits(0);
     project.sh("cp \"$LOONGSMITH\" loongsmith; chmod a+rx ..; chmod -R a+rwX .");
     let as_user = |cache: &str, before: &str, words: &str| {
         let mut command = support::command("env");
@@ -25,7 +27,7 @@ fn an_ordinary_user_releases_and_another_cache_rebuilds_from_the_release_alone()
             .current_dir(&project.dir);
         run(command.env("HOME", &project.dir).env("LOONGSMITH_HOME", project.path(cache)))
     };
-    as_user("first", "", "release ./hello --out out --carry")
+    as_user("first", "LOONGSMITH_QEMU=qemu", "release ./hello --out out --carry")
         .exits(0)
         .says("make the Debian root")
         .says("pass  greets");
@@ -33,6 +35,7 @@ fn an_ordinary_user_releases_and_another_cache_rebuilds_from_the_release_alone()
     assert_eq!(project.sh("rm -r hello; find first -type f"), "first/loongsmith-cache");
     as_user("second", "unshare --user --map-current-user --net", "verify out --rebuild --offline")
         .exits(0)
+        .says("target programs run on Debian's QEMU")
         .says("a rebuild gives the same bytes");
 }
 
@@ -130,6 +133,19 @@ fn a_missing_program_is_installed_only_with_consent() {
     assert!(!project.path("asked").exists());
     without_git("prepare ./hello --yes").exits(2).says("did not put it on `PATH`");
     assert!(project.read("asked").ends_with("--no-install-recommends git\n"));
+}
+
+#[test]
+fn offline_an_emulator_that_is_not_built_is_an_error() {
+    let project = Project::new();
+    project.write("bin/loongarch64-linux-gnu-gcc", "#!/bin/sh\necho /\n");
+    project.sh("chmod +x bin/*");
+    run(project
+        .command("run --offline --toolchain . --sysroot . -- true")
+        .env("LOONGSMITH_HOME", project.path("cache")))
+    .exits(125)
+    .says("cannot build the emulator")
+    .says("once without `--offline`");
 }
 
 #[test]

@@ -137,25 +137,6 @@ fn arguments_input_output_and_files_arrive_unchanged() {
 }
 
 #[test]
-fn instructions_above_the_profile_trap() {
-    let lab = lab();
-    for (cpu, statuses) in [
-        ("--profile=la464-lsx", [0, SIGILL, SIGILL]),
-        ("--profile=la464-lasx", [0, 0, SIGILL]),
-        ("--profile=la664-lasx", [0, 0, 0]),
-        ("--profile=la64v1.1", [0, SIGILL, 0]),
-        ("--cpu=3A5000", [0, 0, SIGILL]),
-        ("--cpu=2K3000", [0, SIGILL, SIGILL]),
-    ] {
-        for (feature, status) in ["lsx", "lasx", "lamcas"].into_iter().zip(statuses) {
-            // The user's own variable must not widen the CPU.
-            let ran = run(run_in(&lab, &format!("{cpu} -- ./a.out {feature}")).env("QEMU_CPU", "max"));
-            assert_eq!(ran.status, Some(status), "{feature} with {cpu}: {}", ran.stderr);
-        }
-    }
-}
-
-#[test]
 fn programs_that_target_programs_start_stay_on_the_cpu() {
     let lab = lab();
     script(&lab, "script", r#"./a.out "$1""#);
@@ -168,13 +149,18 @@ fn programs_that_target_programs_start_stay_on_the_cpu() {
 #[test]
 fn without_a_private_binfmt_the_hosts_handler_serves_or_else_the_runner() {
     let lab = lab();
-    let nested = |feature| run_in(&lab, &format!("-- ./a.out start ./a.out {feature}"));
+    script(&lab, "script", r#"./a.out "$1""#);
+    let nested = |feature| run_in(&lab, &format!("-- ./script {feature}"));
     let qemu = lab.root().join("usr/bin/qemu-loongarch64");
-    on_a_host_with(Some(&qemu), nested("lsx")).exits(0).says("the host's binfmt handler, which drops");
+    on_a_host_with(Some(&qemu), nested("lsx")).exits(0).says("it has 4 KiB pages and also allows scq");
     on_a_host_with(Some(&qemu), nested("lasx")).exits(SIGILL);
 
-    on_a_host_with(None, nested("lsx")).exits(99).says("they cannot start other LoongArch programs");
-    on_a_host_with(None, run_in(&lab, "-- ./a.out lasx")).exits(SIGILL);
+    let child = || run_in(&lab, "-- ./a.out start-bare ./a.out lasx");
+    on_a_host_with(Some(&qemu), child()).exits(SIGILL);
+    on_a_host_with(None, child()).exits(SIGILL).says("only through `$RUNNER`");
+    let mut with_debians = child();
+    with_debians.env("LOONGSMITH_QEMU", &qemu);
+    on_a_host_with(None, with_debians).exits(99).says("they cannot start other LoongArch programs");
     assert_one_of_two_checks_passes(on_a_host_with(None, test_port(&lab, "emulator", TWO_CHECKS)));
 
     let any_cpu = r#"#include <unistd.h>
@@ -187,12 +173,10 @@ fn without_a_private_binfmt_the_hosts_handler_serves_or_else_the_runner() {
 #[test]
 fn it_says_what_it_cannot_represent() {
     let lab = lab();
-    run(&mut run_in(&lab, "-- ./a.out lsx")).says("the emulator runs scq, which la464-lsx lacks");
-    assert!(!run(&mut run_in(&lab, "--profile=la664-lasx -- ./a.out lsx")).exits(0).stderr.contains("note:"));
+    assert!(!run(&mut run_in(&lab, "-- ./a.out lsx")).exits(0).stderr.contains("note:"));
     run(&mut run_in(&lab, "--profile=generic -- ./a.out pages"))
         .exits(SIGILL)
-        .says("C library cannot represent generic")
-        .says("allows unaligned access");
+        .says("C library cannot represent generic");
 
     // In older releases `max` is only `la464`.
     script(

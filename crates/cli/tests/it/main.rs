@@ -24,6 +24,8 @@ mod doctor_support;
 mod downloads;
 mod drivers;
 mod editing;
+mod emulator;
+mod emulator_count;
 mod environment;
 mod explain;
 mod go;

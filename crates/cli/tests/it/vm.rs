@@ -21,9 +21,11 @@ fn arguments_input_output_and_files_arrive_unchanged() {
 }
 
 #[test]
-fn a_program_that_assumes_4_kib_pages_fails_only_in_the_vm() {
+fn its_pages_are_16_kib() {
     let lab = lab();
-    run(&mut run_in(&lab, "-- ./a.out pages")).exits(0);
+    run(&mut run_in(&lab, "--on vm --page-size 4k -- ./a.out pages"))
+        .exits(OWN_ERROR)
+        .says("has 16 KiB pages");
     run(&mut run_in(&lab, "--on vm -- ./a.out pages")).exits(3);
 }
 

@@ -56,17 +56,20 @@ impl Board {
             tools: native::tools(cache)?,
             info: MachineInfo::default(),
         };
-        let (cpu, worlds) = board.inspect(packages)?;
-        Ok(Self { info: native::check_fit(&format!("ssh:{host}"), &cpu, &worlds, target)?, ..board })
+        let (cpu, worlds, page_size) = board.inspect(packages)?;
+        Ok(Self {
+            info: native::check_fit(&format!("ssh:{host}"), &cpu, &worlds, page_size, target)?,
+            ..board
+        })
     }
 
-    /// Finds the board's CPU and worlds, and fails if it lacks one of the packages.
-    fn inspect(&self, packages: &[String]) -> Result<(Cpu, Vec<World>)> {
+    /// Finds the board's CPU, worlds and page size, and fails if it lacks one of the packages.
+    fn inspect(&self, packages: &[String]) -> Result<(Cpu, Vec<World>, u64)> {
         packages.iter().try_for_each(|name| check_package_name(name)).map_err(Problem::new)?;
         let text = format!(
             "set -- {}\nprobes={}\nloaders={}\n{}",
             shell::join(packages),
-            shell::quote(&probe::script(probe::probed())),
+            shell::quote(&probe::script()),
             shell::quote(&Loader::ALL.map(|loader| loader.path).join(" ")),
             include_str!("inspect.sh")
         );
@@ -95,12 +98,12 @@ impl Board {
             refuse("has no LoongArch CPU in its /proc/cpuinfo")
                 .help("name a LoongArch machine, or use `--on emulator`")
         })?;
-        let runs = probe::read(&ran).ok_or_else(|| {
+        let probed = probe::read(&ran).ok_or_else(|| {
             refuse("does not run LoongArch programs from its temporary directory").help(
                 "if that is mounted `noexec`, set `LOONGSMITH_SSH_DIR` to another directory on the board",
             )
         })?;
-        cpu.features = actual_features(cpu.features, runs);
+        cpu.features = actual_features(cpu.features, probed.runs);
         if !missing.is_empty() {
             let names: Vec<_> =
                 packages.iter().filter(|name| missing.lines().any(|line| line == *name)).cloned().collect();
@@ -109,7 +112,7 @@ impl Board {
                 refuse(&format!("lacks {names}")).help(format!("run `apt-get install {names}` there"))
             );
         }
-        Ok((cpu, Loader::worlds(|loader| loaders.lines().any(|line| line == loader))))
+        Ok((cpu, Loader::worlds(|loader| loaders.lines().any(|line| line == loader)), probed.page_size))
     }
 
     /// `wrapper` goes in front of a script.
@@ -152,7 +155,9 @@ impl Board {
 
 /// The kernel lists few of the v1.1 features in cpuinfo, so the probes decide each feature that has one.
 fn actual_features(described: Features, runs: Features) -> Features {
-    let features = described.without(probe::probed()).with(runs);
+    // The kernel makes up for a CPU without unaligned access.
+    let tried = probe::features().without(Feature::Ual.into());
+    let features = described.without(tried).with(runs.common(tried));
     // These two have no instruction to try, and have always come with the rest of v1.1.
     let unseen = Features::of(&[Feature::Div32, Feature::LdSeqSa]);
     if features.with(unseen).includes(Features::V1_1) {

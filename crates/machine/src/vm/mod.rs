@@ -12,19 +12,20 @@ use std::{
 
 use loongsmith_base::{Cache, Result, Sha256, files, process};
 use loongsmith_report::Problem;
-use loongsmith_target::{Feature, Features};
+use loongsmith_target::{Feature, World};
 use loongsmith_toolchain::{MOUNT_ROOT, Mount, Package, Query, Sandbox, Toolchain, View, host, unpack};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    emulator,
     job::{Job, JobResult, Task},
     kind::MachineKind,
     limit::Limit,
     local::{self, HIDDEN_FOLDER, RUNNER, TOOLS},
     machine::{Machine, MachineConfig, MachineInfo},
-    native, probe,
+    native,
+    probe::{self, Probed},
     program::{self, Program},
+    qemu,
     script::Script,
     settings,
     supervisor::{Architecture, GRACE_SECONDS, Supervisor},
@@ -53,13 +54,16 @@ pub(crate) struct Vm {
 struct BootProbe {
     qemu: String,
     kernel: String,
-    runs: Features,
+    behaviour: Probed,
     applets: Vec<String>,
 }
 
 pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
     let MachineConfig { cache, toolchain, target, .. } = *config;
-    emulator::refuse_old_world(target)?;
+    if target.world == World::Old {
+        return Err(Problem::new("the vm cannot run old-world programs")
+            .help("use `--on emulator`, or an old-world machine with `--on ssh:HOST`"));
+    }
     host::need(cache, &[host::BWRAP])?;
     let mut hardware = Hardware {
         cache: cache.clone(),
@@ -79,7 +83,8 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
         cpu: String::new(),
     };
     let probed = choose_cpu(&mut hardware, config)?;
-    let mut limits = probe::limits(MachineKind::Vm, probed.runs, target);
+    target.check_page_size("vm", probed.behaviour.page_size)?;
+    let mut limits = probe::limits(MachineKind::Vm, probed.behaviour.runs, target);
     if !target.features.has(Feature::Lsx) {
         limits.insert(0, Limit::VmNeedsLsx { target: target.name.clone() });
     }
@@ -89,7 +94,13 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
         hardware,
         toolchain: toolchain.clone(),
         system: guest::make(config, &probed.applets)?,
-        info: MachineInfo { name: "vm".to_owned(), cpu, limits, ..MachineInfo::default() },
+        info: MachineInfo {
+            name: "vm".to_owned(),
+            cpu,
+            page_size: Some(probed.behaviour.page_size),
+            limits,
+            ..MachineInfo::default()
+        },
     })
 }
 
@@ -117,7 +128,7 @@ fn tools(cache: &Cache) -> Result<PathBuf> {
         unpack(cache, || Package::named(cache, &["busybox-static:loong64"]))?.join("usr/bin/busybox");
     cache.make_once(
         "machines",
-        Sha256::of(format!("{busybox:?} {INIT} {FSTAB} {:?}", probe::probed())).short(),
+        Sha256::of(format!("{busybox:?} {INIT} {FSTAB} {}", probe::checksum())).short(),
         |dir| {
             fs_err::copy(&busybox, dir.join("busybox"))?;
             files::write_script(&dir.join("init"), INIT)?;
@@ -135,12 +146,12 @@ fn tools(cache: &Cache) -> Result<PathBuf> {
 
 fn choose_cpu(hardware: &mut Hardware, config: &MachineConfig) -> Result<BootProbe> {
     let features = config.target.features.with(Feature::Lsx.into());
-    let wanted = features.common(probe::probed());
+    let wanted = features.common(probe::features());
     let mut lacking = wanted;
-    for cpu in emulator::cpu_candidates(features) {
+    for cpu in qemu::portable_cpus(features) {
         hardware.cpu = cpu;
         let probed = probe_cpu(hardware)?;
-        lacking = wanted.without(probed.runs);
+        lacking = wanted.without(probed.behaviour.runs);
         if lacking.is_empty() {
             return Ok(probed);
         }
@@ -162,7 +173,7 @@ fn probe_cpu(hardware: &Hardware) -> Result<BootProbe> {
     let scratch = cache.scratch()?;
     let log = scratch.path().join("log");
     let mut script = Script::default();
-    script.code("uname -r; busybox --list; echo; sh -c").args([&probe::script(probe::probed()), TOOLS]);
+    script.code("uname -r; busybox --list; echo; sh -c").args([&probe::script(), TOOLS]);
     let task = Task::Script { text: String::new(), dir: "/".into(), log: log.clone() };
     let script = std::mem::take(&mut script.code(" 2>/dev/null").0);
     hardware.run(&Workload { task: &task, timeout: None, script, mounts: Vec::new(), links: Vec::new() })?;
@@ -174,7 +185,7 @@ fn probe_cpu(hardware: &Hardware) -> Result<BootProbe> {
         Some(BootProbe {
             qemu: format!("QEMU {}", banner.split_whitespace().nth(3)?),
             kernel: kernel.to_owned(),
-            runs: probe::read(probes)?,
+            behaviour: probe::read(probes)?,
             applets: applets.lines().map(str::to_owned).collect(),
         })
     };

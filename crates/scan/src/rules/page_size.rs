@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
 `mmap` and `mprotect` refuse an address or an offset that is not a multiple of the real size. In code that maps memory,
 scan reports 4096 as a page size, an alignment or a mask; a 4096-byte buffer, or a database's page, is no finding. Where
 it is less clear that a page is meant, rounding to 4096 is a note. jemalloc
-fixes the size when it is configured. QEMU's user mode has 4 KiB pages and hides all this: test with `--on vm`.
+fixes the size when it is configured. A distribution's QEMU has 4 KiB pages and hides all this; `loongsmith run` has 16 KiB.
 
 ```c
 mprotect((void *)((uintptr_t)code & ~4095), 4096, PROT_READ | PROT_EXEC);

@@ -1,0 +1,6 @@
+#include "check.h"
+
+int main(void) {
+    CHECK(getauxval(AT_PAGESZ) == PAGE);
+    printf("%zu\n", PAGE);
+}
