@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: offload-wrappers.sh LOONGSMITH LOONGARCH-CLANG, in an empty folder, with OMP_AMDGPU_WORKSPACE set
+# usage: offload-wrappers.sh LOONGSMITH LOONGARCH-CLANG, in an empty directory, with OMP_AMDGPU_WORKSPACE set
 set -eux
 loongsmith=$1 clang=$2
 

@@ -1,4 +1,4 @@
-//! A temporary folder outside the checkout, in which to use loongsmith as a user would.
+//! A temporary directory outside the checkout, in which to use loongsmith as a user would.
 
 use std::{
     path::{Path, PathBuf},
@@ -28,7 +28,7 @@ impl Scratch {
         command
     }
 
-    /// If it fails, the folder is kept for the sake of the logs.
+    /// If it fails, the directory is kept for the sake of the logs.
     pub fn run(&self, command: &mut Command) -> Result {
         println!("$ {command:?}");
         run(command).inspect_err(|_| {

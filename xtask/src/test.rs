@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// What the tests and lints start on the host. All else comes from the managed root.
-const PROGRAMS: [Program; 9] = [
+const PROGRAMS: [Program; 11] = [
     host::MMDEBSTRAP,
     host::BWRAP,
     host::CURL,
@@ -21,6 +21,8 @@ const PROGRAMS: [Program; 9] = [
     Program { name: "ssh", package: "openssh-client" },
     Program { name: "gpg", package: "gpg" },
     Program { name: "gpg-agent", package: "gpg-agent" },
+    Program { name: "openssl", package: "openssl" },
+    Program { name: "strace", package: "strace" },
     Program { name: "ps", package: "procps" },
 ];
 
@@ -44,8 +46,12 @@ pub fn install() -> Result {
     Ok(())
 }
 
-/// The emulator is built first, so that no test's time limit has to cover that.
 fn tests() -> Result {
+    // The compatibility tests build the last release from the history.
+    if repository::root().join(".git/shallow").exists() {
+        run(Command::new("git").args(["fetch", "--unshallow"]).current_dir(repository::root()))?;
+    }
+    // The emulator is built first, so that no test's time limit has to cover that.
     cargo(&["run", "--locked", "--package", "loongsmith", "--", "run", "--", "true"])?;
     cargo(&["test", "--workspace", "--locked", "--no-fail-fast"])
 }

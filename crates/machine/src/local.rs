@@ -21,9 +21,9 @@ use crate::{
 /// Where the sandbox has the machine's own scripts.
 pub(crate) const TOOLS: &str = "/loongsmith/machine";
 pub(crate) const RUNNER: &str = "/loongsmith/machine/runner";
-/// Where the current folder is when the root has a folder of its own at that path.
-pub(crate) const HIDDEN_FOLDER: &str = "/loongsmith/here";
-pub(crate) const HIDDEN_PROGRAM_FOLDER: &str = "/loongsmith/program";
+/// Where the current directory is when the root has a directory of its own at that path.
+pub(crate) const HIDDEN_DIR: &str = "/loongsmith/here";
+pub(crate) const HIDDEN_PROGRAM_DIR: &str = "/loongsmith/program";
 
 /// What makes target programs run in a sandbox.
 pub struct Local {
@@ -70,8 +70,8 @@ impl Local {
         let mut sandbox = self.sandbox(job, View::User);
         let here = std::env::current_dir()?;
         if !sandbox.shows(&here) {
-            sandbox.mounts.push(Mount::writable(here, HIDDEN_FOLDER));
-            sandbox.dir = Some(HIDDEN_FOLDER.into());
+            sandbox.mounts.push(Mount::writable(here, HIDDEN_DIR));
+            sandbox.dir = Some(HIDDEN_DIR.into());
         }
         let mut words: Vec<OsString> = match program::identify(job, name)? {
             Program::Target(path) => vec![RUNNER.into(), reveal(&mut sandbox, path).into()],
@@ -114,8 +114,8 @@ pub(crate) fn reveal(sandbox: &mut Sandbox, path: PathBuf) -> PathBuf {
     let Ok(real) = path.canonicalize() else { return path };
     match (real.parent(), real.file_name()) {
         (Some(dir), Some(name)) if !sandbox.shows(&real) => {
-            sandbox.mounts.push(Mount::read_only(dir, HIDDEN_PROGRAM_FOLDER));
-            Path::new(HIDDEN_PROGRAM_FOLDER).join(name)
+            sandbox.mounts.push(Mount::read_only(dir, HIDDEN_PROGRAM_DIR));
+            Path::new(HIDDEN_PROGRAM_DIR).join(name)
         }
         _ if sandbox.dir.is_some() => real,
         _ => path,

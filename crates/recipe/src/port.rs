@@ -170,7 +170,7 @@ impl Port {
             }
         };
         let sources = self.recipe.sources.iter().map(toml::Spanned::get_ref);
-        let folders: Vec<_> = sources
+        let sources: Vec<_> = sources
             .filter_map(|source| {
                 Some((self.resolve(source.path.as_ref()?).canonicalize().ok()?, &source.exclude))
             })
@@ -181,7 +181,7 @@ impl Port {
                 *directory == whole
                     || (directory == dir && exclude.iter().any(|pattern| pattern.matches(path)))
             };
-            tree::is_not_source(&whole) || folders.iter().any(left_out)
+            tree::is_not_source(&whole) || sources.iter().any(left_out)
         })?;
         // Results and releases go by the recipe's text, even if it is a link or a source's `exclude` names it.
         if let Some(file) = recipe_in(dir) {

@@ -26,6 +26,17 @@ pub struct Args {
     format: Format,
 }
 
+#[derive(serde::Serialize)]
+struct Document<'a> {
+    model: Option<&'a str>,
+    core: Option<&'a str>,
+    features: Features,
+    switched_off: Features,
+    unknown: Features,
+    profile: &'a str,
+    flags: &'a [&'a str],
+}
+
 fn identify(subject: &Path) -> Result<Cpu, Problem> {
     let name = subject.to_string_lossy();
     let file = if name == "-" { Path::new("/dev/stdin") } else { subject };
@@ -55,15 +66,15 @@ pub fn run(args: &Args) -> Result<ExitStatus, Problem> {
         None => (Features::NONE, Features::V1_1.without(cpu.features)),
     };
     if args.format == Format::Json {
-        output::json(&serde_json::json!({
-            "model": cpu.name,
-            "core": cpu.model.map(|model| model.core),
-            "features": cpu.features,
-            "switched_off": switched_off,
-            "unknown": unknown,
-            "profile": profile.name,
-            "flags": profile.flags,
-        }))?;
+        output::json(&Document {
+            model: cpu.name.as_deref(),
+            core: cpu.model.map(|model| model.core),
+            features: cpu.features,
+            switched_off,
+            unknown,
+            profile: profile.name,
+            flags: profile.flags,
+        })?;
         return Ok(ExitStatus::Success);
     }
     let core = cpu.model.map_or("not in the table: judged by its flags alone", |model| model.core);

@@ -16,7 +16,7 @@ use loongsmith_toolchain::{MOUNT_ROOT, Mount, Toolchain, check_package_name, hos
 
 use crate::{
     job::{Job, JobResult, Outcome, Task},
-    local::{HIDDEN_FOLDER, HIDDEN_PROGRAM_FOLDER, RUNNER, TOOLS},
+    local::{HIDDEN_DIR, HIDDEN_PROGRAM_DIR, RUNNER, TOOLS},
     machine::{Machine, MachineConfig, MachineInfo, Target},
     native, probe,
     program::{self, Program},
@@ -79,8 +79,8 @@ impl Board {
         let outcome = self.run_under(
             &[],
             &Job {
-                task: Task::Script { text, dir: HIDDEN_FOLDER.into(), log: log.clone() },
-                mounts: vec![Mount::writable(&answers, HIDDEN_FOLDER)],
+                task: Task::Script { text, dir: HIDDEN_DIR.into(), log: log.clone() },
+                mounts: vec![Mount::writable(&answers, HIDDEN_DIR)],
                 env: [("TOOLS".to_owned(), TOOLS.to_owned())].into(),
                 program_path: Vec::new(),
                 library_path: Vec::new(),
@@ -132,7 +132,7 @@ impl Board {
         let here = std::env::current_dir()?;
         let program = program::identify(job, name)?;
         transfer::check_size(&here)?;
-        mounts.push(Mount::writable(&here, HIDDEN_FOLDER));
+        mounts.push(Mount::writable(&here, HIDDEN_DIR));
         let (Program::Target(path) | Program::Script(path)) = program else { return Ok(name.into()) };
         let is_in_a_port = path.as_os_str() != name;
         if is_in_a_port {
@@ -142,9 +142,9 @@ impl Board {
         // Where it can, it keeps its name and its neighbours, which `$ORIGIN` may lead to.
         Ok(match real.strip_prefix(&here) {
             Ok(_) if path.is_relative() && real == here.join(&path) => path,
-            Ok(below) if real.file_name() == path.file_name() => Path::new(HIDDEN_FOLDER).join(below),
+            Ok(below) if real.file_name() == path.file_name() => Path::new(HIDDEN_DIR).join(below),
             _ => {
-                let inside = Path::new(HIDDEN_PROGRAM_FOLDER).join(path.file_name().unwrap_or_default());
+                let inside = Path::new(HIDDEN_PROGRAM_DIR).join(path.file_name().unwrap_or_default());
                 mounts.push(Mount::read_only(real, &inside));
                 inside
             }
@@ -214,7 +214,7 @@ fn start_script(job: &Job, job_dir: &Path, wrapper: &[String], program: &OsStr) 
             }
             script
                 .code("cd")
-                .args([on_board(job_dir, HIDDEN_FOLDER)])
+                .args([on_board(job_dir, HIDDEN_DIR)])
                 .code("\nexec env --")
                 .variables(variables);
             script.args(["/bin/sh", "-c", r#"exec "$@""#, "sh"]).args([program]).args(arguments).code("\n");

@@ -20,7 +20,7 @@ use crate::{
     job::{Job, JobResult, Task},
     kind::MachineKind,
     limit::Limit,
-    local::{self, HIDDEN_FOLDER, RUNNER, TOOLS},
+    local::{self, HIDDEN_DIR, RUNNER, TOOLS},
     machine::{Machine, MachineConfig, MachineInfo},
     native,
     probe::{self, Probed},
@@ -224,8 +224,8 @@ impl Vm {
             .help("run the command in another directory"));
         }
         if !guest.shows(&here) {
-            guest.mounts.push(Mount::writable(&here, HIDDEN_FOLDER));
-            guest.dir = Some(HIDDEN_FOLDER.into());
+            guest.mounts.push(Mount::writable(&here, HIDDEN_DIR));
+            guest.dir = Some(HIDDEN_DIR.into());
         }
         let has = |dir: &&str| self.system.join(&dir[1..]).join(name).symlink_metadata().is_ok();
         let program = match program::identify(job, name)? {
