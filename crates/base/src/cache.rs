@@ -68,7 +68,7 @@ impl Cache {
         }
         files::write(
             &mark,
-            "loongsmith keeps downloads and builds here. All but `rescued` can be made again.\n",
+            "loongsmith keeps downloads and builds here. All but `rescued` and `failures` can be made again.\n",
         )?;
         if let Some(_alone) = Lock::if_free(&self.dir) {
             files::remove(&self.dir.join("scratch"))?;

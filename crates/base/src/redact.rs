@@ -49,25 +49,36 @@ pub fn is_secret_name(name: &str) -> bool {
     SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
+/// A script's `$TOKEN` or `{token}` is not the token.
+pub fn is_placeholder(text: &str) -> bool {
+    text.starts_with(['$', '{'])
+}
+
 fn is_secret_parameter(name: &str) -> bool {
     is_secret_name(name) || ["key", "sig", "auth", "pass", "pwd", "jwt"].contains(&&*name.to_lowercase())
 }
 
 /// Values that are known to be secret, to be found where a tool repeats one outside its URL.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Secrets {
     /// What stands for each. A short one comes with the characters around it, lest a plain word be taken for it.
     replacements: BTreeMap<String, String>,
 }
 
 impl Secrets {
+    /// Logs are read line by line, so each long line of a secret counts as one too.
     pub fn add(&mut self, secret: &str) {
-        self.add_between("", secret, "");
+        for part in secret.lines().map(str::trim).filter(|line| line.len() >= 8).chain([secret]) {
+            self.add_between("", part, "");
+        }
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        self.replacements.extend(other.replacements.clone());
     }
 
     fn add_between(&mut self, before: &str, secret: &str, after: &str) {
-        // A script's `$TOKEN` or `{token}` is not the token.
-        if !secret.is_empty() && secret != HIDDEN && !secret.starts_with(['$', '{']) {
+        if !secret.is_empty() && secret != HIDDEN {
             self.replacements.insert(format!("{before}{secret}{after}"), format!("{before}{HIDDEN}{after}"));
         }
     }
@@ -76,6 +87,9 @@ impl Secrets {
     pub fn add_urls(&mut self, text: &str) {
         let mut add = |before: &str, secret: &str, after: &str| {
             let is_word = secret.chars().all(|c| c.is_ascii_lowercase()) || secret.parse::<u32>().is_ok();
+            if is_placeholder(secret) {
+                return;
+            }
             if secret.len() >= 16 || (secret.len() >= 6 && !is_word) {
                 self.add(secret);
             } else {
@@ -111,6 +125,14 @@ impl Secrets {
         // In reverse order, a secret comes before any that it begins with.
         let replacements = self.replacements.iter().rev();
         replacements.fold(text.to_owned(), |text, (secret, shown)| text.replace(secret, shown))
+    }
+
+    /// The same for text in any encoding.
+    pub fn hide_in_bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        bytes
+            .utf8_chunks()
+            .flat_map(|chunk| [self.hide(chunk.valid()).as_bytes(), chunk.invalid()].concat())
+            .collect()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -125,7 +125,12 @@ fn clean_workspace(
                 edits::set_source_aside(cache, &dirs)?;
                 edits::rescue(cache, &dirs.areas(), &|_| true)?;
             }
-            sweep.remove(PortDirs::ENTRIES.iter().map(|name| port.join(name)))?;
+            let mut doomed: Vec<_> = PortDirs::ENTRIES.iter().map(|name| port.join(name)).collect();
+            if edits::has_edited_source(&dirs) {
+                doomed.retain(|path| *path != dirs.source());
+                sweep.cleaned.kept.push(dirs.source());
+            }
+            sweep.remove(doomed)?;
             sweep.remove(entries(&port).into_iter().filter(|path| files::is_partial(path)))?;
             if !dry_run {
                 edits::forget(&port)?;

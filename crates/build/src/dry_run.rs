@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
+    check::TestConfig,
     context::BuildConfig,
     driver,
     freshness::{DirtyReason, Upstream, freshness},
@@ -35,14 +36,30 @@ pub struct Forecast<'a> {
     pub reason: Option<DirtyReason>,
 }
 
+/// How far the real command would go.
+#[derive(Clone, Copy)]
+pub enum LastPhase<'a> {
+    Prepare,
+    Build,
+    Test(&'a TestConfig),
+}
+
 /// Looks at the cache and the workspace, and changes neither.
 pub fn dry_run<'a>(
     config: &BuildConfig,
     workspace: &Workspace,
     units: &'a [Unit],
+    last_phase: LastPhase,
 ) -> Result<Vec<Forecast<'a>>> {
     let (mut upstream, mut forecasts) = (Upstream::default(), Vec::new());
     for unit in units {
+        if !matches!(last_phase, LastPhase::Prepare) {
+            unit.require_outputs().map_err(|problem| problem.during(unit.title()))?;
+        }
+        let checks = match last_phase {
+            LastPhase::Test(test) => test.checks(unit),
+            _ => unit.checks_on(MachineKind::default().kind()),
+        };
         let mut forecast = Forecast {
             unit,
             local_options: unit
@@ -53,11 +70,7 @@ pub fn dry_run<'a>(
             steps: Vec::new(),
             summaries: Vec::new(),
             commands: Vec::new(),
-            checks: unit
-                .checks_on(MachineKind::default().kind())
-                .into_iter()
-                .map(|check| check.name)
-                .collect(),
+            checks: checks.into_iter().map(|check| check.name).collect(),
             hash: None,
             reason: Some(DirtyReason::ToolchainUnknown),
         };

@@ -48,10 +48,7 @@ fn build_unit<'a>(
     upstream: &Upstream,
     earlier: &[Package],
 ) -> Result<Package<'a>> {
-    if unit.outputs.is_empty() {
-        return Err(Problem::new("the port declares no output, so there is nothing to build")
-            .help("add an `[[output]]` to port.toml"));
-    }
+    unit.require_outputs()?;
     let (dirs, toolchain) = (context.dirs(unit), context.toolchain(unit, &[])?);
     let fingerprints = upstream
         .fingerprints(unit, &toolchain.id()?)

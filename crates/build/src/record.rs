@@ -31,6 +31,8 @@ pub struct BuildRecord {
     /// Source files that changed while it ran.
     pub changed_sources: Vec<String>,
     pub absent_extensions: Vec<AbsentExtension>,
+    /// An output that holds a password or token. A later run may not be given that value, and could not tell.
+    pub output_with_secret: Option<String>,
 }
 
 impl BuildRecord {

@@ -60,6 +60,7 @@ pub fn run(
     }
     // A program of the user's own keeps the library path, as it does with the workspace's `env.sh`.
     if is_of_port && exports().all(|exports| exports.script.is_none()) {
+        job.library_path.clear();
         released_layout::apply(&mut job, workspace, &linked)?;
     }
     job.env.extend(exports().flat_map(|exports| exports.for_user()));

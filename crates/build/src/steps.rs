@@ -1,6 +1,6 @@
 //! Running a unit's steps, from the patched tree to the prefix.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, io, path::Path, process::Stdio};
 
 use loongsmith_base::{Result, Sha256, files, process, redact, shell, tree};
 use loongsmith_machine::{Limit, Local, Machine};
@@ -113,10 +113,17 @@ impl<'a> Steps<'a> {
     }
 
     fn run_logged(&self, title: &str, log: &Path, sandbox: &Sandbox, argv: &[String]) -> Result<()> {
-        let shown = shell::join(argv.iter().map(|argument| redact::text(argument)));
+        let secrets = &self.unit.secrets;
+        let shown = shell::join(argv.iter().map(|argument| redact::text(&secrets.hide(argument))));
         files::write(log, log::header(&format!("{title}\n{shown}")))?;
-        let status = process::spawn(process::log_to(&mut sandbox.command(argv)?, log)?)?.wait()?;
-        secrets::hide_in_log(self.unit, log)?;
+        let (output, pipe) = io::pipe()?;
+        let mut child = process::spawn(
+            sandbox.command(argv)?.stdin(Stdio::null()).stdout(pipe.try_clone()?).stderr(pipe),
+        )?;
+        let copied =
+            secrets::copy_hiding(secrets, output, fs_err::OpenOptions::new().append(true).open(log)?);
+        let status = child.wait()?;
+        copied?;
         if status.success() {
             return Ok(());
         }
@@ -200,6 +207,9 @@ pub(crate) fn run_all(context: &Context, unit: &Unit, fingerprints: Fingerprints
     let steps = Steps::fetch(context, unit, &[])?;
     steps.report_limits()?;
 
+    if !edits::is_intact(&dirs.checkpoint()) {
+        files::remove(&dirs.checkpoint_record())?;
+    }
     let setup = Watch::overwrite_build(context.cache(), &dirs)?;
     files::remove(&dirs.results())?;
     steps.write_tools()?;
@@ -252,6 +262,7 @@ pub(crate) fn run_all(context: &Context, unit: &Unit, fingerprints: Fingerprints
         remotes: Vec::new(),
         changed_sources: edits::changed_sources(&dirs),
         absent_extensions: Vec::new(),
+        output_with_secret: secrets::find_secret(&unit.secrets, &dirs.prefix())?,
     };
     for flags in String::from_utf8_lossy(&fs_err::read(dirs.flag_log())?).lines() {
         *record.flags_passed.entry(flags.trim().to_owned()).or_default() += 1;

@@ -6,13 +6,15 @@ use std::{
 };
 
 use loongsmith_base::{
-    Sha256,
+    Result, Sha256,
+    redact::Secrets,
     tree::{Content, Tree},
 };
 use loongsmith_recipe::{
     AuditSettings, Check, Conditions, Name, Needs, Origin, Output, Patch, Pattern, Port, RECIPE,
     RelativePath, Source, Step, SuppliedElsewhere,
 };
+use loongsmith_report::Problem;
 use loongsmith_target::Platform;
 use loongsmith_toolchain::PackageSet;
 use serde::Serialize;
@@ -103,14 +105,33 @@ pub struct Unit {
     /// Why the kernel must be able to start LoongArch programs for the build to work.
     #[serde(skip)]
     pub(crate) needs_binfmt: Option<&'static str>,
+    /// Its own and its dependencies'.
+    #[serde(skip)]
+    pub secrets: Secrets,
     #[serde(skip)]
     pub(crate) pins: Pins,
+}
+
+pub fn secrets_of<'a>(units: impl IntoIterator<Item = &'a Unit>) -> Secrets {
+    let mut secrets = Secrets::default();
+    for unit in units {
+        secrets.extend(&unit.secrets);
+    }
+    secrets
 }
 
 impl Unit {
     /// How progress and errors name it.
     pub fn title(&self) -> String {
         format!("{} [{}]", self.name, self.platform.profile.name)
+    }
+
+    pub(crate) fn require_outputs(&self) -> Result<()> {
+        if self.outputs.is_empty() {
+            return Err(Problem::new("the port declares no output, so there is nothing to build")
+                .help("add an `[[output]]` to port.toml"));
+        }
+        Ok(())
     }
 
     /// These ports, and then this one.

@@ -9,7 +9,7 @@ use std::{
 
 use loongsmith_base::{Result, files, process};
 use loongsmith_build::{
-    BuildConfig, Context, Unit, Workspace,
+    BuildConfig, Context, LastPhase, Unit, Workspace,
     check::{Probe, Prober, TestConfig},
     dry_run, write_port_files,
 };
@@ -45,7 +45,7 @@ pub(crate) fn unbuilt(stack: &Stack) -> Result<Option<Finding>> {
     if stack.installation.is_release() {
         return Ok(None);
     }
-    let forecasts = dry_run(stack.config, stack.workspace, stack.units)?;
+    let forecasts = dry_run(stack.config, stack.workspace, stack.units, LastPhase::Build)?;
     let stale = forecasts.into_iter().find_map(|forecast| Some((forecast.unit, forecast.reason?)));
     Ok(stale.map(|(unit, reason)| {
         error("not-built", format!("{} must be built first, because {reason}", unit.name))

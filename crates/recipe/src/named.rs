@@ -30,7 +30,10 @@ pub fn is_licence(path: &Path) -> bool {
     let is_named = ["licence", "license", "copying", "copyright", "notice", "unlicense"]
         .iter()
         .any(|start| name.starts_with(start));
-    !is_code && (is_named || path.starts_with("LICENSES"))
+    // The key to a commercial program is called a licence too.
+    let secret_words = ["dat", "env", "key", "keys", "lic", "password", "pem", "secret", "serial", "token"];
+    let is_key = name.split(|c: char| !c.is_alphanumeric()).any(|word| secret_words.contains(&word));
+    !is_code && !is_key && (is_named || path.starts_with("LICENSES"))
 }
 
 /// The part of `all` that belongs to the port. `text` is that of its recipe, whose file is `recipe_name`.
@@ -238,6 +241,16 @@ mod tests {
             assert_eq!(named(script, &files), expected, "{script}");
         }
         assert_eq!(named("true", &[(".listed", ""), ("LICENSE", "")]), ".listed|LICENSE");
+    }
+
+    #[test]
+    fn a_licence_key_is_no_licence_text() {
+        for name in ["LICENSE", "COPYING.LESSER", "a/licence-MIT.txt", "LICENSES/MIT.txt"] {
+            assert!(is_licence(name.as_ref()), "{name}");
+        }
+        for name in ["license.key", "license_server_password.txt", "LICENSE.DAT", "license.py"] {
+            assert!(!is_licence(name.as_ref()), "{name}");
+        }
     }
 
     #[test]

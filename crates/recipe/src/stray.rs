@@ -11,6 +11,7 @@ use std::{
 
 use globset::{GlobBuilder, GlobSet};
 use loongsmith_base::{Result, process};
+use loongsmith_report::Problem;
 
 fn names(patterns: &str) -> GlobSet {
     let glob = |pattern| GlobBuilder::new(pattern).case_insensitive(true).build().expect("a fixed pattern");
@@ -59,25 +60,42 @@ impl Strays {
     pub fn of(dir: &Path, holds_port: bool) -> Result<Self> {
         let mut strays = Self::default();
         strays.ask_git(&fs_err::canonicalize(dir)?, Path::new(""))?;
-        strays.is_working_directory = holds_port || !strays.tracked.is_empty() || dir.join(".git").exists();
+        strays.is_working_directory |= holds_port || !strays.tracked.is_empty() || dir.join(".git").exists();
         Ok(strays)
     }
 
     fn ask_git(&mut self, base: &Path, relative: &Path) -> Result<()> {
         let dir = base.join(relative);
         let Some(top) = dir.ancestors().find(|top| top.join(".git").exists()) else { return Ok(()) };
-        let list = |arguments: &[&str]| -> Result<Vec<PathBuf>> {
+        let list = |git_dir: &Path, arguments: &[&str]| -> Result<Vec<PathBuf>> {
             // The user's own settings count, since they may name more ignored files.
             let mut git = Command::new("git");
-            git.current_dir(&dir).env("GIT_DIR", top.join(".git")).env("GIT_WORK_TREE", top);
+            git.current_dir(&dir).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", top);
             git.env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR");
             git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard"]).args(arguments);
-            let listing = process::output(&mut git)?.stdout;
-            let names = listing.split(|byte| *byte == 0).filter(|name| !name.is_empty() && *name != b"./");
+            let output = process::output(&mut git)?;
+            if !output.status.success() {
+                return Err(Problem::new(format!("git cannot list the files of `{}`", dir.display()))
+                    .note(String::from_utf8_lossy(&output.stderr))
+                    .help("fix your git settings: without them, ignored files would be built and released"));
+            }
+            let names =
+                output.stdout.split(|byte| *byte == 0).filter(|name| !name.is_empty() && *name != b"./");
             Ok(names.map(|name| relative.join(OsStr::from_bytes(name))).collect())
         };
-        let (tracked, untracked) = (list(&["--cached"])?, list(&["--others"])?);
-        self.ignored.extend(list(&["--others", "--ignored", "--directory"])?);
+        let (mut git_dir, stand_in) = (top.join(".git"), tempfile::tempdir()?);
+        let tracked = match list(&git_dir, &["--cached"]) {
+            Ok(tracked) => tracked,
+            // A copy of a worktree or a submodule has lost its repository. An empty one still reads `.gitignore`.
+            Err(_) => {
+                self.is_working_directory = true;
+                git_dir = stand_in.path().to_owned();
+                process::output(Command::new("git").args(["init", "--bare"]).env("GIT_DIR", &git_dir))?;
+                Vec::new()
+            }
+        };
+        let untracked = list(&git_dir, &["--others"])?;
+        self.ignored.extend(list(&git_dir, &["--others", "--ignored", "--directory"])?);
         for nested in tracked.iter().chain(&untracked) {
             if base.join(nested).join(".git").exists() && !base.join(nested).is_symlink() {
                 self.ask_git(base, nested)?;

@@ -6,7 +6,6 @@ use loongsmith_base::{Result, files, redact, tree::Tree};
 use loongsmith_build::{
     Context, Package, Unit,
     check::{ReleaseResults, results_for_release},
-    secrets_of,
     source::download::{Download, pack},
 };
 use loongsmith_recipe::{Origin, RECIPE, Source, holds_credentials};
@@ -48,20 +47,20 @@ fn write_port_files(unit: &Unit, dir: &Path) -> Result<()> {
             ));
         }
 
-        let Some(text) = shown.file(path)?.and_then(|bytes| String::from_utf8(bytes).ok()) else {
-            continue;
-        };
-        let mut secrets = secrets_of([unit]);
-        secrets.add_urls(&text);
-        let mut public = secrets.hide(&text);
+        let Some(bytes) = shown.file(path)?.filter(|bytes| !bytes.contains(&0)) else { continue };
+        let mut secrets = unit.secrets.clone();
+        secrets.add_urls(&String::from_utf8_lossy(&bytes));
+        let mut public = secrets.hide_in_bytes(&bytes);
         if path.as_os_str().eq_ignore_ascii_case(RECIPE) {
             // These URLs only say where things are, so hiding all that might be a token changes no build.
+            let mut text = String::from_utf8_lossy(&public).into_owned();
             for location in unit.port.locations() {
-                public = public.replace(&secrets.hide(&location), &redact::text(&location));
+                text = text.replace(&secrets.hide(&location), &redact::text(&location));
             }
+            public = text.into_bytes();
         }
         // A patch is known by its checksum.
-        if public != text && !recipe.is_patch(path) {
+        if public != bytes && !recipe.is_patch(path) {
             fs_err::write(dir.join(path), public)?;
         }
     }
@@ -87,8 +86,8 @@ pub fn write_port(context: &Context, package: &Package, release: &Path) -> Resul
         let archive = Download::made(context.cache(), &[], &name, &pin, |file| pack(files, file))?;
         local_sources.insert(at, Download { name, ..archive });
     }
-    let secrets = secrets_of([*unit]);
-    let hide = |text: &str| redact::text(&secrets.hide(text));
+
+    let hide = |text: &str| redact::text(&unit.secrets.hide(text));
     Ok(PortRecord {
         name: unit.name.clone(),
         version: unit.version.clone(),

@@ -12,7 +12,7 @@ use loongsmith_base::{
     tree::{self, RELEASE_MANIFEST, Tree},
 };
 use loongsmith_build::{
-    Context, Package,
+    Context, Package, find_secret,
     gate::Requires,
     outputs::{self, Body},
     python::interpreter,
@@ -51,22 +51,15 @@ fn stage(out: &Path, context: &Context) -> Result<(tempfile::TempDir, Lock)> {
 
 /// Fails if a build or a carried source has brought one of the ports' passwords or tokens into the release.
 fn refuse_secrets(packages: &[Package], dir: &Path) -> Result<()> {
-    let secrets = secrets_of(packages.iter().map(|package| package.unit));
-    if secrets.is_empty() {
+    let shipped = packages.iter().filter(|package| !package.unit.build_only);
+    let found = find_secret(&secrets_of(packages.iter().map(|package| package.unit)), dir)?;
+    let Some(path) =
+        shipped.flat_map(|package| package.record.output_with_secret.clone()).chain(found).next()
+    else {
         return Ok(());
-    }
-    for entry in walkdir::WalkDir::new(dir).sort_by_file_name() {
-        let entry = entry.map_err(std::io::Error::from)?;
-        if entry.file_type().is_file() && secrets.is_any_in(&fs_err::read(entry.path())?) {
-            let path = entry.path().strip_prefix(dir).unwrap_or(entry.path());
-            return Err(Problem::failed(format!(
-                "`{}` holds a password or token from port.toml or an option, so nothing was released",
-                path.display()
-            ))
-            .help("keep it out of the outputs, patches and local sources; downloads can take a password from `~/.netrc`"));
-        }
-    }
-    Ok(())
+    };
+    Err(Problem::failed(format!("`{path}` holds a password or token from port.toml or an option, so nothing was released"))
+        .help("keep it out of the outputs, patches and local sources, and run `loongsmith clean`; downloads can take a password from `~/.netrc`"))
 }
 
 /// Writes the built ports to `out`. With `carry`, the toolchain's packages and the sources go in too.

@@ -39,7 +39,7 @@ pub struct OpenFailure {
 /// The results of one built port.
 pub struct History {
     passes: PathBuf,
-    /// What a pass depends on: the build, and all of the port's files.
+    /// What a pass depends on: the build, all of the port's files, and the local options, which a check can read.
     key: Sha256,
     failures: PathBuf,
     /// The port as a command line names it.
@@ -62,7 +62,7 @@ impl History {
         });
         Self {
             passes: workspace.port(&unit.name).results(),
-            key: checksum_of(&(record.key(), &record.artifacts, unit.files.checksum())),
+            key: checksum_of(&(record.key(), &record.artifacts, unit.files.checksum(), &unit.local_options)),
             failures: cache
                 .dir()
                 .join("failures")

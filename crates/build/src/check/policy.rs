@@ -15,8 +15,7 @@ use crate::{
     },
     context::Context,
     package::Package,
-    secrets::secrets_of,
-    unit::Unit,
+    unit::{Unit, secrets_of},
 };
 
 /// Hears of each result as it comes.

@@ -20,18 +20,17 @@ pub fn is_shared_library(path: &str) -> bool {
     name.ends_with(".so") || name.contains(".so.")
 }
 
-/// Takes the job's library path away, and puts the libraries of all `linked` ports into the prefix of each.
+/// Gives the job each of the `linked` ports' prefixes without its empty directories, which no release holds. If the job
+/// has no library path, each also gets the libraries of all the others.
 pub fn apply(job: &mut Job, workspace: &Workspace, linked: &[Name]) -> Result<()> {
-    job.library_path.clear();
-    if linked.len() < 2 {
-        return Ok(());
-    }
     let (mut listings, mut libraries) = (Vec::new(), BTreeMap::new());
     for name in linked {
         let prefix = workspace.port(name).prefix();
         let listing = outputs::list(&prefix)?;
-        for (path, _) in listing.iter().filter(|(path, _)| is_shared_library(path)) {
-            libraries.insert(path.clone(), prefix.clone());
+        for (path, _) in &listing {
+            if job.library_path.is_empty() && is_shared_library(path) {
+                libraries.insert(path.clone(), prefix.clone());
+            }
         }
         listings.push((name, prefix, listing));
     }
@@ -39,16 +38,27 @@ pub fn apply(job: &mut Job, workspace: &Workspace, linked: &[Name]) -> Result<()
         let has_code = listing.iter().any(|(path, body)| {
             is_shared_library(path) || matches!(body, Body::File { executable: true, .. })
         });
-        if !has_code || libraries.values().all(|owner| *owner == prefix) {
+        let lacks_libraries = has_code && libraries.values().any(|owner| *owner != prefix);
+        let mut entries = walkdir::WalkDir::new(&prefix).into_iter().flatten();
+        let is_empty_dir = |entry: walkdir::DirEntry| {
+            entry.file_type().is_dir()
+                && entry.path().read_dir().is_ok_and(|mut inner| inner.next().is_none())
+        };
+        if !lacks_libraries && !entries.any(is_empty_dir) {
             continue;
         }
         let merged = workspace.dir().join("envs").join(format!("{name}-{}", checksum_of(&linked).short()));
         files::renew(&merged)?;
         for (path, owner) in listing.iter().map(|(path, _)| (path, &prefix)).chain(&libraries) {
-            let link = merged.join(path);
-            if link.symlink_metadata().is_err() {
-                fs_err::create_dir_all(link.parent().unwrap_or(&merged))?;
-                fs_err::hard_link(owner.join(path), link)?;
+            let copy = merged.join(path);
+            if copy.symlink_metadata().is_ok() {
+                continue;
+            }
+            fs_err::create_dir_all(copy.parent().unwrap_or(&merged))?;
+            // A hard link would change the original's `ctime`, which is how a person's edit is known.
+            match fs_err::read_link(owner.join(path)) {
+                Ok(target) => fs_err::os::unix::fs::symlink(target, copy)?,
+                Err(_) => fs_err::copy(owner.join(path), copy).map(drop)?,
             }
         }
         for mount in job.mounts.iter_mut().filter(|mount| mount.host == prefix) {

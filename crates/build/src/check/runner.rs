@@ -119,10 +119,9 @@ impl CheckRun<'_> {
         )?;
 
         let (mut info, mut crashes) = (machine.info().clone(), Crashes::new(&check.expected_crashes));
-        let (secrets, mut findings) = (secrets::secrets_of([unit]), Vec::new());
+        let (secrets, mut findings) = (&unit.secrets, Vec::new());
         let mut judge = |result: JobResult, seconds| {
-            findings
-                .extend(faults::findings(&crashes.add(result.crashes, &mut info, &secrets), &test.target));
+            findings.extend(faults::findings(&crashes.add(result.crashes, &mut info, secrets), &test.target));
             match result.outcome {
                 Outcome::Exited(0) => crashes.first().map(Failure::HiddenCrash),
                 Outcome::Exited(status) => Some(Failure::Status(status)),
@@ -139,11 +138,11 @@ impl CheckRun<'_> {
             let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * slowness;
             failure = judge(self.run(machine, seconds, &dir, &log)?, seconds);
         }
-        secrets::hide_in_log(unit, &log)?;
+        secrets::hide_in_log(&unit.secrets, &log)?;
         if failure.is_some() && files::is_full(&dir) {
             return Err(Problem::new("the disk is full").help("free some space and run the command again"));
         }
-        let (tests, unreadable) = match Tally::read(&dir.join("results/results"), &secrets) {
+        let (tests, unreadable) = match Tally::read(&dir.join("results/results"), secrets) {
             Ok(tests) => (tests, None),
             Err(why) => (Tally::default(), Some(why)),
         };
@@ -239,8 +238,9 @@ impl CheckRun<'_> {
             )?;
         }
         if unit.exports.as_ref().is_none_or(|exports| exports.script.is_none()) {
-            released_layout::apply(&mut job, &context.workspace, &linked)?;
+            job.library_path.clear();
         }
+        released_layout::apply(&mut job, &context.workspace, &linked)?;
         machine.run(&job)
     }
 }

@@ -47,7 +47,7 @@ pub struct Changes {
     pub ambiguous: BTreeSet<PathBuf>,
     /// Whether an edit is surely a person's, and not the last work of a killed build.
     pub has_certain_edit: bool,
-    /// Whether a file that the build left may no longer be as it was.
+    /// Whether the tree may no longer be as the build left it.
     pub is_disturbed: bool,
 }
 
@@ -71,8 +71,9 @@ impl Changes {
                 changes.is_disturbed = true;
                 true
             } else {
+                changes.is_disturbed = true;
                 // No patch can change a file that the build made.
-                changes.is_disturbed |= was_file;
+
                 exists && !was_file && !looks_generated(dirs, &area.path(key))
             };
             if is_edit {

@@ -13,5 +13,5 @@ mod watch;
 
 pub use area::{adopt, forget, is_edited, is_intact};
 pub use build_tree::{Baseline, Changes, accept, changed_sources, differs_from_source};
-pub use rescue::{rescue, set_source_aside};
+pub use rescue::{has_edited_source, rescue, set_source_aside};
 pub use watch::Watch;

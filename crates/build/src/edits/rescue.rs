@@ -105,11 +105,15 @@ pub fn rescue(cache: &Cache, dirs: &[PathBuf], doomed: &dyn Fn(&Path) -> bool) -
     save(cache, &mut areas, doomed)
 }
 
+pub fn has_edited_source(dirs: &PortDirs) -> bool {
+    let area = Area::read(&dirs.source());
+    !area.present.is_empty() && area.changed().iter().any(|key| area.is_certain(key))
+}
+
 /// A patch that fails is refreshed in the patched sources, and that takes the whole tree. So if they were edited, this
 /// gives them a name that loongsmith never removes.
 pub fn set_source_aside(cache: &Cache, dirs: &PortDirs) -> Result<()> {
-    let area = Area::load(&dirs.source())?;
-    if area.present.is_empty() || !area.changed().iter().any(|key| area.is_certain(key)) {
+    if !has_edited_source(dirs) {
         return Ok(());
     }
     let mut names = (1..u32::MAX).map(|number| dirs.0.join(format!("edited-{number}")));

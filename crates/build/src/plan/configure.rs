@@ -12,7 +12,8 @@ use crate::{
     exports::{Export, Exports},
     paths::inside,
     plan::user_inputs,
-    unit::{Pins, Unit},
+    secrets,
+    unit::{Pins, Unit, secrets_of},
 };
 
 /// `recorded` is for a port of a release: its pins, and the files of each local source by its index in `sources`. The
@@ -56,7 +57,11 @@ pub fn configure(
     let prefix = inside(&recipe.name, "prefix");
     let names: Vec<_> = depends.iter().map(|unit| unit.name.clone()).collect();
 
+    let mut secrets = secrets::of_port(&port, options.iter().chain(&local_options));
+    secrets.extend(&secrets_of(depends.iter().copied()));
+
     let mut unit = Unit {
+        secrets,
         name: recipe.name.clone(),
         version: version.as_ref().unwrap_or(&recipe.version).to_string(),
         unbuilt: unbuilt.map(|why| why.to_string()),

@@ -7,7 +7,7 @@ use loongsmith_report::{ExitStatus, Paint, Problem, listed};
 use serde::Serialize;
 
 use crate::{
-    commands::profiles::{Args, Printer},
+    commands::profiles::{Args, Goal, Printer},
     output::Status,
     session::Session,
 };
@@ -34,7 +34,7 @@ struct BuiltPort {
 }
 
 pub fn run(args: &Args) -> Status {
-    args.for_each(&args.sessions()?, |session, printer, built| {
+    args.for_each(&args.sessions()?, Goal::Build, |session, printer, built| {
         build(session, printer, built).map(|_| ExitStatus::Success)
     })
 }

@@ -5,7 +5,10 @@ use loongsmith_recipe::Name;
 use loongsmith_report::{ExitStatus, counted};
 use serde::Serialize;
 
-use crate::{commands::profiles::Args, output::Status};
+use crate::{
+    commands::profiles::{Args, Goal},
+    output::Status,
+};
 
 #[derive(Default, Serialize)]
 struct Prepared {
@@ -22,7 +25,7 @@ struct PreparedPort {
 }
 
 pub fn run(args: &Args) -> Status {
-    args.for_each(&args.sessions()?, |session, printer, prepared: &mut Prepared| {
+    args.for_each(&args.sessions()?, Goal::Prepare, |session, printer, prepared: &mut Prepared| {
         let context = session.open()?;
         for unit in session.units.iter() {
             let source = prepare(&context, unit).map_err(|problem| problem.during(&unit.name))?;

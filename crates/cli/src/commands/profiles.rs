@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use loongsmith_base::redact::{self, Secrets};
-use loongsmith_build::{Forecast, dry_run, secrets_of};
+use loongsmith_build::{Forecast, LastPhase, dry_run, secrets_of};
 use loongsmith_report::{ExitStatus, Problem};
 use loongsmith_target::Platform;
 use serde::Serialize;
@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::{
     options::Format,
     output::{self, Status},
-    session::{Building, Session},
+    session::{Building, MachineArgs, Session},
 };
 
 #[derive(clap::Args)]
@@ -89,8 +89,27 @@ impl Printer {
     }
 }
 
-fn forecast<'a>(session: &'a Session, printer: &Printer, plans: &mut Vec<Forecast<'a>>) -> Status {
-    *plans = dry_run(&session.config, &session.workspace, &session.units)?;
+/// How far a command takes the ports.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Prepare,
+    Build,
+    /// On this machine, with only these checks or all.
+    Test(&'a MachineArgs, &'a [String]),
+}
+
+fn forecast<'a>(
+    session: &'a Session,
+    goal: Goal,
+    printer: &Printer,
+    plans: &mut Vec<Forecast<'a>>,
+) -> Status {
+    let last_phase = match goal {
+        Goal::Prepare => LastPhase::Prepare,
+        Goal::Build => LastPhase::Build,
+        Goal::Test(machine, only) => LastPhase::Test(&session.test_config(machine, only)),
+    };
+    *plans = dry_run(&session.config, &session.workspace, &session.units, last_phase)?;
     for plan in plans {
         printer.text(&plan.to_string())?;
     }
@@ -106,6 +125,7 @@ impl Args {
     pub fn for_each<T: Default + Serialize>(
         &self,
         sessions: &[Session],
+        goal: Goal,
         mut work: impl FnMut(&Session, &Printer, &mut T) -> Status,
     ) -> Status {
         let secrets = secrets_of(sessions.iter().flat_map(|session| session.units.iter()));
@@ -114,7 +134,7 @@ impl Args {
         for session in sessions {
             let (mut plans, mut fields, mut error) = (Vec::new(), T::default(), None);
             let outcome = if self.dry_run {
-                forecast(session, &printer, &mut plans)
+                forecast(session, goal, &printer, &mut plans)
             } else {
                 work(session, &printer, &mut fields)
             };

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::{
     commands::{
         build::build,
-        profiles::{self, Printer},
+        profiles::{self, Goal, Printer},
         test::Tested,
     },
     output::Status,
@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> Status {
         session.test_config(&args.machine, &[]).validate_for_release()?;
         destination.validate(&session.workspace, &session.units)?;
     }
-    args.common.for_each(&sessions, |session, printer, released| {
+    args.common.for_each(&sessions, Goal::Test(&args.machine, &[]), |session, printer, released| {
         release(args, session, &destination.dir(session.workspace.platform), printer, released)
     })
 }

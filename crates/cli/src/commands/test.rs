@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::{
     commands::{
         build::{Built, build},
-        profiles::{self, Printer},
+        profiles::{self, Goal, Printer},
     },
     output::Status,
     session::{MachineArgs, Session},
@@ -64,12 +64,16 @@ pub fn run(args: &Args) -> Status {
     for session in &sessions {
         session.test_config(&args.machine, &args.check).validate(&session.units)?;
     }
-    let status = args.common.for_each(&sessions, |session, printer, tested| {
-        let config = session.test_config(&args.machine, &args.check);
-        test(session, &config, printer, tested, &mut junit).inspect_err(|problem| {
-            junit.add_error(session.workspace.platform.profile.name, &printer.hide(&problem.to_string()));
-        })
-    })?;
+    let status = args.common.for_each(
+        &sessions,
+        Goal::Test(&args.machine, &args.check),
+        |session, printer, tested| {
+            let config = session.test_config(&args.machine, &args.check);
+            test(session, &config, printer, tested, &mut junit).inspect_err(|problem| {
+                junit.add_error(session.workspace.platform.profile.name, &printer.hide(&problem.to_string()));
+            })
+        },
+    )?;
     junit.save()?;
     Ok(status)
 }

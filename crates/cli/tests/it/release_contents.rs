@@ -80,3 +80,58 @@ fn an_output_that_cannot_be_read_does_not_pass_as_data() {
     project.port("p", &[step, DATA].concat());
     project.run("build ./p").exits(1).says("cannot be read, so it may hide code");
 }
+
+#[test]
+fn a_secret_in_an_output_is_found_compressed_and_after_it_is_forgotten() {
+    for pack in ["cat", "gzip", "cat >a; tar cz a"] {
+        let project = Project::new();
+        let step = format!(
+            "[[step]]\ndriver = 'script'\nrun = '(seq 999; echo \"$OPT_KEY\") | {pack} >$PREFIX/out'\n"
+        );
+        project.port(
+            "p",
+            &format!("[options.key]\ndefault = ''\nlocal = true\nenv = 'API_TOKEN'\n{step}{DATA}"),
+        );
+        run(project.command("release ./p --out out").env("API_TOKEN", "$SECRET"))
+            .exits(1)
+            .says("holds a password");
+        project.run("release ./p --out out").exits(1).says("holds a password");
+        project.run("clean p").exits(0);
+        project.run("release ./p --out out").exits(0);
+    }
+}
+
+#[test]
+fn a_log_holds_no_secret_even_while_its_step_runs() {
+    let project = Project::new();
+    let step = "[[step]]\ndriver = 'script'\nrun = 'echo \"$OPT_API_TOKEN\" >$PREFIX/out'\n";
+    project.port("dep", &format!("[options.api-token]\ndefault = ''\n{step}{DATA}"));
+    let makefile = "all:\n\tcat $(DEP_DEP)/out; echo waiting; sleep 60\n";
+    let step = "[options.password]\ndefault = ''\n[[step]]\ndriver = 'make'\nargs = ['A=${OPT_PASSWORD}']\n";
+    project.port_with("p", &format!("depends = ['../dep']\n{step}{DATA}"), &[("Makefile", makefile)]);
+    let mut command =
+        project.command("build ./p --set password=it'sSECRET1 --set api-token=SECRET2a\nSECRET3a");
+    let mut child = command.spawn().unwrap();
+    let log = || std::fs::read_to_string(project.path("work/ports/p/logs/step-1.log")).unwrap_or_default();
+    while !log().contains("\nwaiting") {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(log().contains("***") && !log().contains("SECRET"), "{}", log());
+}
+
+#[test]
+fn another_encoding_and_a_lost_repository_let_nothing_through() {
+    let project = Project::new();
+    let step = "[[step]]\ndriver = 'script'\nrun = 'sh $PORT_DIR/a.sh; ls >$PREFIX/out'\n";
+    project.port_with("p", &[step, DATA].concat(), &[("a.c", ""), ("local.conf", "")]);
+    project.write("p/a.sh", b"# \xc1\xfa\xd0\xbe\n: https://me:SECRET1@a.invalid/\n");
+    project.write("p/.git", "gitdir: /nowhere\n");
+    project.write("p/.gitignore", "local.conf\n");
+    project.run("release ./p --out out").exits(0);
+    assert_eq!(project.read("out/out"), "a.c\n");
+    let script = std::fs::read(project.path("out/records/ports/p/a.sh")).unwrap();
+    assert_eq!(script, b"# \xc1\xfa\xd0\xbe\n: https://me:***@a.invalid/\n");
+}

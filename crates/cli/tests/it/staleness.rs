@@ -62,17 +62,12 @@ fn an_edited_check_runs_again_wherever_the_recipe_is() {
 #[test]
 fn a_check_that_never_ends_takes_its_earlier_pass_with_it() {
     let project = Project::hello();
-    // A local option is no input of a result, so it can make the same check hang.
-    let setup = "setup = 'if test $OPT_HANG = yes; then touch hanging; sleep 60; fi'\nrun =";
+    // The number of jobs is no input of a result, so it can make the same check hang.
+    let setup = "setup = 'if test $JOBS = 99; then touch hanging; sleep 60; fi'\nrun =";
     project.replace("hello/port.toml", "run =", setup);
-    project.replace(
-        "hello/port.toml",
-        "[[source]]",
-        "[options.hang]\ndefault = 'no'\nlocal = true\n[[source]]",
-    );
     project.run("test ./hello").exits(0);
     let mut child =
-        project.command("test ./hello --set hang=yes").stdout(std::process::Stdio::null()).spawn().unwrap();
+        project.command("test ./hello --jobs 99").stdout(std::process::Stdio::null()).spawn().unwrap();
     while !project.path("work/ports/hello/checks/greets/work/hanging").exists() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(20));
@@ -168,4 +163,60 @@ fn file_times_and_old_objects_do_not_steer_a_build() {
         checksums.push(project.sum("work/ports/p/prefix/bin/a"));
     }
     assert!(checksums.iter().all(|checksum| *checksum == checksums[0]), "{checksums:?}");
+}
+
+#[test]
+fn an_edited_checkpoint_is_not_resumed_from() {
+    let project = Project::new();
+    let step = |run: &str| format!("[[step]]\ndriver = 'script'\nrun = '{run}'\n");
+    project
+        .port("p", &(step("echo made >$PREFIX/d") + &step("true") + "[[output]]\npath = 'd'\nkind = 'data'"));
+    project.run("build ./p").exits(0);
+    project.replace("p/port.toml", "'true'", "': second'");
+    project.run("build ./p").exits(0).says("is reused");
+    project.write("work/ports/p/checkpoint/prefix/d", "edited\n");
+    project.replace("p/port.toml", "second", "third");
+    project.run("build ./p").exits(0).says("checkpoint/prefix/d");
+    assert_eq!(project.read("work/ports/p/prefix/d"), "made\n");
+}
+
+#[test]
+fn a_check_sees_nothing_that_a_clean_build_or_a_release_lacks() {
+    let project = Project::hello();
+    project.run("build ./hello").exits(0);
+    project.sh("\"$LOONGSMITH\" shell ./hello --workspace work -- make hello && cp /bin/true work/ports/hello/build/helper");
+    project.replace("hello/port.toml", "run =", "setup = 'cp $SRC/helper .'\nrun =");
+    project.run("test ./hello").exits(1).says("helper");
+
+    let step = "[[step]]\ndriver = 'script'\nrun = 'mkdir $PREFIX/spool; echo >$PREFIX/d'\n";
+    let check = "[[check]]\nname = 'c'\nrun = 'test -f $PREFIX/d; echo found; test -d $PREFIX/spool'";
+    project.port("p", &format!("{step}[[output]]\npath = '*'\nkind = 'data'\n{check}"));
+    project.run("test ./p").exits(1).says("| found");
+}
+
+#[test]
+fn a_pass_holds_only_for_the_local_options_that_it_ran_with() {
+    let project = Project::hello();
+    let more = "[options.data]\ndefault = 'good'\nlocal = true\n[[check]]\nname = 'c'\nrun = 'test $OPT_DATA = good'\n[[source]]";
+    project.replace("hello/port.toml", "[[source]]", more);
+    project.run("test ./hello").exits(0);
+    project.run("release ./hello --out out --set data=bad").exits(1).says("the check c of hello failed");
+}
+
+#[test]
+fn a_dry_run_says_what_the_command_would_do() {
+    let project = Project::hello();
+    let more = "[[check]]\nname = 'booted'\nrun = 'true'\nwhen = { machine = 'vm' }\n[[source]]";
+    project.replace("hello/port.toml", "[[source]]", more);
+    let plan = project.run("test ./hello -n --on vm --check booted --format json").exits(0).json();
+    assert_eq!(plan["results"][0]["plans"][0]["checks"], serde_json::json!(["booted"]));
+
+    project.port("empty", "");
+    project.run("prepare ./empty -n").exits(0);
+    project.run("build ./empty -n").exits(2).says("declares no output");
+
+    project.run("prepare ./hello").exits(0);
+    project.write("work/ports/hello/source/mine", "edit");
+    let cleaned = project.run("clean hello -n --format json").exits(0).json();
+    assert!(!cleaned["removed"].to_string().contains("hello/source"), "{cleaned}");
 }
