@@ -129,7 +129,7 @@ fn page_size(system: &SystemView) -> Result<Stage> {
     let remark = match (system.architecture()?.as_deref() == Some(LOONGARCH), size >> 10) {
         (_, 16) => String::new(),
         (true, kib) => format!("; audit for it with `--page-size {kib}k`"),
-        (false, _) => "; most LoongArch kernels have 16 KiB, which `--on vm` tests".to_owned(),
+        (false, _) => "; most LoongArch kernels have 16 KiB, as the emulator does".to_owned(),
     };
     Ok(Stage::passed(format!("{} KiB{remark}", size >> 10)))
 }

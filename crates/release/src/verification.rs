@@ -38,6 +38,7 @@ pub enum Gap {
     ChecksNotPassed(Name, Vec<String>),
     OnlyOtherCpu(Name, Vec<String>),
     OnlySimulated(Name, Vec<String>),
+    OnlySmallPages(Name, Vec<String>),
     OnlyUntraced(Name, Vec<String>),
     RemovedCheck(Name, FailedCheck),
     MissingLicence(String),
@@ -106,6 +107,9 @@ impl fmt::Display for Gap {
             ),
             Self::OnlySimulated(port, checks) => {
                 write!(f, "{RECORDS} {port} passed these only on a GPU model: {}", checks.join(", "))
+            }
+            Self::OnlySmallPages(port, checks) => {
+                write!(f, "{RECORDS} {port} passed these only with 4 KiB pages: {}", checks.join(", "))
             }
             Self::OnlyUntraced(port, checks) => write!(
                 f,

@@ -148,6 +148,10 @@ fn gaps(manifest: &Manifest, port: &PortRecord) -> Vec<Gap> {
     if !simulated.is_empty() {
         gaps.push(Gap::OnlySimulated(name(), simulated));
     }
+    let small_pages = port.only_with_small_pages();
+    if !small_pages.is_empty() {
+        gaps.push(Gap::OnlySmallPages(name(), small_pages));
+    }
     let untraced = port.only_untraced(manifest.platform.profile);
     if !untraced.is_empty() {
         gaps.push(Gap::OnlyUntraced(name(), untraced));

@@ -33,7 +33,7 @@ static void *allocate(uint64_t address, uint64_t bytes, unsigned flags) {
 
 int main(int count, char **arguments) {
     const char *mistake = count > 1 ? arguments[1] : "";
-    uint64_t page = getpagesize(), packets = count > 2 ? atoi(arguments[2]) : 64;
+    uint64_t page = getpagesize(), packets = count > 2 ? atoi(arguments[2]) : page / 64;
     FILE *id = fopen("/sys/class/kfd/kfd/topology/nodes/1/gpu_id", "r");
     need(id && fscanf(id, "%u", &gpu) == 1, "topology");
     need((kfd = open("/dev/kfd", O_RDWR)) >= 0, "/dev/kfd");
@@ -63,7 +63,7 @@ int main(int count, char **arguments) {
     volatile uint32_t *doorbells = mmap(0, page, PROT_WRITE, MAP_SHARED, kfd, queue.doorbell_offset);
 
     /* Barriers and kernels in turn, for more than two laps of the ring. */
-    for (uint64_t number = 0; number < 150; number++) {
+    for (uint64_t number = 0; number < 600; number++) {
         volatile uint64_t *packet = memset((void *)&ring[8 * (number % packets)], 0, 64);
         own[65] = 1;
         packet[7] = (uintptr_t)&own[64];

@@ -11,7 +11,7 @@ path = 'bin'
 [[check]]
 name = 'card'
 simulate = true
-run = 'test $SIMULATED = gfx803; $RUNNER $PREFIX/bin/client 2>&1 | grep -x "card 6981 counted 7500"'
+run = 'test $SIMULATED = gfx803; $RUNNER $PREFIX/bin/client 2>&1 | grep -x "card 6981 counted 30000"'
 [[check]]
 name = 'no-card'
 simulate = false
@@ -33,9 +33,9 @@ fn a_program_finds_the_card_and_each_fault_or_mistake_shows() {
             format!("run --with ./p --simulate GFX803 {flags} -- client {words}").replace("  ", " ").trim(),
         )
     };
-    run("", "").exits(0).says("card 6981 counted 7500").says("the GPU is a software model (gfx803)");
+    run("", "").exits(0).says("card 6981 counted 30000").says("the GPU is a software model (gfx803)");
     run("--quiet", "none 128").exits(0).says("the GPU is a model of gfx803");
-    run("--fault small-queues", "").exits(0).says("gfx803 with small-queues");
+    run("--fault small-queues --page-size 4k", "").exits(0).says("gfx803 with small-queues");
     for (fault, words, said) in [
         ("no-card", "", "topology: No such file"),
         ("no-driver", "", "topology: No such file"),
@@ -52,7 +52,7 @@ fn a_program_finds_the_card_and_each_fault_or_mistake_shows() {
     run("", "address")
         .exits(134)
         .says("`flat_atomic_add v[0:1], v2`: lane 0 writes 0x5000, which is not mapped");
-    // A ring of half a page is followed by padding, where its second mapping should be.
+    // A ring of less than a page is followed by padding, where its second mapping should be.
     run("", "none 32").exits(134).says("for packet 32 of a queue the card finds 0x00000000");
 
     let with_steps = |steps: &str| {

@@ -59,6 +59,21 @@ fn a_failure_stays_with_the_bytes_until_the_command_in_its_help_passes() {
 }
 
 #[test]
+fn a_result_holds_for_its_own_page_size() {
+    let project = Project::hello();
+    let assumes_4_kib = "#include <stdio.h>\n#include <unistd.h>\n\
+                         int main(void) { puts(getpagesize() == 4096 ? \"hello\" : \"\"); }\n";
+    project.write("hello/src/hello.c", assumes_4_kib);
+    project.run("test ./hello --page-size 4k").exits(0).says("4 KiB pages");
+    project.run("release ./hello --skip-checks --out small").exits(0).says("only with 4 KiB pages: greets");
+    project.run("verify small").exits(0).says("only with 4 KiB pages: greets");
+
+    project.run("release ./hello --page-size 4k --out out").exits(1).says("16 KiB pages");
+    project.run("test ./hello --page-size 4k").exits(0);
+    project.run("release ./hello --skip-checks --out out").exits(1).says("the check greets of hello failed");
+}
+
+#[test]
 fn checks_that_only_skip_neither_release_a_port_nor_clear_its_failure() {
     let project = Project::hello();
     let with = |run: &str| {
