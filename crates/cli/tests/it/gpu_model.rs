@@ -34,7 +34,7 @@ fn a_program_finds_the_card_and_each_fault_or_mistake_shows() {
         )
     };
     run("", "").exits(0).says("card 6981 counted 30000").says("the GPU is a software model (gfx803)");
-    run("--quiet", "none 128").exits(0).says("the GPU is a model of gfx803");
+    run("--quiet", "none 512").exits(0).says("the GPU is a model of gfx803");
     run("--fault small-queues --page-size 4k", "").exits(0).says("gfx803 with small-queues");
     for (fault, words, said) in [
         ("no-card", "", "topology: No such file"),
