@@ -27,7 +27,7 @@ fn an_ordinary_user_releases_and_another_cache_rebuilds_from_the_release_alone()
             .current_dir(&project.dir);
         run(command.env("HOME", &project.dir).env("LOONGSMITH_HOME", project.path(cache)))
     };
-    as_user("first", "LOONGSMITH_QEMU=qemu", "release ./hello --out out --carry")
+    as_user("first", "env LOONGSMITH_QEMU=qemu", "release ./hello --out out --carry")
         .exits(0)
         .says("make the Debian root")
         .says("pass  greets");
