@@ -1,6 +1,6 @@
 //! `cargo xtask test`: all that CI runs, on a machine that may have only Rust and git.
 
-use std::{process::Command, sync::Arc, time::Instant};
+use std::{path::PathBuf, process::Command, sync::Arc, time::Instant};
 
 use loongsmith_base::{Cache, Reporter};
 use loongsmith_toolchain::host::{self, Program};
@@ -46,20 +46,25 @@ pub fn install() -> Result {
     Ok(())
 }
 
+/// Compiled as the tests have it. `cargo build` would choose other features, and compile most crates once more.
+fn test_binary() -> Result<PathBuf> {
+    cargo(&["test", "--workspace", "--locked", "--no-run"])?;
+    Ok(repository::target().join("debug/loongsmith"))
+}
+
 fn tests() -> Result {
     // The compatibility tests build the last release from the history.
     if repository::root().join(".git/shallow").exists() {
         run(Command::new("git").args(["fetch", "--unshallow"]).current_dir(repository::root()))?;
     }
     // The emulator is built first, so that no test's time limit has to cover that.
-    cargo(&["run", "--locked", "--package", "loongsmith", "--", "run", "--", "true"])?;
+    Scratch::new(test_binary()?)?.loongsmith("run -- true")?;
     cargo(&["test", "--workspace", "--locked", "--no-fail-fast"])
 }
 
 /// MicroPython from its pinned source to a verified release, for the default profile.
 fn end_to_end() -> Result {
-    cargo(&["build", "--locked"])?;
-    let scratch = Scratch::new(repository::target().join("debug/loongsmith"))?;
+    let scratch = Scratch::new(test_binary()?)?;
     scratch.loongsmith("test micropython --workspace work")?;
     scratch.loongsmith("test micropython --workspace work --on vm --check platform,ffi,nlr-registers")?;
     scratch.loongsmith("release micropython --workspace work --out release")?;

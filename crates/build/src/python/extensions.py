@@ -88,7 +88,9 @@ def failed_sources(own: set[Path], declared: set[Path]) -> set[Path]:
         for path in set(compilation.inputs) - succeeded:
             origin = made_by.get(path, compilation)
             for source in [path] if origin is compilation else origin.inputs:
-                if source.suffix in SOURCES and (stem(source) in declared or not is_probe(source, origin, own)):
+                if source.suffix in SOURCES and (
+                    stem(source) in declared or not is_probe(source, origin, own)
+                ):
                     failed.add(source)
     return failed
 
@@ -96,7 +98,9 @@ def failed_sources(own: set[Path], declared: set[Path]) -> set[Path]:
 def lost(wheel: Path, own: set[Path]) -> set[str]:
     """Module names where the backend tells them, and otherwise paths of sources."""
     with zipfile.ZipFile(wheel) as archive:
-        modules = {"." + name.split(".so")[0].replace("/", ".") + "." for name in archive.namelist() if ".so" in name}
+        modules = {
+            "." + name.split(".so")[0].replace("/", ".") + "." for name in archive.namelist() if ".so" in name
+        }
     extensions = [Extension(**json.loads(line)) for line in DECLARED.read_text().splitlines()]
     failed = failed_sources(own, {stem(source) for one in extensions for source in one.sources})
     names, explained = set(), set()

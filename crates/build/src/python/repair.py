@@ -82,7 +82,9 @@ class Dynamic:
 
 def find_library(name: str, user: Dynamic) -> Path:
     directories = [f"{prefix}/lib" for prefix in os.environ.get("LOONGSMITH_PREFIXES", "").split()]
-    places = [Path(directory, name) for directory in [*user.search_path, *directories] if directory.startswith("/")]
+    places = [
+        Path(directory, name) for directory in [*user.search_path, *directories] if directory.startswith("/")
+    ]
     places.append(Path(run(*shlex.split(os.environ["CC"]), f"-print-file-name={name}").strip()))
     for place in places:
         if place.is_absolute() and place.is_file() and is_target_code(place):
