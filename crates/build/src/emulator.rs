@@ -38,7 +38,12 @@ pub fn build_emulator(config: &BuildConfig) -> Result<PathBuf> {
         let config =
             BuildConfig { toolchain: ToolchainSpec::Managed, launchers: Vec::new(), ..config.clone() };
         let platform = Platform { profile: Profile::DEFAULT, system: System::Debian };
-        let units = plan(&Request { ports: vec![PathBuf::from(&*name)], settings: Vec::new(), platform })?;
+        let mut units =
+            plan(&Request { ports: vec![PathBuf::from(&*name)], settings: Vec::new(), platform })?.to_vec();
+        // No check runs here, so none needs a copy of the tree.
+        for unit in &mut units {
+            unit.checks.clear();
+        }
         let scratch = cache.scratch()?;
         let context =
             Context::open(&config, Workspace::locate(cache, Some(scratch.path()), false, platform)?)?;

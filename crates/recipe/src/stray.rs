@@ -67,13 +67,18 @@ impl Strays {
     fn ask_git(&mut self, base: &Path, relative: &Path) -> Result<()> {
         let dir = base.join(relative);
         let Some(top) = dir.ancestors().find(|top| top.join(".git").exists()) else { return Ok(()) };
-        let list = |git_dir: &Path, arguments: &[&str]| -> Result<Vec<PathBuf>> {
+        let git = |git_dir: &Path| {
             // The user's own settings count, since they may name more ignored files.
             let mut git = Command::new("git");
             git.current_dir(&dir).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", top);
-            git.env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR");
-            git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard"]).args(arguments);
-            let output = process::output(&mut git)?;
+            git.env_remove("GIT_INDEX_FILE")
+                .env_remove("GIT_COMMON_DIR")
+                .args(["-c", "core.fsmonitor=false"]);
+            git
+        };
+        let list = |git_dir: &Path, arguments: &[&str]| -> Result<Vec<PathBuf>> {
+            let output =
+                process::output(git(git_dir).args(["ls-files", "-z", "--exclude-standard"]).args(arguments))?;
             if !output.status.success() {
                 return Err(Problem::new(format!("git cannot list the files of `{}`", dir.display()))
                     .note(String::from_utf8_lossy(&output.stderr))
@@ -95,7 +100,12 @@ impl Strays {
             }
         };
         let untracked = list(&git_dir, &["--others"])?;
-        self.ignored.extend(list(&git_dir, &["--others", "--ignored", "--directory"])?);
+        // In a directory that is ignored as a whole, such as an unpacked archive, being ignored says nothing of a file.
+        let is_ignored = dir != top
+            && process::output(git(&git_dir).args(["check-ignore", "--no-index", "."]))?.status.success();
+        if !is_ignored {
+            self.ignored.extend(list(&git_dir, &["--others", "--ignored", "--directory"])?);
+        }
         for nested in tracked.iter().chain(&untracked) {
             if base.join(nested).join(".git").exists() && !base.join(nested).is_symlink() {
                 self.ask_git(base, nested)?;
@@ -120,6 +130,22 @@ impl Strays {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_port_below_an_ignored_directory_keeps_its_files() {
+        let top = tempfile::tempdir().unwrap();
+        for (name, text) in [(".gitignore", "/vendor\n*.conf\n"), ("vendor/a/b/c.c", ""), ("own/c.conf", "")]
+        {
+            loongsmith_base::files::write(&top.path().join(name), text).unwrap();
+        }
+        process::capture(Command::new("git").arg("init").arg(top.path()), "").unwrap();
+        let is_stray = |dir: &str, file: &str| {
+            Strays::of(&top.path().join(dir), true).unwrap().contains(file.as_ref(), "".as_ref())
+        };
+        assert!(
+            !is_stray("vendor/a/b", "c.c") && !is_stray("vendor", "a/b/c.c") && is_stray("own", "c.conf")
+        );
+    }
 
     #[test]
     fn an_unpacked_archive_loses_less_than_a_working_directory() {
