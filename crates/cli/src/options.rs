@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use loongsmith_report::UnknownName;
-use loongsmith_target::{Model, Profile, World};
+use loongsmith_target::{Model, Profile, System, World};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -43,4 +43,8 @@ pub fn page_size(size: &str) -> Result<u64, String> {
         "64" | "65536" => Ok(64 << 10),
         _ => Err("LoongArch kernels have pages of 4k, 16k or 64k".to_owned()),
     }
+}
+
+pub fn system(name: &str) -> Result<System, String> {
+    explained(name.trim().parse())
 }

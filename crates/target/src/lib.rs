@@ -9,6 +9,7 @@ mod loader;
 mod model;
 mod platform;
 mod profile;
+mod system;
 mod world;
 
 pub use cpu::Cpu;
@@ -18,6 +19,7 @@ pub use flags::ENABLING_FLAGS;
 pub use glibc::{BadGlibcVersion, GlibcVersion};
 pub use loader::{LIBRARY_DIRS, Libc, Loader};
 pub use model::{MODELS, Model};
-pub use platform::{Platform, System};
+pub use platform::Platform;
 pub use profile::{PROFILES, Profile, RELEASE_FLAGS};
+pub use system::System;
 pub use world::World;

@@ -4,34 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{profile::Profile, world::World};
-
-/// What a program may assume of the machine's software.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum System {
-    /// Debian's libraries, or those of the user's own new-world sysroot.
-    Debian,
-    /// The user's own old-world sysroot.
-    OldWorld,
-}
-
-impl System {
-    /// The system that a world stands for when none is named.
-    pub const fn of(world: World) -> Self {
-        match world {
-            World::New => Self::Debian,
-            World::Old => Self::OldWorld,
-        }
-    }
-
-    pub const fn world(self) -> World {
-        match self {
-            Self::Debian => World::New,
-            Self::OldWorld => World::Old,
-        }
-    }
-}
+use crate::{profile::Profile, system::System, world::World};
 
 /// In JSON it is the fields `profile`, `system` and `world`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +23,7 @@ impl Platform {
 
 impl fmt::Display for Platform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({} world)", self.profile.name, self.world())
+        write!(f, "{} on {}", self.profile.name, self.system)
     }
 }
 
