@@ -4,7 +4,7 @@
 use std::{env, error::Error, fs, path::Path};
 
 /// These only look at a finished build, or guard the user's files.
-const IRRELEVANT: [&str; 9] = [
+const IRRELEVANT: [&str; 12] = [
     "check",
     "clean.rs",
     "dry_run.rs",
@@ -12,8 +12,11 @@ const IRRELEVANT: [&str; 9] = [
     "env_script.rs",
     "gate.rs",
     "lib.rs",
+    "newer_functions.rs",
     "preflight.rs",
     "run.rs",
+    "starts_on.rs",
+    "system",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

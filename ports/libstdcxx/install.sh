@@ -3,6 +3,7 @@
 set -eu
 library=libstdc++-loongsmith.so.15
 install -D -m 644 -t "$PREFIX/lib" "$1" "$PORT_DIR/private-libstdc++.specs" "$PORT_DIR/link.sh"
+[ "$LOONGSMITH_SYSTEM" != static ] || exit 0
 
 # The loader unifies GNU_UNIQUE symbols by name alone. The locale facets' ids would be shared with the system's runtime.
 $NM --defined-only "$1" 2>/dev/null | awk '$2 == "u" { print $3 }' | sort -u >/tmp/unique

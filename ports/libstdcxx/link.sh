@@ -40,18 +40,28 @@ link_shared() (
         set -- "$@" "$argument"
     done
     # loongsmith puts the library, or a link to it, in one of these.
+    # The headers' inline functions are exported, and another object's copy of one may use the system's runtime.
     # shellcheck disable=SC2016 # they are for the loader
-    "$@" -rpath '$ORIGIN' -rpath '$ORIGIN/../lib'
+    "$@" -Bsymbolic-functions -rpath '$ORIGIN' -rpath '$ORIGIN/../lib'
 )
 
+# Outside a port's steps, nobody else would put the library where the rpath leads.
+keep_shared() {
+    [ -z "${LOONGSMITH_COPY_RUNTIME-}" ] || cmp -s "$path" "$(dirname -- "$output")/$runtime" ||
+        install -m 644 "$path" "$(dirname -- "$output")"
+    exit
+}
+
 link_shared "$@"
-[ -z "$is_library" ] && [ -f "$output" ] || exit 0
+[ -f "$output" ] || exit 0
 
 # GCC's own path has the target's readelf, even when the build system has cleared the environment.
 dynamic=$(PATH=${COMPILER_PATH-}:$PATH LC_ALL=C readelf --wide --dynamic --dyn-syms "$output")
 libraries=$(printf '%s\n' "$dynamic" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p')
 if printf '%s\n' "$libraries" | grep -Fqx "$runtime"; then
-    others=$(printf '%s\n' "$libraries" | grep -Fvx "$runtime" | grep -Ev '^(ld[-.]|lib(c|m|dl|rt|pthread|atomic|gcc_s)\.so)' || true)
-    if [ -n "$others" ] || printf '%s\n' "$dynamic" | grep -Eq ' UND dlm?open(@|$)'; then exit 0; fi
+    [ -z "$is_library" ] || keep_shared
+    others=$(printf '%s\n' "$libraries" | grep -Fvx "$runtime" | grep -Ev '^(ld[-.]|lib(c|m|dl|rt|util|pthread|atomic|gcc_s)\.so)' || true)
+    if [ -n "$others" ] || printf '%s\n' "$dynamic" | grep -Eq ' UND dlm?open(@|$)'; then keep_shared; fi
 fi
+[ -z "$is_library" ] || exit 0
 exec "$@"

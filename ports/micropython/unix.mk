@@ -4,14 +4,15 @@
 # Upstream's choice without -Os: the optimisation level is the compiler wrapper's.
 override COPT = -DNDEBUG -fdata-sections -ffunction-sections
 
-# The tarball's submodules are empty. Berkeley DB has no stand-in, mbedTLS comes from the system,
+# The tarball's submodules are empty. Berkeley DB has no stand-in, mbedTLS is a port of its own,
 # and of the frozen modules only asyncio is in the tree. MPY_LIB_DIR need only hold a README.md.
 override MICROPY_PY_BTREE = 0
 override MICROPY_SSL_MBEDTLS_SYSTEM = 1
 FROZEN_MANIFEST = $(TOP)/extmod/asyncio/manifest.py
 override MPY_LIB_DIR = $(TOP)/lib
 
-override MICROPY_PY_FFI = 1
+# A static program cannot load a library.
+override MICROPY_PY_FFI = $(if $(filter static,$(LOONGSMITH_SYSTEM)),0,1)
 MICROPY_GCREGS_ASM = $(if $(filter c,$(OPT_GC_HELPER)),0,1)
 
 # Symbols let the audit and the checks name functions.

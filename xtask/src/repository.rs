@@ -35,7 +35,8 @@ pub fn run(command: &mut Command) -> Result {
 }
 
 pub fn cargo(arguments: &[&str]) -> Result {
-    run(Command::new(env!("CARGO")).args(arguments).current_dir(root()))
+    // A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
+    run(Command::new("env").args(["--default-signal=INT,QUIT", env!("CARGO")]).args(arguments).current_dir(root()))
 }
 
 /// Builds the binary as users get it, unless `LOONGSMITH_BINARY` names one.

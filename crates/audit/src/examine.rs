@@ -7,7 +7,7 @@ use crate::{
     input::{error::ReadError, place::InputPlace},
     models,
     options::Options,
-    rules::{self, CHECKS, Check},
+    rules::{self, CHECKS, Check, SYSTEM_RULES},
     subject::{Examined, Subject},
 };
 
@@ -43,8 +43,9 @@ pub fn examine(bytes: &[u8], place: &InputPlace, options: &Options) -> Result<Ex
     (file.models, file.needs.features) = models::of_file(&subject, &uses, &flags, best)?;
     rules::uses::check_instructions(&subject, &uses, file)?;
     rules::recorded_flags::check(&subject, &flags, file);
-    for (_, check) in CHECKS {
+    for (rule, check) in CHECKS {
         match check {
+            _ if options.cpu_only && SYSTEM_RULES.iter().any(|other| other.id == rule.id) => {}
             Check::File(check) => check(&subject, file)?,
             Check::Input(check) if !place.is_dependency => check(&subject, file)?,
             _ => {}
@@ -54,6 +55,7 @@ pub fn examine(bytes: &[u8], place: &InputPlace, options: &Options) -> Result<Ex
         examined.own_features = rules::required::own_features(&subject)?;
         examined.short_calls = rules::code_model::check(&subject, file)?;
     }
+    rules::libc_symbol::read(&subject, &mut examined)?;
     examined.has_recorded_flags = flags.are_recorded();
     examined.is_stripped = !subject.elf.has_section(".symtab");
     examined.allowances_matched = uses.allowances_matched;

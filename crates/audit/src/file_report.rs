@@ -1,6 +1,6 @@
 //! What an audit found in one file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use loongsmith_elf::{FileKind, Ident};
 use loongsmith_report::{Finding, Verdict};
@@ -22,12 +22,18 @@ pub struct FileReport {
     /// `None`, or `"unknown"` in JSON, when the file shows no world.
     #[serde(with = "world_or_unknown")]
     pub world: Option<World>,
+    /// Whether it is a static program that runs on the kernels of both worlds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub both_worlds: bool,
     /// Exact counts, with a key for each feature that has instructions.
     pub instructions: BTreeMap<Feature, u64>,
     #[serde(flatten)]
     pub models: Models,
     pub needs: Needs,
     pub soname: Option<String>,
+    /// The C library's symbols that the system lacks and this file supplies.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub defines: BTreeSet<String>,
     /// For a library that was not an input, the file that led to it.
     pub needed_by: Option<String>,
     /// The functions with instructions above the target; with `all_functions`, those of any feature.
@@ -46,6 +52,8 @@ impl FileReport {
             kind: FileKind::Other,
             architecture: None,
             world: None,
+            both_worlds: false,
+            defines: BTreeSet::new(),
             instructions: Features::ENCODED.iter().map(|feature| (feature, 0)).collect(),
             models: Models::default(),
             needs: Needs::default(),

@@ -1,9 +1,9 @@
 //! What an audit is asked.
 
-use std::{path::PathBuf, str::FromStr};
+use std::{collections::BTreeSet, path::PathBuf, str::FromStr};
 
 use loongsmith_archive::Limits;
-use loongsmith_target::{Features, GlibcVersion, Model, Profile, World};
+use loongsmith_target::{Features, GlibcVersion, Model, Profile, System, World};
 use serde::{Deserialize, Serialize};
 
 /// The CPU and system that the files must run on, and how strictly to judge them.
@@ -14,6 +14,14 @@ use serde::{Deserialize, Serialize};
 pub struct Options {
     pub target: TargetCpu,
     pub world: World,
+    /// Hold the files to this system's loader, libraries and symbols too. See [`Options::hold_to`].
+    pub system: Option<System>,
+    /// Libraries that will lie beside the inputs, so that `system` need not have them.
+    pub provided_libraries: BTreeSet<String>,
+    /// The symbols of those libraries that stand in for the C library's.
+    pub provided_symbols: BTreeSet<String>,
+    /// Leave out the rules about worlds and glibc's versions, for the files of a C library itself.
+    pub cpu_only: bool,
     /// The target system's root. Needed libraries are audited too, and one that is missing fails.
     pub sysroot: Option<PathBuf>,
     /// More directories of libraries, searched before the sysroot. What is found in them is audited too.
@@ -46,6 +54,10 @@ impl Options {
         Self {
             target: target.into(),
             world: World::New,
+            system: None,
+            provided_libraries: BTreeSet::new(),
+            provided_symbols: BTreeSet::new(),
+            cpu_only: false,
             sysroot: None,
             library_dirs: Vec::new(),
             glibc: None,
@@ -60,6 +72,11 @@ impl Options {
             all_functions: false,
             limits: Limits::default(),
         }
+    }
+
+    /// Sets the system, with its world and its glibc.
+    pub fn hold_to(&mut self, system: System) {
+        (self.system, self.world, self.glibc) = (Some(system), system.world(), system.glibc());
     }
 }
 

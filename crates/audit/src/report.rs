@@ -1,7 +1,7 @@
 //! What an audit found.
 
 use loongsmith_report::{ExitStatus, Finding, Verdict};
-use loongsmith_target::World;
+use loongsmith_target::{System, World};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -19,6 +19,9 @@ pub struct Report {
     pub verdict: Verdict,
     pub target: TargetCpu,
     pub world: World,
+    /// The system that the files were held to, beyond its world.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<System>,
     /// The models that run the code of every file.
     #[serde(flatten)]
     pub models: Models,

@@ -2,7 +2,7 @@
 
 use loongsmith_elf::{Dynamic, Elf};
 use loongsmith_reach::Code;
-use loongsmith_target::Features;
+use loongsmith_target::{Features, LibcSymbol};
 
 use crate::{file_report::FileReport, input::place::InputPlace, options::Options};
 
@@ -27,6 +27,7 @@ pub struct Examined {
     pub in_wheel: bool,
     /// Which of the required features it uses.
     pub own_features: OwnFeatures,
+    pub imports: LibcImports,
 }
 
 impl Examined {
@@ -44,6 +45,7 @@ impl Examined {
             is_stripped: false,
             in_wheel,
             own_features: OwnFeatures::default(),
+            imports: LibcImports::default(),
         }
     }
 }
@@ -61,4 +63,13 @@ pub struct OwnFeatures {
     pub certain: Features,
     /// Used in functions with no name, which may be glibc's.
     pub possible: Features,
+}
+
+/// What a file takes from the C library that the system lacks.
+#[derive(Default)]
+pub struct LibcImports {
+    /// Each with whether it is tied to glibc by a version, so that no other library can supply it.
+    pub lacking: Vec<(LibcSymbol, bool)>,
+    /// Those that the old world's table does not have.
+    pub unlisted: Vec<String>,
 }

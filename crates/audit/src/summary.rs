@@ -22,8 +22,10 @@ pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     findings.extend(rules::code_model::summarise(&files, options));
     let unchecked_libraries = libraries::follow(&mut files, &mut excluded, options);
     for (_, check) in CHECKS {
-        if let Check::All(check) = check {
-            findings.extend(check(&files, options));
+        match check {
+            Check::All(check) => findings.extend(check(&files, options)),
+            Check::Together(check) => check(&mut files, options),
+            _ => {}
         }
     }
 
@@ -46,6 +48,7 @@ pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
         verdict: Verdict::Fits,
         target: options.target.clone(),
         world: options.world,
+        system: options.system,
         models: Default::default(),
         files: files.into_iter().map(|examined| examined.file).collect(),
         findings,

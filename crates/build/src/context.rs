@@ -1,10 +1,12 @@
 //! What every phase is given beside its unit: the user's settings, and a hold on one workspace.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::{BTreeMap, BTreeSet}, path::PathBuf, sync::{Arc, Mutex, PoisonError}};
 
 use loongsmith_base::{Cache, Result, files::Lock};
 use loongsmith_machine::{Local, MachineConfig, QemuSource, Target};
-use loongsmith_toolchain::{Toolchain, ToolchainSpec};
+use loongsmith_recipe::Layer;
+use loongsmith_target::System;
+use loongsmith_toolchain::{BuiltSysroot, Toolchain, ToolchainSpec};
 
 use crate::{
     launcher::Launcher,
@@ -17,10 +19,53 @@ use crate::{
 pub struct BuildConfig {
     pub cache: Cache,
     pub toolchain: ToolchainSpec,
+    /// The user's own C library, for the managed compilers.
+    pub sysroot: Option<PathBuf>,
+    /// For a rebuild: the ports that the release's sysroot was made of, instead of today's.
+    pub recorded_layers: Option<Arc<[Unit]>>,
     pub jobs: usize,
     pub launchers: Vec<Launcher>,
     /// `build_emulator`. It is handed in because it runs the very pipeline that needs it.
     pub emulator: fn(&Self) -> Result<PathBuf>,
+    /// `open_sysroot`, for the same reason.
+    pub open_sysroot: fn(&Self, &SysrootRequest) -> Result<BuiltSysroot>,
+}
+
+/// Some parts of one system.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SysrootRequest {
+    pub system: System,
+    pub layers: BTreeSet<Layer>,
+}
+
+impl BuildConfig {
+    pub fn is_managed(&self) -> bool {
+        self.toolchain == ToolchainSpec::Managed
+    }
+
+    /// All that these units are built against, and at least what C needs. `None` means the toolchain's own sysroot.
+    pub fn sysroot_request<'a>(
+        &self,
+        system: System,
+        units: impl IntoIterator<Item = &'a Unit>,
+    ) -> Option<SysrootRequest> {
+        let layers = units.into_iter().flat_map(|unit| unit.layers.clone());
+        self.request(system, layers.chain(Layer::C).collect())
+    }
+
+    pub(crate) fn request(&self, system: System, layers: BTreeSet<Layer>) -> Option<SysrootRequest> {
+        (self.is_managed() && system != System::Debian).then_some(SysrootRequest { system, layers })
+    }
+
+    /// The system that the gate holds outputs to. The user's own old-world sysroot is a better witness than a table.
+    pub fn held_system(&self, system: System) -> Option<System> {
+        let is_users = !self.is_managed() || self.sysroot.is_some();
+        match system {
+            System::Debian => None,
+            System::OldWorld if is_users => None,
+            _ => Some(system),
+        }
+    }
 }
 
 impl QemuSource for BuildConfig {
@@ -34,6 +79,7 @@ pub struct Context {
     pub config: BuildConfig,
     pub workspace: Workspace,
     pub(crate) lock: Option<Lock>,
+    sysroots: Mutex<BTreeMap<SysrootRequest, BuiltSysroot>>,
 }
 
 impl Context {
@@ -46,7 +92,7 @@ impl Context {
     /// For running a program of the user's with no port, which touches no workspace.
     pub fn unlocked(config: &BuildConfig, workspace: Workspace) -> Result<Self> {
         let config = BuildConfig { cache: config.cache.clone().open()?, ..config.clone() };
-        Ok(Self { config, workspace, lock: None })
+        Ok(Self { config, workspace, lock: None, sysroots: Mutex::default() })
     }
 
     pub fn cache(&self) -> &Cache {
@@ -68,20 +114,38 @@ impl Context {
 
     /// The unit's toolchain, with `more` packages.
     pub(crate) fn toolchain(&self, unit: &Unit, more: &[String]) -> Result<Toolchain> {
-        match &unit.pins.packages {
-            Some(packages) => Toolchain::pinned(self.cache(), packages.clone()),
-            None => self.toolchain_with(&[&unit.packages, more].concat()),
-        }
+        let compilers = match &unit.pins.packages {
+            Some(packages) => Toolchain::pinned(self.cache(), packages.clone())?,
+            None => self.compilers(&[&unit.packages, more].concat())?,
+        };
+        self.with_layers(compilers, unit.layers.clone())
     }
 
-    pub(crate) fn toolchain_with(&self, packages: &[String]) -> Result<Toolchain> {
+    /// A toolchain with these packages, whose sysroot is Debian's whatever the system.
+    pub(crate) fn compilers(&self, packages: &[String]) -> Result<Toolchain> {
         Toolchain::open(self.cache(), &self.config.toolchain, packages)
     }
 
-    /// One toolchain that has the packages of all the units.
-    pub(crate) fn toolchain_for_all(&self, units: &[Unit]) -> Result<Toolchain> {
+    /// Gives the compilers these parts of the workspace's system.
+    pub(crate) fn with_layers(
+        &self,
+        compilers: Toolchain,
+        layers: impl IntoIterator<Item = Layer>,
+    ) -> Result<Toolchain> {
+        let Some(request) = self.config.request(self.workspace.platform.system, layers.into_iter().collect()) else {
+            return Ok(compilers);
+        };
+        let mut sysroots = self.sysroots.lock().unwrap_or_else(PoisonError::into_inner);
+        if !sysroots.contains_key(&request) {
+            sysroots.insert(request.clone(), (self.config.open_sysroot)(&self.config, &request)?);
+        }
+        Ok(compilers.with_sysroot(sysroots[&request].clone()))
+    }
+
+    /// Compilers that have the packages of all the units.
+    pub(crate) fn compilers_for_all(&self, units: &[Unit]) -> Result<Toolchain> {
         let packages: BTreeSet<_> = units.iter().flat_map(|unit| unit.packages.clone()).collect();
-        self.toolchain_with(&Vec::from_iter(packages))
+        self.compilers(&Vec::from_iter(packages))
     }
 
     pub(crate) fn machine_config<'a>(

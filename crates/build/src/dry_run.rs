@@ -13,6 +13,7 @@ use crate::{
     context::BuildConfig,
     driver,
     freshness::{DirtyReason, Upstream, freshness},
+    system::layers::known_toolchain_id,
     unit::Unit,
     workspace::Workspace,
 };
@@ -74,7 +75,7 @@ pub fn dry_run<'a>(
             hash: None,
             reason: Some(DirtyReason::ToolchainUnknown),
         };
-        let toolchain = config.toolchain.known_id(&config.cache, &unit.packages)?;
+        let toolchain = known_toolchain_id(config, unit)?;
         if let Some(fingerprints) = toolchain.and_then(|toolchain| upstream.fingerprints(unit, &toolchain)) {
             let (key, state) =
                 (fingerprints.whole.key(), freshness(&workspace.port(&unit.name), unit, &fingerprints));

@@ -36,7 +36,7 @@ pub fn build_emulator(config: &BuildConfig) -> Result<PathBuf> {
     let dir = cache.make_once(AREA, key.short(), |dir| {
         // It runs on this machine, so neither the user's cross toolchain nor the profile has a part in it.
         let config =
-            BuildConfig { toolchain: ToolchainSpec::Managed, launchers: Vec::new(), ..config.clone() };
+            BuildConfig { toolchain: ToolchainSpec::Managed, sysroot: None, launchers: Vec::new(), ..config.clone() };
         let platform = Platform { profile: Profile::DEFAULT, system: System::Debian };
         let mut units =
             plan(&Request { ports: vec![PathBuf::from(&*name)], settings: Vec::new(), platform })?.to_vec();

@@ -6,7 +6,7 @@ use std::{
 };
 
 use loongsmith_base::{Result, files, shell};
-use loongsmith_recipe::Name;
+use loongsmith_recipe::{Layer, Name};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Mount, TRIPLE, Toolchain, View, wrappers};
 use serde::{Deserialize, Serialize};
@@ -115,12 +115,17 @@ fn exported(context: &Context, ports: &[Name]) -> Vec<(PathBuf, Exported)> {
 /// Writes `env.sh` and `bin/`. Without units they are the workspace's own; with built units, their headers, libraries
 /// and packages are found too.
 pub fn write_environment(context: &Context, units: &[Unit]) -> Result<Environment> {
+    write(context, units, true)
+}
+
+/// Building a C port is no reason to build the system's C++ runtime.
+pub(crate) fn write(context: &Context, units: &[Unit], with_cxx: bool) -> Result<Environment> {
     let (workspace, profile) = (&context.workspace, context.workspace.platform.profile);
     let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
     let envs = workspace.dir().join("envs");
     let private = envs.join(checksum_of(&names).short());
     let public = if units.is_empty() { workspace.dir() } else { &private };
-    let toolchain = context.toolchain_for_all(units)?;
+    let toolchain = context.with_layers(context.compilers_for_all(units)?, Layer::C.into_iter().chain(with_cxx.then_some(Layer::Cxx)))?;
     let _envs = Watch::overwrite_some(context.cache(), &[envs], &|path| path.starts_with(&private))?;
     let tools = sandbox::write_tools(&private.join("tools"), &toolchain, profile)?;
 
@@ -129,9 +134,12 @@ pub fn write_environment(context: &Context, units: &[Unit]) -> Result<Environmen
     let (bin, exported) = (public.join("bin"), exported(context, &names));
     let mut scripts: BTreeMap<_, _> = exported.iter().flat_map(|(_, port)| port.commands.clone()).collect();
     for name in tools {
-        let script =
-            format!("#!/bin/sh\n{SIGNATURE}\nexec {enter} {TOOLS}/target/{} \"$@\"\n", shell::quote(&name));
-        scripts.insert(name, script);
+        let command = if name.contains("++") && !name.contains("filt") && !with_cxx {
+            "echo 'error: the C++ runtime is not built yet: run `loongsmith env` for this workspace' >&2; exit 1".to_owned()
+        } else {
+            format!("exec {enter} {TOOLS}/target/{} \"$@\"", shell::quote(&name))
+        };
+        scripts.insert(name, format!("#!/bin/sh\n{SIGNATURE}\n{command}\n"));
     }
     let is_wanted = |path: &Path| scripts.keys().any(|name| bin.join(name) == path);
     let script = public.join("env.sh");
@@ -153,7 +161,7 @@ pub fn write_environment(context: &Context, units: &[Unit]) -> Result<Environmen
     variables.extend([
         ("PKG_CONFIG".to_owned(), format!("{TRIPLE}-pkg-config")),
         ("LOONGSMITH_PROFILE_FLAGS".to_owned(), profile.flags.join(" ")),
-        ("LOONGSMITH_TARGET_ROOT".to_owned(), shell::text(toolchain.sysroot().dir())?.to_owned()),
+        ("LOONGSMITH_TARGET_ROOT".to_owned(), shell::text(&toolchain.sysroot().dir())?.to_owned()),
     ]);
     let ports = exported.into_iter().map(|(prefix, port)| (prefix, port.variables)).collect();
     let environment = Environment { bin, variables, ports };
@@ -174,6 +182,7 @@ fn enter_toolchain(
     sandbox.mounts.push(Mount::read_only(tools, TOOLS));
     sandbox::set_search_paths(&mut sandbox, toolchain, ports)?;
     sandbox.set(wrappers::LINK_FLAGS_VARIABLE, link_flags.join(" "));
+    sandbox.set(wrappers::COPY_RUNTIME_VARIABLE, "1");
     sandbox.set("PATH", "/usr/bin:/bin");
     let argv = sandbox.launcher()?;
     Ok(shell::join(argv.iter().map(|argument| shell::text(Path::new(argument))).collect::<Result<Vec<_>>>()?))

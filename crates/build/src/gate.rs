@@ -9,9 +9,9 @@ use loongsmith_audit::{
     Allowance, FileReport, Gap, ISA_ALLOWED, NOTHING_TO_AUDIT, Options, Report, UNREADABLE, Verdict, audit,
 };
 use loongsmith_base::{Result, Sha256, files};
-use loongsmith_recipe::{AuditSettings, OutputKind};
+use loongsmith_recipe::{AuditSettings, Layer, OutputKind};
 use loongsmith_report::{Finding, Paint, Problem, Severity, listed};
-use loongsmith_target::{Features, GlibcVersion, Model, Platform, World};
+use loongsmith_target::{Features, GlibcVersion, Model, Platform, System, World};
 use loongsmith_toolchain::{MOUNT_ROOT, host};
 use serde::{Deserialize, Serialize};
 
@@ -30,10 +30,16 @@ pub struct Audited {
     /// The verdict of each output that holds LoongArch code.
     pub files: BTreeMap<String, Verdict>,
     pub settings: AuditSettings,
+    /// The system that the outputs were held to, beyond its world.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<System>,
     pub runs_on: Vec<String>,
     pub requires: Requires,
     /// The names under which the outputs' libraries are found.
     pub provides: BTreeSet<String>,
+    /// The C library's symbols that the system lacks and the outputs supply.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub defines: BTreeSet<String>,
     /// Warnings, and the allowances that were used.
     pub findings: Vec<Finding>,
     pub not_checked: Vec<Gap>,
@@ -86,13 +92,26 @@ pub struct Gate<'a> {
     pub platform: Platform,
     /// Whether the port's host tools are LoongArch programs.
     pub built_natively: bool,
+    /// What to hold the outputs to, beyond the platform's world.
+    pub system: Option<System>,
+    pub dependencies: Vec<&'a Audited>,
+    /// Whether the outputs are a system's C library, and so are held only to the profile.
+    pub is_libc: bool,
 }
 
 impl Gate<'_> {
     pub fn options(&self) -> Options {
         let mut options = Options::new(self.platform.profile);
         options.world = self.platform.world();
-        options.medium_link = true;
+        if let Some(system) = self.system {
+            options.hold_to(system);
+        }
+        for audited in &self.dependencies {
+            options.provided_libraries.extend(audited.provides.iter().cloned());
+            options.provided_symbols.extend(audited.defines.iter().cloned());
+        }
+        options.cpu_only = self.is_libc;
+        options.medium_link = !self.is_libc;
         options.build_trees = vec![MOUNT_ROOT.into()];
         options.base = Some(self.dir.to_owned());
         options.require = self.settings.require.common(self.platform.profile.features);
@@ -144,7 +163,7 @@ impl Gate<'_> {
             Verdict::Unproven => "the audit cannot prove that the outputs fit",
             Verdict::Fails => "the outputs fail the audit",
         };
-        let problem = Problem::failed(format!("{refusal} for {}", self.platform.profile.name))
+        let problem = Problem::failed(format!("{refusal} for {}", self.platform))
             .note(report.text(Paint::Plain));
         Err(if report.elf_files().any(|file| !file.is_loongarch64()) {
             problem.help("if the Makefile names its own compiler, pass `args = [\"CC=${CC}\"]`; a tool for the build machine needs `kind = \"host\"`")
@@ -176,6 +195,7 @@ impl Gate<'_> {
             verdict: report.verdict,
             files,
             settings: self.settings.clone(),
+            system: self.system,
             runs_on: report.models.runs_on.iter().filter(has_profile).cloned().collect(),
             requires: Requires {
                 features: code()
@@ -187,6 +207,7 @@ impl Gate<'_> {
                 loaders: code().filter_map(|file| file.needs.interpreter.clone()).collect(),
             },
             provides: libraries.filter_map(|file| file.soname.clone().or_else(|| file_name(file))).collect(),
+            defines: code().flat_map(|file| file.defines.clone()).collect(),
             findings: report.all_findings().filter(shown).cloned().collect(),
             not_checked: report.not_checked.clone(),
         }
@@ -194,12 +215,13 @@ impl Gate<'_> {
 }
 
 /// Audits the unit's prefix, unless this very program has done so with the same settings.
-pub(crate) fn audit_outputs(context: &Context, unit: &Unit, artifacts: &[Artifact]) -> Result<Audited> {
-    let dirs = context.dirs(unit);
+pub(crate) fn audit_outputs(context: &Context, unit: &Unit, artifacts: &[Artifact], dependencies: Vec<&Audited>) -> Result<Audited> {
+    let (dirs, is_libc) = (context.dirs(unit), unit.layer == Some(Layer::Libc));
+    let system = context.config.held_system(unit.platform.system).filter(|_| !is_libc);
     // Another loongsmith may know more rules.
     let binary = std::env::current_exe().and_then(|path| path.metadata()).ok();
     let key = checksum_of(&(
-        &unit.audit,
+        (&unit.audit, system, &dependencies),
         artifacts,
         binary.map(|metadata| (metadata.len(), metadata.modified().ok())),
     ));
@@ -212,7 +234,7 @@ pub(crate) fn audit_outputs(context: &Context, unit: &Unit, artifacts: &[Artifac
         (fs_err::canonicalize(dirs.prefix())?, context.cache().step(format!("{}: audit", unit.title())));
     let built_natively = host::IS_LOONGARCH;
     let audited =
-        Gate { dir: &dir, artifacts, settings: &unit.audit, platform: unit.platform, built_natively }
+        Gate { dir: &dir, artifacts, settings: &unit.audit, platform: unit.platform, built_natively, system, dependencies, is_libc }
             .pass()?;
     let has_code = |artifact: &&Artifact| {
         let real = dir.join(&artifact.path).canonicalize().unwrap_or_default();

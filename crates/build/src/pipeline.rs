@@ -1,6 +1,7 @@
 //! Taking each unit of a graph through the phases, dependencies first.
 
 use loongsmith_base::{Result, files};
+use loongsmith_recipe::Layer;
 use loongsmith_report::Problem;
 
 use crate::{
@@ -13,6 +14,7 @@ use crate::{
     preflight::preflight,
     record::changed_sources_warning,
     steps,
+    system::layers::is_built,
     unit::Unit,
 };
 
@@ -23,7 +25,12 @@ pub fn build<'a>(context: &Context, units: &'a [Unit]) -> Result<Vec<Package<'a>
         env_script::export(context, package).map_err(|problem| problem.during(package.unit.title()))?;
     }
     if !packages.is_empty() {
-        env_script::write_environment(context, &[])?;
+        let (config, system) = (&context.config, context.workspace.platform.system);
+        let with_cxx = match config.request(system, Layer::C.into_iter().chain([Layer::Cxx]).collect()) {
+            Some(request) => is_built(config, &request)?,
+            None => true,
+        };
+        env_script::write(context, &[], with_cxx)?;
     }
     Ok(packages)
 }
@@ -84,10 +91,11 @@ fn build_unit<'a>(
             changed_sources_warning(&record.changed_sources)
         ));
     }
-    let audit = gate::audit_outputs(context, unit, &record.artifacts)?;
+    let dependencies: Vec<_> = earlier.iter().filter(|other| unit.depends.contains(&other.unit.name)).collect();
+    let audits = dependencies.iter().map(|other| &other.audit).collect();
+    let audit = gate::audit_outputs(context, unit, &record.artifacts, audits)?;
     let licences = package::complete(context, unit, &record, &audit, &toolchain)?;
-    let dependencies = earlier.iter().filter(|other| unit.depends.contains(&other.unit.name));
-    let theirs: Vec<_> = dependencies.flat_map(|other| &other.record.artifacts).collect();
+    let theirs: Vec<_> = dependencies.iter().flat_map(|other| &other.record.artifacts).collect();
     let has_unwrapped_code = record.flags_passed.is_empty() && !audit.is_borrowed(&record.artifacts, &theirs);
     Ok(Package { unit, dirs, record, audit, licences, rebuilt, has_unwrapped_code })
 }

@@ -62,7 +62,7 @@ pub fn preflight(context: &Context, units: &[Unit]) -> Result<()> {
     {
         let toolchain = match unit.pins.packages {
             Some(_) => context.toolchain(unit, &[]),
-            None => context.toolchain_with(&[]),
+            None => context.compilers(&[]),
         };
         match toolchain.and_then(|toolchain| context.build_machine(&toolchain)) {
             Ok(machine) => {

@@ -1,11 +1,14 @@
 //! `run`: a program of the user's on a machine, with built ports on its paths.
 
-use std::{ffi::OsString, time::Duration};
+use std::{ffi::OsString, path::Path, time::Duration};
 
 use loongsmith_base::Result;
 use loongsmith_machine::{
     Board, Counter, JobResult, Machine, MachineConfig, MachineInfo, MachineKind, Outcome, Signal, Task,
 };
+use loongsmith_elf::Elf;
+use loongsmith_recipe::Layer;
+use loongsmith_target::{Loader, System};
 
 use crate::{
     check::{TestConfig, faults, released_layout},
@@ -19,8 +22,42 @@ pub struct Program<'a> {
     /// A file, or the name of a port's program.
     pub name: OsString,
     pub arguments: Vec<OsString>,
+    /// False spares the building of a C library that it would not load.
+    pub needs_sysroot: bool,
     pub timeout: Option<Duration>,
     pub counter: Option<&'a Counter>,
+}
+
+/// What a file of the user's shows of its system.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ProgramNeeds {
+    /// It is linked statically.
+    Nothing,
+    Loader(Loader),
+    /// It is a script, or no file at all.
+    Unknown,
+}
+
+impl ProgramNeeds {
+    pub fn of(file: &Path) -> Self {
+        let is_path = file.as_os_str().as_encoded_bytes().contains(&b'/');
+        let bytes = (is_path && file.is_file()).then(|| fs_err::read(file).ok()).flatten().unwrap_or_default();
+        match Elf::parse(&bytes).map(|elf| elf.interpreter) {
+            Ok(None) => Self::Nothing,
+            Ok(Some(path)) => Loader::named(&path).map_or(Self::Unknown, Self::Loader),
+            Err(_) => Self::Unknown,
+        }
+    }
+
+    /// The system to run it on when the user names none. Debian's runs the most, if the CPU runs Debian.
+    pub fn system(self, has_lsx: bool) -> System {
+        match self {
+            Self::Loader(Loader::MUSL) => System::Musl,
+            Self::Loader(Loader::OLD_WORLD) => System::OldWorld,
+            Self::Loader(_) | Self::Unknown if !has_lsx => System::default(),
+            _ => System::Debian,
+        }
+    }
 }
 
 /// The units must be built. `opened` hears of the machine before the program starts.
@@ -37,7 +74,8 @@ pub fn run(
             Box::new(Board::open(context.cache(), &test.target, host, &[])?)
         }
         _ => {
-            let toolchain = context.toolchain_for_all(units)?;
+            let compilers = context.compilers_for_all(units)?;
+            let toolchain = if program.needs_sysroot { context.with_layers(compilers, Layer::C)? } else { compilers };
             test.open(&MachineConfig {
                 counter: program.counter,
                 ..context.machine_config(&toolchain, &test.target)

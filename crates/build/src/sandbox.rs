@@ -11,7 +11,7 @@ use loongsmith_machine::Local;
 use loongsmith_recipe::Name;
 use loongsmith_report::Problem;
 use loongsmith_target::Profile;
-use loongsmith_toolchain::{Mount, Sandbox, TRIPLE, Toolchain, View, host, wrappers};
+use loongsmith_toolchain::{BuiltSysroot, Mount, SYSTEM_DIR, Sandbox, TRIPLE, Toolchain, View, host, wrappers};
 
 use crate::{
     context::Context,
@@ -51,7 +51,7 @@ pub fn set_search_paths(sandbox: &mut Sandbox, toolchain: &Toolchain, ports: &[N
     sandbox.set(wrappers::PREFIXES_VARIABLE, prefixes.join(" "));
     sandbox.set("CMAKE_PREFIX_PATH", prefixes.join(":"));
     let (sysroot, multiarch) = (toolchain.sysroot(), format!("usr/lib/{TRIPLE}"));
-    let root = sysroot.dir_in_sandbox();
+    let root = sysroot.development_dir();
     let system: &[&str] = if sysroot.is_multiarch() {
         &[&multiarch, "usr/share"]
     } else {
@@ -140,6 +140,9 @@ pub fn open(
     sandbox.set("PATH", path.join(":"));
     // On a LoongArch machine, the host's own tools would load the ports' libraries.
     if !(host::IS_LOONGARCH && is_host) {
+        if toolchain.sysroot().built().is_some_and(BuiltSysroot::has_cxx) && is_step {
+            sandbox.prepend("LD_LIBRARY_PATH", format!("{SYSTEM_DIR}/lib"));
+        }
         for name in unit.after(&unit.depends) {
             sandbox.prepend("LD_LIBRARY_PATH", inside(&name, "prefix/lib"));
         }

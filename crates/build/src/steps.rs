@@ -14,7 +14,7 @@ use crate::{
     edits::{self, Baseline, Watch},
     fingerprint::Fingerprint,
     freshness::Fingerprints,
-    launcher, log, outputs,
+    launcher, log, newer_functions, outputs,
     paths::inside,
     preflight,
     record::BuildRecord,
@@ -57,7 +57,9 @@ impl<'a> Steps<'a> {
             toolchain = context.toolchain(unit, &packages)?;
         }
         // A port of host tools has no use for the emulator, and may be the emulator.
-        let machine = if unit.steps.iter().all(|step| step.host) {
+        let machine = if unit.layer.is_some() {
+            None
+        } else if unit.steps.iter().all(|step| step.host) {
             context.bootstrap_machine(&toolchain)?
         } else {
             context.build_machine(&toolchain)?
@@ -135,6 +137,7 @@ impl<'a> Steps<'a> {
             process::shell_status(status)
         ))
         .note(&error)
+        .note(newer_functions::find(log, self.unit.platform.system).join("\n"))
         .note(with_host_paths(&log::causes(log).join("\n")))
         .note(format!("full log: {}", log.display()));
         let lacks_binfmt = self.machine.as_ref().is_some_and(|machine| !machine.starts_programs());
@@ -240,9 +243,10 @@ pub(crate) fn run_all(context: &Context, unit: &Unit, fingerprints: Fingerprints
     }
     let libraries =
         unit.runtime_libraries.iter().map(|(port, path)| context.workspace.port(port).prefix().join(path));
+    let of_system = steps.toolchain.sysroot().built().into_iter().flat_map(|built| built.runtime_libraries.clone());
     let artifacts = outputs::collect(&unit.outputs, &dirs)?;
     let artifacts = runtime_libraries::carry(
-        &Vec::from_iter(libraries),
+        &Vec::from_iter(libraries.chain(of_system)),
         &dirs.prefix(),
         unit.platform.profile,
         artifacts,

@@ -1,7 +1,7 @@
 //! One port for one platform, with its options settled and its conditions decided.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -11,11 +11,11 @@ use loongsmith_base::{
     tree::{Content, Tree},
 };
 use loongsmith_recipe::{
-    AuditSettings, Check, Conditions, Name, Needs, Origin, Output, Patch, Pattern, Port, RECIPE,
+    AuditSettings, Check, Conditions, Layer, Name, Needs, Origin, Output, Patch, Pattern, Port, RECIPE,
     RelativePath, Source, Step, SuppliedElsewhere,
 };
 use loongsmith_report::Problem;
-use loongsmith_target::Platform;
+use loongsmith_target::{Platform, System};
 use loongsmith_toolchain::PackageSet;
 use serde::Serialize;
 
@@ -79,6 +79,15 @@ pub struct Unit {
     /// The user's directories that it reads: the port's, and each local source's and input's.
     #[serde(skip)]
     pub user_dirs: Vec<PathBuf>,
+    /// The parts of the system's sysroot that it is built against.
+    #[serde(skip)]
+    pub(crate) layers: BTreeSet<Layer>,
+    /// The part that it is itself.
+    #[serde(skip)]
+    pub layer: Option<Layer>,
+    /// Debian's packages for the target that its recipe names, or those of its dependencies.
+    #[serde(skip)]
+    pub(crate) target_packages: Vec<String>,
     #[serde(skip)]
     pub(crate) conditions: Conditions,
     /// Their conditions are decided once the machine is known.
@@ -123,7 +132,10 @@ pub fn secrets_of<'a>(units: impl IntoIterator<Item = &'a Unit>) -> Secrets {
 impl Unit {
     /// How progress and errors name it.
     pub fn title(&self) -> String {
-        format!("{} [{}]", self.name, self.platform.profile.name)
+        match self.platform.system {
+            System::Glibc236 | System::Debian => format!("{} [{}]", self.name, self.platform.profile.name),
+            system => format!("{} [{}, {system}]", self.name, self.platform.profile.name),
+        }
     }
 
     pub(crate) fn require_outputs(&self) -> Result<()> {
@@ -148,6 +160,7 @@ impl Unit {
             ("JOBS", jobs.to_string()),
             ("PROFILE", profile.name.to_owned()),
             ("LOONGSMITH_PROFILE_FLAGS", profile.flags.join(" ")),
+            ("LOONGSMITH_SYSTEM", self.platform.system.to_string()),
             ("WORLD", self.platform.world().to_string()),
         ];
         let mut variables = BTreeMap::from(fixed.map(|(name, value)| (name.to_owned(), value)));

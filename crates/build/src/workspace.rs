@@ -8,7 +8,7 @@ use loongsmith_base::{
     tree::WORKSPACE_MARK,
 };
 use loongsmith_report::Problem;
-use loongsmith_target::{Platform, World};
+use loongsmith_target::{Platform, System, World};
 use serde::{Deserialize, Serialize};
 
 /// The second line of every script that is written for the user.
@@ -93,9 +93,11 @@ pub struct Workspace {
 impl Workspace {
     /// `chosen` is `--workspace`. With `several` profiles, each gets a directory in it.
     pub fn locate(cache: &Cache, chosen: Option<&Path>, several: bool, platform: Platform) -> Result<Self> {
-        let name = match platform.world() {
-            World::New => platform.profile.name.to_owned(),
-            World::Old => format!("{}-old", platform.profile.name),
+        // The two that a command may choose by itself share a directory, so that commands without ports find it.
+        let name = match platform.system {
+            System::Glibc236 | System::Debian => platform.profile.name.to_owned(),
+            System::OldWorld => format!("{}-old", platform.profile.name),
+            system => format!("{}-{system}", platform.profile.name),
         };
         let (dir, group) = match chosen.map(std::path::absolute).transpose()? {
             None => (Self::defaults(cache).join(name), None),

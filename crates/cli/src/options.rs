@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
-use loongsmith_report::UnknownName;
-use loongsmith_target::{Model, Profile, System, World};
+use loongsmith_report::{Problem, UnknownName};
+use loongsmith_target::{Model, Profile, System, World, system_named};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -46,5 +46,16 @@ pub fn page_size(size: &str) -> Result<u64, String> {
 }
 
 pub fn system(name: &str) -> Result<System, String> {
-    explained(name.trim().parse())
+    explained(system_named(name))
+}
+
+/// The system that `--system` and `--world` name together, if they name one.
+pub fn named_system(system: Option<System>, world: Option<World>) -> Result<Option<System>, Problem> {
+    match (system, world) {
+        (Some(system), Some(world)) if !system.worlds().contains(&world) => {
+            Err(Problem::new(format!("the system {system} is not of the {world} world")).help("leave `--world` out"))
+        }
+        (None, Some(World::Old)) => Ok(Some(System::OldWorld)),
+        _ => Ok(system),
+    }
 }

@@ -6,12 +6,12 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use loongsmith_base::{Cache, Result};
 use loongsmith_build::{
     BuildConfig, Context, Graph, Launcher, Request, Workspace, build_emulator, check::TestConfig,
-    check_apart, chosen_workspace, plan,
+    check_apart, chosen_workspace, default_system, open_sysroot, plan,
 };
 use loongsmith_gpu_model::{Fault, Gpu, Simulation};
-use loongsmith_machine::{MachineKind, Simulator, Target};
+use loongsmith_machine::{MachineKind, Simulator, Target, own_qemu};
 use loongsmith_report::Problem;
-use loongsmith_target::{Model, Platform, Profile, System, World};
+use loongsmith_target::{Feature, Model, Platform, Profile, System, World};
 use loongsmith_toolchain::ToolchainSpec;
 
 use crate::{options, terminal::Terminal};
@@ -25,9 +25,12 @@ pub struct Selection {
     /// A chip such as 3A6000: build with its recommended profile, and run with its real features
     #[arg(long, value_name = "MODEL", value_parser = options::model)]
     pub cpu: Option<&'static Model>,
-    /// The system ABI: new or old
-    #[arg(long, default_value = "new", value_parser = options::world)]
-    pub world: World,
+    /// The target's software: glibc-2.36, debian, musl, static, old-world, or a distribution [default: glibc-2.36]
+    #[arg(long, value_name = "NAME", value_parser = options::system)]
+    pub system: Option<System>,
+    /// The kernel's and libraries' ABI: new or old; `old` alone means `--system old-world`
+    #[arg(long, value_parser = options::world)]
+    pub world: Option<World>,
     /// The directory for trees, installs and logs [default: in the cache]
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
@@ -48,7 +51,7 @@ pub struct Tools {
     /// Your own GCC: its prefix, or the path of its C compiler
     #[arg(long, value_name = "PREFIX")]
     toolchain: Option<PathBuf>,
-    /// The target's headers and libraries, for your own GCC
+    /// The target's headers and libraries, for your own GCC or for `--system old-world`
     #[arg(long, value_name = "DIR")]
     pub sysroot: Option<PathBuf>,
     /// Run compilers through ccache or distcc; may repeat
@@ -119,7 +122,17 @@ fn setting(text: &str) -> std::result::Result<(String, String), &'static str> {
 }
 
 impl Selection {
-    pub fn platforms(&self) -> Vec<Platform> {
+    /// `None` leaves the choice to the command.
+    pub fn named_system(&self) -> Result<Option<System>> {
+        options::named_system(self.system, self.world)
+    }
+
+    pub fn runs_lsx(&self) -> bool {
+        let features = self.cpu.map_or(self.platforms(System::default())[0].profile.features, |model| model.features);
+        features.has(Feature::Lsx)
+    }
+
+    pub fn platforms(&self, system: System) -> Vec<Platform> {
         let mut profiles = Vec::new();
         for profile in self.profile.iter().copied().flatten() {
             if !profiles.contains(&profile) {
@@ -129,27 +142,36 @@ impl Selection {
         if profiles.is_empty() {
             profiles.push(self.cpu.map_or(Profile::DEFAULT, |model| model.profile));
         }
-        profiles.into_iter().map(|profile| Platform { profile, system: System::of(self.world) }).collect()
+        profiles.into_iter().map(|profile| Platform { profile, system }).collect()
     }
 }
 
 impl Tools {
     /// The cache is found, and not yet touched.
-    pub fn config(&self, world: World) -> Result<BuildConfig> {
-        self.config_with(self.choice(world)?)
+    pub fn config(&self, system: System) -> Result<BuildConfig> {
+        self.config_with(self.choice()?, system)
     }
 
-    fn choice(&self, world: World) -> Result<ToolchainSpec> {
-        ToolchainSpec::new(self.toolchain.as_deref(), self.sysroot.as_deref(), world)
+    fn choice(&self) -> Result<ToolchainSpec> {
+        ToolchainSpec::new(self.toolchain.as_deref(), self.sysroot.as_deref())
     }
 
-    fn config_with(&self, toolchain: ToolchainSpec) -> Result<BuildConfig> {
+    fn config_with(&self, toolchain: ToolchainSpec, system: System) -> Result<BuildConfig> {
+        let sysroot = self.sysroot.as_ref().filter(|_| toolchain == ToolchainSpec::Managed);
+        if sysroot.is_some() && system != System::OldWorld && self.toolchain.is_none() {
+            return Err(Problem::new(format!("`--sysroot` does not apply to the managed toolchain's system {system}"))
+                .help("add `--system old-world` if it is of that world, or name your own compiler with `--toolchain PREFIX`"));
+        }
+        let sysroot = sysroot.map(fs_err::canonicalize).transpose();
         Ok(BuildConfig {
             cache: Cache::locate(self.offline, Terminal::new(self.yes))?,
             toolchain,
+            sysroot: sysroot.map_err(|error| Problem::from(error).during("`--sysroot`"))?,
+            recorded_layers: None,
             jobs: self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
             launchers: self.launcher.clone(),
             emulator: build_emulator,
+            open_sysroot,
         })
     }
 }
@@ -160,47 +182,66 @@ pub struct Session {
     pub workspace: Workspace,
     pub units: Graph,
     cpu: Option<&'static Model>,
+    world: Option<World>,
 }
 
 impl Building {
     /// Checks all that can be checked, for every profile, before any work starts.
     pub fn sessions(&self, ports: &[PathBuf]) -> Result<Vec<Session>> {
-        self.sessions_with(ports, &self.tools.config(self.selection.world)?)
+        self.sessions_with(ports, self.tools.choice()?, None)
     }
 
-    fn sessions_with(&self, ports: &[PathBuf], config: &BuildConfig) -> Result<Vec<Session>> {
+    fn request(&self, ports: &[PathBuf], platform: Platform) -> Request {
+        Request { ports: ports.to_vec(), settings: self.set.clone(), platform }
+    }
+
+    /// `implied` is the system that the command's other arguments speak for.
+    fn system(&self, ports: &[PathBuf], toolchain: &ToolchainSpec, implied: Option<System>) -> Result<System> {
+        match self.selection.named_system()? {
+            Some(system) => Ok(system),
+            // Nothing is known of the user's own libraries.
+            None if *toolchain != ToolchainSpec::Managed => Ok(System::Debian),
+            None => match implied {
+                Some(system) => Ok(system),
+                None => default_system(&self.request(ports, self.selection.platforms(System::default())[0])),
+            },
+        }
+    }
+
+    fn sessions_with(&self, ports: &[PathBuf], toolchain: ToolchainSpec, implied: Option<System>) -> Result<Vec<Session>> {
+        let system = self.system(ports, &toolchain, implied)?;
+        let config = self.tools.config_with(toolchain, system)?;
         let session = |workspace: Workspace| {
-            let request =
-                Request { ports: ports.to_vec(), settings: self.set.clone(), platform: workspace.platform };
-            let units = plan(&request)?;
+            let units = plan(&self.request(ports, workspace.platform))?;
+            if config.sysroot_request(system, &*units).is_some() {
+                units.refuse_debian_libraries()?;
+            }
             check_apart(&workspace, &units, None)?;
-            Ok(Session { units, config: config.clone(), workspace, cpu: self.selection.cpu })
+            let Selection { cpu, world, .. } = self.selection;
+            Ok(Session { units, config: config.clone(), workspace, cpu, world })
         };
         let chosen = chosen_workspace(self.selection.workspace.as_deref(), ports);
         let workspaces =
-            Workspace::locate_all(&config.cache, chosen.as_deref(), &self.selection.platforms())?;
+            Workspace::locate_all(&config.cache, chosen.as_deref(), &self.selection.platforms(system))?;
         workspaces.into_iter().map(session).collect()
     }
 
-    /// Unless it `compiles`, a command needs no compiler for the old world.
-    pub fn one_session(&self, ports: &[PathBuf], compiles: bool) -> Result<Session> {
-        let config = self.tools.config(if compiles { self.selection.world } else { World::New })?;
-        self.only_session(ports, &config)
+    pub fn one_session(&self, ports: &[PathBuf], implied: Option<System>) -> Result<Session> {
+        only_one(self.sessions_with(ports, self.tools.choice()?, implied)?)
     }
 
     /// For `doctor`, to which a missing compiler is a finding.
     pub fn session_to_examine(&self, ports: &[PathBuf]) -> Result<(Session, Option<Problem>)> {
-        let choice = self.tools.choice(self.selection.world);
-        let config = self.tools.config_with(choice.clone().unwrap_or_default())?;
-        Ok((self.only_session(ports, &config)?, choice.err()))
+        let choice = self.tools.choice();
+        Ok((only_one(self.sessions_with(ports, choice.clone().unwrap_or_default(), None)?)?, choice.err()))
     }
+}
 
-    fn only_session(&self, ports: &[PathBuf], config: &BuildConfig) -> Result<Session> {
-        let only: std::result::Result<[Session; 1], _> = self.sessions_with(ports, config)?.try_into();
-        only.map(|[session]| session).map_err(|_| {
-            Problem::new("this command takes one profile").help("give `--profile` once, with one name")
-        })
-    }
+fn only_one(sessions: Vec<Session>) -> Result<Session> {
+    let only: std::result::Result<[Session; 1], _> = sessions.try_into();
+    only.map(|[session]| session).map_err(|_| {
+        Problem::new("this command takes one profile").help("give `--profile` once, with one name")
+    })
 }
 
 impl Session {
@@ -210,9 +251,14 @@ impl Session {
     }
 
     pub fn test_config(&self, machine: &MachineArgs, only: &[String]) -> TestConfig {
+        let (platform, on) = (self.workspace.platform, machine.on.clone().unwrap_or_default());
+        let world = self.world.unwrap_or(platform.world());
+        // Only our emulator has both kernel interfaces.
+        let has_both = self.world.is_none() && on == MachineKind::Emulator && own_qemu().is_none();
         TestConfig {
-            on: machine.on.clone().unwrap_or_default(),
-            target: Target { page_size: machine.page_size, ..Target::new(self.workspace.platform, self.cpu) },
+            on,
+            target: Target { page_size: machine.page_size, world, ..Target::new(platform, self.cpu) },
+            other_world: platform.system.worlds().get(1).copied().filter(|_| has_both),
             only: only.to_vec(),
             simulator: machine
                 .asked_simulation()

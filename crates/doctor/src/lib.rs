@@ -7,6 +7,7 @@
 //! This crate exists for the `loongsmith` command, and its items follow that command's needs.
 
 mod amdgpu;
+mod assumptions;
 mod capture;
 mod device;
 mod host;
@@ -22,6 +23,7 @@ mod settings;
 mod stage;
 mod view;
 
+pub use assumptions::examine_system;
 pub use capture::{capture, check_destination};
 pub use host::{Host, examine_host};
 pub use locate::{Place, locate};

@@ -21,8 +21,12 @@ impl Stages {
         } else {
             examine().map_err(|problem| problem.during(format!("stage {name}")))?
         };
-        self.0.push(Stage { name: name.to_owned(), ..stage });
+        self.add(name, stage);
         Ok(())
+    }
+
+    pub fn add(&mut self, name: &str, stage: Stage) {
+        self.0.push(Stage { name: name.to_owned(), ..stage });
     }
 
     pub fn finish(self, port: Option<String>, system: &SystemView, machine: Option<MachineInfo>) -> Report {

@@ -183,6 +183,13 @@ impl<'a> Elf<'a> {
         self.kind != FileKind::Object || self.sections.iter().any(is_code)
     }
 
+    /// Whether a note of this name is loaded with the file.
+    pub fn has_note(&self, name: &str) -> bool {
+        self.segments.iter().filter_map(|segment| segment.notes(Le, self.bytes).ok()?).any(|mut notes| {
+            std::iter::from_fn(|| notes.next().ok()?).any(|note| note.name() == name.as_bytes())
+        })
+    }
+
     /// The oldest kernel that the GNU ABI note names.
     pub fn kernel_note(&self) -> Option<[u32; 3]> {
         self.segments.iter().find_map(|segment| {

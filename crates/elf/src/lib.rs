@@ -4,6 +4,7 @@ mod dynamic;
 mod error;
 mod file;
 mod ident;
+mod imports;
 mod root;
 mod search;
 mod sections;
@@ -14,6 +15,7 @@ pub use crate::{
     error::Error,
     file::{ADDRESS_SPACE, Elf, Header, Section, Segment, Symbols},
     ident::{FileKind, Ident},
+    imports::Import,
     root::Root,
     search::{FileSystem, FoundThrough, Loadability, SystemSearch},
     sections::SectionContent,

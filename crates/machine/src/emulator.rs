@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use loongsmith_base::{Cache, Result, Sha256, files, shell};
 use loongsmith_report::Problem;
-use loongsmith_target::{Feature, Features, World};
+use loongsmith_target::{Feature, Features, System, World};
 use loongsmith_toolchain::{Mount, Package, Sandbox, View, unpack};
 
 use crate::{
@@ -27,13 +27,15 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Local> {
     let MachineConfig { cache, toolchain, target, .. } = *config;
     let private_binfmt = settings::is_on("LOONGSMITH_BINFMT")?;
     let qemu = find_qemu(config)?;
-    let sysroot = shell::text(toolchain.sysroot().dir_in_sandbox())?;
+    let sysroot = toolchain.sysroot().dir_in_sandbox();
+    let sysroot = shell::text(&sysroot)?;
     let mut sandbox = toolchain.sandbox(View::Closed);
     sandbox.mounts.push(Mount::read_only(&qemu, QEMU));
     sandbox.mounts.push(Mount::read_only(tools(cache, &[])?, TOOLS));
 
     let stamp = fs_err::metadata(&qemu).map(|file| (file.len(), file.modified().ok()))?;
-    let key = format!("{qemu:?} {stamp:?} {:?} {sysroot} {target:?} {}", toolchain.root(), probe::checksum());
+    let dirs = (toolchain.root(), toolchain.sysroot().dir());
+    let key = format!("{qemu:?} {stamp:?} {dirs:?} {target:?} {}", probe::checksum());
     let dir = cache.make_once("machines", Sha256::of(key).short(), |dir| {
         Ok(files::write_json(&dir.join("emulation.json"), &qemu::measure(config, &sandbox, sysroot)?)?)
     })?;
@@ -119,6 +121,10 @@ fn limits(config: &MachineConfig, emulation: &Emulation) -> Vec<Limit> {
     }
     if probed.world == World::Old {
         limits.push(Limit::OldWorldUnconfirmed);
+    }
+    let built = config.toolchain.sysroot().built();
+    if built.is_some_and(|built| built.system == System::OldWorld && built.user_dir.is_none()) {
+        limits.push(Limit::StandIn);
     }
     limits
 }

@@ -38,6 +38,10 @@ pub enum Limit {
         actual: u64,
     },
     OldWorldUnconfirmed,
+    /// The old world's C library was loongsmith's stand-in.
+    StandIn,
+    /// The vm's programs run on Debian's C library, and not on the one that they were linked against.
+    DebianLibc,
     /// `surplus` is what the host's handler runs and the emulator does not.
     HostBinfmt {
         page_size: u64,
@@ -74,7 +78,7 @@ impl fmt::Display for Limit {
             Self::CLibraryAboveTarget { target } => write!(
                 f,
                 "the toolchain's C library cannot represent {target}: it needs more than that CPU has, so programs \
-                 linked to it stop with SIGILL or SIGBUS; use `--toolchain` and `--sysroot` with one built for that CPU"
+                 linked to it stop with SIGILL or SIGBUS; use another `--system`, or `--toolchain` and `--sysroot` with one built for that CPU"
             ),
             Self::PageSize { actual } => {
                 write!(f, "the emulator has {} KiB pages, where Loongson systems have 16 KiB", actual >> 10)
@@ -82,6 +86,10 @@ impl fmt::Display for Limit {
             Self::OldWorldUnconfirmed => f.write_str(
                 "the emulator's old world follows published sources and has not been compared with a real system",
             ),
+            Self::StandIn => f.write_str(
+                "the C library is a stand-in for the old world's, and has never met a real system; `--sysroot` takes a real one",
+            ),
+            Self::DebianLibc => f.write_str("the vm has Debian's glibc, which is newer than that of the system"),
             Self::HostBinfmt { page_size, surplus } => {
                 write!(
                     f,
@@ -125,6 +133,8 @@ impl From<String> for Limit {
     fn from(sentence: String) -> Self {
         let fixed = [
             Self::OldWorldUnconfirmed,
+            Self::StandIn,
+            Self::DebianLibc,
             Self::HostBinfmtIgnoresTarget,
             Self::OnlyRunner,
             Self::NoBinfmt,

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, path::Path};
 
 use loongsmith_base::Sha256;
-use loongsmith_target::{Features, Platform};
+use loongsmith_target::{Features, Platform, System};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use crate::layer::{Language, Layer, SystemLayer};
 use crate::values::{
-    Commit, Conditions, FileName, Lowercase, Name, NonEmpty, OneOrMany, PackageName, Pattern, PureWheel,
+    Commit, Conditional, Conditions, FileName, Lowercase, Name, NonEmpty, OneOrMany, PackageName, Pattern, PureWheel,
     RelativePath, Scalar, TextGlob, Url, Variable, When, Word, any_case,
 };
 
@@ -33,9 +34,11 @@ pub struct Recipe {
     #[serde(default)]
     pub files: Vec<Pattern>,
     #[serde(default)]
-    pub depends: Vec<NonEmpty>,
+    pub depends: Vec<Conditional<NonEmpty>>,
     #[serde(default)]
-    pub build_depends: Vec<NonEmpty>,
+    pub build_depends: Vec<Conditional<NonEmpty>>,
+    /// Without `c++`, no C++ runtime is built for it. The default is both.
+    pub languages: Option<Vec<Language>>,
     #[serde(default)]
     pub dependents_link_flags: Vec<Word>,
     /// Libraries in its prefix that are copied into each dependent whose outputs need them.
@@ -47,10 +50,14 @@ pub struct Recipe {
     /// Whether it is the shipped port whose `bin/qemu-loongarch64` is the emulator.
     #[serde(default)]
     pub provides_emulator: bool,
+    /// Whether it is the shipped port whose checks `doctor --system` runs.
+    #[serde(default)]
+    pub probes_system: bool,
+    pub system_layer: Option<SystemLayer>,
     #[serde(default)]
     pub supplied_elsewhere: Vec<SuppliedElsewhere>,
     #[serde(default)]
-    pub packages: Vec<PackageName>,
+    pub packages: Vec<Conditional<PackageName>>,
     #[serde(default)]
     pub run_time_dispatch: Vec<RelativePath>,
     #[serde(default)]
@@ -81,7 +88,15 @@ impl Recipe {
             let members = self.options.get(name)?.get_ref().members(value);
             Some((name.to_string(), members.into_iter().map(str::to_owned).collect()))
         };
-        Conditions(options.iter().filter_map(members).collect()).with("profile", platform.profile.name)
+        let mut conditions = Conditions::default().with("system", platform.system.name());
+        // An option called `system` takes the name.
+        conditions.0.extend(options.iter().filter_map(members));
+        conditions.with("profile", platform.profile.name)
+    }
+
+    /// Which part of this system's sysroot it is, if any.
+    pub fn layer_of(&self, system: System) -> Option<Layer> {
+        self.system_layer.as_ref().filter(|layer| layer.systems.contains(&system)).map(|layer| layer.part)
     }
 
     /// Whether this file of the port is one of its patches, under any condition.

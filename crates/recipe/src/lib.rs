@@ -4,6 +4,7 @@
 
 mod document;
 mod format;
+mod layer;
 mod named;
 mod port;
 mod source;
@@ -16,9 +17,10 @@ pub use format::{
     AuditSettings, Check, EnvironmentSettings, ExpectedCrash, Input, Needs, Output, OutputKind, Patch,
     PortOption, Recipe, Requirement, Step, SuppliedElsewhere,
 };
+pub use layer::{Language, Layer};
 pub use named::is_licence;
 pub use port::{Port, PortPath, RECIPE, recipe_in};
 pub use source::{Location, Origin, Pinned, Source};
 pub use stray::holds_credentials;
 pub use validate::parse;
-pub use values::{Conditions, FileName, Name, NonEmpty, Pattern, RelativePath, Variable};
+pub use values::{Conditional, Conditions, FileName, Name, NonEmpty, Pattern, RelativePath, Variable};

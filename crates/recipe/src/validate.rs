@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use loongsmith_report::{Problem, UnknownName};
-use loongsmith_target::PROFILES;
+use loongsmith_target::{PROFILES, System};
 
 use crate::{
     document::{Document, Invalid, at, invalid},
@@ -77,6 +77,10 @@ impl Recipe {
                     Ok(())
                 };
             at(option.span(), verdict)?;
+        }
+        let depends = self.depends.iter().chain(&self.build_depends).map(|entry| &entry.when);
+        for when in depends.chain(self.packages.iter().map(|entry| &entry.when)) {
+            self.validate_when(when, false)?;
         }
         for source in &self.sources {
             at(source.span(), source.get_ref().resolve())?;
@@ -165,6 +169,7 @@ impl Recipe {
             let choices: Vec<&str> = match (key.get_ref().as_str(), option) {
                 ("profile", _) => PROFILES.iter().map(|profile| profile.name).collect(),
                 ("machine", _) if on_machine => MACHINES.to_vec(),
+                ("system", None) => System::ALL.map(System::name).to_vec(),
                 (name, Some((_, option))) if option.get_ref().local => {
                     let help = "a condition changes what is made, so remove the option's `local`";
                     return at(key.span(), invalid(format!("`when` tests the local option `{name}`"), help));
@@ -177,7 +182,7 @@ impl Recipe {
                         .options
                         .keys()
                         .map(|name| &**name)
-                        .chain(["profile"])
+                        .chain(["profile", "system"])
                         .chain(on_machine.then_some("machine"));
                     return at(key.span(), Err(UnknownName::new("option", given, known).into()));
                 }

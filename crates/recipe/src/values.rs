@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, ops::Deref, path::Path};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::{self, Error}};
 use toml::Spanned;
 
 /// Defines a string that has passed `$check`, which may also tidy it.
@@ -257,6 +257,11 @@ impl Conditions {
 pub struct When(pub BTreeMap<Spanned<String>, OneOrMany<Scalar>>);
 
 impl When {
+    pub fn holds_on_some_machine(&self, conditions: &Conditions) -> bool {
+        let others = self.0.iter().filter(|(key, _)| key.get_ref() != "machine");
+        Self(others.map(|(key, values)| (key.clone(), values.clone())).collect()).holds(conditions)
+    }
+
     pub fn holds(&self, conditions: &Conditions) -> bool {
         let allows = |values: &OneOrMany<Scalar>, actual: &[String]| {
             values.0.iter().any(|value| actual.iter().any(|actual| value.0.eq_ignore_ascii_case(actual)))
@@ -264,6 +269,51 @@ impl When {
         self.0
             .iter()
             .all(|(key, values)| conditions.0.get(key.get_ref()).is_some_and(|actual| allows(values, actual)))
+    }
+}
+
+/// A name in a list: `"zlib"`, or `{ name = "zlib", when = { system = "musl" } }`.
+#[derive(Debug, Clone)]
+pub struct Conditional<T> {
+    pub name: T,
+    pub when: When,
+}
+
+impl<T> Conditional<T> {
+    /// The names whose conditions hold.
+    pub fn active<'a>(list: &'a [Self], conditions: &Conditions) -> Vec<&'a T> {
+        list.iter().filter(|entry| entry.when.holds(conditions)).map(|entry| &entry.name).collect()
+    }
+}
+
+// An untagged enum would lose the line and the wording of an error.
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Conditional<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Table<T> {
+            name: T,
+            #[serde(default)]
+            when: When,
+        }
+        struct NameOrTable<T>(std::marker::PhantomData<T>);
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for NameOrTable<T> {
+            type Value = Conditional<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a name in quotes, or a table with `name` and `when`")
+            }
+
+            fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
+                Ok(Conditional { name: T::deserialize(de::value::StrDeserializer::new(text))?, when: When::default() })
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                let Table { name, when } = Table::deserialize(de::value::MapAccessDeserializer::new(map))?;
+                Ok(Conditional { name, when })
+            }
+        }
+        deserializer.deserialize_any(NameOrTable(std::marker::PhantomData))
     }
 }
 

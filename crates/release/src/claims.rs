@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    manifest::{INPUTS, LICENCES, Manifest, PORTS, PortRecord, RECORDS, Release},
+    manifest::{INPUTS, LICENCES, Manifest, PortRecord, RECORDS, Release},
     sbom,
     verification::error,
 };
@@ -82,6 +82,7 @@ impl Claims {
             needs(real),
             "the artifacts",
         );
+        self.require(stated.system == real.system, format!("`audit.system` of {name} is not the release's"));
         let has_features = stated.requires.features.includes(real.requires.features);
         self.require(
             has_features,
@@ -93,7 +94,7 @@ impl Claims {
         let records = &manifest.records;
         self.require(manifest.schema == 1, "`schema` is not 1");
         let texts: BTreeSet<_> = manifest.licences.found.values().flatten().collect();
-        let patches = manifest.ports.iter().flat_map(|port| &port.patches);
+        let patches = manifest.all_ports().flat_map(|port| &port.patches);
         let mut expected: Vec<_> = patches.map(|patch| (patch.file.clone(), &patch.sha256)).collect();
         if manifest.carries_inputs {
             expected.extend(
@@ -114,7 +115,7 @@ impl Claims {
             let is_owned = path == sbom::FILE
                 || texts.contains(path)
                 || expected.iter().any(|(known, _)| known == path)
-                || manifest.ports.iter().any(|port| path.starts_with(&format!("{PORTS}/{}/", port.name)));
+                || manifest.all_ports().any(|port| path.starts_with(&format!("{}/", port.recipe_dir())));
             self.require(
                 is_owned,
                 format!("the record `{path}` is no part of any port, patch, licence or input"),
@@ -124,6 +125,9 @@ impl Claims {
             let is_record = std::path::Path::new(&artifact.path).starts_with(RECORDS);
             self.require(!is_record, format!("the artifact `{}` lies among the records", artifact.path));
         }
+        let is_in_place = manifest.sysroot.iter().all(|port| port.layer.is_some())
+            && manifest.ports.iter().all(|port| port.layer.is_none());
+        self.require(is_in_place, "only the entries of `sysroot` have a `layer`, and each has one");
         for (at, port) in manifest.ports.iter().enumerate() {
             let (earlier, later, name) = (&manifest.ports[..at], &manifest.ports[at + 1..], &port.name);
             let is_earlier = |name: &Name| earlier.iter().any(|other| other.name == *name);
@@ -148,7 +152,7 @@ impl Claims {
             Ok(unit) => unit,
             Err(problem) => {
                 let message = format!("the recipe of {name} cannot be read: {}", problem.message);
-                self.0.push(error("release-claim", &format!("{PORTS}/{name}"), message));
+                self.0.push(error("release-claim", &port.recipe_dir(), message));
                 return None;
             }
         };
@@ -180,7 +184,7 @@ impl Claims {
         ] {
             self.compare("release-claim", &format!("`{field}` of {name}"), stated, real, "its recipe");
         }
-        for output in &unit.outputs {
+        for output in unit.outputs.iter().filter(|_| port.layer.is_none()) {
             let is_there = port.artifacts.iter().any(|artifact| output.path.matches(&artifact.path));
             self.require(is_there, format!("{name} has no artifact for its output `{}`", output.path.text()));
         }
@@ -190,8 +194,13 @@ impl Claims {
                 self.require(is_listed, format!("`downloads` of {name} lacks the source `{}`", pinned.file));
             }
         }
-        let has_depends =
-            port.depends.is_empty() == (recipe.depends.is_empty() && recipe.build_depends.is_empty());
+        if port.layer.is_some() {
+            self.require(port.layer == unit.layer, format!("`layer` of {name} does not agree with its recipe"));
+            return None;
+        }
+        let conditions = recipe.conditions(&port.options, manifest.platform);
+        let mut depends = recipe.depends.iter().chain(&recipe.build_depends);
+        let has_depends = port.depends.is_empty() != depends.any(|entry| entry.when.holds(&conditions));
         self.require(has_depends, format!("`depends` of {name} does not agree with its recipe"));
         let has_flags =
             manifest.platform.profile.flags.iter().all(|flag| port.flags.iter().any(|own| own == flag));
@@ -250,6 +259,6 @@ fn pin(source: &serde_json::Value) -> serde_json::Value {
 }
 
 fn recorded_unit(release: &Release, record: &PortRecord) -> Result<Unit> {
-    let port = PortPath::Directory(release.dir.join(PORTS).join(&record.name)).load()?;
+    let port = PortPath::Directory(release.dir.join(record.recipe_dir())).load()?;
     configure(port, record.options.clone(), &[], release.manifest.platform, Some(Default::default()))
 }

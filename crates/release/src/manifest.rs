@@ -7,7 +7,7 @@ use std::{
 
 use loongsmith_base::{Result, Sha256, files, tree::RELEASE_MANIFEST};
 use loongsmith_build::{
-    Launcher,
+    Launcher, StartsOn,
     check::{CheckRecord, FailedCheck, Status},
     gate::{Audited, Gate, Requires},
     outputs::{Artifact, Body, stays_inside},
@@ -15,9 +15,9 @@ use loongsmith_build::{
     source::download::Download,
 };
 use loongsmith_machine::Limit;
-use loongsmith_recipe::{Name, RelativePath, SuppliedElsewhere};
+use loongsmith_recipe::{Layer, Name, RelativePath, SuppliedElsewhere};
 use loongsmith_report::Problem;
-use loongsmith_target::{Platform, Profile};
+use loongsmith_target::{Platform, Profile, System};
 use loongsmith_toolchain::PackageSet;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,8 @@ pub const MAX_SIZE: u64 = 256 << 20;
 /// The directory of all that is not an artifact, the manifest or the checksums.
 pub const RECORDS: &str = "records";
 pub const PORTS: &str = "records/ports";
+/// No port can have this name.
+pub const SYSROOT: &str = "_sysroot";
 pub const LICENCES: &str = "records/licences";
 pub const INPUTS: &str = "records/inputs";
 
@@ -64,6 +66,9 @@ pub struct Manifest {
     pub requires: Requires,
     /// Dependencies first.
     pub ports: Vec<PortRecord>,
+    /// The ports that the system's sysroot was built from, lowest first, without their artifacts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sysroot: Vec<PortRecord>,
     pub licences: Licences,
     /// Whether `records/inputs` has all that a rebuild needs.
     pub carries_inputs: bool,
@@ -83,6 +88,9 @@ pub struct PortRecord {
     /// Whether it only served to build others. Its artifacts are then recorded, but not in the release.
     #[serde(default)]
     pub build_only: bool,
+    /// Which part of the sysroot it is, in `sysroot`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layer: Option<Layer>,
     pub depends: Vec<Name>,
     pub options: BTreeMap<Name, String>,
     /// The hash of the unit.
@@ -133,7 +141,17 @@ pub struct PatchRecord {
     pub file: String,
 }
 
+/// A port's directory among the records of one kind. A layer may have the name of one of the user's ports.
+pub(crate) fn subdirectory(name: &Name, layer: Option<Layer>) -> String {
+    if layer.is_some() { format!("{SYSROOT}/{name}") } else { name.to_string() }
+}
+
 impl PortRecord {
+    /// Where the release has its recipe.
+    pub(crate) fn recipe_dir(&self) -> String {
+        format!("{PORTS}/{}", subdirectory(&self.name, self.layer))
+    }
+
     pub fn shipped_artifacts(&self) -> &[Artifact] {
         if self.build_only { &[] } else { &self.artifacts }
     }
@@ -230,11 +248,36 @@ impl Manifest {
                 return Err(format!("the artifact `{path}` leaves the release"));
             }
         }
-        let packages = self.ports.iter().flat_map(|port| &port.packages).flat_map(PackageSet::iter);
+        let packages = self.all_ports().flat_map(|port| &port.packages).flat_map(PackageSet::iter);
         packages.into_iter().try_for_each(|package| {
             loongsmith_toolchain::check_package_name(&format!("{}:{}", package.name, package.architecture))
         })?;
         if self.artifacts().next().is_none() { Err("it lists no artifact".to_owned()) } else { Ok(()) }
+    }
+
+    /// The sysroot's ports, and then the others.
+    pub fn all_ports(&self) -> impl Iterator<Item = &PortRecord> {
+        self.sysroot.iter().chain(&self.ports)
+    }
+
+    /// Whether the old world's C library was loongsmith's stand-in.
+    pub fn has_stand_in(&self) -> bool {
+        self.platform.system == System::OldWorld && self.sysroot.iter().any(|port| port.layer == Some(Layer::Libc))
+    }
+
+    /// The system that the port's artifacts must fit. A sysroot of the user's own says what the old world has.
+    fn held_system(&self) -> Option<System> {
+        match self.platform.system {
+            System::Debian => None,
+            System::OldWorld if !self.has_stand_in() => None,
+            system => Some(system),
+        }
+    }
+
+    /// Where the release starts, as far as its records show.
+    pub fn starts_on(&self) -> StartsOn {
+        let is_managed = self.ports.iter().all(|port| port.packages.is_some());
+        StartsOn::new(self.platform.system, self.held_system(), is_managed, self.has_stand_in())
     }
 
     /// The ports whose artifacts are in the release.
@@ -249,8 +292,8 @@ impl Manifest {
     /// The checksum and the name of each file that a rebuild needs.
     pub(crate) fn inputs(&self) -> BTreeMap<&Sha256, &str> {
         let downloads =
-            self.ports.iter().flat_map(|port| port.downloads.iter().chain(port.local_sources.values()));
-        let packages = self.ports.iter().flat_map(|port| &port.packages).flat_map(PackageSet::iter);
+            self.all_ports().flat_map(|port| port.downloads.iter().chain(port.local_sources.values()));
+        let packages = self.all_ports().flat_map(|port| &port.packages).flat_map(PackageSet::iter);
         downloads
             .map(|download| (&download.sha256, &*download.name))
             .chain(packages.map(|package| (&package.sha256, &*package.name)))
@@ -258,12 +301,22 @@ impl Manifest {
     }
 
     pub(crate) fn gate<'a>(
-        &self,
+        &'a self,
         dir: &'a Path,
         port: &'a PortRecord,
         artifacts: &'a [Artifact],
     ) -> Gate<'a> {
         let built_natively = self.built_on == "loongarch64";
-        Gate { dir, artifacts, settings: &port.audit.settings, platform: self.platform, built_natively }
+        let depends = self.ports.iter().filter(|other| port.depends.contains(&other.name));
+        Gate {
+            dir,
+            artifacts,
+            settings: &port.audit.settings,
+            platform: self.platform,
+            built_natively,
+            system: self.held_system(),
+            dependencies: depends.map(|other| &other.audit).collect(),
+            is_libc: false,
+        }
     }
 }

@@ -8,12 +8,13 @@ use loongsmith_base::{
     tree::{self, Tree},
 };
 use loongsmith_build::{BuildConfig, Context, Launcher, Pins, Unit, Workspace, build_packages, configure};
-use loongsmith_recipe::PortPath;
+use loongsmith_recipe::{Layer, PortPath};
 use loongsmith_report::{Problem, counted};
+use loongsmith_target::Profile;
 use loongsmith_toolchain::ToolchainSpec;
 
 use crate::{
-    manifest::{INPUTS, PORTS, PortRecord, Release},
+    manifest::{INPUTS, PortRecord, Release},
     verification::{Gap, Verification, difference, error},
 };
 
@@ -50,6 +51,17 @@ pub fn check(release: &Release, config: &BuildConfig, verification: &mut Verific
             cache.import(&carried, name)?;
         }
     }
+    let mut layers = Vec::new();
+    for port in &manifest.sysroot {
+        layers.push(recorded_unit(release, port, &[], cache, &scratch.path().join("sysroot").join(&port.name))?);
+    }
+    let has_libc = manifest.sysroot.iter().any(|port| port.layer == Some(Layer::Libc));
+    if !layers.is_empty() && !has_libc && config.sysroot.is_none() {
+        return Err(Problem::new("the release was built against a sysroot of its author's own")
+            .help("name the same one with `--sysroot`"));
+    }
+    let sysroot = config.sysroot.clone().filter(|_| !has_libc);
+    let config = &BuildConfig { recorded_layers: Some(layers.into()), sysroot, ..config.clone() };
     let mut units = Vec::new();
     for port in &manifest.ports {
         units.push(recorded_unit(
@@ -118,7 +130,7 @@ fn recorded_unit(
 ) -> Result<Unit> {
     let dir = scratch.join("port");
     fs_err::create_dir_all(scratch)?;
-    tree::copy(&release.dir.join(PORTS).join(&record.name), &dir)?;
+    tree::copy(&release.dir.join(record.recipe_dir()), &dir)?;
     let mut local_sources = BTreeMap::new();
     for (at, download) in &record.local_sources {
         let file = cache.store().get(&download.sha256)?.ok_or_else(|| {
@@ -139,7 +151,11 @@ fn recorded_unit(
         record.depends.iter().filter_map(|name| earlier.iter().find(|unit| unit.name == *name)).collect();
     let pins = Pins { packages: record.packages.clone(), downloads: record.downloads.clone() };
     let (port, options) = (PortPath::Directory(dir).load()?, record.options.clone());
-    let unit = configure(port, options, &depends, release.manifest.platform, Some((pins, local_sources)))?;
+    let mut platform = release.manifest.platform;
+    if record.layer.is_some() {
+        platform.profile = Profile::GENERIC;
+    }
+    let unit = configure(port, options, &depends, platform, Some((pins, local_sources)))?;
     if unit.name != record.name
         || unit.sources.iter().any(|source| source.is_local() && source.files.is_none())
     {

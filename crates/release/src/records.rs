@@ -8,10 +8,10 @@ use loongsmith_build::{
     check::{ReleaseResults, results_for_release},
     source::download::{Download, pack},
 };
-use loongsmith_recipe::{Origin, RECIPE, Source, holds_credentials};
+use loongsmith_recipe::{Layer, Origin, RECIPE, Source, holds_credentials};
 use loongsmith_report::Problem;
 
-use crate::manifest::{LICENCES, Licences, PORTS, PatchRecord, PortRecord};
+use crate::manifest::{Licences, PORTS, PatchRecord, PortRecord, subdirectory};
 
 /// Whether the source is the port's own directory, so that the port's files are all of the source.
 fn is_own_directory(unit: &Unit, source: &Source) -> bool {
@@ -69,13 +69,31 @@ fn write_port_files(unit: &Unit, dir: &Path) -> Result<()> {
 
 /// Writes the port's files and patches into `release`, and describes the port.
 pub fn write_port(context: &Context, package: &Package, release: &Path) -> Result<PortRecord> {
+    describe(context, package, release, None, results_for_release(context, package)?)
+}
+
+/// The same for a part of the sysroot. Its thousands of files are in no release, and its checks do not run.
+pub fn write_layer(context: &Context, package: &Package, release: &Path) -> Result<PortRecord> {
+    let mut record = describe(context, package, release, package.unit.layer, ReleaseResults::default())?;
+    record.artifacts.clear();
+    record.audit.files.clear();
+    Ok(record)
+}
+
+fn describe(
+    context: &Context,
+    package: &Package,
+    release: &Path,
+    layer: Option<Layer>,
+    ReleaseResults { checks, not_checked, removed_checks }: ReleaseResults,
+) -> Result<PortRecord> {
     let Package { unit, record, audit, .. } = package;
-    let ReleaseResults { checks, not_checked, removed_checks } = results_for_release(context, package)?;
-    write_port_files(unit, &release.join(PORTS).join(&unit.name))?;
+    let subdirectory = subdirectory(&unit.name, layer);
+    write_port_files(unit, &release.join(PORTS).join(&subdirectory))?;
     let mut patches = Vec::new();
     for (at, (name, sha256)) in record.patches.iter().enumerate() {
         let subject = name.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-');
-        let file = format!("records/patches/{}/{:02}-{subject}", unit.name, at + 1);
+        let file = format!("records/patches/{subdirectory}/{:02}-{subject}", at + 1);
         files::write(&release.join(&file), fs_err::read(package.patch_text(sha256))?)?;
         patches.push(PatchRecord { name: name.clone(), sha256: sha256.clone(), file });
     }
@@ -94,6 +112,7 @@ pub fn write_port(context: &Context, package: &Package, release: &Path) -> Resul
         licence: unit.port.recipe.licence.to_string(),
         requested: unit.requested,
         build_only: unit.build_only,
+        layer,
         depends: unit.depends.clone(),
         options: unit.options.iter().map(|(name, value)| (name.clone(), hide(value))).collect(),
         hash: record.key(),
@@ -119,12 +138,12 @@ pub fn write_port(context: &Context, package: &Package, release: &Path) -> Resul
     })
 }
 
-/// Copies the package's licence texts into `release`, and adds them to the list.
-pub fn write_licences(package: &Package, release: &Path, all: &mut Licences) -> Result<()> {
+/// Copies the package's licence texts into `dir` of `release`, and adds them to the list.
+pub fn write_licences(package: &Package, release: &Path, dir: &str, all: &mut Licences) -> Result<()> {
     for (what, names) in &package.licences.found {
         let list = all.found.entry(what.clone()).or_default();
         for name in names {
-            let path = format!("{LICENCES}/{name}");
+            let path = format!("{dir}/{name}");
             files::write(&release.join(&path), fs_err::read(package.licence_text(name))?)?;
             if !list.contains(&path) {
                 list.push(path);

@@ -9,6 +9,7 @@ use loongsmith_build::{
 };
 use loongsmith_recipe::Name;
 use loongsmith_report::Finding;
+use loongsmith_target::System;
 use loongsmith_toolchain::PackageSet;
 use serde_json::{Value, json};
 
@@ -70,6 +71,10 @@ fn wheel_component(artifact: &Artifact) -> Option<(String, Value)> {
     Some((purl, component))
 }
 
+fn reference(port: &PortRecord) -> String {
+    format!("{}:{}", if port.layer.is_some() { "sysroot" } else { "port" }, port.name)
+}
+
 fn port_component(port: &PortRecord) -> Value {
     let files = port.shipped_artifacts().iter().filter_map(|artifact| match &artifact.body {
         Body::File { sha256, .. } => {
@@ -88,7 +93,7 @@ fn port_component(port: &PortRecord) -> Value {
     let is_program = port.artifacts.iter().any(|artifact| artifact.path.starts_with("bin/"));
     json!({
         "type": if is_program { "application" } else { "library" },
-        "bom-ref": format!("port:{}", port.name),
+        "bom-ref": reference(port),
         "name": port.name,
         "version": port.version,
         "licenses": [licence(&port.licence)],
@@ -144,7 +149,8 @@ pub fn document(manifest: &Manifest, components: &[(&Name, &Component)]) -> Valu
         (BTreeMap::new(), vec![json!({ "ref": "release", "dependsOn": references(&requested) })]);
     for port in &manifest.ports {
         let own = libraries(port, components);
-        let ports = references(&port.depends.iter().map(|name| &**name).collect::<Vec<_>>());
+        let mut ports = references(&port.depends.iter().map(|name| &**name).collect::<Vec<_>>());
+        ports.extend(manifest.sysroot.iter().map(reference));
         dependencies.push(json!({ "ref": format!("port:{}", port.name), "dependsOn": Vec::from_iter(ports.iter().chain(own.keys())) }));
         shared.extend(own);
     }
@@ -160,9 +166,16 @@ pub fn document(manifest: &Manifest, components: &[(&Name, &Component)]) -> Valu
                 { "name": "loongsmith:world", "value": manifest.platform.world() },
             ],
         },
-        "components": Vec::from_iter(manifest.ports.iter().map(port_component).chain(shared.into_values())),
+        "components": Vec::from_iter(manifest.ports.iter().chain(&manifest.sysroot).map(port_component).chain(shared.into_values())),
         "dependencies": dependencies,
     });
+    // The two that came before the others are known by their world.
+    let system = manifest.platform.system;
+    if let Some(properties) = document["metadata"]["properties"].as_array_mut()
+        && system != System::of(system.world())
+    {
+        properties.push(json!({ "name": "loongsmith:system", "value": system }));
+    }
     let checksum = Sha256::of(document.to_string());
     let part = |from: usize, to: usize| &checksum.as_str()[from..to];
     // RFC 9562's version 8 is the UUID that is made in a way of one's own.

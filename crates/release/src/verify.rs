@@ -65,7 +65,7 @@ pub(crate) fn inspect(release: &Release) -> Result<Inspection> {
     if is_intact && audits.len() == manifest.shipped().count() {
         claims.check_requires(manifest, &audits);
         claims.check_records(manifest);
-        for port in &manifest.ports {
+        for port in manifest.all_ports() {
             let environment = claims.check_recipe(release, port).and_then(|recipe| recipe.environment);
             has_script |= !port.build_only && environment.is_some_and(|settings| settings.script.is_some());
         }

@@ -12,7 +12,7 @@ use loongsmith_base::{
     tree::{self, RELEASE_MANIFEST, Tree},
 };
 use loongsmith_build::{
-    Context, Package, find_secret,
+    Context, Package, built_layers, find_secret,
     gate::Requires,
     outputs::{self, Body},
     python::interpreter,
@@ -24,7 +24,7 @@ use loongsmith_report::Problem;
 use crate::{
     checksums,
     destination::check_destination,
-    manifest::{FORMAT, INPUTS, Licences, Manifest, RECORDS, Release},
+    manifest::{FORMAT, INPUTS, LICENCES, Licences, Manifest, RECORDS, Release, SYSROOT},
     records, sbom,
     verify::{Inspection, inspect},
 };
@@ -96,7 +96,16 @@ fn fill(context: &Context, packages: &[Package], dir: &Path, carry: bool) -> Res
     let (mut ports, mut licences) = (Vec::new(), Licences::default());
     for package in packages {
         ports.push(records::write_port(context, package, dir)?);
-        records::write_licences(package, dir, &mut licences)?;
+        records::write_licences(package, dir, LICENCES, &mut licences)?;
+    }
+    let (config, mut sysroot) = (&context.config, Vec::new());
+    let units = packages.iter().map(|package| package.unit);
+    if let Some(request) = config.sysroot_request(context.workspace.platform.system, units) {
+        for layer in built_layers(config, &request)? {
+            let package = layer.package()?;
+            sysroot.push(records::write_layer(context, &package, dir)?);
+            records::write_licences(&package, dir, &format!("{LICENCES}/{SYSROOT}"), &mut licences)?;
+        }
     }
     copy_artifacts(packages, dir)?;
     let mut manifest = Manifest {
@@ -107,6 +116,7 @@ fn fill(context: &Context, packages: &[Package], dir: &Path, carry: bool) -> Res
         platform: context.workspace.platform,
         requires: requires(context, packages)?,
         ports,
+        sysroot,
         licences,
         carries_inputs: carry,
         records: BTreeMap::new(),

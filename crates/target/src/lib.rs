@@ -2,6 +2,7 @@
 
 mod cpu;
 mod decode;
+mod distribution;
 mod feature;
 mod flags;
 mod glibc;
@@ -9,11 +10,13 @@ mod loader;
 mod model;
 mod platform;
 mod profile;
+mod symbols;
 mod system;
 mod world;
 
 pub use cpu::Cpu;
 pub use decode::Opcode;
+pub use distribution::{DISTRIBUTIONS, Distribution, PackageFormat, system_named};
 pub use feature::{Feature, Features};
 pub use flags::ENABLING_FLAGS;
 pub use glibc::{BadGlibcVersion, GlibcVersion};
@@ -21,5 +24,6 @@ pub use loader::{LIBRARY_DIRS, Libc, Loader};
 pub use model::{MODELS, Model};
 pub use platform::Platform;
 pub use profile::{PROFILES, Profile, RELEASE_FLAGS};
+pub use symbols::{LibcSymbol, OldSymbol, old_world_has, old_world_symbols};
 pub use system::System;
 pub use world::World;

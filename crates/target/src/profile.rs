@@ -42,6 +42,8 @@ pub static PROFILES: [Profile; 6] = [
 
 impl Profile {
     pub const DEFAULT: &'static Self = &PROFILES[0];
+    /// What runs on every chip.
+    pub const GENERIC: &'static Self = &PROFILES[5];
 
     /// The profiles that `--profile all` stands for.
     pub fn main_three() -> &'static [Self] {

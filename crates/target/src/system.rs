@@ -1,11 +1,10 @@
 //! What a program may assume of the machine's software.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
-use loongsmith_report::UnknownName;
 use serde::{Deserialize, Serialize};
 
-use crate::{glibc::GlibcVersion, loader::Loader, world::World};
+use crate::{glibc::GlibcVersion, loader::{Libc, Loader}, world::World};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -58,6 +57,13 @@ impl System {
         self.worlds()[0]
     }
 
+    pub const fn libc(self) -> Libc {
+        match self {
+            Self::Glibc236 | Self::Debian | Self::OldWorld => Libc::Glibc,
+            Self::Musl | Self::Static => Libc::Musl,
+        }
+    }
+
     pub const fn loader(self) -> Option<Loader> {
         match self {
             Self::Glibc236 | Self::Debian => Some(Loader::GLIBC),
@@ -80,16 +86,5 @@ impl System {
 impl fmt::Display for System {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-impl FromStr for System {
-    type Err = UnknownName;
-
-    fn from_str(name: &str) -> Result<Self, UnknownName> {
-        Self::ALL
-            .into_iter()
-            .find(|system| system.name().eq_ignore_ascii_case(name))
-            .ok_or_else(|| UnknownName::new("system", name, Self::ALL))
     }
 }

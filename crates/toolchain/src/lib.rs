@@ -1,5 +1,6 @@
 //! Compilers and the place where they run: the managed Debian root, sysroots, the sandbox and the wrappers.
 
+mod built_sysroot;
 mod debian;
 mod fake_root;
 pub mod host;
@@ -9,6 +10,7 @@ mod sysroot;
 mod toolchain;
 pub mod wrappers;
 
+pub use built_sysroot::{BuiltSysroot, SYSTEM_DIR, sysroot_behaviour, write_specs};
 pub use debian::{
     control,
     download::{fetch_debian_source, fetch_packages},

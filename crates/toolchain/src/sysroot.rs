@@ -9,7 +9,7 @@ use std::{
 use loongsmith_base::{Result, Sha256, shell, tree};
 use loongsmith_target::LIBRARY_DIRS;
 
-use crate::debian::resolve::PackageSet;
+use crate::{built_sysroot::{self, BuiltSysroot}, debian::resolve::PackageSet};
 
 /// Top-level directories whose contents change by themselves, in a system that runs or is mounted from a board.
 const VOLATILE_DIRS: [&str; 5] = ["dev", "proc", "run", "sys", "var"];
@@ -18,6 +18,7 @@ const VOLATILE_DIRS: [&str; 5] = ["dev", "proc", "run", "sys", "var"];
 pub enum Sysroot {
     /// The `loong64` packages of a managed root, which lie among the host's.
     Multiarch { root: PathBuf, packages: PackageSet },
+    Built(BuiltSysroot),
     /// A directory that the compiler is given with `--sysroot`.
     Explicit(PathBuf),
     /// The directory that the compiler was configured with.
@@ -29,18 +30,38 @@ pub enum Sysroot {
 
 impl Sysroot {
     /// The host directory in which target programs find their loader and libraries.
-    pub fn dir(&self) -> &Path {
+    pub fn dir(&self) -> PathBuf {
         match self {
             Self::Multiarch { root: dir, .. }
             | Self::Explicit(dir)
             | Self::BuiltIn(dir)
-            | Self::Host(dir) => dir,
+            | Self::Host(dir) => dir.clone(),
+            Self::Built(built) => built.user_dir.clone().unwrap_or_else(|| built.dir.join("runtime")),
         }
     }
 
     /// Where the toolchain's sandbox has [`Self::dir`].
-    pub fn dir_in_sandbox(&self) -> &Path {
-        if self.is_multiarch() { Path::new("/") } else { self.dir() }
+    pub fn dir_in_sandbox(&self) -> PathBuf {
+        match self {
+            Self::Multiarch { .. } => "/".into(),
+            Self::Built(_) => built_sysroot::RUNTIME.into(),
+            _ => self.dir(),
+        }
+    }
+
+    /// Where the sandbox has the headers and libraries to compile against.
+    pub fn development_dir(&self) -> PathBuf {
+        match self {
+            Self::Built(_) => built_sysroot::SYSROOT.into(),
+            _ => self.dir_in_sandbox(),
+        }
+    }
+
+    pub fn built(&self) -> Option<&BuiltSysroot> {
+        match self {
+            Self::Built(built) => Some(built),
+            _ => None,
+        }
     }
 
     /// Whether it is part of the build root, so that Debian's packages add to it and tools find it untold.
@@ -57,18 +78,22 @@ impl Sysroot {
     }
 
     pub fn compiler_flag(&self) -> Result<Option<String>> {
-        let Some(dir) = self.explicit_dir() else { return Ok(None) };
-        Ok(Some(format!("--sysroot={}", shell::text(dir)?)))
+        match self {
+            Self::Built(_) | Self::Explicit(_) => Ok(Some(format!("--sysroot={}", shell::text(&self.development_dir())?))),
+            _ => Ok(None),
+        }
     }
 
     /// Changes when a header or library does. It reads no file's contents.
-    pub(crate) fn id(&self) -> Sha256 {
-        if let Self::Multiarch { packages, .. } = self {
-            return packages.id();
+    pub fn id(&self) -> Sha256 {
+        match self {
+            Self::Multiarch { packages, .. } => return packages.id(),
+            Self::Built(built) => return built.id.clone(),
+            _ => {}
         }
         let (mut listing, host) = (Listing::default(), Path::new("/"));
         if self.dir() != host {
-            listing.add_sysroot(self.dir());
+            listing.add_sysroot(&self.dir());
         }
         if self.dir() == host || matches!(self, Self::Host(_)) {
             listing.add_system(host);

@@ -7,9 +7,9 @@ use std::{
 
 use loongsmith_base::{Cache, Result, Sha256, process};
 use loongsmith_report::Problem;
-use loongsmith_target::World;
 
 use crate::{
+    built_sysroot::BuiltSysroot,
     debian::resolve::{self, PackageSet},
     host, root,
     sandbox::{self, Mount, Sandbox, View},
@@ -34,20 +34,9 @@ pub enum ToolchainSpec {
 impl ToolchainSpec {
     /// `prefix` is an installation directory, its `bin`, the start of its programs' names, or the C compiler itself.
     /// On a LoongArch machine the default is the system's compiler.
-    pub fn new(prefix: Option<&Path>, sysroot: Option<&Path>, world: World) -> Result<Self> {
+    pub fn new(prefix: Option<&Path>, sysroot: Option<&Path>) -> Result<Self> {
         let default = if host::IS_LOONGARCH { Some(Path::new("/usr")) } else { None };
-        let Some(prefix) = prefix.or(default) else {
-            let help = "name your own compiler with `--toolchain PREFIX`";
-            return match (world, sysroot) {
-                (World::Old, _) => {
-                    Err(Problem::new("the managed toolchain builds only for the new world").help(help))
-                }
-                (_, Some(_)) => {
-                    Err(Problem::new("`--sysroot` does not apply to the managed toolchain").help(help))
-                }
-                _ => Ok(Self::Managed),
-            };
-        };
+        let Some(prefix) = prefix.or(default) else { return Ok(Self::Managed) };
         let compiler = find_compiler(&std::path::absolute(prefix)?).ok_or_else(|| {
             Problem::new(format!("there is no LoongArch C compiler at `{}`", prefix.display())).help(
                 "give `--toolchain` the directory that holds `bin/loongarch64-…-gcc`, or that program's path",
@@ -168,6 +157,16 @@ impl Toolchain {
         Ok(Self { root, compiler, packages: Some(packages), sysroot })
     }
 
+    /// The same compilers, for another system than Debian.
+    pub fn with_sysroot(self, sysroot: BuiltSysroot) -> Self {
+        Self { sysroot: Sysroot::Built(sysroot), ..self }
+    }
+
+    /// The id of these compilers with that sysroot.
+    pub fn id_of(compilers: &Sha256, sysroot: &Sha256) -> Sha256 {
+        Sha256::of(format!("{compilers} {sysroot}"))
+    }
+
     /// The directory that the sandbox has as `/`.
     pub fn root(&self) -> &Path {
         &self.root
@@ -207,7 +206,7 @@ impl Toolchain {
             Some(set) => set.id(),
             None => self.own_compilers_id()?,
         };
-        Ok(Sha256::of(format!("{compilers} {}", self.sysroot.id())))
+        Ok(Self::id_of(&compilers, &self.sysroot.id()))
     }
 
     /// Covers the drivers, the compilers proper, the assembler, the linker and the runtime libraries.
@@ -266,6 +265,7 @@ impl Toolchain {
 
     pub fn sandbox(&self, view: View) -> Sandbox {
         let mut sandbox = Sandbox::new(&self.root, view);
+        sandbox.mounts.extend(self.sysroot.built().into_iter().flat_map(BuiltSysroot::mounts));
         if view == View::User {
             return sandbox;
         }

@@ -61,12 +61,15 @@ pub const PREFIXES_VARIABLE: &str = "LOONGSMITH_PREFIXES";
 /// Flags, separated by spaces, to add to each link.
 pub const LINK_FLAGS_VARIABLE: &str = "LOONGSMITH_LINK_FLAGS";
 
+/// If set, a link that needs a library of the compiler's runtime puts a copy beside its output.
+pub const COPY_RUNTIME_VARIABLE: &str = "LOONGSMITH_COPY_RUNTIME";
+
 /// A compiler wrapper, with `@NAME@` where its values go.
 const TEMPLATE: &str = include_str!("scripts/wrapper.sh");
 /// What a wrapper does last: wait for its turn. It does not change what is compiled.
 const SLOTS: &str = include_str!("scripts/slots.sh");
 
-fn compiler_script(real: &str, profile: &Profile) -> String {
+fn compiler_script(real: &str, profile: &Profile, system: &str) -> String {
     let is_above = |(flag, features): &&(&str, Features)| {
         !profile.features.includes(*features) && !profile.flags.contains(flag)
     };
@@ -80,12 +83,13 @@ fn compiler_script(real: &str, profile: &Profile) -> String {
         .replace("@FLAGS_ABOVE@", &pattern(&above))
         .replace("@CPU_FLAGS@", &pattern(&cpu_flags))
         .replace("    # @SLOTS@\n", SLOTS)
+        .replace("# @SYSTEM@\n", system)
         .replace("@COMPILER@", real)
 }
 
 /// Text that changes whenever the wrappers would treat a compilation for this profile differently.
 pub fn behaviour(profile: &Profile) -> String {
-    format!("{} {:?}", compiler_script("", profile), target_variables())
+    format!("{} {:?}", compiler_script("", profile, ""), target_variables())
 }
 
 fn forwarding(program: &Path) -> Result<String> {
@@ -100,7 +104,8 @@ pub fn target_scripts(toolchain: &Toolchain, profile: &Profile) -> Result<BTreeM
         let real = shell::join(
             [shell::text(&path)?.to_owned()].into_iter().chain(toolchain.sysroot().compiler_flag()?),
         );
-        let script = compiler_script(&real, profile);
+        let system = toolchain.sysroot().built().map(|built| built.wrapper_part(program == "g++"));
+        let script = compiler_script(&real, profile, &system.unwrap_or_default());
         if host::IS_LOONGARCH {
             scripts.insert(name.to_owned(), script.clone());
         }
@@ -150,7 +155,7 @@ mod tests {
 
     /// Runs a wrapper around `compiler`, with `exported` in its environment.
     fn wrap(compiler: &str, arguments: &str, exported: &[&str]) -> Option<String> {
-        let script = compiler_script(compiler, Profile::named("la464-lsx").unwrap());
+        let script = compiler_script(compiler, Profile::named("la464-lsx").unwrap(), "");
         let mut command = Command::new("/bin/sh");
         command.env_clear().envs(exported.iter().map(|name| (name, "the build's")));
         let output = command.args(["-c", &script, "gcc"]).args(arguments.split(' ')).output().unwrap();

@@ -4,7 +4,7 @@ set -eu
 cd "$CHECK_DIR"
 cp -R "$SRC/tests" .
 chmod -R u+w tests
-$CC -shared -o tests/ports/unix/ffi_lib.so tests/ports/unix/ffi_lib.c
+[ "$LOONGSMITH_SYSTEM" = static ] || $CC -shared -o tests/ports/unix/ffi_lib.so tests/ports/unix/ffi_lib.c
 
 # run-tests.py takes one path for the interpreter.
 cat >micropython <<'END'

@@ -49,8 +49,12 @@ impl Report {
         let head = head.chain(MODELS.iter().map(|model| Cell::upright(model.name)));
         let head: Vec<_> = head.chain(["World", "Instructions"].map(Cell::text)).collect();
         let row = |file: &&FileReport| {
-            let world =
-                file.world.map_or(if file.is_loongarch64() { "unknown" } else { "" }, |world| world.name());
+            let world = match file.world {
+                Some(world) => world.name(),
+                None if file.both_worlds => "both",
+                None if file.is_loongarch64() => "unknown",
+                None => "",
+            };
             let code = match &file.architecture {
                 Some(foreign) if !file.is_loongarch64() => foreign.clone(),
                 _ => file.counts(),

@@ -63,7 +63,8 @@ impl Report {
         } else {
             ""
         };
-        format!("for {}, {} world: {files}{unread}", self.target.name, self.world)
+        let system = self.system.map_or(format!("{} world", self.world), |system| format!("system {system}"));
+        format!("for {}, {system}: {files}{unread}", self.target.name)
     }
 }
 

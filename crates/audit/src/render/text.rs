@@ -83,7 +83,11 @@ impl Report {
             let counts = Some(file.counts()).filter(|counts| !counts.is_empty());
             let facts = [
                 Some(format!("instructions: {}", counts.as_deref().unwrap_or("base only"))),
-                Some(file.world.map_or("world unknown".to_owned(), |world| format!("{world} world"))),
+                Some(match file.world {
+                    Some(world) => format!("{world} world"),
+                    None if file.both_worlds => "both worlds".to_owned(),
+                    None => "world unknown".to_owned(),
+                }),
                 file.needs.glibc.map(|version| format!("glibc {version}")),
                 file.needed_by.as_ref().map(|user| format!("needed by {}", one_line(user))),
             ];

@@ -14,6 +14,7 @@ pub mod isa_above;
 pub mod isa_allowed;
 pub mod isa_guarded;
 pub mod isa_unproven;
+pub mod libc_symbol;
 pub mod library;
 pub mod not_compiled;
 pub mod nothing_to_audit;
@@ -22,6 +23,7 @@ pub mod page_size;
 pub mod recorded_flags;
 pub mod required;
 pub mod rpath;
+pub mod system;
 pub mod unreadable;
 pub mod uses;
 pub mod wheel_record;
@@ -49,6 +51,8 @@ pub enum Check {
     Input(fn(&Subject, &mut FileReport) -> Result<(), ReadError>),
     /// Once, on all files.
     All(fn(&[Examined], &Options) -> Vec<Finding>),
+    /// The same, for findings that belong to one file and depend on the others.
+    Together(fn(&mut [Examined], &Options)),
     /// It needs the walk's, the proof's or the loader's results, and is called where those are made.
     Inline,
 }
@@ -68,6 +72,8 @@ pub const CHECKS: &[(Rule, Check)] = &[
     (world_mix::RULE, Check::All(world_mix::check)),
     (float_abi::RULE, Check::File(float_abi::check)),
     (glibc::RULE, Check::File(glibc::check)),
+    (system::RULE, Check::Together(system::check)),
+    (libc_symbol::RULE, Check::Together(libc_symbol::check)),
     (library::RULE, Check::Inline),
     (page_size::RULE, Check::File(page_size::check)),
     (gpu_image::RULE, Check::File(gpu_image::check)),

@@ -22,8 +22,14 @@ one gives \"No such file or directory\" though it exists, lacks a `GLIBC_` versi
 **Fails** on strong evidence, or medium evidence that the weak agrees with. **Unproven** on medium evidence alone. Weak evidence
 never decides, as early new-world tools wrote the old format: the world is then `unknown`, with **a warning** if it is the old
 format and the target is the new world. A library that imports nothing has no world.
+
+A program that was built with `--system static` fits both: its C library asks the kernel which it is, and says so in a note. Strong
+evidence from the program's own code still ties it to one.
 ",
 };
+
+/// The name of the note that the C library of the system `static` puts into each program.
+const BOTH_WORLDS_NOTE: &str = "loongsmith";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Weight {
@@ -57,7 +63,9 @@ pub fn check(subject: &Subject, file: &mut FileReport) -> Result<(), ReadError> 
     let (world, weight) = if old > new { (World::Old, old) } else { (World::New, new) };
     let notes = evidence.iter().map(Evidence::note);
     let help = format!("build it with a toolchain for the {target} world, or audit with `--world {world}`");
-    if old == Some(Weight::Strong) && new == old {
+    if weight < Some(Weight::Strong) && subject.elf.has_note(BOTH_WORLDS_NOTE) {
+        file.both_worlds = true;
+    } else if old == Some(Weight::Strong) && new == old {
         world_mix::report_file(file, notes);
     } else if weight > Some(Weight::Weak) {
         file.world = Some(world);

@@ -6,6 +6,7 @@ use loongsmith_base::Result;
 use loongsmith_machine::{Machine, MachineConfig, MachineKind, Simulator, Target};
 use loongsmith_recipe::Check;
 use loongsmith_report::{Problem, UnknownName};
+use loongsmith_target::World;
 
 use crate::unit::Unit;
 
@@ -13,6 +14,8 @@ use crate::unit::Unit;
 pub struct TestConfig {
     pub on: MachineKind,
     pub target: Target,
+    /// A second kernel interface under which the checks run too.
+    pub other_world: Option<World>,
     /// The names of the checks to run; all if empty.
     pub only: Vec<String>,
     pub simulator: Option<Arc<dyn Simulator>>,
@@ -25,6 +28,12 @@ impl TestConfig {
             Some(simulator) => simulator.open(&self.on, config),
             None => self.on.open(config),
         }
+    }
+
+    pub(crate) fn in_each_world(&self) -> Vec<Self> {
+        let worlds = [self.target.world].into_iter().chain(self.other_world);
+        let of = |world| Self { target: Target { world, ..self.target.clone() }, other_world: None, ..self.clone() };
+        worlds.map(of).collect()
     }
 
     /// The machine in words.

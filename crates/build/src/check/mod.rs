@@ -18,3 +18,4 @@ pub use policy::{ReleaseResults, TestSummary, results_for_release, test, test_fo
 pub use probe::{Probe, Prober};
 pub use released_layout::is_shared_library;
 pub use results::{CheckRecord, CheckResult, FailedCheck, Status, describe_status};
+pub use runner::run_checks;

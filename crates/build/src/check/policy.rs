@@ -1,9 +1,8 @@
 //! Which checks `test` and `release` run, and what their results amount to.
 
 use loongsmith_base::{Result, redact, shell};
-use loongsmith_machine::{DEFAULT_PAGE_SIZE, MachineKind};
+use loongsmith_machine::{DEFAULT_PAGE_SIZE, MachineKind, Target};
 use loongsmith_report::Problem;
-use loongsmith_target::World;
 use loongsmith_toolchain::ToolchainSpec;
 
 use crate::{
@@ -53,7 +52,9 @@ pub fn test(
     on_result: OnResult,
 ) -> Result<TestSummary> {
     let mut summary = TestSummary::default();
-    for package @ Package { unit, .. } in packages.iter().filter(|package| package.unit.requested) {
+    let tests = test.in_each_world();
+    let requested = packages.iter().filter(|package| package.unit.requested);
+    for (package @ Package { unit, .. }, test) in requested.flat_map(|it| tests.iter().map(move |test| (it, test))) {
         let history = History::of(context, package);
         let results = run(context, packages, unit, &history, test, on_result)?;
         let count = |status| results.iter().filter(|result| result.status == status).count();
@@ -78,9 +79,10 @@ pub fn test_for_release(
     on_result: OnResult,
 ) -> Result<()> {
     test.validate_for_release()?;
-    let mut tests = vec![test.clone()];
-    if test.target != context.target() && matches!(test.on, MachineKind::Emulator | MachineKind::Vm) {
-        tests.insert(0, TestConfig { target: context.target(), ..test.clone() });
+    let mut tests = test.in_each_world();
+    let target = Target { world: test.target.world, ..context.target() };
+    if test.target != target && matches!(test.on, MachineKind::Emulator | MachineKind::Vm) {
+        tests.splice(..0, TestConfig { target, ..test.clone() }.in_each_world());
     }
     let mut problems = Vec::new();
     for package @ Package { unit, .. } in packages {
@@ -117,6 +119,7 @@ pub fn test_for_release(
 }
 
 /// What a release records of a package's checks.
+#[derive(Default)]
 pub struct ReleaseResults {
     /// Those that passed or only skipped.
     pub checks: Vec<CheckRecord>,
@@ -131,7 +134,7 @@ pub fn results_for_release(context: &Context, package: &Package) -> Result<Relea
     let (unit, history, mut removed_checks) = (package.unit, History::of(context, package), Vec::new());
     for open in history.failures()? {
         let setting = &open.check.setting;
-        if setting.world != unit.platform.world()
+        if !unit.platform.system.worlds().contains(&setting.world)
             || !setting.features.includes(unit.platform.profile.features)
         {
             continue;
@@ -176,6 +179,7 @@ fn is_from(record: &CheckRecord, test: &TestConfig) -> bool {
         && record.machine.name == redact::text(&test.on.to_string())
         && record.machine.simulated == test.simulator.as_ref().map(ToString::to_string)
         && record.target == test.target.name
+        && record.setting.as_ref().is_none_or(|setting| setting.world == test.target.world)
 }
 
 fn run(
@@ -208,8 +212,9 @@ fn argv(context: &Context, packages: &[Package], unit: &Unit, test: &TestConfig)
     if test.target.name != unit.platform.profile.name {
         add("--cpu", &test.target.name);
     }
-    if unit.platform.world() != World::New {
-        add("--world", unit.platform.world().name());
+    add("--system", unit.platform.system.name());
+    if unit.platform.system.worlds().len() > 1 {
+        add("--world", test.target.world.name());
     }
     if let Some(simulator) = &test.simulator {
         add("--simulate", &simulator.to_string());
@@ -227,6 +232,9 @@ fn argv(context: &Context, packages: &[Package], unit: &Unit, test: &TestConfig)
         if let Some(sysroot) = sysroot {
             add("--sysroot", &sysroot.to_string_lossy());
         }
+    }
+    if let Some(sysroot) = &context.config.sysroot {
+        add("--sysroot", &sysroot.to_string_lossy());
     }
     add("--workspace", &context.workspace.dir().to_string_lossy());
     argv

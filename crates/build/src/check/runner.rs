@@ -8,7 +8,7 @@ use std::{
 
 use loongsmith_base::{Result, files, redact};
 use loongsmith_machine::{JobResult, Machine, MachineConfig, MachineKind, Outcome, Signal, Task, run_script};
-use loongsmith_recipe::Check;
+use loongsmith_recipe::{Check, Layer};
 use loongsmith_report::Problem;
 use loongsmith_toolchain::{Mount, Sandbox, Toolchain, wrappers};
 
@@ -50,7 +50,13 @@ pub fn run_checks(
         let packages: Vec<_> = check.packages.iter().map(ToString::to_string).collect();
         // A wheel must work without the packages that it was built with.
         let toolchain_with = |more: &[String]| {
-            if check.python { context.toolchain_with(more) } else { context.toolchain(unit, more) }
+            if check.python {
+                context.with_layers(context.compilers(more)?, Layer::C)
+            } else if unit.layer.is_some() {
+                context.with_layers(context.toolchain(unit, more)?, Layer::C)
+            } else {
+                context.toolchain(unit, more)
+            }
         };
         let machine = match machines.entry((packages.clone(), check.python)) {
             Entry::Occupied(entry) => entry.into_mut(),
@@ -80,12 +86,17 @@ pub fn setup_sandbox(
     more: &[String],
     test: &TestConfig,
 ) -> Result<(Sandbox, Toolchain)> {
-    let (dirs, toolchain) = (context.dirs(unit), context.toolchain(unit, more)?);
+    let (dirs, mut toolchain) = (context.dirs(unit), context.toolchain(unit, more)?);
+    // A layer is built against those below it, but its checks link whole programs.
+    if let Some(layer) = unit.layer {
+        toolchain = context.with_layers(toolchain, Layer::C.into_iter().chain([layer]))?;
+    }
     files::renew(&dirs.temporary())?;
     sandbox::write_tools(&dirs.tools(), &toolchain, unit.platform.profile)?;
     let machine = context.build_machine(&toolchain)?;
     let mut sandbox = sandbox::open(context, unit, &toolchain, machine.as_ref(), Purpose::Setup)?;
     sandbox.set("MACHINE", test.on.kind());
+    sandbox.set(wrappers::COPY_RUNTIME_VARIABLE, "1");
     Ok((sandbox, toolchain))
 }
 
@@ -101,8 +112,9 @@ impl CheckRun<'_> {
         let Self { context, unit, check, test } = *self;
         let label = &*check.name;
         let (dirs, began) = (context.dirs(unit), Instant::now());
+        let world = if test.target.world == unit.platform.world() { String::new() } else { format!("-{}", test.target.world) };
         let (dir, log) =
-            (dirs.checks().join(label), dirs.logs().join(format!("check-{label}-{}.log", test.on.kind())));
+            (dirs.checks().join(label), dirs.logs().join(format!("check-{label}-{}{world}.log", test.on.kind())));
         files::remove(&dir)?;
         fs_err::create_dir_all(dir.join("work"))?;
         files::write(&dir.join("results/results"), "")?;
@@ -223,6 +235,7 @@ impl CheckRun<'_> {
         let (mut job, linked) = (job::for_script(context, unit, task), unit.after(&unit.run_depends));
         job.mounts.extend(Self::mounts(dir));
         job.env.extend(self.variables());
+        job.env.insert("WORLD".to_owned(), self.test.target.world.to_string());
         job.timeout = Some(Duration::from_secs(seconds));
         if check.python {
             let ports = unit.after(&unit.depends);

@@ -76,7 +76,8 @@ pub fn toolchain_file(sandbox: &Sandbox, step: &StepContext, for_host: bool) -> 
     // The managed root is multiarch, so the architecture is enough there. Any other `/usr` is the build machine's.
     if !step.toolchain.sysroot().is_multiarch() {
         let mut roots: Vec<_> = step.unit.depends.iter().rev().map(|name| inside(name, "prefix")).collect();
-        roots.push(shell::text(step.toolchain.sysroot().dir())?.to_owned());
+        roots.push(shell::text(&step.toolchain.sysroot().development_dir())?.to_owned());
+        roots.push(inside(&step.unit.name, "src"));
         lines.push(set("FIND_ROOT_PATH", &roots.join(";")));
         lines.push(set("FIND_ROOT_PATH_MODE_PROGRAM", "NEVER"));
         lines.extend(

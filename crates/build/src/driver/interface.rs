@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use loongsmith_base::{Result, Sha256, shell};
-use loongsmith_recipe::{Invalid, Step};
+use loongsmith_recipe::{Invalid, Layer, Step};
+use loongsmith_target::Platform;
 use loongsmith_toolchain::{Sandbox, Toolchain};
 
 use crate::{
@@ -26,6 +27,16 @@ pub trait Driver {
     /// The Debian packages that it adds to the toolchain.
     fn packages(&self) -> Vec<&'static str> {
         Vec::new()
+    }
+
+    /// The part of the system's sysroot that it needs beside C's, if the system has such a part.
+    fn layer(&self, _platform: Platform) -> Option<Layer> {
+        None
+    }
+
+    /// Why the step cannot be built for this platform, and what to do instead.
+    fn refuse(&self, _step: &Step, _platform: Platform) -> Option<&'static str> {
+        None
     }
 
     /// Why the kernel must be able to start LoongArch programs by name, if it must.

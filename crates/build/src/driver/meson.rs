@@ -1,6 +1,7 @@
 //! Meson with a cross file.
 
 use loongsmith_base::{Result, shell};
+use loongsmith_target::System;
 use loongsmith_toolchain::{Sandbox, TRIPLE, host};
 use serde::Deserialize;
 
@@ -29,6 +30,10 @@ impl Driver for Meson {
         // Meson refuses an option that is given in two spellings, and its own default is a debug build.
         if !args.iter().any(|argument| argument.contains("buildtype")) {
             settings.extend(["-Doptimization=2", "-Ddebug=false"].map(str::to_owned));
+        }
+        let is_chosen = args.iter().any(|argument| argument.replace('-', "_").contains("default_library"));
+        if step.unit.platform.system == System::Static && !step.step.host && !is_chosen {
+            settings.push("-Ddefault_library=static".to_owned());
         }
         let mut lines = vec![format!("mkdir -p {quoted}")];
         if !step.step.host && !host::IS_LOONGARCH {

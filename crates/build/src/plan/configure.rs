@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use loongsmith_base::{Result, tree::Tree};
-use loongsmith_recipe::{Input, Name, Origin, Port, PortPath, RECIPE};
+use loongsmith_recipe::{Conditional, Input, Language, Layer, Name, Origin, Port, PortPath, RECIPE};
 use loongsmith_report::{Problem, closest};
 use loongsmith_target::{Platform, RELEASE_FLAGS};
 
@@ -45,11 +45,22 @@ pub fn configure(
     let (steps, inputs): (Vec<_>, Vec<_>) =
         (active!(recipe.steps).collect(), active!(recipe.inputs).collect());
     let drivers = steps.iter().map(driver::of).collect::<Result<Vec<_>>>()?;
-    let mut packages: BTreeSet<_> = recipe.packages.iter().map(ToString::to_string).collect();
-    packages.extend(drivers.iter().flat_map(|driver| driver.packages()).map(str::to_owned));
+    let mut packages: BTreeSet<_> = 
+        Conditional::active(&recipe.packages, &conditions).into_iter().map(ToString::to_string).collect();
     // A dependency's libraries are needed to link with it and to run it; its build tools are not.
-    let theirs = depends.iter().flat_map(|unit| &unit.port.recipe.packages);
-    packages.extend(theirs.filter(|name| name.ends_with(":loong64")).map(ToString::to_string));
+    packages.extend(depends.iter().flat_map(|unit| unit.target_packages.clone()));
+    let target_packages = packages.iter().filter(|name| name.ends_with(":loong64")).cloned().collect();
+    packages.extend(drivers.iter().flat_map(|driver| driver.packages()).map(str::to_owned));
+    let layer = recipe.layer_of(platform.system);
+    let layers = layer.map_or_else(
+        || {
+            let has_cxx = recipe.languages.as_ref().is_none_or(|languages| languages.contains(&Language::Cxx));
+            let theirs = depends.iter().flat_map(|unit| unit.layers.iter().copied().filter(|it| *it == Layer::Cxx));
+            let drivers = drivers.iter().filter_map(|driver| driver.layer(platform));
+            Layer::C.into_iter().chain(has_cxx.then_some(Layer::Cxx)).chain(theirs).chain(drivers).collect()
+        },
+        Layer::below,
+    );
     let sources = active!(recipe.sources).filter_map(|source| source.resolve().ok());
     let version = active!(recipe.sources).find_map(|source| source.version);
     let unbuilt =
@@ -114,6 +125,9 @@ pub fn configure(
         state_dir: drivers.iter().find_map(|driver| driver.state_dir()),
         needs_binfmt: drivers.iter().find_map(|driver| driver.needs_binfmt()),
         pins: Pins::default(),
+        layers,
+        layer,
+        target_packages,
         conditions,
         port,
     };
@@ -125,7 +139,8 @@ pub fn configure(
     } else {
         read_local_files(&mut unit)?;
         user_inputs::read(&mut unit, &inputs)?;
-        for driver in &drivers {
+        for (driver, at) in drivers.iter().zip(0..) {
+            unit.missing.extend(driver.refuse(&unit.steps[at], platform).map(str::to_owned));
             unit.missing.extend(driver.unusable_inputs(&unit)?);
         }
     }

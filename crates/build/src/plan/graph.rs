@@ -6,9 +6,9 @@ use std::{
 };
 
 use loongsmith_base::Result;
-use loongsmith_recipe::{Name, PortPath, RECIPE};
+use loongsmith_recipe::{Conditional, Name, PortPath, RECIPE};
 use loongsmith_report::Problem;
-use loongsmith_target::Platform;
+use loongsmith_target::{Platform, System};
 
 use crate::{
     plan::{configure::configure, options::Settings},
@@ -40,18 +40,36 @@ impl Deref for Graph {
 }
 
 pub fn plan(request: &Request) -> Result<Graph> {
-    let settings = Settings::new(&request.settings);
-    let mut planner = Planner { platform: request.platform, settings, units: Vec::new(), stack: Vec::new() };
-    for given in &request.ports {
-        let at = planner.visit(PortPath::find(given, Path::new("."))?)?;
-        planner.units[at].requested = true;
-        let shipped = planner.units[at].after(&planner.units[at].run_depends);
-        for unit in planner.units.iter_mut().filter(|unit| shipped.contains(&unit.name)) {
-            unit.build_only = false;
-        }
-    }
+    let planner = Planner::run(request)?;
     planner.settings.finish()?;
     Ok(Graph(planner.units))
+}
+
+impl Graph {
+    /// For a system whose sysroot is not Debian's.
+    pub fn refuse_debian_libraries(&self) -> Result<()> {
+        let Some((port, package)) = self.debian_user() else { return Ok(()) };
+        let system = self[0].platform.system;
+        Err(Problem::new(format!("{port} needs Debian's `{package}`, which the system {system} does not have"))
+            .help("build for `--system debian`, or make that library a port and name it in `depends`"))
+    }
+
+    /// A port that is built against Debian's libraries for the target, and one of their packages.
+    fn debian_user(&self) -> Option<(&Name, &str)> {
+        self.iter().find_map(|unit| {
+            let checks = unit.checks.iter().filter(|check| check.when.holds_on_some_machine(&unit.conditions));
+            let for_checks = checks.flat_map(|check| &check.setup_packages).map(|name| &**name);
+            let mut names = unit.target_packages.iter().map(String::as_str).chain(for_checks);
+            Some((&unit.name, names.find(|name| name.ends_with(":loong64"))?))
+        })
+    }
+}
+
+/// The system for these ports when the user names none, whatever the request's own.
+pub fn default_system(request: &Request) -> Result<System> {
+    let system = System::default();
+    let graph = Planner::run(&Request { platform: Platform { system, ..request.platform }, ..request.clone() })?.units;
+    Ok(if Graph(graph).debian_user().is_some() { System::Debian } else { system })
 }
 
 struct Planner<'a> {
@@ -62,7 +80,21 @@ struct Planner<'a> {
     stack: Vec<(PortPath, Name)>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn run(request: &'a Request) -> Result<Self> {
+        let settings = Settings::new(&request.settings);
+        let mut planner = Self { platform: request.platform, settings, units: Vec::new(), stack: Vec::new() };
+        for given in &request.ports {
+            let at = planner.visit(PortPath::find(given, Path::new("."))?)?;
+            planner.units[at].requested = true;
+            let shipped = planner.units[at].after(&planner.units[at].run_depends);
+            for unit in planner.units.iter_mut().filter(|unit| shipped.contains(&unit.name)) {
+                unit.build_only = false;
+            }
+        }
+        Ok(planner)
+    }
+
     /// Returns the port's index in `units`.
     fn visit(&mut self, path: PortPath) -> Result<usize> {
         if let Some(at) = self.units.iter().position(|unit| unit.port.path == path) {
@@ -82,7 +114,10 @@ impl Planner<'_> {
         self.stack.push((port.path.clone(), port.recipe.name.clone()));
         // The order is the port's own, so that its build is the same whichever port asks for it.
         let (mut depends, mut run_depends) = (Vec::new(), Vec::new());
-        for dependency in port.recipe.depends.iter().chain(&port.recipe.build_depends) {
+        let options = self.settings.values_for(&port.recipe)?;
+        let conditions = port.recipe.conditions(&options, self.platform);
+        let shipped = Conditional::active(&port.recipe.depends, &conditions);
+        for dependency in shipped.iter().chain(&Conditional::active(&port.recipe.build_depends, &conditions)) {
             let found = PortPath::find(Path::new(&dependency.replace('\\', "/")), port.base());
             let at =
                 self.visit(found.map_err(|problem| problem.during(format!("`depends` of {}", port.path)))?)?;
@@ -92,7 +127,7 @@ impl Planner<'_> {
                     depends.push(name);
                 }
             }
-            if port.recipe.depends.contains(dependency) {
+            if shipped.contains(dependency) {
                 run_depends.extend(unit.after(&unit.run_depends));
             }
         }
@@ -107,7 +142,6 @@ impl Planner<'_> {
             ))
             .help("rename one, or make all ports depend on the same one"));
         }
-        let options = self.settings.values_for(&port.recipe)?;
         let depends: Vec<_> =
             depends.iter().filter_map(|name| self.units.iter().find(|unit| unit.name == *name)).collect();
         let mut unit = configure(port, options, &depends, self.platform, None)?;
@@ -120,7 +154,7 @@ impl Planner<'_> {
 #[cfg(test)]
 mod tests {
     use loongsmith_base::files;
-    use loongsmith_target::{Profile, System};
+    use loongsmith_target::Profile;
 
     use super::*;
 

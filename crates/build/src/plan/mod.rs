@@ -6,4 +6,4 @@ mod options;
 mod user_inputs;
 
 pub use configure::configure;
-pub use graph::{Graph, Request, plan};
+pub use graph::{Graph, Request, default_system, plan};

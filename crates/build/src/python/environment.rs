@@ -126,7 +126,7 @@ pub fn add_to_job(
             python,
             &help,
         )?;
-        let toolchain = context.toolchain_with(std::slice::from_ref(&interpreter::DEFAULT.host_package))?;
+        let toolchain = context.compilers(std::slice::from_ref(&interpreter::DEFAULT.host_package))?;
         let mut sandbox = toolchain.sandbox(View::Closed);
         sandbox.mounts.insert(0, Mount::writable(&temporary, "/tmp"));
         sandbox.mounts.extend(prefix_mounts(workspace, std::slice::from_ref(interpreter)));

@@ -60,6 +60,6 @@ mod tests {
     fn the_default_port_has_the_host_package_of_its_version() {
         let port =
             Port::shipped().unwrap().into_iter().find(|port| port.recipe.name == DEFAULT.port).unwrap();
-        assert!(port.recipe.packages.iter().any(|package| **package == DEFAULT.host_package));
+        assert!(port.recipe.packages.iter().any(|package| *package.name == DEFAULT.host_package));
     }
 }

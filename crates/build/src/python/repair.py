@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import NoReturn
 
 FIRST_MANYLINUX = 36
-# What a manylinux tag lets a wheel expect of the system.
+# What a manylinux or musllinux tag lets a wheel expect of the system.
 PROMISED = {
     *(
         "libc.so.6",
@@ -33,11 +33,12 @@ PROMISED = {
     ),
     *(
         "libanl.so.1",
-        "libgcc_s.so.1",
         "libatomic.so.1",
+        "libgcc_s.so.1",
         "libz.so.1",
         "ld-linux-loongarch-lp64d.so.1",
         "ld.so.1",
+        "libc.so",
     ),
 }
 # A process must have only one of these, so they are not carried, and no tag says which version is needed.
@@ -144,6 +145,8 @@ def carry_libraries(root: Path, code: list[Path], directory: Path) -> list[Dynam
 def platform_tag(files: list[Dynamic]) -> str:
     if os.environ["WORLD"] == "old" or any(UNPROMISED.match(name) for file in files for name in file.needed):
         return "linux_loongarch64"
+    if os.environ["LOONGSMITH_SYSTEM"] == "musl":
+        return "musllinux_1_2_loongarch64"
     return f"manylinux_2_{max(FIRST_MANYLINUX, *(file.glibc for file in files))}_loongarch64"
 
 

@@ -8,7 +8,7 @@ use std::{
 
 use loongsmith_audit::{Allowance, Options, audit};
 use loongsmith_report::{ExitStatus, Problem, Severity, UnknownName};
-use loongsmith_target::{Feature, Features, GlibcVersion, Model, Profile, World};
+use loongsmith_target::{Distribution, Feature, Features, GlibcVersion, Model, Profile, System, World};
 
 use crate::{
     options::{self, ReportFormat as Format},
@@ -29,9 +29,12 @@ pub struct Args {
     /// Audit for what this chip is known to have, such as 3A5000
     #[arg(long, value_name = "MODEL", value_parser = options::model, conflicts_with = "profile")]
     cpu: Option<&'static Model>,
-    /// The target's system ABI: new or old
-    #[arg(long, default_value = "new", value_parser = options::world)]
-    world: World,
+    /// Hold the files to a system's loader, libraries and symbols: glibc-2.36, debian, musl, static, old-world, or a distribution
+    #[arg(long, value_name = "NAME", value_parser = system)]
+    system: Option<(System, Option<GlibcVersion>)>,
+    /// The target's system ABI: new or old [default: new]
+    #[arg(long, value_parser = options::world)]
+    world: Option<World>,
     /// The target's root directory: audit the needed libraries too, and fail if one is missing
     #[arg(long, value_name = "DIR", value_parser = directory)]
     sysroot: Option<PathBuf>,
@@ -76,6 +79,12 @@ fn directory(path: &str) -> Result<PathBuf, String> {
     }
 }
 
+/// A distribution may have a later glibc than its system promises.
+fn system(name: &str) -> Result<(System, Option<GlibcVersion>), String> {
+    let (system, distribution) = (options::system(name)?, Distribution::named(name));
+    Ok((system, distribution.and_then(|it| it.glibc).filter(|_| system.glibc().is_some())))
+}
+
 fn visible_feature(name: &str) -> Result<Feature, String> {
     match name.trim().parse() {
         Ok(feature) if Features::ENCODED.has(feature) => Ok(feature),
@@ -90,10 +99,14 @@ impl Args {
             Some(model) => Options::new(model),
             None => Options::new(self.profile.unwrap_or(Profile::DEFAULT)),
         };
-        options.world = self.world;
+        if let Some((system, glibc)) = self.system {
+            options.hold_to(system);
+            options.glibc = glibc.or(options.glibc);
+        }
+        options.world = self.world.unwrap_or(options.world);
         options.sysroot.clone_from(&self.sysroot);
         options.library_dirs.clone_from(&self.library_dir);
-        options.glibc = self.glibc;
+        options.glibc = self.glibc.or(options.glibc);
         options.page_size = self.page_size;
         options.strict = self.strict;
         options.require = self.require.iter().copied().collect();
@@ -109,6 +122,7 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitStatus, Problem> {
+    options::named_system(args.system.map(|(system, _)| system), args.world)?;
     let report = audit(&args.paths, &args.options());
     output::raw(&match args.format {
         Format::Text if args.verbose => report.full_text(paint()),

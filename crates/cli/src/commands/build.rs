@@ -1,7 +1,7 @@
 //! `loongsmith build`.
 
 use loongsmith_base::Sha256;
-use loongsmith_build::{Context, DirtyReason, NO_COMPILATION, Package, gate::Audited, outputs::Artifact};
+use loongsmith_build::{Context, DirtyReason, NO_COMPILATION, Package, StartsOn, gate::Audited, outputs::Artifact};
 use loongsmith_recipe::Name;
 use loongsmith_report::{ExitStatus, Paint, Problem, listed};
 use serde::Serialize;
@@ -18,6 +18,8 @@ const MAX_FINDINGS_SHOWN: usize = 5;
 pub struct Built {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     ports: Vec<BuiltPort>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    starts_on: Option<StartsOn>,
 }
 
 #[derive(Serialize)]
@@ -61,6 +63,11 @@ pub fn build<'a>(
             audit: audit.clone(),
             warning: package.has_unwrapped_code.then_some(NO_COMPILATION),
         });
+    }
+    if packages.iter().any(|package| !package.unit.build_only && !package.audit.files.is_empty()) {
+        let starts_on = StartsOn::of_build(&context.config, context.workspace.platform.system);
+        printer.text(&format!("built for the system {}: {starts_on}\n", context.workspace.platform.system))?;
+        built.starts_on = Some(starts_on);
     }
     Ok((context, packages))
 }

@@ -22,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     /// Remove every default workspace, and the cache's toolchains and downloads
-    #[arg(long, conflicts_with_all = ["ports", "profile", "cpu", "workspace"])]
+    #[arg(long, conflicts_with_all = ["ports", "profile", "cpu", "system", "workspace"])]
     all: bool,
     /// List what would go, and remove nothing
     #[arg(long, short = 'n')]
@@ -46,7 +46,7 @@ pub fn run(args: &Args) -> Status {
         CleanScope::Workspaces {
             ports: &args.ports,
             workspace: selection.workspace.as_deref(),
-            platforms: selection.platforms(),
+            platforms: selection.platforms(selection.named_system()?.unwrap_or_default()),
             are_platforms_named: !selection.profile.is_empty() || selection.cpu.is_some(),
         }
     };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use loongsmith_doctor::{
-    Host, Place, SystemView, capture, check_destination, examine_host, examine_port, locate,
+    Host, Place, SystemView, capture, check_destination, examine_host, examine_port, examine_system, locate,
 };
 use loongsmith_machine::MachineKind;
 use loongsmith_report::Problem;
@@ -16,7 +16,8 @@ use crate::{
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit status: 0 every stage passes; 1 a stage fails; 2 nothing could be checked; 3 some were not checked."
+    after_help = "With --system and no --for, it tries what that system assumes of this machine, or of the one that --on names.\n\n\
+                  Exit status: 0 every stage passes; 1 a stage fails; 2 nothing could be checked; 3 some were not checked."
 )]
 pub struct Args {
     /// Check this port's stages instead of the host's
@@ -40,10 +41,21 @@ pub struct Args {
 }
 
 impl Args {
+    fn tries_system(&self) -> bool {
+        self.building.selection.system.is_some() && self.port.is_none()
+    }
+
     /// Refuses a machine that the stages would not be about.
     fn validate_machine(&self) -> loongsmith_base::Result<()> {
+        if self.tries_system() {
+            if self.root.is_some() || self.capture.is_some() {
+                return Err(Problem::new("`--system` runs programs, so it takes neither `--root` nor `--capture`")
+                    .help("leave them out; `--sysroot` reads a copy of an old-world system"));
+            }
+            return Ok(());
+        }
         if matches!(self.machine.on, Some(MachineKind::Ssh(_))) {
-            return Err(Problem::new("`doctor` does not examine a machine over ssh")
+            return Err(Problem::new("`doctor` does not examine a machine over ssh, except with `--system`")
                 .help("run it there; `--capture` saves that machine, and `--root` reads it here"));
         }
         if self.machine.is_given() && (self.port.is_none() || self.root.is_some() || self.release.is_some()) {
@@ -84,6 +96,7 @@ pub fn run(args: &Args) -> Status {
     let stack = locate(&system, args.place(), units, workspace, config, &test)?;
     let report = match &stack {
         Some(stack) => examine_port(&system, stack)?,
+        None if args.tries_system() => examine_system(&system, config, workspace, &test)?,
         None => examine_host(
             &system,
             &Host { config, no_toolchain, profile: workspace.platform.profile, target: &test.target },

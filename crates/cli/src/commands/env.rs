@@ -41,7 +41,7 @@ struct PortEnvironment {
 }
 
 pub fn run(args: &Args) -> Status {
-    let session = args.building.one_session(&args.ports, true)?;
+    let session = args.building.one_session(&args.ports, None)?;
     check_search_path(session.workspace.dir())?;
     let context = session.open()?;
     build(&context, &session.units)?;

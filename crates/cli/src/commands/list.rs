@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loongsmith_recipe::{Name, NonEmpty, Port, PortOption, Recipe};
 use loongsmith_report::ExitStatus;
-use loongsmith_target::{Features, MODELS, Model, PROFILES, Profile};
+use loongsmith_target::{DISTRIBUTIONS, Distribution, Features, MODELS, Model, PROFILES, Profile, System, World};
 use serde::Serialize;
 
 use crate::{
@@ -22,6 +22,8 @@ pub struct Args {
 struct Document {
     ports: Vec<PortEntry>,
     profiles: Vec<ProfileEntry>,
+    systems: Vec<SystemEntry>,
+    distributions: &'static [Distribution],
     models: Vec<ModelEntry>,
 }
 
@@ -46,6 +48,14 @@ struct ProfileEntry {
 }
 
 #[derive(Serialize)]
+struct SystemEntry {
+    name: System,
+    worlds: &'static [World],
+    aliases: Vec<&'static str>,
+    starts_on: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
 struct ModelEntry {
     name: &'static str,
     core: &'static str,
@@ -57,6 +67,7 @@ fn port_entry(port: Port) -> PortEntry {
     let Recipe { name, version, summary, unbuilt, licence, depends, build_depends, options, .. } =
         port.recipe;
     let options = options.into_iter().map(|(name, option)| (name, option.into_inner())).collect();
+    let [depends, build_depends] = [depends, build_depends].map(|list| list.into_iter().map(|entry| entry.name).collect());
     PortEntry { name, version, summary, unbuilt, licence, depends, build_depends, options }
 }
 
@@ -64,6 +75,12 @@ fn profile_entry(profile: &Profile) -> ProfileEntry {
     let models = MODELS.iter().filter(|model| model.profile == profile);
     let Profile { name, features, flags } = *profile;
     ProfileEntry { name, features, flags, recommended_for: models.map(|model| model.name).collect() }
+}
+
+fn system_entry(system: System) -> SystemEntry {
+    let aliases = DISTRIBUTIONS.iter().filter(|it| it.system == system).map(|it| it.name).collect();
+    let starts_on = Distribution::running(system).map(|it| it.name).collect();
+    SystemEntry { name: system, worlds: system.worlds(), aliases, starts_on }
 }
 
 fn model_entry(&Model { name, core, features, profile, .. }: &Model) -> ModelEntry {
@@ -74,6 +91,8 @@ pub fn run(args: &Args) -> Status {
     let document = Document {
         ports: Port::shipped()?.into_iter().map(port_entry).collect(),
         profiles: PROFILES.iter().map(profile_entry).collect(),
+        systems: System::ALL.map(system_entry).into(),
+        distributions: &DISTRIBUTIONS,
         models: MODELS.iter().map(model_entry).collect(),
     };
     match args.format {
@@ -104,6 +123,10 @@ fn describe(document: &Document) -> String {
     for ProfileEntry { name, flags, recommended_for, .. } in &document.profiles {
         text += format!("  {name:<12}{:<48}{}", flags.join(" "), recommended_for.join(", ")).trim_end();
         text.push('\n');
+    }
+    text += "\nsystems, and the distributions whose names stand for them\n";
+    for SystemEntry { name, aliases, .. } in &document.systems {
+        text += &format!("  {name:<12}{}\n", aliases.join(", "));
     }
     text
 }

@@ -44,7 +44,7 @@ struct Discarded {
 }
 
 pub fn run(args: &Args) -> Status {
-    let session = args.building.one_session(std::slice::from_ref(&args.port), false)?;
+    let session = args.building.one_session(std::slice::from_ref(&args.port), None)?;
     let (context, unit) =
         (session.open()?, session.units.last().ok_or_else(|| Problem::new("there is no port"))?);
     if args.discard {

@@ -96,6 +96,9 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
         out.display(),
         needs.join("; ")
     );
+    if manifest.shipped().any(|port| !port.audit.files.is_empty()) {
+        text += &format!("  {}\n", manifest.starts_on());
+    }
     for port in &manifest.ports {
         if port.checks.is_empty() {
             text += &format!("  not checked: {} ran no check\n", port.name);

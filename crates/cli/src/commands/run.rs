@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use loongsmith_build::{Context, InstructionCounts, Program, build};
+use loongsmith_build::{Context, InstructionCounts, Program, ProgramNeeds, build};
 use loongsmith_machine::{Counter, Outcome};
 use loongsmith_report::{ExitStatus, Problem};
 
@@ -62,7 +62,10 @@ fn attempt(args: Args) -> Status {
         return Err(Problem::new(format!("cannot write the counts to `{}`", file.display()))
             .help("give `--count` a file in a directory that exists"));
     }
-    let session = args.building.one_session(&args.with, !args.with.is_empty())?;
+    let needs = args.with.is_empty().then(|| ProgramNeeds::of(Path::new(&args.program)));
+    let has_lsx = args.building.selection.runs_lsx();
+    let session = args.building.one_session(&args.with, needs.map(|needs| needs.system(has_lsx)))?;
+    let needs_sysroot = needs != Some(ProgramNeeds::Nothing);
     let context = match args.with[..] {
         [] => Context::unlocked(&session.config, session.workspace.clone())?,
         _ => session.open()?,
@@ -74,7 +77,7 @@ fn attempt(args: Args) -> Status {
     );
     let counter = args.count.as_ref().map(|_| Counter::new(context.cache())).transpose()?;
     let program =
-        Program { name: args.program, arguments: args.arguments, timeout, counter: counter.as_ref() };
+        Program { name: args.program, arguments: args.arguments, needs_sysroot, timeout, counter: counter.as_ref() };
     let outcome = loongsmith_build::run(&context, &session.units, &test, program, |facts| {
         match (args.quiet, &facts.simulated) {
             (false, _) => facts.limits.iter().for_each(|limit| output::message(&format!("note: {limit}"))),

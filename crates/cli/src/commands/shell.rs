@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Status {
-    let session = args.building.one_session(std::slice::from_ref(&args.port), true)?;
+    let session = args.building.one_session(std::slice::from_ref(&args.port), None)?;
     loongsmith_author::shell(&session.open()?, &session.units, args.step, &args.command)
         .map(ExitStatus::Forwarded)
 }

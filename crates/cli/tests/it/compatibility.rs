@@ -95,6 +95,8 @@ fn with_edit() -> Project {
     let project = Project::hello();
     project.write("hello/src/hello.c", format!("#error unported\n{HELLO_C}"));
     run_with(released(), &project, "build ./hello --workspace work").exits(1).reports("unported");
+    // File times have the kernel's coarse clock, and no person edits within one of its ticks.
+    std::thread::sleep(std::time::Duration::from_millis(50));
     project.replace("work/ports/hello/build/hello.c", "#error unported", "/* my fix */");
     project
 }

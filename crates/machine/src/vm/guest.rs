@@ -9,8 +9,8 @@ use std::{
 
 use fs_err::os::unix::fs::symlink;
 use loongsmith_base::{Cache, Result, Sha256, files, process};
-use loongsmith_target::LIBRARY_DIRS;
-use loongsmith_toolchain::{Package, PackageSet, Query, Sysroot, fetch_packages, unpack};
+use loongsmith_target::{LIBRARY_DIRS, Loader, System};
+use loongsmith_toolchain::{Package, PackageSet, Query, fetch_packages, unpack};
 
 use crate::machine::MachineConfig;
 
@@ -48,12 +48,12 @@ pub(super) fn make(config: &MachineConfig, applets: &[String]) -> Result<PathBuf
     let wanted: Vec<_> = config.packages.iter().map(String::as_str).collect();
     let sysroot = toolchain.sysroot();
     // The sysroot's C library replaces that of these packages, so it must not be older.
-    let resolve = |query, names: &[&str]| match sysroot {
-        Sysroot::Multiarch { packages, .. } => packages.index(cache).resolve(cache, query, names),
-        _ => Package::resolve(cache, query, names),
+    let resolve = |query, names: &[&str]| match toolchain.packages() {
+        Some(packages) => packages.index(cache).resolve(cache, query, names),
+        None => Package::resolve(cache, query, names),
     };
     // Debian's tools may need a newer C library than the user's sysroot has. Static ones need none.
-    let userland = if sysroot.is_multiarch() { &USERLAND[..] } else { &[] };
+    let userland = if toolchain.is_managed() { &USERLAND[..] } else { &[] };
     let base_packages = || match userland {
         [] => resolve(Query::Named, &["bash-static:loong64"]),
         _ => resolve(Query::TargetClosure, userland),
@@ -65,8 +65,11 @@ pub(super) fn make(config: &MachineConfig, applets: &[String]) -> Result<PathBuf
         Ok(all)
     };
     let layers = [unpack(cache, base_packages)?, unpack(cache, added_packages)?];
-    let own_libraries = if sysroot.is_multiarch() { Vec::new() } else { sysroot_libraries(sysroot.dir()) };
-    let key = format!("guest {LAYOUT} {layers:?} {:?} {own_libraries:?}", sysroot.dir());
+    let own_libraries = if toolchain.is_managed() { Vec::new() } else { sysroot_libraries(&sysroot.dir()) };
+    // musl can lie beside Debian's glibc.
+    let musl = sysroot.built().is_some_and(|built| built.system == System::Musl).then(|| sysroot.dir());
+    let root = if toolchain.is_managed() { toolchain.root().to_owned() } else { sysroot.dir() };
+    let key = format!("guest {LAYOUT} {layers:?} {root:?} {own_libraries:?} {musl:?}");
     cache.make_once("machines", Sha256::of(key).short(), |dir| {
         let step = cache.step("vm: put the guest's files together");
         let guest = GuestRoot(dir);
@@ -77,9 +80,12 @@ pub(super) fn make(config: &MachineConfig, applets: &[String]) -> Result<PathBuf
         for package in base_packages()?.iter().chain(&added_packages()?) {
             guest.add_alternatives(cache, package)?;
         }
-        match sysroot {
-            Sysroot::Multiarch { root, packages } => guest.add_from_root(root, packages)?,
-            _ => guest.add_from_sysroot(&own_libraries, applets)?,
+        match toolchain.packages() {
+            Some(packages) => guest.add_from_root(&root, packages)?,
+            None => guest.add_from_sysroot(&own_libraries, applets)?,
+        }
+        if let Some(dir) = &musl {
+            guest.add(dir, Path::new(&Loader::MUSL.path[1..]))?;
         }
         guest.add_etc_files()?;
         step.finish();

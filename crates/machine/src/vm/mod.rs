@@ -88,6 +88,9 @@ pub(crate) fn open(config: &MachineConfig) -> Result<Vm> {
     if !target.features.has(Feature::Lsx) {
         limits.insert(0, Limit::VmNeedsLsx { target: target.name.clone() });
     }
+    if toolchain.sysroot().built().is_some_and(|built| built.system.glibc().is_some()) {
+        limits.push(Limit::DebianLibc);
+    }
     let cpu =
         format!("{}, -cpu {} -smp {}, Linux {}", probed.qemu, hardware.cpu, hardware.cores, probed.kernel);
     Ok(Vm {
@@ -201,7 +204,7 @@ impl Vm {
     fn layout(&self, job: &Job, view: View) -> Sandbox {
         let mut guest = Sandbox::new(&self.system, view);
         let sysroot = self.toolchain.sysroot();
-        if !sysroot.is_multiarch() {
+        if !self.toolchain.is_managed() {
             guest.mounts.push(Mount::read_only(sysroot.dir(), guest::SYSROOT));
         }
         // The user's own PATH leads to programs of the host.

@@ -105,6 +105,7 @@ fi
 # A flag in a response file cannot be dropped, but a later one wins.
 [ -z "$near_calls" ] || set -- "$@" "$code_model"
 
+# @SYSTEM@
 # A cross compiler ignores LIBRARY_PATH, and CPATH would reach the host's compiler too.
 for prefix in ${LOONGSMITH_PREFIXES-}; do
     set -- "$@" "-I$prefix/include" "-L$prefix/lib"

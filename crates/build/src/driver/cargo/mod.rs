@@ -7,9 +7,10 @@ use std::path::Path;
 
 use loongsmith_archive::unpack;
 use loongsmith_base::{Result, files, tree};
+use loongsmith_recipe::Layer;
 use loongsmith_report::Problem;
-use loongsmith_target::{Feature, Features, Profile};
-use loongsmith_toolchain::{Sandbox, TRIPLE};
+use loongsmith_target::{Feature, Features, Libc, Platform, System};
+use loongsmith_toolchain::{SYSTEM_DIR, Sandbox, TRIPLE};
 use serde::Deserialize;
 
 pub use self::crates::fence_cargo_workspace;
@@ -22,7 +23,6 @@ use crate::{
     unit::Unit,
 };
 
-const RUST_TARGET: &str = "loongarch64-unknown-linux-gnu";
 /// The directory in the step's `/tmp` that has its crates. cargo finds `vendor` beside its home.
 const CRATES: &str = "crates";
 
@@ -39,6 +39,11 @@ pub struct Cargo {}
 impl Driver for Cargo {
     fn packages(&self) -> Vec<&'static str> {
         vec!["cargo", "rustc", "libstd-rust-dev:loong64"]
+    }
+
+    /// Debian's standard library is for glibc, and has LSX.
+    fn layer(&self, platform: Platform) -> Option<Layer> {
+        (platform.system.libc() == Libc::Musl || !platform.profile.features.has(Feature::Lsx)).then_some(Layer::Rust)
     }
 
     fn fetch(&self, step: &StepContext) -> Result<Vec<Download>> {
@@ -63,13 +68,19 @@ impl Driver for Cargo {
         // Named on the command line, the file outranks a mirror in the source's own settings.
         argv.push(format!("--config=/tmp/{CRATES}/home/config.toml"));
         if !step.step.host {
-            hold_profile(sandbox, step.unit.platform.profile)?;
-            let target = RUST_TARGET.to_uppercase().replace('-', "_");
+            let platform = step.unit.platform;
+            let has_own_std = step.toolchain.sysroot().built().is_some() && self.layer(platform).is_some();
+            hold_platform(sandbox, platform, has_own_std)?;
+            let triple = match platform.system.libc() {
+                Libc::Glibc => "loongarch64-unknown-linux-gnu",
+                Libc::Musl => "loongarch64-unknown-linux-musl",
+            };
+            let target = triple.to_uppercase().replace('-', "_");
             sandbox.set(&format!("CARGO_TARGET_{target}_LINKER"), format!("{TRIPLE}-gcc"));
             sandbox.set("HOST_CC", format!("{TOOLS}/host/gcc"));
             sandbox.set("HOST_CXX", format!("{TOOLS}/host/g++"));
             sandbox.set("PKG_CONFIG_ALLOW_CROSS", "1");
-            argv.push(format!("--target={RUST_TARGET}"));
+            argv.push(format!("--target={triple}"));
         }
         Ok([argv, args].concat())
     }
@@ -105,16 +116,28 @@ impl Driver for Cargo {
 }
 
 /// cargo takes rustflags from only one of four places. So the choice is left to it, and `rustc.sh` judges the result.
-fn hold_profile(sandbox: &mut Sandbox, profile: &Profile) -> Result<()> {
-    if !profile.features.has(Feature::Lsx) {
+fn hold_platform(sandbox: &mut Sandbox, Platform { profile, system }: Platform, has_own_std: bool) -> Result<()> {
+    if !profile.features.has(Feature::Lsx) && !has_own_std {
         return Err(Problem::new(format!(
             "Rust's standard library needs LSX, which the profile {} lacks",
             profile.name
         ))
-        .help("build for a profile with LSX"));
+        .help("build for a profile with LSX, or with the managed toolchain for another system than debian"));
     }
     let enabled = FEATURES.into_iter().filter(|&feature| profile.features.has(feature));
-    let enabled = Vec::from_iter(enabled.map(|feature| format!("+{feature}"))).join(",");
+    let mut enabled = Vec::from_iter(enabled.map(|feature| format!("+{feature}")));
+    // rustc's targets start with these two.
+    let lacking = Features::of(&[Feature::Lsx, Feature::Ual]).without(profile.features);
+    enabled.extend(lacking.iter().map(|feature| format!("-{feature}")));
+    match system {
+        System::Static => enabled.push("+crt-static".to_owned()),
+        System::Musl => enabled.push("-crt-static".to_owned()),
+        _ => {}
+    }
+    let enabled = enabled.join(",");
+    if has_own_std {
+        sandbox.set("LOONGSMITH_RUST_SYSROOT", format!("{SYSTEM_DIR}/rust"));
+    }
     let mut above: Vec<_> =
         Features::ALL.without(profile.features).iter().map(|feature| format!("+{feature}")).collect();
     let lasx = Features::of(&[Feature::Lasx]);

@@ -3,6 +3,7 @@
 #   LOONGSMITH_RUSTC          the real compiler
 #   LOONGSMITH_RUST_FEATURES  the profile's value for -Ctarget-feature
 #   LOONGSMITH_RUST_ABOVE     the features and CPUs that are above the profile, separated by spaces
+#   LOONGSMITH_RUST_SYSROOT   the system's own standard library, if it has one
 set -f
 
 refuse() {
@@ -73,6 +74,8 @@ done
 # The last flag wins. `small` cannot reach far calls in a large program.
 [ "$features" = "$LOONGSMITH_RUST_FEATURES" ] || set -- "$@" "-Ctarget-feature=$LOONGSMITH_RUST_FEATURES"
 [ "${code_model:-small}" != small ] || set -- "$@" -Ccode-model=medium
+
+[ -z "${LOONGSMITH_RUST_SYSROOT-}" ] || set -- "$@" --sysroot "$LOONGSMITH_RUST_SYSROOT" -Clink-self-contained=no
 
 if [ -n "$compiles" ]; then
     for argument; do

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use loongsmith_archive::unpack;
 use loongsmith_base::{Result, files, shell, tree::Tree};
-use loongsmith_toolchain::Sandbox;
+use loongsmith_recipe::{Layer, Step};
+use loongsmith_target::{Platform, System};
+use loongsmith_toolchain::{SYSTEM_DIR, Sandbox};
 use serde::Deserialize;
 
 use crate::{
@@ -31,6 +33,17 @@ pub struct Go {
 impl Driver for Go {
     fn packages(&self) -> Vec<&'static str> {
         vec!["golang-go"]
+    }
+
+    fn layer(&self, platform: Platform) -> Option<Layer> {
+        (platform.system == System::OldWorld).then_some(Layer::Go)
+    }
+
+    fn refuse(&self, step: &Step, platform: Platform) -> Option<&'static str> {
+        (platform.system == System::Static && !step.host).then_some(
+            "Go's runtime makes its own signal calls, so one file cannot serve both worlds: build once for \
+             `--system glibc-2.36` and once for `--system old-world`",
+        )
     }
 
     fn fetch(&self, step: &StepContext) -> Result<Vec<Download>> {
@@ -58,8 +71,10 @@ impl Driver for Go {
         }
         let targets = if self.targets.is_empty() { "./...".to_owned() } else { shell::join(&self.targets) };
         let bin = if step.step.host { "bin/".to_owned() } else { inside(&step.unit.name, "prefix/bin/") };
+        let is_old = step.unit.platform.system == System::OldWorld && step.toolchain.sysroot().built().is_some();
+        let overlay = if is_old && !step.step.host { format!("-overlay {SYSTEM_DIR}/go/overlay.json") } else { String::new() };
         let line = format!(
-            r#"go build -trimpath -buildvcs=false -modcacherw -toolexec /tmp/{TOOLEXEC} -p {} -o {bin} "$@" {targets}"#,
+            r#"go build -trimpath -buildvcs=false -modcacherw {overlay} -toolexec /tmp/{TOOLEXEC} -p {} -o {bin} "$@" {targets}"#,
             step.jobs()
         );
         Ok(step.shell(&[line], args))

@@ -1,0 +1,46 @@
+//! `[system-layer]`: a port that is part of a system's sysroot.
+
+use std::collections::BTreeSet;
+
+use loongsmith_target::System;
+use serde::{Deserialize, Serialize};
+
+/// The parts of a sysroot, in the order of building.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Layer {
+    /// The compiler's arithmetic, which needs no C library.
+    Libgcc,
+    Libc,
+    Unwinder,
+    #[serde(rename = "c++")]
+    Cxx,
+    Rust,
+    Go,
+}
+
+impl Layer {
+    /// What a C program needs.
+    pub const C: [Self; 3] = [Self::Libgcc, Self::Libc, Self::Unwinder];
+
+    /// The layers that it is built against.
+    pub fn below(self) -> BTreeSet<Self> {
+        Self::C.into_iter().filter(|layer| *layer < self).collect()
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SystemLayer {
+    pub part: Layer,
+    pub systems: Vec<System>,
+}
+
+/// What a port compiles with GCC.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Language {
+    #[serde(rename = "c", alias = "C")]
+    C,
+    #[serde(rename = "c++", alias = "C++")]
+    Cxx,
+}

@@ -1,0 +1,37 @@
+# shellcheck shell=sh disable=SC2154
+# Part of a wrapper. Debian's cross compiler ignores `--sysroot` in favour of its own directories, so each is named.
+unset sysroot is_cxx with_c with_cxx previous
+sysroot=@SYSROOT@ is_cxx=@IS_CXX@ with_c=1 with_cxx=1 previous=''
+for argument; do
+    shift
+    # A directory or library of the build root stands for the system's own, as it would in a build on that system.
+    case $previous:$argument in
+    -I:/usr/include* | -isystem:/usr/include* | -idirafter:/usr/include* | -iquote:/usr/include* | -include:/usr/include/* | \
+        -I:/usr/loongarch64* | -isystem:/usr/loongarch64* | -L:/usr/loongarch64* | -L:/usr/lib* | -L:/lib*)
+        argument=$sysroot$argument
+        ;;
+    -x:c++*) is_cxx=1 ;;
+    -x:c | -x:assembler*) is_cxx='' ;;
+    -o:*) ;;
+    *)
+        case $argument in
+        -I/usr/include* | -isystem/usr/include* | -idirafter/usr/include* | -iquote/usr/include* | \
+            -I/usr/loongarch64* | -isystem/usr/loongarch64* | -L/usr/loongarch64* | -L/usr/lib* | -L/lib*)
+            argument=${argument%%/*}$sysroot/${argument#*/}
+            ;;
+        /usr/lib*.a | /usr/lib*.so | /usr/lib*.so.* | /lib*.a | /lib*.so | /lib*.so.* | /usr/loongarch64*) argument=$sysroot$argument ;;
+        -dumpmachine | -print-multiarch | --print-multiarch) exec echo @TRIPLE@ ;;
+        -nostdinc) with_c='' with_cxx='' ;;
+        -nostdinc++) with_cxx='' ;;
+        -xc++* | *.cc | *.cp | *.cpp | *.cxx | *.c++ | *.C | *.hh | *.hpp) is_cxx=1 ;;
+        -xc | -xassembler*) is_cxx='' ;;
+        esac
+        ;;
+    esac
+    previous=$argument
+    set -- "$@" "$argument"
+done
+[ -z "$is_cxx" ] || [ -z "$with_cxx" ] || set -- "$@" @CXX_HEADERS@
+[ -z "$with_c" ] || set -- "$@" -nostdinc @C_HEADERS@
+# distcc would keep a compilation with `-specs` at home.
+[ -n "$no_link" ] || set -- @LINK_FLAGS@ "$@"
