@@ -13,13 +13,15 @@ $1 == library {
         known[versions[at]]
         if (mode == "forward" && !($2 in real)) continue
         label = "stub_" (++labels)
-        printf ".globl %s\n.symver %s, %s%sGLIBC_%s\n", label, label, $2, at == count ? "@@" : "@", versions[at] > "stubs.s"
+        # The linker would bind a jump to libc's function to a default version of the same name here.
+        is_default = at == count && mode != "forward"
+        printf ".globl %s\n.symver %s, %s%sGLIBC_%s, remove\n", label, label, $2, is_default ? "@@" : "@", versions[at] > "stubs.s"
         if (NF == 4) {
             printf ".bss\n.balign 8\n.type %s, @object\n%s: .zero %d\n", label, label, $4 > "stubs.s"
         } else {
             printf ".text\n.type %s, @function\n%s:\n", label, label > "stubs.s"
             if (mode == "forward")
-                printf ".symver real_%s, %s@%s\nla.got $t0, real_%s\njr $t0\n", label, $2, real[$2], label > "stubs.s"
+                printf ".symver real_%s, %s@%s\nla.global $t0, real_%s\njr $t0\n", $2, $2, real[$2], $2 > "stubs.s"
             else
                 print "break 0" > "stubs.s"
         }
@@ -31,5 +33,5 @@ END {
     print ".section .note.GNU-stack, \"\", @progbits" > "stubs.s"
     PROCINFO["sorted_in"] = "@ind_str_asc"
     for (version in known)
-        printf "GLIBC_%s { %s };\n", version, printed++ ? "" : "local: stub_*;" > "stubs.map"
+        printf "GLIBC_%s { };\n", version > "stubs.map"
 }

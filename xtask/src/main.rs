@@ -12,6 +12,7 @@ mod ports;
 mod repository;
 mod scan_patches;
 mod scratch;
+mod systems;
 mod tensorflow;
 mod test;
 
@@ -19,7 +20,7 @@ use std::process::ExitCode;
 
 use repository::{Result, Task};
 
-const USAGE: &str = "usage: cargo xtask test [--fast] | lint [imports] | ports [NAME...] | bench [NAME...]";
+const USAGE: &str = "usage: cargo xtask test [--fast] | lint [imports] | ports [NAME...] | bench [NAME...] | symbols";
 
 /// Runs the named tasks, or all of them.
 fn run(tasks: &[(&str, Task)], names: &[String]) -> Result {
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         Some(("lint", [only])) if only == "imports" => imports::check(),
         Some(("ports", names)) => run(ports::TASKS, names),
         Some(("bench", names)) => run(bench::BENCHMARKS, names),
+        Some(("symbols", [])) => run(&[("symbols", systems::symbols)], &[]),
         _ => Err(USAGE.into()),
     };
     result.map_or_else(

@@ -6,7 +6,7 @@ use crate::{
     Result, Task, doctor, gpu_model, offload, own_ports,
     repository::{self, root},
     scratch::Scratch,
-    tensorflow,
+    systems, tensorflow,
 };
 
 pub const TASKS: &[(&str, Task)] = &[
@@ -14,8 +14,10 @@ pub const TASKS: &[(&str, Task)] = &[
     ("micropython-options", micropython_options),
     ("micropython-release", micropython_release),
     ("micropython-vm", |binary| Scratch::new(binary)?.loongsmith("test micropython --on vm")),
+    ("systems", systems::ports),
+    ("foreign-libc", systems::foreign_libc),
     ("bazel", |_| bazel()),
-    ("libstdcxx", |binary| Scratch::new(binary)?.loongsmith("test libstdcxx --profile all")),
+    ("libstdcxx", |binary| Scratch::new(binary)?.loongsmith("test libstdcxx --system debian --profile all")),
     ("qemu", |binary| Scratch::new(binary)?.loongsmith("test qemu --workspace work")),
     ("offload", offload::profiles),
     ("offload-wrappers", offload::wrappers),
@@ -43,7 +45,7 @@ fn micropython(binary: &Path) -> Result {
 
 fn micropython_options(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
-    scratch.loongsmith("test micropython --workspace work --set gc-helper=c --set upstream-ci=yes --check native-code,gc-registers,upstream-ci")
+    scratch.loongsmith("test micropython --system debian --workspace work --set gc-helper=c --set upstream-ci=yes --check native-code,gc-registers,upstream-ci")
 }
 
 /// A release from another workspace, and a rebuild in a third, have the same artifacts.

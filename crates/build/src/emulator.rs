@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use loongsmith_base::{Cache, Result, Sha256};
-use loongsmith_recipe::{Name, Port};
+use loongsmith_recipe::{Name, Port, PortPath};
 use loongsmith_report::Problem;
 use loongsmith_target::{Platform, Profile, System};
 use loongsmith_toolchain::ToolchainSpec;
@@ -39,7 +39,7 @@ pub fn build_emulator(config: &BuildConfig) -> Result<PathBuf> {
             BuildConfig { toolchain: ToolchainSpec::Managed, sysroot: None, launchers: Vec::new(), ..config.clone() };
         let platform = Platform { profile: Profile::DEFAULT, system: System::Debian };
         let mut units =
-            plan(&Request { ports: vec![PathBuf::from(&*name)], settings: Vec::new(), platform })?.to_vec();
+            plan(&Request { ports: vec![PortPath::argument_for(&name)], settings: Vec::new(), platform })?.to_vec();
         // No check runs here, so none needs a copy of the tree.
         for unit in &mut units {
             unit.checks.clear();

@@ -14,7 +14,7 @@ use loongsmith_build::{
 };
 use loongsmith_elf::{Elf, Root};
 use loongsmith_machine::{Board, Job, Machine, MachineKind, Task};
-use loongsmith_recipe::Port;
+use loongsmith_recipe::{Port, PortPath};
 use loongsmith_report::{Problem, counted, listed};
 use loongsmith_target::{LIBRARY_DIRS, System, old_world_symbols};
 use loongsmith_toolchain::Mount;
@@ -155,7 +155,7 @@ fn symbols(root: &Root) -> Stage {
 fn run_probes(config: &BuildConfig, workspace: &Workspace, test: &TestConfig) -> Result<Vec<CheckResult>> {
     let port = Port::shipped()?.into_iter().find(|port| port.recipe.probes_system);
     let name = port.ok_or_else(|| Problem::new("no shipped port probes a system"))?.recipe.name;
-    let units = plan(&Request { ports: vec![PathBuf::from(&*name)], settings: Vec::new(), platform: workspace.platform })?;
+    let units = plan(&Request { ports: vec![PortPath::argument_for(&name)], settings: Vec::new(), platform: workspace.platform })?;
     let context = Context::open(config, workspace.clone())?;
     build_packages(&context, &units)?;
     run_checks(&context, &units[units.len() - 1], test, &mut |_| Ok(()))

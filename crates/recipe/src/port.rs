@@ -57,14 +57,32 @@ pub fn recipe_in(dir: &Path) -> Option<PathBuf> {
     })
 }
 
+/// In front of a name, it means the shipped port whatever the directory holds.
+const SHIPPED_MARK: &str = "shipped:";
+/// These names always mean the shipped port. Any other yields to a user's directory, so that shipping a new port never
+/// changes what an existing command or recipe builds.
+#[rustfmt::skip]
+const RESERVED: [&str; 20] = [
+    "cpython", "grpcio", "h5py", "hdf5", "libstdcxx", "llvm-offload", "micropython", "ml-dtypes", "numpy", "openblas",
+    "openmp-offload", "optree", "rocm-device-libs", "rocr", "tensorflow", "tensorflow-deps", "tensorflow-pure", "tflite",
+    "tflite-runtime", "typing-extensions",
+];
+
 impl PortPath {
-    /// `given` is a shipped name, or a directory or its `port.toml`, relative to `base`. A shipped name wins.
+    /// What names this shipped port from any directory.
+    pub fn argument_for(name: &str) -> PathBuf {
+        if RESERVED.contains(&name) { name.into() } else { format!("{SHIPPED_MARK}{name}").into() }
+    }
+
+    /// `given` is a shipped name, or a directory or its `port.toml`, relative to `base`.
     pub fn find(given: &Path, base: &Path) -> Result<Self> {
-        let text = given.to_string_lossy();
-        if let Some(name) = shipped_names().find(|name| name.eq_ignore_ascii_case(&text)) {
+        let (text, path) = (given.to_string_lossy(), base.join(given));
+        let (is_marked, bare) = text.strip_prefix(SHIPPED_MARK).map_or((false, &*text), |name| (true, name));
+        if let Some(name) = shipped_names().find(|name| name.eq_ignore_ascii_case(bare))
+            && (is_marked || RESERVED.contains(&name) || recipe_in(&path).is_none())
+        {
             return Ok(Self::Shipped(name));
         }
-        let path = base.join(given);
         let is_recipe =
             path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(RECIPE));
         let dir = path.parent().filter(|_| is_recipe).unwrap_or(&path);
@@ -131,6 +149,11 @@ impl Port {
 
     /// The files of a `[[source]]` with a `path`.
     pub fn local_source(&self, path: &str, exclude: &[Pattern]) -> Result<Tree> {
+        if matches!(self.path, PortPath::Shipped(_)) {
+            let files = self.files()?.0.into_iter();
+            let inside = files.filter_map(|(file, content)| Some((file.strip_prefix(path).ok()?.to_owned(), content)));
+            return Ok(Tree(inside.filter(|(file, _)| file != Path::new("")).collect()));
+        }
         let dir = self.resolve(path);
         if !dir.is_dir() {
             return Err(Problem::new(format!("the source directory `{}` does not exist", dir.display()))

@@ -81,7 +81,7 @@ pub fn write_specs(dir: &Path, system: System, libc: &Path) -> Result<()> {
         }
         None => (
             "*self_spec:\n+ %{!shared:%{!r:%{!static-pie:-static}}}\n\n",
-            "%{shared:%ethe system static has no shared libraries; turn them off, or choose another with --system}".to_owned(),
+            "%{shared:%ethe system static has no shared libraries, so turn them off or choose another --system}".to_owned(),
         ),
     };
     let specs = format!(

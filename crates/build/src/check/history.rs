@@ -68,7 +68,7 @@ impl History {
                 .join("failures")
                 .join(checksum_of(&BTreeSet::from_iter(checksums)).as_str()),
             port: match &unit.port.path {
-                PortPath::Shipped(name) => (*name).to_owned(),
+                PortPath::Shipped(name) => PortPath::argument_for(name).to_string_lossy().into_owned(),
                 PortPath::Directory(dir) => dir.to_string_lossy().into_owned(),
             },
             workspace: workspace.dir().canonicalize().unwrap_or_else(|_| workspace.dir().to_owned()),

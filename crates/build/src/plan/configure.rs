@@ -166,7 +166,9 @@ fn read_local_files(unit: &mut Unit) -> Result<()> {
     for source in &mut unit.sources {
         if let Origin::Directory { path, exclude } = &source.origin {
             source.files = Some(unit.port.local_source(path, exclude)?);
-            unit.user_dirs.push(unit.port.resolve(path));
+            if matches!(unit.port.path, PortPath::Directory(_)) {
+                unit.user_dirs.push(unit.port.resolve(path));
+            }
         }
     }
     Ok(())

@@ -118,7 +118,11 @@ impl<'a> Planner<'a> {
         let conditions = port.recipe.conditions(&options, self.platform);
         let shipped = Conditional::active(&port.recipe.depends, &conditions);
         for dependency in shipped.iter().chain(&Conditional::active(&port.recipe.build_depends, &conditions)) {
-            let found = PortPath::find(Path::new(&dependency.replace('\\', "/")), port.base());
+            let given = match port.path {
+                PortPath::Shipped(_) => PortPath::argument_for(dependency),
+                PortPath::Directory(_) => dependency.replace('\\', "/").into(),
+            };
+            let found = PortPath::find(&given, port.base());
             let at =
                 self.visit(found.map_err(|problem| problem.during(format!("`depends` of {}", port.path)))?)?;
             let unit = &self.units[at];

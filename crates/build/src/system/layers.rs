@@ -1,9 +1,9 @@
 //! Which ports make up a sysroot, and the keys under which the cache has them.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
 
 use loongsmith_base::{Result, Sha256};
-use loongsmith_recipe::{Layer, Port};
+use loongsmith_recipe::{Layer, Port, PortPath};
 use loongsmith_target::{Platform, Profile, System};
 use loongsmith_toolchain::{Sysroot, Toolchain, sysroot_behaviour};
 
@@ -38,7 +38,7 @@ pub(super) fn platform(system: System) -> Platform {
 fn shipped_units(system: System, wanted: &BTreeSet<Layer>) -> Result<Vec<Unit>> {
     let mut ports: Vec<_> = Port::shipped()?
         .into_iter()
-        .filter_map(|port| Some((port.recipe.layer_of(system)?, PathBuf::from(&*port.recipe.name))))
+        .filter_map(|port| Some((port.recipe.layer_of(system)?, PortPath::argument_for(&port.recipe.name))))
         .filter(|(layer, _)| wanted.contains(layer))
         .collect();
     ports.sort();

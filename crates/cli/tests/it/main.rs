@@ -49,6 +49,7 @@ mod sources;
 mod ssh;
 mod staleness;
 mod support;
+mod systems;
 mod tensorflow;
 mod terminal;
 mod transcript;
