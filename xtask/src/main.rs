@@ -20,7 +20,8 @@ use std::process::ExitCode;
 
 use repository::{Result, Task};
 
-const USAGE: &str = "usage: cargo xtask test [--fast] | lint [imports] | ports [NAME...] | bench [NAME...] | symbols";
+const USAGE: &str =
+    "usage: cargo xtask test [--fast] | lint [imports] | ports [NAME...] | bench [NAME...] | symbols";
 
 /// Runs the named tasks, or all of them.
 fn run(tasks: &[(&str, Task)], names: &[String]) -> Result {

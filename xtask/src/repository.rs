@@ -36,7 +36,10 @@ pub fn run(command: &mut Command) -> Result {
 
 pub fn cargo(arguments: &[&str]) -> Result {
     // A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
-    run(Command::new("env").args(["--default-signal=INT,QUIT", env!("CARGO")]).args(arguments).current_dir(root()))
+    run(Command::new("env")
+        .args(["--default-signal=INT,QUIT", env!("CARGO")])
+        .args(arguments)
+        .current_dir(root()))
 }
 
 /// Builds the binary as users get it, unless `LOONGSMITH_BINARY` names one.

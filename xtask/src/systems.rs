@@ -17,7 +17,9 @@ const ZIG: &str = "ziglang==0.17.1";
 pub fn ports(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
     for system in SYSTEMS {
-        scratch.loongsmith(&format!("test micropython zstd sqlite lua --system {system} --workspace {system}"))?;
+        scratch.loongsmith(&format!(
+            "test micropython zstd sqlite lua --system {system} --workspace {system}"
+        ))?;
     }
     scratch.loongsmith("test micropython --profile generic --workspace generic")
 }
@@ -25,12 +27,19 @@ pub fn ports(binary: &Path) -> Result {
 /// Debian's own QEMU and C libraries run what was built for ours.
 pub fn foreign_libc(binary: &Path) -> Result {
     let (scratch, lab) = (Scratch::new(binary)?, Lab::new(&[]));
-    let program = "import ffi, tls; print(ffi.open('libc.so.6').func('i', 'abs', 'i')(-42), tls.SSLContext(0))";
+    let program =
+        "import ffi, tls; print(ffi.open('libc.so.6').func('i', 'abs', 'i')(-42), tls.SSLContext(0))";
     let musl = debian_package("musl:loong64").join("usr/lib/loongarch64-linux-musl/libc.so");
     for (system, loader) in [("glibc-2.36", String::new()), ("musl", musl.display().to_string())] {
-        let mut release = scratch.command(&format!("release micropython --system {system} --skip-checks --out"));
+        let mut release =
+            scratch.command(&format!("release micropython --system {system} --skip-checks --out"));
         scratch.run(release.arg(lab.path(system)))?;
-        print!("{}", lab.sh(&format!("qemu-loongarch64 {loader} {system}/bin/micropython -c \"{program}\" | grep ^42")));
+        print!(
+            "{}",
+            lab.sh(&format!(
+                "qemu-loongarch64 {loader} {system}/bin/micropython -c \"{program}\" | grep ^42"
+            ))
+        );
     }
     Ok(())
 }

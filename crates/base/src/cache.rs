@@ -16,8 +16,10 @@ use crate::{
 };
 
 /// Everything in the cache that can be made again, apart from the workspaces.
-const AREAS: [&str; 12] =
-    ["sysroots", "systems", "roots", "unpacked", "debian", "store", "archives", "ccache", "emulator", "machines", "logs", "scratch"];
+const AREAS: [&str; 12] = [
+    "sysroots", "systems", "roots", "unpacked", "debian", "store", "archives", "ccache", "emulator",
+    "machines", "logs", "scratch",
+];
 
 /// The directory that holds downloads, roots and the default workspaces.
 #[derive(Clone)]

@@ -1,6 +1,10 @@
 //! What every phase is given beside its unit: the user's settings, and a hold on one workspace.
 
-use std::{collections::{BTreeMap, BTreeSet}, path::PathBuf, sync::{Arc, Mutex, PoisonError}};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use loongsmith_base::{Cache, Result, files::Lock};
 use loongsmith_machine::{Local, MachineConfig, QemuSource, Target};
@@ -132,7 +136,8 @@ impl Context {
         compilers: Toolchain,
         layers: impl IntoIterator<Item = Layer>,
     ) -> Result<Toolchain> {
-        let Some(request) = self.config.request(self.workspace.platform.system, layers.into_iter().collect()) else {
+        let Some(request) = self.config.request(self.workspace.platform.system, layers.into_iter().collect())
+        else {
             return Ok(compilers);
         };
         let mut sysroots = self.sysroots.lock().unwrap_or_else(PoisonError::into_inner);

@@ -35,11 +35,16 @@ pub fn build_emulator(config: &BuildConfig) -> Result<PathBuf> {
     let (cache, (name, key)) = (&config.cache, identify()?);
     let dir = cache.make_once(AREA, key.short(), |dir| {
         // It runs on this machine, so neither the user's cross toolchain nor the profile has a part in it.
-        let config =
-            BuildConfig { toolchain: ToolchainSpec::Managed, sysroot: None, launchers: Vec::new(), ..config.clone() };
+        let config = BuildConfig {
+            toolchain: ToolchainSpec::Managed,
+            sysroot: None,
+            launchers: Vec::new(),
+            ..config.clone()
+        };
         let platform = Platform { profile: Profile::DEFAULT, system: System::Debian };
         let mut units =
-            plan(&Request { ports: vec![PortPath::argument_for(&name)], settings: Vec::new(), platform })?.to_vec();
+            plan(&Request { ports: vec![PortPath::argument_for(&name)], settings: Vec::new(), platform })?
+                .to_vec();
         // No check runs here, so none needs a copy of the tree.
         for unit in &mut units {
             unit.checks.clear();

@@ -125,7 +125,10 @@ pub(crate) fn write(context: &Context, units: &[Unit], with_cxx: bool) -> Result
     let envs = workspace.dir().join("envs");
     let private = envs.join(checksum_of(&names).short());
     let public = if units.is_empty() { workspace.dir() } else { &private };
-    let toolchain = context.with_layers(context.compilers_for_all(units)?, Layer::C.into_iter().chain(with_cxx.then_some(Layer::Cxx)))?;
+    let toolchain = context.with_layers(
+        context.compilers_for_all(units)?,
+        Layer::C.into_iter().chain(with_cxx.then_some(Layer::Cxx)),
+    )?;
     let _envs = Watch::overwrite_some(context.cache(), &[envs], &|path| path.starts_with(&private))?;
     let tools = sandbox::write_tools(&private.join("tools"), &toolchain, profile)?;
 

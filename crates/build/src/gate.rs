@@ -163,8 +163,8 @@ impl Gate<'_> {
             Verdict::Unproven => "the audit cannot prove that the outputs fit",
             Verdict::Fails => "the outputs fail the audit",
         };
-        let problem = Problem::failed(format!("{refusal} for {}", self.platform))
-            .note(report.text(Paint::Plain));
+        let problem =
+            Problem::failed(format!("{refusal} for {}", self.platform)).note(report.text(Paint::Plain));
         Err(if report.elf_files().any(|file| !file.is_loongarch64()) {
             problem.help("if the Makefile names its own compiler, pass `args = [\"CC=${CC}\"]`; a tool for the build machine needs `kind = \"host\"`")
         } else if report.verdict == Verdict::Unproven && !report.has_unreadable() {
@@ -215,7 +215,12 @@ impl Gate<'_> {
 }
 
 /// Audits the unit's prefix, unless this very program has done so with the same settings.
-pub(crate) fn audit_outputs(context: &Context, unit: &Unit, artifacts: &[Artifact], dependencies: Vec<&Audited>) -> Result<Audited> {
+pub(crate) fn audit_outputs(
+    context: &Context,
+    unit: &Unit,
+    artifacts: &[Artifact],
+    dependencies: Vec<&Audited>,
+) -> Result<Audited> {
     let (dirs, is_libc) = (context.dirs(unit), unit.layer == Some(Layer::Libc));
     let system = context.config.held_system(unit.platform.system).filter(|_| !is_libc);
     // Another loongsmith may know more rules.
@@ -233,9 +238,17 @@ pub(crate) fn audit_outputs(context: &Context, unit: &Unit, artifacts: &[Artifac
     let (dir, progress) =
         (fs_err::canonicalize(dirs.prefix())?, context.cache().step(format!("{}: audit", unit.title())));
     let built_natively = host::IS_LOONGARCH;
-    let audited =
-        Gate { dir: &dir, artifacts, settings: &unit.audit, platform: unit.platform, built_natively, system, dependencies, is_libc }
-            .pass()?;
+    let audited = Gate {
+        dir: &dir,
+        artifacts,
+        settings: &unit.audit,
+        platform: unit.platform,
+        built_natively,
+        system,
+        dependencies,
+        is_libc,
+    }
+    .pass()?;
     let has_code = |artifact: &&Artifact| {
         let real = dir.join(&artifact.path).canonicalize().unwrap_or_default();
         real.strip_prefix(&dir)

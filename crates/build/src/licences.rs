@@ -26,8 +26,11 @@ pub(crate) fn has_licence_text(dir: &Path) -> bool {
     !texts(dir, is_licence).is_empty()
 }
 
-/// The Debian packages whose headers and static libraries can end up in target code.
-pub fn is_linked(package: &Package) -> bool {
+/// The Debian packages whose headers and static libraries can end up in target code. A built sysroot replaces two.
+pub fn is_linked(package: &Package, has_built_sysroot: bool) -> bool {
+    if has_built_sysroot && ["libc6-dev", "libstdc++"].iter().any(|start| package.name.starts_with(start)) {
+        return false;
+    }
     package.name.ends_with("-dev-loong64-cross")
         || (package.architecture == "loong64" && package.name.ends_with("-dev"))
 }
@@ -143,7 +146,9 @@ impl Collector {
         let in_root = |path: &str| {
             tree::inside(toolchain.root(), path.trim_start_matches('/')).ok().filter(|file| file.is_file())
         };
-        for Package { name, version, .. } in packages.iter().filter(|package| is_linked(package)) {
+        for Package { name, version, .. } in
+            packages.iter().filter(|package| is_linked(package, toolchain.sysroot().built().is_some()))
+        {
             let mut files = Vec::new();
             if let Some(copyright) = in_root(&format!("usr/share/doc/{name}/copyright")) {
                 // Debian's files point to the well-known texts instead of holding them.

@@ -91,7 +91,8 @@ fn build_unit<'a>(
             changed_sources_warning(&record.changed_sources)
         ));
     }
-    let dependencies: Vec<_> = earlier.iter().filter(|other| unit.depends.contains(&other.unit.name)).collect();
+    let dependencies: Vec<_> =
+        earlier.iter().filter(|other| unit.depends.contains(&other.unit.name)).collect();
     let audits = dependencies.iter().map(|other| &other.audit).collect();
     let audit = gate::audit_outputs(context, unit, &record.artifacts, audits)?;
     let licences = package::complete(context, unit, &record, &audit, &toolchain)?;

@@ -3,10 +3,10 @@
 use std::{ffi::OsString, path::Path, time::Duration};
 
 use loongsmith_base::Result;
+use loongsmith_elf::Elf;
 use loongsmith_machine::{
     Board, Counter, JobResult, Machine, MachineConfig, MachineInfo, MachineKind, Outcome, Signal, Task,
 };
-use loongsmith_elf::Elf;
 use loongsmith_recipe::Layer;
 use loongsmith_target::{Loader, System};
 
@@ -41,7 +41,8 @@ pub enum ProgramNeeds {
 impl ProgramNeeds {
     pub fn of(file: &Path) -> Self {
         let is_path = file.as_os_str().as_encoded_bytes().contains(&b'/');
-        let bytes = (is_path && file.is_file()).then(|| fs_err::read(file).ok()).flatten().unwrap_or_default();
+        let bytes =
+            (is_path && file.is_file()).then(|| fs_err::read(file).ok()).flatten().unwrap_or_default();
         match Elf::parse(&bytes).map(|elf| elf.interpreter) {
             Ok(None) => Self::Nothing,
             Ok(Some(path)) => Loader::named(&path).map_or(Self::Unknown, Self::Loader),
@@ -75,7 +76,8 @@ pub fn run(
         }
         _ => {
             let compilers = context.compilers_for_all(units)?;
-            let toolchain = if program.needs_sysroot { context.with_layers(compilers, Layer::C)? } else { compilers };
+            let toolchain =
+                if program.needs_sysroot { context.with_layers(compilers, Layer::C)? } else { compilers };
             test.open(&MachineConfig {
                 counter: program.counter,
                 ..context.machine_config(&toolchain, &test.target)

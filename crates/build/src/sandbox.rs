@@ -11,7 +11,9 @@ use loongsmith_machine::Local;
 use loongsmith_recipe::Name;
 use loongsmith_report::Problem;
 use loongsmith_target::Profile;
-use loongsmith_toolchain::{BuiltSysroot, Mount, SYSTEM_DIR, Sandbox, TRIPLE, Toolchain, View, host, wrappers};
+use loongsmith_toolchain::{
+    BuiltSysroot, Mount, SYSTEM_DIR, Sandbox, TRIPLE, Toolchain, View, host, wrappers,
+};
 
 use crate::{
     context::Context,

@@ -36,9 +36,14 @@ impl fmt::Display for StartsOn {
         let titles = Vec::from_iter(self.distributions().map(|distribution| distribution.title)).join(", ");
         match self.system {
             None => f.write_str("starts on systems like the sysroot that it was built against"),
-            Some(System::Debian) => write!(f, "starts on {titles}, with the libraries that it needs installed"),
+            Some(System::Debian) => {
+                write!(f, "starts on {titles}, with the libraries that it needs installed")
+            }
             Some(_) if self.has_stand_in => {
-                write!(f, "should start on {titles}; it was built against a stand-in, which has never met a real system")
+                write!(
+                    f,
+                    "should start on {titles}; it was built against a stand-in, which has never met a real system"
+                )
             }
             Some(_) => write!(f, "starts on {titles}"),
         }

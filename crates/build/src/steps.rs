@@ -243,7 +243,8 @@ pub(crate) fn run_all(context: &Context, unit: &Unit, fingerprints: Fingerprints
     }
     let libraries =
         unit.runtime_libraries.iter().map(|(port, path)| context.workspace.port(port).prefix().join(path));
-    let of_system = steps.toolchain.sysroot().built().into_iter().flat_map(|built| built.runtime_libraries.clone());
+    let of_system =
+        steps.toolchain.sysroot().built().into_iter().flat_map(|built| built.runtime_libraries.clone());
     let artifacts = outputs::collect(&unit.outputs, &dirs)?;
     let artifacts = runtime_libraries::carry(
         &Vec::from_iter(libraries.chain(of_system)),

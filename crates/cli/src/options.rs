@@ -53,7 +53,8 @@ pub fn system(name: &str) -> Result<System, String> {
 pub fn named_system(system: Option<System>, world: Option<World>) -> Result<Option<System>, Problem> {
     match (system, world) {
         (Some(system), Some(world)) if !system.worlds().contains(&world) => {
-            Err(Problem::new(format!("the system {system} is not of the {world} world")).help("leave `--world` out"))
+            Err(Problem::new(format!("the system {system} is not of the {world} world"))
+                .help("leave `--world` out"))
         }
         (None, Some(World::Old)) => Ok(Some(System::OldWorld)),
         _ => Ok(system),

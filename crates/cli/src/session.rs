@@ -128,7 +128,8 @@ impl Selection {
     }
 
     pub fn runs_lsx(&self) -> bool {
-        let features = self.cpu.map_or(self.platforms(System::default())[0].profile.features, |model| model.features);
+        let features =
+            self.cpu.map_or(self.platforms(System::default())[0].profile.features, |model| model.features);
         features.has(Feature::Lsx)
     }
 
@@ -196,7 +197,12 @@ impl Building {
     }
 
     /// `implied` is the system that the command's other arguments speak for.
-    fn system(&self, ports: &[PathBuf], toolchain: &ToolchainSpec, implied: Option<System>) -> Result<System> {
+    fn system(
+        &self,
+        ports: &[PathBuf],
+        toolchain: &ToolchainSpec,
+        implied: Option<System>,
+    ) -> Result<System> {
         match self.selection.named_system()? {
             Some(system) => Ok(system),
             // Nothing is known of the user's own libraries.
@@ -208,7 +214,12 @@ impl Building {
         }
     }
 
-    fn sessions_with(&self, ports: &[PathBuf], toolchain: ToolchainSpec, implied: Option<System>) -> Result<Vec<Session>> {
+    fn sessions_with(
+        &self,
+        ports: &[PathBuf],
+        toolchain: ToolchainSpec,
+        implied: Option<System>,
+    ) -> Result<Vec<Session>> {
         let system = self.system(ports, &toolchain, implied)?;
         let config = self.tools.config_with(toolchain, system)?;
         let session = |workspace: Workspace| {

@@ -28,7 +28,8 @@ use crate::{
 const COPY_DIR: &str = "/loongsmith/copy";
 const COPY_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_LIBRARY_SIZE: u64 = 64 << 20;
-const REPORT_IT: &str = "send this report to loongsmith's authors; `--sysroot` with a copy of this system builds for it";
+const REPORT_IT: &str =
+    "send this report to loongsmith's authors; `--sysroot` with a copy of this system builds for it";
 
 /// The libraries that programs of the system load, each with a version that it must define.
 fn libraries(system: System) -> Vec<(&'static str, &'static str)> {
@@ -41,7 +42,12 @@ fn libraries(system: System) -> Vec<(&'static str, &'static str)> {
     }
 }
 
-pub fn examine_system(view: &SystemView, config: &BuildConfig, workspace: &Workspace, test: &TestConfig) -> Result<Report> {
+pub fn examine_system(
+    view: &SystemView,
+    config: &BuildConfig,
+    workspace: &Workspace,
+    test: &TestConfig,
+) -> Result<Report> {
     let (system, mut stages) = (workspace.platform.system, Stages::default());
     let scratch = config.cache.clone().open()?.scratch()?;
     let root = match (&test.on, &config.sysroot) {
@@ -82,14 +88,22 @@ pub fn examine_system(view: &SystemView, config: &BuildConfig, workspace: &Works
     Ok(stages.finish(None, view, machine))
 }
 
-fn copy_from_board(config: &BuildConfig, test: &TestConfig, host: &str, system: System, dir: &Path) -> Result<()> {
+fn copy_from_board(
+    config: &BuildConfig,
+    test: &TestConfig,
+    host: &str,
+    system: System,
+    dir: &Path,
+) -> Result<()> {
     let mut names: BTreeSet<_> = libraries(system).into_iter().map(|(name, _)| name).collect();
     if system == System::OldWorld {
         names.extend(old_world_symbols().map(|symbol| symbol.library));
     }
     let files = LIBRARY_DIRS.iter().flat_map(|dir| names.iter().map(move |name| format!("{dir}/{name}")));
     let files = shell::join(files.chain(system.loader().map(|loader| loader.path.to_owned())));
-    let text = format!(r#"for file in {files}; do [ ! -f "$file" ] || {{ mkdir -p ".${{file%/*}}"; cat "$file" >".$file"; }}; done"#);
+    let text = format!(
+        r#"for file in {files}; do [ ! -f "$file" ] || {{ mkdir -p ".${{file%/*}}"; cat "$file" >".$file"; }}; done"#
+    );
     let log = tempfile::NamedTempFile::new()?;
     let job = Job {
         task: Task::Script { text, dir: COPY_DIR.into(), log: log.path().to_owned() },
@@ -105,7 +119,9 @@ fn copy_from_board(config: &BuildConfig, test: &TestConfig, host: &str, system: 
 fn loader(root: &Root, system: System) -> Stage {
     match system.loader() {
         None => Stage::passed("none is needed"),
-        Some(loader) if root.resolve(loader.path.as_ref()).is_some() => Stage::passed(format!("it has `{}`", loader.path)),
+        Some(loader) if root.resolve(loader.path.as_ref()).is_some() => {
+            Stage::passed(format!("it has `{}`", loader.path))
+        }
         Some(loader) => Stage::failed(
             error("no-loader", format!("there is no `{}`, so no program for {system} starts", loader.path))
                 .help("choose another `--system`; `static` needs no loader"),
@@ -127,35 +143,52 @@ fn versions(root: &Root, system: System) -> Stage {
     let (mut evidence, mut findings) = (Vec::new(), Vec::new());
     for (name, version) in libraries(system) {
         match definitions(root, name) {
-            Some(defined) if defined.iter().any(|(_, own)| own == version) => evidence.push(format!("`{name}` has {version}")),
-            Some(_) => findings.push(error("library-version", format!("`{name}` lacks the version {version}"))),
+            Some(defined) if defined.iter().any(|(_, own)| own == version) => {
+                evidence.push(format!("`{name}` has {version}"))
+            }
+            Some(_) => {
+                findings.push(error("library-version", format!("`{name}` lacks the version {version}")))
+            }
             None => findings.push(error("no-library", format!("there is no `{name}` for LoongArch"))),
         }
     }
     evidence.extend(libraries(system).is_empty().then(|| "none is needed beside the loader".to_owned()));
-    Stage::with_findings(evidence, findings.into_iter().map(|finding| finding.help("choose another `--system`")))
+    Stage::with_findings(
+        evidence,
+        findings.into_iter().map(|finding| finding.help("choose another `--system`")),
+    )
 }
 
 fn symbols(root: &Root) -> Stage {
-    let (mut findings, names) = (Vec::new(), BTreeSet::from_iter(old_world_symbols().map(|symbol| symbol.library)));
+    let (mut findings, names) =
+        (Vec::new(), BTreeSet::from_iter(old_world_symbols().map(|symbol| symbol.library)));
     for library in names {
         let defined = definitions(root, library).unwrap_or_default();
         let assumed = old_world_symbols().filter(|symbol| symbol.library == library);
         let assumed = assumed.map(|symbol| (symbol.name.to_owned(), format!("GLIBC_{}", symbol.version)));
-        let missing: Vec<_> = assumed.filter(|pair| !defined.contains(pair)).map(|(name, version)| format!("{name}@{version}")).collect();
+        let missing: Vec<_> = assumed
+            .filter(|pair| !defined.contains(pair))
+            .map(|(name, version)| format!("{name}@{version}"))
+            .collect();
         if !missing.is_empty() {
-            let message = format!("`{library}` lacks {} of the stand-in", counted(missing.len() as u64, "symbol"));
+            let message =
+                format!("`{library}` lacks {} of the stand-in", counted(missing.len() as u64, "symbol"));
             findings.push(error("symbol-table", message).note(listed(&missing, 200)).help(REPORT_IT));
         }
     }
-    let evidence = findings.is_empty().then(|| format!("it has all {} of the stand-in's", old_world_symbols().count()));
+    let evidence =
+        findings.is_empty().then(|| format!("it has all {} of the stand-in's", old_world_symbols().count()));
     Stage::with_findings(evidence, findings)
 }
 
 fn run_probes(config: &BuildConfig, workspace: &Workspace, test: &TestConfig) -> Result<Vec<CheckResult>> {
     let port = Port::shipped()?.into_iter().find(|port| port.recipe.probes_system);
     let name = port.ok_or_else(|| Problem::new("no shipped port probes a system"))?.recipe.name;
-    let units = plan(&Request { ports: vec![PortPath::argument_for(&name)], settings: Vec::new(), platform: workspace.platform })?;
+    let units = plan(&Request {
+        ports: vec![PortPath::argument_for(&name)],
+        settings: Vec::new(),
+        platform: workspace.platform,
+    })?;
     let context = Context::open(config, workspace.clone())?;
     build_packages(&context, &units)?;
     run_checks(&context, &units[units.len() - 1], test, &mut |_| Ok(()))
@@ -168,7 +201,11 @@ fn probe_stage(result: &CheckResult) -> Stage {
         None if result.status == check::Status::Pass => Stage::with_findings(said, []),
         failure => {
             let why = failure.as_ref().map_or("it checked nothing".to_owned(), ToString::to_string);
-            Stage::failed(error("assumption", format!("the probe `{}` fails: {why}", result.name)).notes(said).help(REPORT_IT))
+            Stage::failed(
+                error("assumption", format!("the probe `{}` fails: {why}", result.name))
+                    .notes(said)
+                    .help(REPORT_IT),
+            )
         }
     }
 }

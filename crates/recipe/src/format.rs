@@ -9,8 +9,8 @@ use toml::Spanned;
 
 use crate::layer::{Language, Layer, SystemLayer};
 use crate::values::{
-    Commit, Conditional, Conditions, FileName, Lowercase, Name, NonEmpty, OneOrMany, PackageName, Pattern, PureWheel,
-    RelativePath, Scalar, TextGlob, Url, Variable, When, Word, any_case,
+    Commit, Conditional, Conditions, FileName, Lowercase, Name, NonEmpty, OneOrMany, PackageName, Pattern,
+    PureWheel, RelativePath, Scalar, TextGlob, Url, Variable, When, Word, any_case,
 };
 
 pub const FORMAT: i64 = 1;
@@ -50,6 +50,8 @@ pub struct Recipe {
     /// Whether it is the shipped port whose `bin/qemu-loongarch64` is the emulator.
     #[serde(default)]
     pub provides_emulator: bool,
+    /// The system for it and its dependents when the user names none.
+    pub default_system: Option<System>,
     /// Whether it is the shipped port whose checks `doctor --system` runs.
     #[serde(default)]
     pub probes_system: bool,

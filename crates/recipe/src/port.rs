@@ -151,7 +151,8 @@ impl Port {
     pub fn local_source(&self, path: &str, exclude: &[Pattern]) -> Result<Tree> {
         if matches!(self.path, PortPath::Shipped(_)) {
             let files = self.files()?.0.into_iter();
-            let inside = files.filter_map(|(file, content)| Some((file.strip_prefix(path).ok()?.to_owned(), content)));
+            let inside =
+                files.filter_map(|(file, content)| Some((file.strip_prefix(path).ok()?.to_owned(), content)));
             return Ok(Tree(inside.filter(|(file, _)| file != Path::new("")).collect()));
         }
         let dir = self.resolve(path);

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, fmt, ops::Deref, path::Path};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::{self, Error}};
+use serde::{
+    Deserialize, Deserializer, Serialize, Serializer,
+    de::{self, Error},
+};
 use toml::Spanned;
 
 /// Defines a string that has passed `$check`, which may also tidy it.
@@ -305,7 +308,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Conditional<T> {
             }
 
             fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
-                Ok(Conditional { name: T::deserialize(de::value::StrDeserializer::new(text))?, when: When::default() })
+                Ok(Conditional {
+                    name: T::deserialize(de::value::StrDeserializer::new(text))?,
+                    when: When::default(),
+                })
             }
 
             fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {

@@ -195,7 +195,10 @@ impl Claims {
             }
         }
         if port.layer.is_some() {
-            self.require(port.layer == unit.layer, format!("`layer` of {name} does not agree with its recipe"));
+            self.require(
+                port.layer == unit.layer,
+                format!("`layer` of {name} does not agree with its recipe"),
+            );
             return None;
         }
         let conditions = recipe.conditions(&port.options, manifest.platform);

@@ -262,7 +262,8 @@ impl Manifest {
 
     /// Whether the old world's C library was loongsmith's stand-in.
     pub fn has_stand_in(&self) -> bool {
-        self.platform.system == System::OldWorld && self.sysroot.iter().any(|port| port.layer == Some(Layer::Libc))
+        self.platform.system == System::OldWorld
+            && self.sysroot.iter().any(|port| port.layer == Some(Layer::Libc))
     }
 
     /// The system that the port's artifacts must fit. A sysroot of the user's own says what the old world has.

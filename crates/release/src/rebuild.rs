@@ -53,7 +53,13 @@ pub fn check(release: &Release, config: &BuildConfig, verification: &mut Verific
     }
     let mut layers = Vec::new();
     for port in &manifest.sysroot {
-        layers.push(recorded_unit(release, port, &[], cache, &scratch.path().join("sysroot").join(&port.name))?);
+        layers.push(recorded_unit(
+            release,
+            port,
+            &[],
+            cache,
+            &scratch.path().join("sysroot").join(&port.name),
+        )?);
     }
     let has_libc = manifest.sysroot.iter().any(|port| port.layer == Some(Layer::Libc));
     if !layers.is_empty() && !has_libc && config.sysroot.is_none() {

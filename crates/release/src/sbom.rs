@@ -108,9 +108,17 @@ fn port_component(port: &PortRecord) -> Value {
 }
 
 /// What a port was built with, and its wheels, by package URL.
-fn libraries(port: &PortRecord, components: &[(&Name, &Component)]) -> BTreeMap<String, Value> {
-    let debian =
-        port.packages.iter().flat_map(PackageSet::iter).filter(|package| is_linked(package)).map(|package| {
+fn libraries(
+    manifest: &Manifest,
+    port: &PortRecord,
+    components: &[(&Name, &Component)],
+) -> BTreeMap<String, Value> {
+    let debian = port
+        .packages
+        .iter()
+        .flat_map(PackageSet::iter)
+        .filter(|package| is_linked(package, !manifest.sysroot.is_empty()))
+        .map(|package| {
             let purl = format!(
                 "pkg:deb/debian/{}@{}?arch={}",
                 encode(&package.name, ""),
@@ -148,7 +156,7 @@ pub fn document(manifest: &Manifest, components: &[(&Name, &Component)]) -> Valu
     let (mut shared, mut dependencies) =
         (BTreeMap::new(), vec![json!({ "ref": "release", "dependsOn": references(&requested) })]);
     for port in &manifest.ports {
-        let own = libraries(port, components);
+        let own = libraries(manifest, port, components);
         let mut ports = references(&port.depends.iter().map(|name| &**name).collect::<Vec<_>>());
         ports.extend(manifest.sysroot.iter().map(reference));
         dependencies.push(json!({ "ref": format!("port:{}", port.name), "dependsOn": Vec::from_iter(ports.iter().chain(own.keys())) }));

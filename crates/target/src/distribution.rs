@@ -103,7 +103,9 @@ mod tests {
         let names = |system| Vec::from_iter(Distribution::running(system).map(|it| it.name));
         assert_eq!(names(System::Debian), ["debian-14"]);
         assert_eq!(names(System::Musl), ["alpine"]);
-        assert!(names(System::Glibc236).contains(&"debian-14") && !names(System::Glibc236).contains(&"uos-20"));
+        assert!(
+            names(System::Glibc236).contains(&"debian-14") && !names(System::Glibc236).contains(&"uos-20")
+        );
         assert_eq!(names(System::Static).len(), DISTRIBUTIONS.len());
     }
 }

@@ -58,8 +58,13 @@ static BY_NAME: LazyLock<HashMap<&str, LibcSymbol>> = LazyLock::new(|| {
 /// Whether the old world's `library`, such as `libm.so.6`, has the symbol under a version such as `GLIBC_2.27`.
 /// `None` is for a library that the table does not cover.
 pub fn old_world_has(library: &str, name: &str, version: &str) -> Option<bool> {
-    let is_it = |symbol: &OldSymbol| symbol.library == library && Some(symbol.version) == version.strip_prefix("GLIBC_");
-    OLD_LIBRARIES.iter().any(|(_, own)| *own == library).then(|| OLD_SYMBOLS.get(name).into_iter().flatten().any(is_it))
+    let is_it = |symbol: &OldSymbol| {
+        symbol.library == library && Some(symbol.version) == version.strip_prefix("GLIBC_")
+    };
+    OLD_LIBRARIES
+        .iter()
+        .any(|(_, own)| *own == library)
+        .then(|| OLD_SYMBOLS.get(name).into_iter().flatten().any(is_it))
 }
 
 /// One of glibc's symbols that some system lacks.
@@ -110,9 +115,18 @@ mod tests {
     #[test]
     fn a_symbol_says_since_when_and_where() {
         let said = |name| LibcSymbol::named(name).map(|symbol| symbol.to_string());
-        assert_eq!(said("strlcpy").unwrap(), "`strlcpy` came with glibc 2.38; the systems debian, musl, static have it");
-        assert_eq!(said("arc4random").unwrap(), "`arc4random` came with glibc 2.36; the systems glibc-2.36, debian have it");
-        assert_eq!(said("pidfd_spawn").unwrap(), "`pidfd_spawn` came with glibc 2.39; only the system debian has it");
+        assert_eq!(
+            said("strlcpy").unwrap(),
+            "`strlcpy` came with glibc 2.38; the systems debian, musl, static have it"
+        );
+        assert_eq!(
+            said("arc4random").unwrap(),
+            "`arc4random` came with glibc 2.36; the systems glibc-2.36, debian have it"
+        );
+        assert_eq!(
+            said("pidfd_spawn").unwrap(),
+            "`pidfd_spawn` came with glibc 2.39; only the system debian has it"
+        );
         assert_eq!(said("malloc"), None);
         assert_eq!(BY_NAME.len(), FUNCTIONS.lines().count());
     }

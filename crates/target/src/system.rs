@@ -4,7 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{glibc::GlibcVersion, loader::{Libc, Loader}, world::World};
+use crate::{
+    glibc::GlibcVersion,
+    loader::{Libc, Loader},
+    world::World,
+};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

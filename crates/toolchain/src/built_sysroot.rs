@@ -42,13 +42,15 @@ impl BuiltSysroot {
     /// Fills in the values of `scripts/system.sh`.
     pub(crate) fn wrapper_part(&self, is_cxx: bool) -> String {
         let compilers = "-iwithprefix include";
-        let libc = format!("-isystem {SYSROOT}/usr/include/loongarch64-linux-gnu -isystem {SYSROOT}/usr/include");
+        let libc =
+            format!("-isystem {SYSROOT}/usr/include/loongarch64-linux-gnu -isystem {SYSROOT}/usr/include");
         // glibc completes the compiler's headers with `#include_next`. musl replaces them.
         let c_headers = match self.system.libc() {
             Libc::Glibc => format!("{compilers} {libc}"),
             Libc::Musl => format!("{libc} {compilers}"),
         };
-        let cxx_headers = ["", "/target", "/backward"].map(|dir| format!("-isystem {SYSTEM_DIR}/include/c++{dir}"));
+        let cxx_headers =
+            ["", "/target", "/backward"].map(|dir| format!("-isystem {SYSTEM_DIR}/include/c++{dir}"));
         let libc_dirs = library_dirs(self.user_dir.as_ref().unwrap_or(&self.dir.join("sysroot")));
         // These lead to the start files, and make `-print-file-name` tell the truth.
         let mut link_flags = vec![format!("-specs={SYSTEM_DIR}/{SPECS}"), format!("-B{SYSTEM_DIR}/lib/")];
@@ -56,7 +58,14 @@ impl BuiltSysroot {
         link_flags.extend_from_slice(&self.link_flags);
         include_str!("scripts/system.sh")
             .replace("@SYSROOT@", SYSROOT)
-            .replace("@TRIPLE@", if self.system.libc() == Libc::Musl { "loongarch64-linux-musl" } else { "loongarch64-linux-gnu" })
+            .replace(
+                "@TRIPLE@",
+                if self.system.libc() == Libc::Musl {
+                    "loongarch64-linux-musl"
+                } else {
+                    "loongarch64-linux-gnu"
+                },
+            )
             .replace("@IS_CXX@", if is_cxx { "1" } else { "''" })
             .replace("@CXX_HEADERS@", &cxx_headers.join(" "))
             .replace("@C_HEADERS@", &c_headers)
@@ -73,7 +82,8 @@ fn library_dirs(libc: &Path) -> Vec<&'static str> {
 pub fn write_specs(dir: &Path, system: System, libc: &Path) -> Result<()> {
     let dirs = library_dirs(libc);
     let start = dirs.iter().find(|dir| libc.join(&dir[1..]).join("crt1.o").exists()).unwrap_or(&"/usr/lib");
-    let search = [format!("{SYSTEM_DIR}/lib")].into_iter().chain(dirs.iter().map(|dir| format!("{SYSROOT}{dir}")));
+    let search =
+        [format!("{SYSTEM_DIR}/lib")].into_iter().chain(dirs.iter().map(|dir| format!("{SYSROOT}{dir}")));
     let search: Vec<_> = search.map(|dir| format!("-L{dir} -rpath-link {dir}")).collect();
     let (own, loader) = match system.loader() {
         Some(loader) => {
@@ -96,5 +106,9 @@ pub fn write_specs(dir: &Path, system: System, libc: &Path) -> Result<()> {
 
 /// Text that changes whenever compilers would be led to a system's files in another way.
 pub fn sysroot_behaviour() -> &'static str {
-    concat!(include_str!("built_sysroot.rs"), include_str!("scripts/system.sh"), include_str!("link.specs.in"))
+    concat!(
+        include_str!("built_sysroot.rs"),
+        include_str!("scripts/system.sh"),
+        include_str!("link.specs.in")
+    )
 }

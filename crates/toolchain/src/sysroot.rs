@@ -9,7 +9,10 @@ use std::{
 use loongsmith_base::{Result, Sha256, shell, tree};
 use loongsmith_target::LIBRARY_DIRS;
 
-use crate::{built_sysroot::{self, BuiltSysroot}, debian::resolve::PackageSet};
+use crate::{
+    built_sysroot::{self, BuiltSysroot},
+    debian::resolve::PackageSet,
+};
 
 /// Top-level directories whose contents change by themselves, in a system that runs or is mounted from a board.
 const VOLATILE_DIRS: [&str; 5] = ["dev", "proc", "run", "sys", "var"];
@@ -17,7 +20,10 @@ const VOLATILE_DIRS: [&str; 5] = ["dev", "proc", "run", "sys", "var"];
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Sysroot {
     /// The `loong64` packages of a managed root, which lie among the host's.
-    Multiarch { root: PathBuf, packages: PackageSet },
+    Multiarch {
+        root: PathBuf,
+        packages: PackageSet,
+    },
     Built(BuiltSysroot),
     /// A directory that the compiler is given with `--sysroot`.
     Explicit(PathBuf),
@@ -79,7 +85,9 @@ impl Sysroot {
 
     pub fn compiler_flag(&self) -> Result<Option<String>> {
         match self {
-            Self::Built(_) | Self::Explicit(_) => Ok(Some(format!("--sysroot={}", shell::text(&self.development_dir())?))),
+            Self::Built(_) | Self::Explicit(_) => {
+                Ok(Some(format!("--sysroot={}", shell::text(&self.development_dir())?)))
+            }
             _ => Ok(None),
         }
     }

@@ -26,7 +26,9 @@ pub fn read(subject: &Subject, examined: &mut Examined) -> Result<(), ReadError>
     let Some(system) = subject.options.system else { return Ok(()) };
     let is_lacking = |symbol: &LibcSymbol| !symbol.is_in(system, subject.options.glibc);
     for Import { name, version } in subject.elf.imports()? {
-        let of_glibc = version.filter(|need| need.version.starts_with("GLIBC_") && need.version.parse::<GlibcVersion>().is_ok());
+        let of_glibc = version.filter(|need| {
+            need.version.starts_with("GLIBC_") && need.version.parse::<GlibcVersion>().is_ok()
+        });
         if let Some(symbol) = LibcSymbol::named(name).filter(is_lacking)
             && version.is_none() == of_glibc.is_none()
         {
@@ -50,13 +52,16 @@ pub fn check(files: &mut [Examined], options: &Options) {
         if place.is_dependency {
             continue;
         }
-        let lacking = imports.lacking.iter().filter(|(symbol, is_tied)| *is_tied || !defined.contains(symbol.name));
+        let lacking =
+            imports.lacking.iter().filter(|(symbol, is_tied)| *is_tied || !defined.contains(symbol.name));
         let lacking: Vec<_> = lacking.map(|(symbol, _)| symbol).collect();
         if !lacking.is_empty() {
             let names = listed(lacking.iter().map(|symbol| format!("`{}`", symbol.name)), 5);
             let finding = RULE.error(format!("imports {names}, which the system {system} does not have"));
             let notes = lacking.iter().take(5).map(ToString::to_string);
-            file.fail(finding.notes(notes).help("choose a system that has it, or give the source a replacement"));
+            file.fail(
+                finding.notes(notes).help("choose a system that has it, or give the source a replacement"),
+            );
         }
         if !imports.unlisted.is_empty() {
             let finding = RULE.warning("imports symbols that are not in the table of the old world's glibc");

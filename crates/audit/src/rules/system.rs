@@ -56,8 +56,10 @@ fn family_and_number(version: &str) -> Option<(&str, Vec<u32>)> {
 pub fn check(files: &mut [Examined], options: &Options) {
     let Some(system) = options.system else { return };
     let libraries = files.iter().map(|examined| &examined.file).filter(|file| file.kind == FileKind::Library);
-    let names = libraries.flat_map(|file| file.soname.as_deref().into_iter().chain(file.path.rsplit(['/', '!']).next()));
-    let brought: BTreeSet<_> = names.map(str::to_owned).chain(options.provided_libraries.iter().cloned()).collect();
+    let names = libraries
+        .flat_map(|file| file.soname.as_deref().into_iter().chain(file.path.rsplit(['/', '!']).next()));
+    let brought: BTreeSet<_> =
+        names.map(str::to_owned).chain(options.provided_libraries.iter().cloned()).collect();
     for examined in files.iter_mut().filter(|examined| examined.file.is_loongarch64()) {
         if system == System::Static {
             check_static(&mut examined.file);
@@ -83,7 +85,8 @@ fn wrong_loader(file: &FileReport, system: System) -> Option<Finding> {
 }
 
 fn missing_libraries(file: &FileReport, system: System, brought: &BTreeSet<String>) -> Option<Finding> {
-    let missing = file.needs.libraries.iter().filter(|name| !has_library(system, name) && !brought.contains(*name));
+    let missing =
+        file.needs.libraries.iter().filter(|name| !has_library(system, name) && !brought.contains(*name));
     let missing = listed(missing.map(|name| format!("`{name}`")), 10);
     (!missing.is_empty()).then(|| {
         RULE.error(format!("needs {missing}, which the system {system} does not have"))
@@ -103,8 +106,10 @@ fn newer_runtime(examined: &Examined, system: System, brought: &BTreeSet<String>
             (own == family && number > limit).then_some((number, need))
         });
         if let Some((_, need)) = newer.max_by_key(|(number, _)| number.clone()) {
-            let message =
-                format!("needs `{}` of `{}`, but the system {system} has only `{last}`", need.version, need.library);
+            let message = format!(
+                "needs `{}` of `{}`, but the system {system} has only `{last}`",
+                need.version, need.library
+            );
             findings.push(RULE.error(message).help(rebuild(system)));
         }
     }
@@ -113,11 +118,17 @@ fn newer_runtime(examined: &Examined, system: System, brought: &BTreeSet<String>
 
 fn check_static(file: &mut FileReport) {
     let help = rebuild(System::Static);
-    let needs = listed(file.needs.interpreter.iter().chain(&file.needs.libraries).map(|name| format!("`{name}`")), 5);
+    let needs =
+        listed(file.needs.interpreter.iter().chain(&file.needs.libraries).map(|name| format!("`{name}`")), 5);
     if !needs.is_empty() {
-        file.fail(RULE.error(format!("needs {needs}, but the system static has no loader and no library")).help(help));
+        file.fail(
+            RULE.error(format!("needs {needs}, but the system static has no loader and no library"))
+                .help(help),
+        );
     } else if let Some(world) = file.world {
-        file.fail(RULE.error(format!("tied to the {world} world, but the system static is of both")).help(help));
+        file.fail(
+            RULE.error(format!("tied to the {world} world, but the system static is of both")).help(help),
+        );
     } else if file.kind != FileKind::Object && !file.both_worlds {
         file.doubt(RULE.warning("nothing shows that it runs on the kernels of both worlds").help(help));
     }

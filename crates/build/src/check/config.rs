@@ -32,7 +32,11 @@ impl TestConfig {
 
     pub(crate) fn in_each_world(&self) -> Vec<Self> {
         let worlds = [self.target.world].into_iter().chain(self.other_world);
-        let of = |world| Self { target: Target { world, ..self.target.clone() }, other_world: None, ..self.clone() };
+        let of = |world| Self {
+            target: Target { world, ..self.target.clone() },
+            other_world: None,
+            ..self.clone()
+        };
         worlds.map(of).collect()
     }
 

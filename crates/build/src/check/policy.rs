@@ -54,7 +54,9 @@ pub fn test(
     let mut summary = TestSummary::default();
     let tests = test.in_each_world();
     let requested = packages.iter().filter(|package| package.unit.requested);
-    for (package @ Package { unit, .. }, test) in requested.flat_map(|it| tests.iter().map(move |test| (it, test))) {
+    for (package @ Package { unit, .. }, test) in
+        requested.flat_map(|it| tests.iter().map(move |test| (it, test)))
+    {
         let history = History::of(context, package);
         let results = run(context, packages, unit, &history, test, on_result)?;
         let count = |status| results.iter().filter(|result| result.status == status).count();

@@ -112,9 +112,15 @@ impl CheckRun<'_> {
         let Self { context, unit, check, test } = *self;
         let label = &*check.name;
         let (dirs, began) = (context.dirs(unit), Instant::now());
-        let world = if test.target.world == unit.platform.world() { String::new() } else { format!("-{}", test.target.world) };
-        let (dir, log) =
-            (dirs.checks().join(label), dirs.logs().join(format!("check-{label}-{}{world}.log", test.on.kind())));
+        let world = if test.target.world == unit.platform.world() {
+            String::new()
+        } else {
+            format!("-{}", test.target.world)
+        };
+        let (dir, log) = (
+            dirs.checks().join(label),
+            dirs.logs().join(format!("check-{label}-{}{world}.log", test.on.kind())),
+        );
         files::remove(&dir)?;
         fs_err::create_dir_all(dir.join("work"))?;
         files::write(&dir.join("results/results"), "")?;

@@ -39,7 +39,8 @@ impl Driver for Autotools {
             format!("--build={TRIPLE} --host={TRIPLE}")
         } else {
             // A cross `configure` guesses what the C library does from this name.
-            let host = if unit.platform.system.libc() == Libc::Musl { "loongarch64-linux-musl" } else { TRIPLE };
+            let host =
+                if unit.platform.system.libc() == Libc::Musl { "loongarch64-linux-musl" } else { TRIPLE };
             format!("--build={}-linux-gnu --host={host}", std::env::consts::ARCH)
         };
         let is_static = unit.platform.system == System::Static && !step.step.host;

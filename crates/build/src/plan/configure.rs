@@ -45,7 +45,7 @@ pub fn configure(
     let (steps, inputs): (Vec<_>, Vec<_>) =
         (active!(recipe.steps).collect(), active!(recipe.inputs).collect());
     let drivers = steps.iter().map(driver::of).collect::<Result<Vec<_>>>()?;
-    let mut packages: BTreeSet<_> = 
+    let mut packages: BTreeSet<_> =
         Conditional::active(&recipe.packages, &conditions).into_iter().map(ToString::to_string).collect();
     // A dependency's libraries are needed to link with it and to run it; its build tools are not.
     packages.extend(depends.iter().flat_map(|unit| unit.target_packages.clone()));
@@ -54,8 +54,10 @@ pub fn configure(
     let layer = recipe.layer_of(platform.system);
     let layers = layer.map_or_else(
         || {
-            let has_cxx = recipe.languages.as_ref().is_none_or(|languages| languages.contains(&Language::Cxx));
-            let theirs = depends.iter().flat_map(|unit| unit.layers.iter().copied().filter(|it| *it == Layer::Cxx));
+            let has_cxx =
+                recipe.languages.as_ref().is_none_or(|languages| languages.contains(&Language::Cxx));
+            let theirs =
+                depends.iter().flat_map(|unit| unit.layers.iter().copied().filter(|it| *it == Layer::Cxx));
             let drivers = drivers.iter().filter_map(|driver| driver.layer(platform));
             Layer::C.into_iter().chain(has_cxx.then_some(Layer::Cxx)).chain(theirs).chain(drivers).collect()
         },

@@ -50,14 +50,17 @@ impl Graph {
     pub fn refuse_debian_libraries(&self) -> Result<()> {
         let Some((port, package)) = self.debian_user() else { return Ok(()) };
         let system = self[0].platform.system;
-        Err(Problem::new(format!("{port} needs Debian's `{package}`, which the system {system} does not have"))
-            .help("build for `--system debian`, or make that library a port and name it in `depends`"))
+        Err(Problem::new(format!(
+            "{port} needs Debian's `{package}`, which the system {system} does not have"
+        ))
+        .help("build for `--system debian`, or make that library a port and name it in `depends`"))
     }
 
     /// A port that is built against Debian's libraries for the target, and one of their packages.
     fn debian_user(&self) -> Option<(&Name, &str)> {
         self.iter().find_map(|unit| {
-            let checks = unit.checks.iter().filter(|check| check.when.holds_on_some_machine(&unit.conditions));
+            let checks =
+                unit.checks.iter().filter(|check| check.when.holds_on_some_machine(&unit.conditions));
             let for_checks = checks.flat_map(|check| &check.setup_packages).map(|name| &**name);
             let mut names = unit.target_packages.iter().map(String::as_str).chain(for_checks);
             Some((&unit.name, names.find(|name| name.ends_with(":loong64"))?))
@@ -68,8 +71,11 @@ impl Graph {
 /// The system for these ports when the user names none, whatever the request's own.
 pub fn default_system(request: &Request) -> Result<System> {
     let system = System::default();
-    let graph = Planner::run(&Request { platform: Platform { system, ..request.platform }, ..request.clone() })?.units;
-    Ok(if Graph(graph).debian_user().is_some() { System::Debian } else { system })
+    let graph =
+        Planner::run(&Request { platform: Platform { system, ..request.platform }, ..request.clone() })?
+            .units;
+    let asked = graph.iter().rev().find_map(|unit| unit.port.recipe.default_system);
+    Ok(if Graph(graph).debian_user().is_some() { System::Debian } else { asked.unwrap_or(system) })
 }
 
 struct Planner<'a> {
@@ -117,7 +123,8 @@ impl<'a> Planner<'a> {
         let options = self.settings.values_for(&port.recipe)?;
         let conditions = port.recipe.conditions(&options, self.platform);
         let shipped = Conditional::active(&port.recipe.depends, &conditions);
-        for dependency in shipped.iter().chain(&Conditional::active(&port.recipe.build_depends, &conditions)) {
+        for dependency in shipped.iter().chain(&Conditional::active(&port.recipe.build_depends, &conditions))
+        {
             let given = match port.path {
                 PortPath::Shipped(_) => PortPath::argument_for(dependency),
                 PortPath::Directory(_) => dependency.replace('\\', "/").into(),

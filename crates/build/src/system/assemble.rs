@@ -46,11 +46,17 @@ fn link_user_libraries(dir: &Path, system: System, user: &Path) -> Result<()> {
         let Some(real_dir) = root.resolve(library_dir) else { continue };
         for entry in real_dir.read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
-            let Some(real) = root.resolve(&library_dir.join(&name)).filter(|real| real.is_file()) else { continue };
+            let Some(real) = root.resolve(&library_dir.join(&name)).filter(|real| real.is_file()) else {
+                continue;
+            };
             let target = inside.join(real.strip_prefix(user).unwrap_or(&real));
             let mut links = Vec::new();
             if name.to_string_lossy().contains(".so") {
-                links.push(dir.join("runtime").join(library_dir.strip_prefix("/").unwrap_or(library_dir)).join(&name));
+                links.push(
+                    dir.join("runtime")
+                        .join(library_dir.strip_prefix("/").unwrap_or(library_dir))
+                        .join(&name),
+                );
             }
             if entry.path().read_link().is_ok_and(|link| link.is_absolute()) {
                 links.push(dir.join("lib").join(&name));
@@ -64,7 +70,11 @@ fn link_user_libraries(dir: &Path, system: System, user: &Path) -> Result<()> {
     let loader = system.loader().map_or("/", |loader| loader.path);
     let has = |path: &str| root.resolve(Path::new(path)).is_some_and(|real| real.exists());
     let has_start_file = LIBRARY_DIRS.iter().any(|dir| has(&format!("{dir}/crt1.o")));
-    let parts = [(loader, has(loader)), ("/usr/include/stdio.h", has("/usr/include/stdio.h")), ("crt1.o", has_start_file)];
+    let parts = [
+        (loader, has(loader)),
+        ("/usr/include/stdio.h", has("/usr/include/stdio.h")),
+        ("crt1.o", has_start_file),
+    ];
     match parts.into_iter().find(|(_, is_there)| !is_there) {
         Some((part, _)) => Err(Problem::new(format!("the sysroot `{}` has no `{part}`", user.display())).help(format!(
             "copy `/lib`, `/lib64` and `/usr` from a machine of the system {system} that has its C library's development package"

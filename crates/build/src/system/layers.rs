@@ -58,9 +58,11 @@ pub(super) fn plan_layers(
         wanted.remove(&Layer::Libc);
     }
     let units = match &config.recorded_layers {
-        Some(units) => {
-            units.iter().filter(|unit| unit.layer.is_some_and(|layer| wanted.contains(&layer))).cloned().collect()
-        }
+        Some(units) => units
+            .iter()
+            .filter(|unit| unit.layer.is_some_and(|layer| wanted.contains(&layer)))
+            .cloned()
+            .collect(),
         None => shipped_units(request.system, &wanted)?,
     };
     let mut layers: Vec<PlannedLayer> = Vec::new();
@@ -79,7 +81,8 @@ pub(super) fn plan_layers(
 
 pub(super) fn sysroot_id(config: &BuildConfig, system: System, layers: &[PlannedLayer]) -> Sha256 {
     let user = config.sysroot.clone().map(|dir| Sysroot::Explicit(dir).id());
-    let parts: Vec<_> = layers.iter().map(|layer| (&layer.key, &layer.unit.port.recipe.dependents_link_flags)).collect();
+    let parts: Vec<_> =
+        layers.iter().map(|layer| (&layer.key, &layer.unit.port.recipe.dependents_link_flags)).collect();
     checksum_of(&(system, parts, user, sysroot_behaviour(), include_str!("assemble.rs")))
 }
 
@@ -90,13 +93,16 @@ fn known_layers(config: &BuildConfig, request: &SysrootRequest) -> Result<Option
 /// The id that the unit's toolchain will have, if that is known without making anything.
 pub fn known_toolchain_id(config: &BuildConfig, unit: &Unit) -> Result<Option<Sha256>> {
     let compilers = config.toolchain.known_id(&config.cache, &unit.packages)?;
-    let Some(request) = config.request(unit.platform.system, unit.layers.clone()) else { return Ok(compilers) };
+    let Some(request) = config.request(unit.platform.system, unit.layers.clone()) else {
+        return Ok(compilers);
+    };
     let sysroot = known_layers(config, &request)?.map(|layers| sysroot_id(config, request.system, &layers));
     Ok(compilers.zip(sysroot).map(|(compilers, sysroot)| Toolchain::id_of(&compilers, &sysroot)))
 }
 
 /// Whether the cache has all these layers.
 pub fn is_built(config: &BuildConfig, request: &SysrootRequest) -> Result<bool> {
-    let is_there = |layer: &PlannedLayer| config.cache.dir().join(layer.area()).join(layer.dir_name()).exists();
+    let is_there =
+        |layer: &PlannedLayer| config.cache.dir().join(layer.area()).join(layer.dir_name()).exists();
     Ok(known_layers(config, request)?.is_some_and(|layers| layers.iter().all(is_there)))
 }

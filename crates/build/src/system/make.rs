@@ -33,10 +33,11 @@ pub struct BuiltLayer {
 impl BuiltLayer {
     pub fn package(&self) -> Result<Package<'_>> {
         let file = self.dirs.0.join(RECORD);
-        let (record, audit, licences): (BuildRecord, Audited, Licences) = files::read_json(&file).ok_or_else(|| {
-            Problem::new(format!("`{}` is damaged", file.display()))
-                .help("remove its directory, and run the command again")
-        })?;
+        let (record, audit, licences): (BuildRecord, Audited, Licences) = files::read_json(&file)
+            .ok_or_else(|| {
+                Problem::new(format!("`{}` is damaged", file.display()))
+                    .help("remove its directory, and run the command again")
+            })?;
         let (unit, dirs) = (&self.unit, self.dirs.clone());
         Ok(Package { unit, dirs, record, audit, licences, rebuilt: None, has_unwrapped_code: false })
     }
@@ -56,9 +57,13 @@ fn build(config: &BuildConfig, layer: &PlannedLayer) -> Result<PortDirs> {
     let dir = cache.make_once(&layer.area(), &layer.dir_name(), |dir| {
         let config = BuildConfig { launchers: Vec::new(), ..config.clone() };
         let scratch = cache.scratch()?;
-        let workspace = Workspace::locate(cache, Some(scratch.path()), false, platform(unit.platform.system))?;
+        let workspace =
+            Workspace::locate(cache, Some(scratch.path()), false, platform(unit.platform.system))?;
         let context = Context::open(&config, workspace)?;
-        context.say(format!("note: {} is built once for this cache and the system {}", unit.name, unit.platform.system));
+        context.say(format!(
+            "note: {} is built once for this cache and the system {}",
+            unit.name, unit.platform.system
+        ));
         // No check runs here, so none needs a copy of the tree.
         let units = [Unit { checks: Vec::new(), ..unit.clone() }];
         let package = match build_packages(&context, &units) {
@@ -93,7 +98,8 @@ pub fn built_layers(config: &BuildConfig, request: &SysrootRequest) -> Result<Ve
 
 pub fn open_sysroot(config: &BuildConfig, request: &SysrootRequest) -> Result<BuiltSysroot> {
     let (layers, system) = (planned(config, request)?, request.system);
-    let prefixes = layers.iter().map(|layer| Ok(build(config, layer)?.prefix())).collect::<Result<Vec<_>>>()?;
+    let prefixes =
+        layers.iter().map(|layer| Ok(build(config, layer)?.prefix())).collect::<Result<Vec<_>>>()?;
     let (id, user) = (sysroot_id(config, system, &layers), config.sysroot.as_deref());
     let dir = config.cache.make_once("sysroots", id.short(), |dir| assemble(dir, system, &prefixes, user))?;
     let (mut link_flags, mut runtime_libraries) = (Vec::new(), Vec::new());

@@ -1,7 +1,9 @@
 //! `loongsmith build`.
 
 use loongsmith_base::Sha256;
-use loongsmith_build::{Context, DirtyReason, NO_COMPILATION, Package, StartsOn, gate::Audited, outputs::Artifact};
+use loongsmith_build::{
+    Context, DirtyReason, NO_COMPILATION, Package, StartsOn, gate::Audited, outputs::Artifact,
+};
 use loongsmith_recipe::Name;
 use loongsmith_report::{ExitStatus, Paint, Problem, listed};
 use serde::Serialize;
@@ -66,7 +68,8 @@ pub fn build<'a>(
     }
     if packages.iter().any(|package| !package.unit.build_only && !package.audit.files.is_empty()) {
         let starts_on = StartsOn::of_build(&context.config, context.workspace.platform.system);
-        printer.text(&format!("built for the system {}: {starts_on}\n", context.workspace.platform.system))?;
+        printer
+            .text(&format!("built for the system {}: {starts_on}\n", context.workspace.platform.system))?;
         built.starts_on = Some(starts_on);
     }
     Ok((context, packages))

@@ -49,8 +49,10 @@ impl Args {
     fn validate_machine(&self) -> loongsmith_base::Result<()> {
         if self.tries_system() {
             if self.root.is_some() || self.capture.is_some() {
-                return Err(Problem::new("`--system` runs programs, so it takes neither `--root` nor `--capture`")
-                    .help("leave them out; `--sysroot` reads a copy of an old-world system"));
+                return Err(Problem::new(
+                    "`--system` runs programs, so it takes neither `--root` nor `--capture`",
+                )
+                .help("leave them out; `--sysroot` reads a copy of an old-world system"));
             }
             return Ok(());
         }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use loongsmith_recipe::{Name, NonEmpty, Port, PortOption, Recipe};
 use loongsmith_report::ExitStatus;
-use loongsmith_target::{DISTRIBUTIONS, Distribution, Features, MODELS, Model, PROFILES, Profile, System, World};
+use loongsmith_target::{
+    DISTRIBUTIONS, Distribution, Features, MODELS, Model, PROFILES, Profile, System, World,
+};
 use serde::Serialize;
 
 use crate::{
@@ -67,7 +69,8 @@ fn port_entry(port: Port) -> PortEntry {
     let Recipe { name, version, summary, unbuilt, licence, depends, build_depends, options, .. } =
         port.recipe;
     let options = options.into_iter().map(|(name, option)| (name, option.into_inner())).collect();
-    let [depends, build_depends] = [depends, build_depends].map(|list| list.into_iter().map(|entry| entry.name).collect());
+    let [depends, build_depends] =
+        [depends, build_depends].map(|list| list.into_iter().map(|entry| entry.name).collect());
     PortEntry { name, version, summary, unbuilt, licence, depends, build_depends, options }
 }
 

@@ -76,8 +76,13 @@ fn attempt(args: Args) -> Status {
         args.timeout.map(|seconds| Duration::from_secs(seconds.get())),
     );
     let counter = args.count.as_ref().map(|_| Counter::new(context.cache())).transpose()?;
-    let program =
-        Program { name: args.program, arguments: args.arguments, needs_sysroot, timeout, counter: counter.as_ref() };
+    let program = Program {
+        name: args.program,
+        arguments: args.arguments,
+        needs_sysroot,
+        timeout,
+        counter: counter.as_ref(),
+    };
     let outcome = loongsmith_build::run(&context, &session.units, &test, program, |facts| {
         match (args.quiet, &facts.simulated) {
             (false, _) => facts.limits.iter().for_each(|limit| output::message(&format!("note: {limit}"))),

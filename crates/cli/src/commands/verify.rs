@@ -46,8 +46,7 @@ struct Document<'a> {
 
 pub fn run(args: &Args) -> Status {
     let release = Release::open(&args.dir)?;
-    let config =
-        if args.rebuild { Some(args.tools.config(release.manifest.platform.system)?) } else { None };
+    let config = if args.rebuild { Some(args.tools.config(release.manifest.platform.system)?) } else { None };
     let system = System { cpu: args.cpu, sysroot: args.tools.sysroot.as_deref() };
     let verification = verify(&release, config.as_ref(), args.here.then_some(&system))?;
     let (manifest, passed) = (&release.manifest, verification.passed());

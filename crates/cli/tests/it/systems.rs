@@ -15,7 +15,9 @@ fn probes(project: &Project, options: &str) -> Vec<String> {
     let document = project.run(&format!("test system-probes {options} --format json")).exits(0).json();
     let checks = document["results"][0]["checks"].as_array().unwrap();
     assert!(checks.len() >= 6 && checks.iter().all(|check| check["status"] == "pass"));
-    let name = |check: &serde_json::Value| format!("{} {}", check["name"], check["setting"]["world"]).replace('"', "");
+    let name = |check: &serde_json::Value| {
+        format!("{} {}", check["name"], check["setting"]["world"]).replace('"', "")
+    };
     checks.iter().map(name).collect()
 }
 
@@ -37,7 +39,10 @@ fn the_default_system_runs_each_language_on_a_cpu_without_simd() {
     assert!(probes(&project, "--profile generic --set also=rust").contains(&"rust new".to_owned()));
     project.run(&format!("audit {PROBES} --profile generic --system glibc-2.36 --strict")).exits(0);
     project.run(&format!("audit {PROBES} --system uos-20")).exits(1).prints("built for the new world");
-    project.run(&format!("audit {PROBES} --system alpine")).exits(1).prints("the system musl has `/lib/ld-musl");
+    project
+        .run(&format!("audit {PROBES} --system alpine"))
+        .exits(1)
+        .prints("the system musl has `/lib/ld-musl");
     project.run(&format!("audit {PROBES} --system static")).exits(1).prints("has no loader");
 }
 
@@ -67,7 +72,10 @@ fn musl_runs_each_language_and_so_does_debians_musl() {
     let (lab, musl) = (Lab::new(&[]), debian_package("musl:loong64"));
     project.sh(&format!("cp -R {PROBES} '{}'", lab.dir().display()));
     let loader = musl.join("usr/lib/loongarch64-linux-musl/libc.so");
-    lab.sh(&format!("for name in signals threads exceptions; do qemu-loongarch64 {} bin/$name; done", loader.display()));
+    lab.sh(&format!(
+        "for name in signals threads exceptions; do qemu-loongarch64 {} bin/$name; done",
+        loader.display()
+    ));
     project.run(&format!("run -- {PROBES}/signals")).exits(0);
     project.run(&format!("audit {PROBES} --system glibc-2.36")).exits(1).prints("`libc.so`");
 }
@@ -85,7 +93,10 @@ fn one_static_file_runs_under_both_kernel_interfaces() {
     }
     // The probe of the kernel can tell the two apart.
     project.run(&format!("run --system static --world old -- {PROBES}/kernel new")).exits(1);
-    project.run("build system-probes --system static --set also=go").exits(2).reports("Go's runtime makes its own signal calls");
+    project
+        .run("build system-probes --system static --set also=go")
+        .exits(2)
+        .reports("Go's runtime makes its own signal calls");
 }
 
 #[test]
@@ -93,9 +104,14 @@ fn a_static_file_that_is_tied_to_one_world_is_refused() {
     let raw = "int main(void) { register long a7 __asm__(\"$a7\") = 135, a3 __asm__(\"$a3\") = 8;\n\
                __asm__ volatile(\"syscall 0\" :: \"r\"(a7), \"r\"(a3) : \"$a0\"); }";
     demo(raw, "$CC a.c").run("build ./demo --system static").exits(1).reports("tied to the new world");
-    demo("int f;", "$CC -shared a.c").run("build ./demo --system static").exits(1).reports("has no shared libraries");
+    demo("int f;", "$CC -shared a.c")
+        .run("build ./demo --system static")
+        .exits(1)
+        .reports("has no shared libraries");
     let bare = demo("void _start(void) { for (;;); }", "$CC -nostdlib a.c");
-    bare.run("build ./demo --system static").exits(1).reports("nothing shows that it runs on the kernels of both");
+    bare.run("build ./demo --system static")
+        .exits(1)
+        .reports("nothing shows that it runs on the kernels of both");
 }
 
 /// The directory of the stand-in, once it is built.
@@ -108,22 +124,30 @@ fn stand_in(project: &Project) -> PathBuf {
 fn the_old_world_runs_each_language_on_a_stand_in_that_says_so() {
     let project = Project::new();
     assert!(probes(&project, "--world old --set also=rust,go").contains(&"go old".to_owned()));
-    project.run("release system-probes --system uos-20 --out out").exits(0).prints("has never met a real system");
+    project
+        .run("release system-probes --system uos-20 --out out")
+        .exits(0)
+        .prints("has never met a real system");
     assert_eq!(project.manifest("out")["requires"]["loaders"], json!(["/lib64/ld.so.1"]));
     project.run("audit out/bin --system kylin-v10").exits(0);
     project.run("audit out/bin --system glibc-2.36").exits(1).prints("built for the old world");
 
     let stubs = stand_in(&project).join("sysroot");
-    project.sh(&format!("cp -R '{}' other; cp other/lib64/libdl.so.2 other/lib64/librt.so.1", stubs.display()));
+    project
+        .sh(&format!("cp -R '{}' other; cp other/lib64/libdl.so.2 other/lib64/librt.so.1", stubs.display()));
     let doctor = project.run("doctor --system old-world").exits(3);
     doctor.prints("pass     kernel").prints("only a real one settles these");
-    let ran = run(loongsmith(["doctor", "--system", "old-world", "--offline", "--sysroot", "other"]).current_dir(&project.dir));
+    let ran = run(loongsmith(["doctor", "--system", "old-world", "--offline", "--sysroot", "other"])
+        .current_dir(&project.dir));
     ran.exits(1).prints("`librt.so.1` lacks 35 symbols").prints("there is no `libgcc_s.so.1`");
 }
 
 #[test]
 fn a_users_old_world_sysroot_takes_the_place_of_the_stand_in() {
-    let project = demo("#include <vendor.h>\n#include <math.h>\nint main(int c) { return ANSWER + cbrt(c); }", "$CC a.c -lm");
+    let project = demo(
+        "#include <vendor.h>\n#include <math.h>\nint main(int c) { return ANSWER + cbrt(c); }",
+        "$CC a.c -lm",
+    );
     let system = stand_in(&project);
     // The stand-in's own glibc serves as the vendor's, with the absolute links of an installed system.
     project.sh(&format!(
@@ -131,16 +155,22 @@ fn a_users_old_world_sysroot_takes_the_place_of_the_stand_in() {
         echo '#define ANSWER 41' >real/usr/include/vendor.h",
         system.display()
     ));
-    project.sh("cp real/lib64/libc.so.6 real/lib64/libc-2.28.so; ln -sf /lib64/libc-2.28.so real/lib64/libc.so.6");
+    project.sh(
+        "cp real/lib64/libc.so.6 real/lib64/libc-2.28.so; ln -sf /lib64/libc-2.28.so real/lib64/libc.so.6",
+    );
     project.run("build ./demo --system old-world").exits(1).reports("vendor.h");
     project.sh("mkdir empty");
-    project.run("build ./demo --system old-world --sysroot empty").exits(2).reports("has no `/lib64/ld.so.1`");
+    project
+        .run("build ./demo --system old-world --sysroot empty")
+        .exits(2)
+        .reports("has no `/lib64/ld.so.1`");
 }
 
 #[test]
 fn a_function_that_the_system_lacks_is_named_with_its_version_and_the_systems_that_have_it() {
     let said = "`strlcpy` came with glibc 2.38; the systems debian, musl, static have it";
-    let project = demo("#include <string.h>\nint main(int c, char **v) { return strlcpy(*v, \"\", c); }", "$CC a.c");
+    let project =
+        demo("#include <string.h>\nint main(int c, char **v) { return strlcpy(*v, \"\", c); }", "$CC a.c");
     project.run("build ./demo").exits(1).reports(said);
     project.run("build ./demo --system debian").exits(0);
     project.run("audit work/ports/demo/prefix --system glibc-2.36").exits(1).prints(said);
@@ -149,7 +179,10 @@ fn a_function_that_the_system_lacks_is_named_with_its_version_and_the_systems_th
     // A shared library links with the symbol undefined, and the stand-in would even run it.
     let source = "#define _GNU_SOURCE\n#include <unistd.h>\nint main(void) { return gettid(); }";
     for command in ["$CC a.c", "$CC -shared a.c"] {
-        demo(source, command).run("build ./demo --system old-world").exits(1).reports("`gettid` came with glibc 2.30");
+        demo(source, command)
+            .run("build ./demo --system old-world")
+            .exits(1)
+            .reports("`gettid` came with glibc 2.30");
     }
     let own = "long gettid(void) { return 1; } long f(void) { return gettid(); }";
     demo(own, "$CC -shared a.c").run("build ./demo --system old-world").exits(0);
@@ -159,15 +192,30 @@ fn a_function_that_the_system_lacks_is_named_with_its_version_and_the_systems_th
 fn nothing_of_the_build_root_reaches_a_build() {
     const MAIN: &str = "int main(void) { return 0; }";
     // glibc has had this header since 2.39.
-    for flags in ["", "-I/usr/include", "-isystem /usr/loongarch64-linux-gnu/include", "-I /usr/include/x86_64-linux-gnu"] {
+    for flags in [
+        "",
+        "-I/usr/include",
+        "-isystem /usr/loongarch64-linux-gnu/include",
+        "-I /usr/include/x86_64-linux-gnu",
+    ] {
         let project = demo(&format!("#include <stdbit.h>\n{MAIN}"), &format!("$CC {flags} a.c"));
         project.run("build ./demo").exits(1).reports("stdbit.h: No such file");
     }
-    for flags in ["-lgomp", "-L/usr/lib/gcc-cross/loongarch64-linux-gnu/15 -lgomp", "/usr/lib/loongarch64-linux-gnu/libgomp.so.1"] {
+    for flags in [
+        "-lgomp",
+        "-L/usr/lib/gcc-cross/loongarch64-linux-gnu/15 -lgomp",
+        "/usr/lib/loongarch64-linux-gnu/libgomp.so.1",
+    ] {
         demo(MAIN, &format!("$CC a.c {flags}")).run("build ./demo").exits(1).reports("cannot find");
     }
-    let smuggled = demo(MAIN, "cp /usr/lib/loongarch64-linux-gnu/libgomp.so.1 . && $CC a.c -Wl,--no-as-needed libgomp.so.1 -Wl,--allow-shlib-undefined");
-    smuggled.run("build ./demo").exits(1).reports("needs `libgomp.so.1`, which the system glibc-2.36 does not have");
+    let smuggled = demo(
+        MAIN,
+        "cp /usr/lib/loongarch64-linux-gnu/libgomp.so.1 . && $CC a.c -Wl,--no-as-needed libgomp.so.1 -Wl,--allow-shlib-undefined",
+    );
+    smuggled
+        .run("build ./demo")
+        .exits(1)
+        .reports("needs `libgomp.so.1`, which the system glibc-2.36 does not have");
 }
 
 #[test]
@@ -194,12 +242,18 @@ fn a_users_directory_keeps_its_name_although_a_port_of_that_name_is_shipped() {
 #[test]
 fn a_port_that_names_debians_libraries_is_for_debian() {
     let project = Project::hello();
-    let system = |words: &str| project.run(&format!("{words} -n --format json")).exits(0).json()["results"][0]["system"].clone();
+    let system = |words: &str| {
+        project.run(&format!("{words} -n --format json")).exits(0).json()["results"][0]["system"].clone()
+    };
     project.port_with("lib", &format!("packages = ['zlib1g-dev:loong64']\n{BUILD_HELLO}"), &[]);
     project.port_with("app", &format!("depends = ['../lib']\n{BUILD_HELLO}"), &[]);
     assert_eq!([system("build ./hello"), system("build ./app")], ["glibc-2.36", "debian"]);
     project.run("build ./app --system musl").exits(2).reports("lib needs Debian's `zlib1g-dev:loong64`");
-    project.replace("lib/port.toml", "'zlib1g-dev:loong64'", "{ name = 'zlib1g-dev:loong64', when = { system = 'debian' } }");
+    project.replace(
+        "lib/port.toml",
+        "'zlib1g-dev:loong64'",
+        "{ name = 'zlib1g-dev:loong64', when = { system = 'debian' } }",
+    );
     assert_eq!([system("build ./app"), system("build ./app --system Debian-14")], ["glibc-2.36", "debian"]);
     project.replace("lib/port.toml", "'debian'", "'debain'");
     project.run("build ./app").exits(2).reports("did you mean `debian`?");

@@ -43,7 +43,8 @@ impl Driver for Cargo {
 
     /// Debian's standard library is for glibc, and has LSX.
     fn layer(&self, platform: Platform) -> Option<Layer> {
-        (platform.system.libc() == Libc::Musl || !platform.profile.features.has(Feature::Lsx)).then_some(Layer::Rust)
+        (platform.system.libc() == Libc::Musl || !platform.profile.features.has(Feature::Lsx))
+            .then_some(Layer::Rust)
     }
 
     fn fetch(&self, step: &StepContext) -> Result<Vec<Download>> {
@@ -81,6 +82,11 @@ impl Driver for Cargo {
             sandbox.set("HOST_CXX", format!("{TOOLS}/host/g++"));
             sandbox.set("PKG_CONFIG_ALLOW_CROSS", "1");
             argv.push(format!("--target={triple}"));
+            if platform.system.libc() == Libc::Musl {
+                return Ok(
+                    step.shell(&[include_str!("link-target-dir.sh").to_owned()], [argv, args].concat())
+                );
+            }
         }
         Ok([argv, args].concat())
     }
@@ -116,7 +122,11 @@ impl Driver for Cargo {
 }
 
 /// cargo takes rustflags from only one of four places. So the choice is left to it, and `rustc.sh` judges the result.
-fn hold_platform(sandbox: &mut Sandbox, Platform { profile, system }: Platform, has_own_std: bool) -> Result<()> {
+fn hold_platform(
+    sandbox: &mut Sandbox,
+    Platform { profile, system }: Platform,
+    has_own_std: bool,
+) -> Result<()> {
     if !profile.features.has(Feature::Lsx) && !has_own_std {
         return Err(Problem::new(format!(
             "Rust's standard library needs LSX, which the profile {} lacks",

@@ -75,7 +75,9 @@ done
 [ "$features" = "$LOONGSMITH_RUST_FEATURES" ] || set -- "$@" "-Ctarget-feature=$LOONGSMITH_RUST_FEATURES"
 [ "${code_model:-small}" != small ] || set -- "$@" -Ccode-model=medium
 
-[ -z "${LOONGSMITH_RUST_SYSROOT-}" ] || set -- "$@" --sysroot "$LOONGSMITH_RUST_SYSROOT" -Clink-self-contained=no
+[ -z "${LOONGSMITH_RUST_SYSROOT-}" ] || set -- "$@" --sysroot "$LOONGSMITH_RUST_SYSROOT"
+# The start files and the C library are the system's.
+case " $* " in *loongarch64-unknown-linux-musl" "*) set -- "$@" -Clink-self-contained=no ;; esac
 
 if [ -n "$compiles" ]; then
     for argument; do

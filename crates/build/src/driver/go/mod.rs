@@ -71,8 +71,13 @@ impl Driver for Go {
         }
         let targets = if self.targets.is_empty() { "./...".to_owned() } else { shell::join(&self.targets) };
         let bin = if step.step.host { "bin/".to_owned() } else { inside(&step.unit.name, "prefix/bin/") };
-        let is_old = step.unit.platform.system == System::OldWorld && step.toolchain.sysroot().built().is_some();
-        let overlay = if is_old && !step.step.host { format!("-overlay {SYSTEM_DIR}/go/overlay.json") } else { String::new() };
+        let is_old =
+            step.unit.platform.system == System::OldWorld && step.toolchain.sysroot().built().is_some();
+        let overlay = if is_old && !step.step.host {
+            format!("-overlay {SYSTEM_DIR}/go/overlay.json")
+        } else {
+            String::new()
+        };
         let line = format!(
             r#"go build -trimpath -buildvcs=false -modcacherw {overlay} -toolexec /tmp/{TOOLEXEC} -p {} -o {bin} "$@" {targets}"#,
             step.jobs()
