@@ -12,7 +12,7 @@ const MAX_LINE_LENGTH: u64 = 2000;
 const MAX_SHOWN: usize = 6;
 
 /// What the tool that really failed says.
-const CAUSES: [&str; 13] = [
+const CAUSES: [&str; 14] = [
     "error:",
     "error[e",
     "error at ",
@@ -20,6 +20,7 @@ const CAUSES: [&str; 13] = [
     "multiple definition of",
     "relocation truncated",
     "cannot find -l",
+    ": cannot find /",
     "no rule to make target",
     "no space left on device",
     "exec format error",

@@ -86,7 +86,10 @@ pub(crate) fn complete(
     files::renew(&dirs.package())?;
     tree::copy(&dirs.patches(), &dirs.package().join(PATCHES))?;
     let mut collector = Collector::new(dirs.package().join(LICENCES));
-    if unit.sources.is_empty() {
+    if unit.sources.is_empty() && unit.layer.is_some() {
+        // It is made of the toolchain's own files.
+        collector.toolchain(toolchain)?;
+    } else if unit.sources.is_empty() {
         let scratch = cache.scratch()?;
         unit.files.write(scratch.path())?;
         collector.sources(unit, scratch.path())?;

@@ -6,7 +6,7 @@ use loongsmith_base::{Cache, Result, files, process};
 use loongsmith_build::{BuildConfig, check::describe_status, is_emulator_built};
 use loongsmith_machine::{Job, MachineConfig, MachineKind, Outcome, Target, Task, own_qemu};
 use loongsmith_report::Problem;
-use loongsmith_target::{Cpu, Loader, Profile, World};
+use loongsmith_target::{Cpu, Feature, Loader, Profile, World};
 use loongsmith_toolchain::{Mount, Toolchain, View, check_namespaces, host};
 use tempfile::TempDir;
 
@@ -232,6 +232,11 @@ fn emulator(host: &Host, compiled: Option<Compiled>) -> Result<Stage> {
         return Ok(Stage::skipped(
             "the emulator is not built yet; the first `build`, `run` or `test` builds it",
         ));
+    }
+    // The program has Debian's C library, which this system does not use and this target does not run.
+    let runs_debian = host.target.world == World::New && host.target.features.has(Feature::Lsx);
+    if toolchain.is_managed() && !runs_debian {
+        return Ok(Stage::skipped("`doctor --system NAME` builds a C library for this target, and tries it"));
     }
     let log = dir.path().join("ran");
     let job = Job {

@@ -13,6 +13,8 @@ pub enum Layer {
     Libgcc,
     Libc,
     Unwinder,
+    /// Those of the kernel's that the C library does not bring.
+    Headers,
     #[serde(rename = "c++")]
     Cxx,
     Rust,
@@ -21,11 +23,11 @@ pub enum Layer {
 
 impl Layer {
     /// What a C program needs.
-    pub const C: [Self; 3] = [Self::Libgcc, Self::Libc, Self::Unwinder];
+    pub const C: [Self; 4] = [Self::Libgcc, Self::Libc, Self::Unwinder, Self::Headers];
 
     /// The layers that it is built against.
     pub fn below(self) -> BTreeSet<Self> {
-        Self::C.into_iter().filter(|layer| *layer < self).collect()
+        [Self::Libgcc, Self::Libc, Self::Unwinder].into_iter().filter(|layer| *layer < self).collect()
     }
 }
 

@@ -55,7 +55,7 @@ pub(super) fn plan_layers(
     let mut wanted = request.layers.clone();
     let user = config.sysroot.clone().map(|dir| Sysroot::Explicit(dir).id());
     if user.is_some() {
-        wanted.remove(&Layer::Libc);
+        wanted.retain(|layer| !matches!(layer, Layer::Libc | Layer::Headers));
     }
     let units = match &config.recorded_layers {
         Some(units) => units

@@ -82,7 +82,7 @@ fn its_releases_verify_and_rebuild_and_its_workspaces_build() {
         project.run(&format!("verify {port}-release")).exits(0).prints("is verified");
         let rebuilt = project.run(&format!("verify {port}-release --rebuild")).exits(0).prints("is verified");
         assert!(!rebuilt.stdout.contains("that the sources give these artifacts"), "{rebuilt:#?}");
-        project.run(&format!("release ./{port} --out {port}-again")).exits(0);
+        project.run(&format!("release ./{port} --system debian --out {port}-again")).exits(0);
         let artifacts = |dir: String| project.manifest(&dir)["ports"][0]["artifacts"].clone();
         assert_eq!(artifacts(format!("{port}-release")), artifacts(format!("{port}-again")));
     }
@@ -232,6 +232,8 @@ fn its_exit_statuses_and_json_fields_hold() {
     }
     // Today's emulator has no limit to report, so that list is empty.
     lost.retain(|field| !field.contains(".limits[] "));
+    // These keys are the names of licence texts, and Debian's C library is no longer linked.
+    lost.retain(|field| !field.contains(".records/licences/debian/"));
     assert!(lost.is_empty(), "{}", lost.join("\n"));
 }
 

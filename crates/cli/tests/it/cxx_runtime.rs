@@ -41,7 +41,7 @@ fn the_libraries_of_a_port_share_one_runtime_which_is_released_with_them() {
         "p",
         "sh \"$checks/shared.sh\"; mkdir alone; $CXX -std=c++20 \"$checks/runtime.cc\" -o alone/runtime",
     );
-    project.run("release ./p --out out --skip-checks").exits(0);
+    project.run("release ./p --system debian --out out --skip-checks").exits(0);
     for program in ["bin/linked", "bin/opens", "alone/runtime"] {
         project.run(&format!("run -- out/{program}")).exits(0);
     }
@@ -59,7 +59,7 @@ fn the_runtime_does_not_clash_with_the_systems() {
     let script = "$CXX -std=c++20 -shared -DENTRY=exercise \"$checks/runtime.cc\" -o first.so; cp first.so second.so\n\
                   LOONGSMITH_LINK_FLAGS= LOONGSMITH_PREFIXES= $CXX \"$checks/loader.cc\" -o loader";
     dependent(&project, "p", script);
-    project.run("release ./p --out out --skip-checks").exits(0);
+    project.run("release ./p --system debian --out out --skip-checks").exits(0);
     assert!(project.manifest("out")["requires"]["libraries"].to_string().contains("libstdc++.so.6"));
     project.run("run -- out/loader").exits(0).says("second.so works");
 }

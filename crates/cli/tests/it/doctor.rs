@@ -38,8 +38,10 @@ fn this_host_passes_and_a_broken_part_is_named() {
     doctor(&project, "--capture").exits(2).reports("not an empty directory");
 
     // Debian's C library needs LSX.
-    examine(&project, "--profile generic").stops_at("emulator", "program-fails").says("SIGILL");
-    examine(&project, "--world old").stops_at("toolchain", "no-toolchain").says("--toolchain");
+    for target in ["--profile generic", "--world old"] {
+        doctor(&project, target).exits(3).prints("`doctor --system NAME` builds a C library");
+    }
+    examine(&project, "--toolchain ./none").stops_at("toolchain", "no-toolchain").says("--toolchain");
     project.sh("printf '#!/bin/sh\\necho too old >&2; exit 1\\n' >x-gcc; chmod +x x-gcc; mkdir empty");
     examine(&project, "--toolchain ./x-gcc").stops_at("toolchain", "toolchain-broken").says("too old");
     let with = |name: &str, value: &Path| run(loongsmith(["doctor", "--format", "json"]).env(name, value));

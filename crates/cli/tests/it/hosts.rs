@@ -66,7 +66,7 @@ fn the_users_own_toolchain_and_sysroot_work() {
     inside("verify out --rebuild").exits(2).says("name the same one with `--toolchain`");
     inside("verify out --rebuild --toolchain /usr").exits(0).says("the same bytes");
     inside("build ./hello --toolchain /usr --world old").exits(1).says("wrong-world");
-    inside("build ./hello --world old").exits(2).says("only for the new world");
+    inside("build ./hello --sysroot /usr").exits(2).says("does not apply to the managed toolchain");
     inside("build ./hello --toolchain /etc").exits(2).says("there is no LoongArch C compiler");
 
     project

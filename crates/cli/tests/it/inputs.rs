@@ -104,7 +104,7 @@ fn a_check_has_downloads_and_packages_that_the_build_lacks() {
     project.replace("hello/port.toml", "[[check]]", &check);
     project.run("test ./hello").exits(0).says("pass  more");
     project.replace("hello/port.toml", "'libffi-dev:loong64'", "");
-    project.run("test ./hello").exits(1).says("is up to date").says("ffi.h");
+    project.run("test ./hello --system debian").exits(1).says("is up to date").says("ffi.h");
     project.replace("hello/port.toml", "{ url", "{ into = 'a', url");
     project.run("test ./hello").exits(2).says("a plain download");
 }

@@ -174,7 +174,7 @@ fn without_a_private_binfmt_the_hosts_handler_serves_or_else_the_runner() {
 fn it_says_what_it_cannot_represent() {
     let lab = lab();
     assert!(!run(&mut run_in(&lab, "-- ./a.out lsx")).exits(0).stderr.contains("note:"));
-    run(&mut run_in(&lab, "--profile=generic -- ./a.out pages"))
+    run(&mut run_in(&lab, "--profile=generic --system=debian -- ./a.out pages"))
         .exits(SIGILL)
         .says("C library cannot represent generic");
 

@@ -76,7 +76,9 @@ print(JsonStrictValidator(SchemaVersion.V1_5).validate_str(open(\"sbom.json\").r
     assert_ne!(validate(&sbom.replace("SHA-256", "SHA256")), "None\n");
     assert!(
         sbom.contains(project.sum("out/bin/hello").as_str())
-            && sbom.contains("pkg:deb/debian/libc6-dev-loong64-cross@")
+            && sbom.contains("pkg:generic/glibc@2.36")
+            && sbom.contains("pkg:deb/debian/libgcc-15-dev-loong64-cross@")
+            && !sbom.contains("libc6-dev")
     );
 }
 

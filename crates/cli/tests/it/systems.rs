@@ -54,7 +54,7 @@ fn a_release_for_the_default_system_starts_on_debians_own_glibc_and_is_rebuilt()
     let manifest = project.manifest("out");
     assert_eq!((&manifest["system"], &manifest["requires"]["glibc"]), (&json!("glibc-2.36"), &json!("2.36")));
     let layers = manifest["sysroot"].as_array().unwrap().iter().map(|port| port["name"].as_str().unwrap());
-    assert_eq!(Vec::from_iter(layers), ["libgcc", "glibc", "unwinder", "libstdcxx"]);
+    assert_eq!(Vec::from_iter(layers), ["libgcc", "glibc", "unwinder", "device-headers", "libstdcxx"]);
     assert!(project.read("out/records/licences/_sysroot/ports/glibc/COPYING.LIB").contains("LESSER"));
     let lab = Lab::new(&[]);
     project.sh(&format!("cp -R out/bin '{}'", lab.dir().display()));
@@ -144,26 +144,24 @@ fn the_old_world_runs_each_language_on_a_stand_in_that_says_so() {
 
 #[test]
 fn a_users_old_world_sysroot_takes_the_place_of_the_stand_in() {
-    let project = demo(
-        "#include <vendor.h>\n#include <math.h>\nint main(int c) { return ANSWER + cbrt(c); }",
-        "$CC a.c -lm",
-    );
-    let system = stand_in(&project);
+    let source = "#include <vendor.h>\n#include <math.h>\nint main(int c, char **v) { return ANSWER + cbrt(c); }";
+    let project = demo(source, "$CC a.c -lm");
+    project.run("build ./demo --system old-world").exits(1).reports("vendor.h");
     // The stand-in's own glibc serves as the vendor's, with the absolute links of an installed system.
     project.sh(&format!(
         "cp -R '{0}/sysroot' real; cp '{0}'/runtime/lib64/* real/lib64; ln -sf /lib64/libm.so.6 real/usr/lib64/libm.so
-        echo '#define ANSWER 41' >real/usr/include/vendor.h",
-        system.display()
+        mv real/lib64/libm.so.6 real/lib64/libm-2.28.so; ln -s /lib64/libm-2.28.so real/lib64/libm.so.6
+        cp '{0}/sysroot/lib64/libc.so.6' real/usr/lib64/stub; sed -i 's,/lib64/libc.so.6,/usr/lib64/stub,' real/usr/lib64/libc.so
+        echo '#define ANSWER 41' >real/usr/include/vendor.h; mkdir empty",
+        stand_in(&project).display()
     ));
-    project.sh(
-        "cp real/lib64/libc.so.6 real/lib64/libc-2.28.so; ln -sf /lib64/libc-2.28.so real/lib64/libc.so.6",
-    );
-    project.run("build ./demo --system old-world").exits(1).reports("vendor.h");
-    project.sh("mkdir empty");
-    project
-        .run("build ./demo --system old-world --sysroot empty")
-        .exits(2)
-        .reports("has no `/lib64/ld.so.1`");
+    let own = "--system old-world --sysroot real";
+    project.run(&format!("release ./demo {own} --out out")).exits(0).prints("systems like the sysroot");
+    let ran = project.run(&format!("run {own} -- out/lib/out")).exits(42);
+    assert!(!ran.stderr.contains("stand-in"), "{ran:#?}");
+    project.run("verify out --rebuild").exits(2).reports("name the same one with `--sysroot`");
+    project.run("verify out --rebuild --sysroot real").exits(0);
+    project.run("build ./demo --system old-world --sysroot empty").exits(2).reports("has no `/lib64/ld.so.1`");
 }
 
 #[test]
