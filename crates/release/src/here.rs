@@ -76,6 +76,8 @@ pub fn check(
     let mut options = gate.options();
     options.target.features = cpu.features.with(needed);
     (options.sysroot, options.page_size) = (Some(root.to_owned()), page_size);
+    // This machine's own libraries decide, and they may be newer than the system's.
+    (options.system, options.glibc) = (None, None);
     options.allowances.clear();
     let report = audit(gate.files(|kind| kind == OutputKind::Target), &options);
     // The artifacts' own instructions have been audited under their ports' settings.

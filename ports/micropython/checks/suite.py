@@ -44,6 +44,10 @@ TIMED = (*DELICATE, "extmod/asyncio_", "extmod/time_", "thread/")
 # Seconds of silence after which the REPL is taken to be ready: one entry for each try.
 QUIET_TIMES = (0.05, 0.25, 1.0)
 
+# Upstream takes a margin off a thread's stack size only after starting it, so the thread may read the
+# whole size and overflow. That happens in about one try of eight.
+MORE_TRIES = {"thread/stress_recurse.py": 8}
+
 # CPython 3.14 reworded this error, which float/math_fun*.py print.
 DOMAIN_ERROR = re.compile(rb"= expected a (?:nonnegative|positive) input.*")
 
@@ -132,7 +136,8 @@ class Suite:
 
     def deserves_retry(self, name: str) -> bool:
         has_failed = self.verdicts[name] == "fail"
-        return has_failed and name.startswith(TIMED) and self.tries[name] < len(QUIET_TIMES)
+        most = MORE_TRIES.get(name, len(QUIET_TIMES))
+        return has_failed and name.startswith(TIMED) and self.tries[name] < most
 
     def run(self) -> None:
         excluded = set(os.environ.get("EXCLUDED", "").split())

@@ -101,7 +101,8 @@ impl Args {
         };
         if let Some((system, glibc)) = self.system {
             options.hold_to(system);
-            options.glibc = glibc.or(options.glibc);
+            // A sysroot's own libraries may need its later glibc.
+            options.glibc = glibc.or(options.glibc).filter(|_| self.sysroot.is_none());
         }
         options.world = self.world.unwrap_or(options.world);
         options.sysroot.clone_from(&self.sysroot);

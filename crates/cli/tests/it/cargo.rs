@@ -33,7 +33,10 @@ fn a_crate_with_a_dependency_and_a_build_script_is_built_for_the_profile_and_rel
         project.run("run --with ./p --profile la664-lasx --workspace wide -- p").exits(0).stdout,
         format!("7 true {host}\n")
     );
-    project.run("build ./p --profile generic --system debian --workspace plain").exits(2).says("standard library needs LSX");
+    project
+        .run("build ./p --profile generic --system debian --workspace plain")
+        .exits(2)
+        .says("standard library needs LSX");
 
     project.run("release ./p --out out").exits(0);
     assert!(project.read("out/records/sbom.cdx.json").contains("pkg:cargo/itoa@1.0.15"));

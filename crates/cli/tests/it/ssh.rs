@@ -198,7 +198,9 @@ fn a_board_that_refuses_or_stays_silent_is_an_error() {
 #[test]
 fn doctor_tries_a_systems_assumptions_on_the_board() {
     let (board, project) = (Board::plain(), crate::project::Project::new());
-    let doctor = |system| run(board.serve(&mut project.command(&format!("doctor --on ssh:127.0.0.1 --system {system}"))));
+    let doctor = |system| {
+        run(board.serve(&mut project.command(&format!("doctor --on ssh:127.0.0.1 --system {system}"))))
+    };
     // The board's QEMU is Debian's, which cannot unwind through a signal frame. The other stages still run.
     let ran = doctor("glibc-2.36").exits(1).prints("`libc.so.6` has GLIBC_2.36").prints("pass     signals");
     ran.prints("pass     kernel").prints("the probe `exceptions` fails").prints("pass     arithmetic");

@@ -60,6 +60,7 @@ fn a_release_for_the_default_system_starts_on_debians_own_glibc_and_is_rebuilt()
     project.sh(&format!("cp -R out/bin '{}'", lab.dir().display()));
     lab.sh("for name in signals arithmetic rust go-probe; do qemu-loongarch64 -cpu la464 bin/$name; done");
     project.run("verify out --rebuild").exits(0).prints("a rebuild gives the same bytes");
+    run(project.command("verify out --here --cpu 3A5000 --sysroot").arg(lab.root())).exits(0);
 
     project.replace("out/records/ports/_sysroot/glibc/port.toml", "2.36", "2.37");
     project.run("verify out").exits(1).prints("_sysroot/glibc/port.toml");
@@ -144,7 +145,8 @@ fn the_old_world_runs_each_language_on_a_stand_in_that_says_so() {
 
 #[test]
 fn a_users_old_world_sysroot_takes_the_place_of_the_stand_in() {
-    let source = "#include <vendor.h>\n#include <math.h>\nint main(int c, char **v) { return ANSWER + cbrt(c); }";
+    let source =
+        "#include <vendor.h>\n#include <math.h>\nint main(int c, char **v) { return ANSWER + cbrt(c); }";
     let project = demo(source, "$CC a.c -lm");
     project.run("build ./demo --system old-world").exits(1).reports("vendor.h");
     // The stand-in's own glibc serves as the vendor's, with the absolute links of an installed system.
@@ -161,7 +163,10 @@ fn a_users_old_world_sysroot_takes_the_place_of_the_stand_in() {
     assert!(!ran.stderr.contains("stand-in"), "{ran:#?}");
     project.run("verify out --rebuild").exits(2).reports("name the same one with `--sysroot`");
     project.run("verify out --rebuild --sysroot real").exits(0);
-    project.run("build ./demo --system old-world --sysroot empty").exits(2).reports("has no `/lib64/ld.so.1`");
+    project
+        .run("build ./demo --system old-world --sysroot empty")
+        .exits(2)
+        .reports("has no `/lib64/ld.so.1`");
 }
 
 #[test]
