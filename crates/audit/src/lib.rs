@@ -39,8 +39,9 @@ pub use crate::{
     options::{Allowance, BadAllowance, Options, TargetCpu},
     report::Report,
     rules::{
-        RULES, SYSTEM_RULES, isa_allowed::RULE as ISA_ALLOWED, library::RULE as NEEDED_LIBRARY,
-        nothing_to_audit::RULE as NOTHING_TO_AUDIT, unreadable::RULE as UNREADABLE,
+        RULES, SYSTEM_RULES, isa_allowed::RULE as ISA_ALLOWED, libc_symbol::RULE as LIBC_SYMBOL,
+        library::RULE as NEEDED_LIBRARY, nothing_to_audit::RULE as NOTHING_TO_AUDIT,
+        system::RULE as WRONG_SYSTEM, unreadable::RULE as UNREADABLE,
     },
 };
 pub use loongsmith_archive::Limits;

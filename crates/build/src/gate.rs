@@ -6,7 +6,8 @@ use std::{
 };
 
 use loongsmith_audit::{
-    Allowance, FileReport, Gap, ISA_ALLOWED, NOTHING_TO_AUDIT, Options, Report, UNREADABLE, Verdict, audit,
+    Allowance, FileReport, Gap, ISA_ALLOWED, LIBC_SYMBOL, NOTHING_TO_AUDIT, Options, Report, UNREADABLE,
+    Verdict, WRONG_SYSTEM, audit,
 };
 use loongsmith_base::{Result, Sha256, files};
 use loongsmith_recipe::{AuditSettings, Layer, OutputKind};
@@ -50,6 +51,11 @@ impl Audited {
     pub fn is_borrowed(&self, own: &[Artifact], theirs: &[&Artifact]) -> bool {
         let is_theirs = |artifact: &Artifact| theirs.iter().any(|other| other.body == artifact.body);
         self.files.keys().all(|path| own.iter().any(|artifact| artifact.path == *path && is_theirs(artifact)))
+    }
+
+    /// `allow-unproven` lets outputs pass that may not.
+    pub fn fits_system(&self) -> bool {
+        !self.findings.iter().any(|finding| finding.is(&WRONG_SYSTEM) || finding.is(&LIBC_SYMBOL))
     }
 
     /// The port's reason for accepting outputs that are not proven to fit.

@@ -174,6 +174,19 @@ impl PortRecord {
         passed_only(passes, |check| check.machine.page_size == Some(4 << 10))
     }
 
+    /// For a system of both worlds, the checks that passed in only one.
+    pub fn only_in_one_world(&self, system: System) -> Vec<String> {
+        let mut worlds = BTreeMap::<_, BTreeSet<_>>::new();
+        for check in self.checks.iter().filter(|check| check.status == Status::Pass) {
+            worlds
+                .entry(&check.name)
+                .or_default()
+                .insert(check.setting.as_ref().map(|setting| setting.world));
+        }
+        let is_partial = |(_, passed): &(_, BTreeSet<_>)| passed.len() < system.worlds().len();
+        worlds.into_iter().filter(is_partial).map(|(name, _)| name.clone()).collect()
+    }
+
     /// The checks that passed only with other CPU features than the profile's.
     pub fn only_on_other_cpus(&self, profile: &Profile) -> Vec<String> {
         let passes = self.checks.iter().filter(|check| check.status == Status::Pass);
@@ -279,6 +292,7 @@ impl Manifest {
     pub fn starts_on(&self) -> StartsOn {
         let is_managed = self.ports.iter().all(|port| port.packages.is_some());
         StartsOn::new(self.platform.system, self.held_system(), is_managed, self.has_stand_in())
+            .given(self.shipped().map(|port| &port.audit))
     }
 
     /// The ports whose artifacts are in the release.

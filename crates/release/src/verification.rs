@@ -39,6 +39,7 @@ pub enum Gap {
     OnlyOtherCpu(Name, Vec<String>),
     OnlySimulated(Name, Vec<String>),
     OnlySmallPages(Name, Vec<String>),
+    OnlyOneWorld(Name, Vec<String>),
     OnlyUntraced(Name, Vec<String>),
     RemovedCheck(Name, FailedCheck),
     MissingLicence(String),
@@ -110,6 +111,9 @@ impl fmt::Display for Gap {
             }
             Self::OnlySmallPages(port, checks) => {
                 write!(f, "{RECORDS} {port} passed these only with 4 KiB pages: {}", checks.join(", "))
+            }
+            Self::OnlyOneWorld(port, checks) => {
+                write!(f, "{RECORDS} {port} passed these only on the kernel of one world: {}", checks.join(", "))
             }
             Self::OnlyUntraced(port, checks) => write!(
                 f,

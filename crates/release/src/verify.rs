@@ -152,6 +152,10 @@ fn gaps(manifest: &Manifest, port: &PortRecord) -> Vec<Gap> {
     if !small_pages.is_empty() {
         gaps.push(Gap::OnlySmallPages(name(), small_pages));
     }
+    let one_world = port.only_in_one_world(manifest.platform.system);
+    if !one_world.is_empty() {
+        gaps.push(Gap::OnlyOneWorld(name(), one_world));
+    }
     let untraced = port.only_untraced(manifest.platform.profile);
     if !untraced.is_empty() {
         gaps.push(Gap::OnlyUntraced(name(), untraced));

@@ -66,8 +66,10 @@ pub fn build<'a>(
             warning: package.has_unwrapped_code.then_some(NO_COMPILATION),
         });
     }
-    if packages.iter().any(|package| !package.unit.build_only && !package.audit.files.is_empty()) {
-        let starts_on = StartsOn::of_build(&context.config, context.workspace.platform.system);
+    let shipped = || packages.iter().filter(|package| !package.unit.build_only).map(|package| &package.audit);
+    if shipped().any(|audit| !audit.files.is_empty()) {
+        let starts_on =
+            StartsOn::of_build(&context.config, context.workspace.platform.system).given(shipped());
         printer
             .text(&format!("built for the system {}: {starts_on}\n", context.workspace.platform.system))?;
         built.starts_on = Some(starts_on);

@@ -113,6 +113,7 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
             (port.only_simulated(manifest.platform.profile), "on a GPU model"),
             (port.only_untraced(manifest.platform.profile), "where a hidden crash could not be seen"),
             (port.only_with_small_pages(), "with 4 KiB pages"),
+            (port.only_in_one_world(manifest.platform.system), "on the kernel of one world"),
         ] {
             if !names.is_empty() {
                 text += &format!("  passed only {place}: {} of {}\n", names.join(", "), port.name);

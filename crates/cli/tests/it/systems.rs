@@ -92,6 +92,8 @@ fn one_static_file_runs_under_both_kernel_interfaces() {
         let report = project.run(&format!("audit {PROBES}/signals {options} --format json")).exits(0).json();
         assert_eq!(report["files"][0]["both_worlds"], true);
     }
+    let half = project.run("release system-probes --system static --world old --out half").exits(0);
+    half.prints("passed only on the kernel of one world: arithmetic");
     // The probe of the kernel can tell the two apart.
     project.run(&format!("run --system static --world old -- {PROBES}/kernel new")).exits(1);
     project
@@ -113,6 +115,8 @@ fn a_static_file_that_is_tied_to_one_world_is_refused() {
     bare.run("build ./demo --system static")
         .exits(1)
         .reports("nothing shows that it runs on the kernels of both");
+    bare.replace("demo/port.toml", "[[source]]", "[audit]\nallow-unproven = 'it only loops'\n[[source]]");
+    bare.run("build ./demo --system static").exits(0).prints("it is not known where it starts");
 }
 
 /// The directory of the stand-in, once it is built.
