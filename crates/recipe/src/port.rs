@@ -229,7 +229,12 @@ mod tests {
             let named =
                 named::select(&all, &port.recipe, RECIPE.as_ref(), &port.document.text, &Strays::default());
             let named = named.unwrap();
-            let lost: Vec<_> = all.0.keys().filter(|path| !named.0.contains_key(*path)).collect();
+            let sources: Vec<_> =
+                port.recipe.sources.iter().filter_map(|source| source.get_ref().path.as_ref()).collect();
+            let is_named = |path: &PathBuf| {
+                named.0.contains_key(path) || sources.iter().any(|dir| path.starts_with(dir))
+            };
+            let lost: Vec<_> = all.0.keys().filter(|path| !is_named(path)).collect();
             assert!(lost.is_empty(), "{}: {lost:?}", port.path);
         }
     }

@@ -124,7 +124,8 @@ fn one_bad_member_does_not_hide_the_rest() {
     assert_eq!(report.verdicts(), verdicts);
     assert_eq!(report.0["runs_on"], serde_json::json!([]));
     assert_eq!(bench.audit("a.zip", 1).verdicts(), ["unproven a.zip!cut", "fails a.zip!bad.so"]);
-    bench.edit("b.zip", "b.zip", |bytes| bytes[300] ^= 0x10);
+    // One flipped bit may inflate to the same bytes.
+    bench.edit("b.zip", "b.zip", |bytes| bytes[300..316].fill(0x55));
     assert_eq!(bench.audit("b.zip", 2).verdicts(), ["unproven b.zip!bad.so", "fits b.zip!good.so"]);
     let report = bench.audit("c.zip", 2).finds("error[unreadable]", "encrypted");
     assert_eq!(report.verdicts(), ["unproven c.zip!bad.so", "fits c.zip!good.so"]);

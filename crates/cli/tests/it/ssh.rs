@@ -197,8 +197,9 @@ fn a_board_that_refuses_or_stays_silent_is_an_error() {
 
 #[test]
 fn doctor_tries_a_systems_assumptions_on_the_board() {
-    let (board, project) = (Board::plain(), crate::project::Project::new());
+    let board = Board::plain();
     let doctor = |system| {
+        let project = crate::project::Project::new();
         run(board.serve(&mut project.command(&format!("doctor --on ssh:127.0.0.1 --system {system}"))))
     };
     // The board's QEMU is Debian's, which cannot unwind through a signal frame. The other stages still run.

@@ -155,9 +155,9 @@ fn a_users_old_world_sysroot_takes_the_place_of_the_stand_in() {
     project.run("build ./demo --system old-world").exits(1).reports("vendor.h");
     // The stand-in's own glibc serves as the vendor's, with the absolute links of an installed system.
     project.sh(&format!(
-        "cp -R '{0}/sysroot' real; cp '{0}'/runtime/lib64/* real/lib64; ln -sf /lib64/libm.so.6 real/usr/lib64/libm.so
+        "cp -R '{0}/sysroot' real; cp '{0}'/runtime/lib64/* real/lib64; ln -sf /usr/stubs/libm.so.6 real/usr/lib64/libm.so
         mv real/lib64/libm.so.6 real/lib64/libm-2.28.so; ln -s /lib64/libm-2.28.so real/lib64/libm.so.6
-        cp '{0}/sysroot/lib64/libc.so.6' real/usr/lib64/stub; sed -i 's,/lib64/libc.so.6,/usr/lib64/stub,' real/usr/lib64/libc.so
+        cp -R '{0}/sysroot/lib64' real/usr/stubs; sed -i 's,\\([( ]\\)/lib64/lib,\\1/usr/stubs/lib,g' real/usr/lib64/libc.so
         echo '#define ANSWER 41' >real/usr/include/vendor.h; mkdir empty",
         stand_in(&project).display()
     ));
