@@ -226,6 +226,14 @@ fn nothing_of_the_build_root_reaches_a_build() {
 }
 
 #[test]
+fn the_c_compiler_finds_the_headers_of_a_cxx_source_in_a_response_file() {
+    let command = "cp a.c a.cc; echo a.cc -lstdc++ >arguments; $CC @arguments";
+    let project = demo("#include <sstream>\nint main() {}", command);
+    project.replace("demo/port.toml", "languages = ['c']\n", "");
+    project.run("build ./demo").exits(0);
+}
+
+#[test]
 fn a_newer_cxx_runtime_than_the_systems_is_found() {
     let lab = Lab::new(&[]);
     lab.write("a.cc", "#include <iostream>\nint main() { std::cout << 1; }");

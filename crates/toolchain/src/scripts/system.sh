@@ -25,6 +25,7 @@ for argument; do
         -nostdinc++) with_cxx='' ;;
         -xc++* | *.cc | *.cp | *.cpp | *.cxx | *.c++ | *.C | *.hh | *.hpp) is_cxx=1 ;;
         -xc | -xassembler*) is_cxx='' ;;
+        @*) ! grep -Eqs '(\.(cc|cp|cpp|cxx|c\+\+|C|hh|hpp)|-x *c\+\+)([^[:alnum:]_./+-]|$)' "${argument#@}" || is_cxx=1 ;;
         esac
         ;;
     esac
