@@ -68,6 +68,14 @@ impl System {
         }
     }
 
+    /// The GNU triple, from which `configure` guesses what the C library does.
+    pub const fn triple(self) -> &'static str {
+        match self.libc() {
+            Libc::Glibc => "loongarch64-linux-gnu",
+            Libc::Musl => "loongarch64-linux-musl",
+        }
+    }
+
     pub const fn loader(self) -> Option<Loader> {
         match self {
             Self::Glibc236 | Self::Debian => Some(Loader::GLIBC),

@@ -58,14 +58,7 @@ impl BuiltSysroot {
         link_flags.extend_from_slice(&self.link_flags);
         include_str!("scripts/system.sh")
             .replace("@SYSROOT@", SYSROOT)
-            .replace(
-                "@TRIPLE@",
-                if self.system.libc() == Libc::Musl {
-                    "loongarch64-linux-musl"
-                } else {
-                    "loongarch64-linux-gnu"
-                },
-            )
+            .replace("@TRIPLE@", self.system.triple())
             .replace("@IS_CXX@", if is_cxx { "1" } else { "''" })
             .replace("@CXX_HEADERS@", &cxx_headers.join(" "))
             .replace("@C_HEADERS@", &c_headers)

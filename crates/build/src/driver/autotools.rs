@@ -1,7 +1,7 @@
 //! `configure`, `make` and `make install`.
 
 use loongsmith_base::{Result, shell};
-use loongsmith_target::{Libc, System};
+use loongsmith_target::System;
 use loongsmith_toolchain::{Sandbox, TRIPLE, host};
 use serde::Deserialize;
 
@@ -38,10 +38,7 @@ impl Driver for Autotools {
         } else if host::IS_LOONGARCH {
             format!("--build={TRIPLE} --host={TRIPLE}")
         } else {
-            // A cross `configure` guesses what the C library does from this name.
-            let host =
-                if unit.platform.system.libc() == Libc::Musl { "loongarch64-linux-musl" } else { TRIPLE };
-            format!("--build={}-linux-gnu --host={host}", std::env::consts::ARCH)
+            format!("--build={}-linux-gnu --host={}", std::env::consts::ARCH, unit.platform.system.triple())
         };
         let is_static = unit.platform.system == System::Static && !step.step.host;
         let machines = if is_static { machines + " --disable-shared --enable-static" } else { machines };

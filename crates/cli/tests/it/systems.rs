@@ -204,6 +204,7 @@ fn nothing_of_the_build_root_reaches_a_build() {
         "-I/usr/include",
         "-isystem /usr/loongarch64-linux-gnu/include",
         "-I /usr/include/x86_64-linux-gnu",
+        "$(echo -I/usr/loongarch64-linux-gnu/include >inner; echo @inner >outer; echo @outer)",
     ] {
         let project = demo(&format!("#include <stdbit.h>\n{MAIN}"), &format!("$CC {flags} a.c"));
         project.run("build ./demo").exits(1).reports("stdbit.h: No such file");
@@ -212,6 +213,7 @@ fn nothing_of_the_build_root_reaches_a_build() {
         "-lgomp",
         "-L/usr/lib/gcc-cross/loongarch64-linux-gnu/15 -lgomp",
         "/usr/lib/loongarch64-linux-gnu/libgomp.so.1",
+        "$(echo -L/usr/lib/gcc-cross/loongarch64-linux-gnu/15 -lgomp >libraries; echo @libraries)",
     ] {
         demo(MAIN, &format!("$CC a.c {flags}")).run("build ./demo").exits(1).reports("cannot find");
     }
@@ -226,9 +228,11 @@ fn nothing_of_the_build_root_reaches_a_build() {
 }
 
 #[test]
-fn the_c_compiler_finds_the_headers_of_a_cxx_source_in_a_response_file() {
-    let command = "cp a.c a.cc; echo a.cc -lstdc++ >arguments; $CC @arguments";
-    let project = demo("#include <sstream>\nint main() {}", command);
+fn a_response_file_keeps_its_quoting_and_leads_to_the_cxx_headers() {
+    let source =
+        "#include <string_view>\nstatic_assert(std::string_view(TEXT) == \"it's $(a b)\");\nint main() {}";
+    let project = demo(source, "cp a.c \"a b.cc\"; $CC @$PORT_DIR/arguments");
+    project.write("demo/arguments", "'a b.cc'\r\n\"-DTEXT=\\\"it's $(a b)\\\"\" -lstdc\\++");
     project.replace("demo/port.toml", "languages = ['c']\n", "");
     project.run("build ./demo").exits(0);
 }

@@ -1,8 +1,33 @@
 # shellcheck shell=sh disable=SC2154
 # Part of a wrapper. Debian's cross compiler ignores `--sysroot` in favour of its own directories, so each is named.
-unset sysroot is_cxx with_c with_cxx previous
-sysroot=@SYSROOT@ is_cxx=@IS_CXX@ with_c=1 with_cxx=1 previous=''
-for argument; do
+unset sysroot is_cxx with_c with_cxx previous left
+sysroot=@SYSROOT@ is_cxx=@IS_CXX@ with_c=1 with_cxx=1 previous='' left=$#
+
+# Whether a response file has a word that matters below. Any other stays a file, as it may be too long for a command line.
+matters() {
+    grep -Eqs -e "(^|[[:space:]\"'])(@|-x|-nostdinc|(-[[:alpha:]]+[\"']?)?/(usr|lib))" \
+        -e '\.(cc|cp|cpp|cxx|c\+\+|C|hh|hpp)([^[:alnum:]_./+-]|$)' -- "$1"
+}
+
+# Splits a response file as GCC does, and quotes each word for the shell.
+quoted_words() {
+    awk -v q="'" '{
+        $0 = $0 "\n"
+        for (i = 1; i <= length($0); i++) {
+            c = substr($0, i, 1)
+            if (!escaped && !quote && c ~ /[ \t\r\n]/) { if (open) printf "%s ", q; open = 0; continue }
+            if (!open) printf "%s", q
+            open = 1
+            if (!escaped && c == "\\") { escaped = 1; continue }
+            if (!escaped && (quote ? c == quote : c == q || c == "\"")) { quote = quote ? "" : c; continue }
+            printf "%s", (c == q ? q "\\" q q : c)
+            escaped = 0
+        }
+    } END { if (open) printf "%s", q }' <"$1"
+}
+
+while [ "$left" -gt 0 ]; do
+    argument=$1 left=$((left - 1))
     shift
     # A directory or library of the build root stands for the system's own, as it would in a build on that system.
     case $previous:$argument in
@@ -25,7 +50,14 @@ for argument; do
         -nostdinc++) with_cxx='' ;;
         -xc++* | *.cc | *.cp | *.cpp | *.cxx | *.c++ | *.C | *.hh | *.hpp) is_cxx=1 ;;
         -xc | -xassembler*) is_cxx='' ;;
-        @*) ! grep -Eqs '(\.(cc|cp|cpp|cxx|c\+\+|C|hh|hpp)|-x *c\+\+)([^[:alnum:]_./+-]|$)' "${argument#@}" || is_cxx=1 ;;
+        @*)
+            if matters "${argument#@}"; then
+                left=$((left - $#))
+                eval "set -- $(quoted_words "${argument#@}") \"\$@\""
+                left=$((left + $#))
+                continue
+            fi
+            ;;
         esac
         ;;
     esac
