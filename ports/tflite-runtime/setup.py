@@ -1,23 +1,19 @@
 """Upstream's Python wrapper, linked with the archive that the port `tflite` built."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import numpy
 from setuptools import Extension, setup
 
-ours = Path(os.environ["DEP_TFLITE"], "lib")
-ruy = subprocess.check_output([os.environ["CC"], "-print-file-name=libruy_frontend.a"], text=True).strip()
-# Ours replaces the one of ruy's archives that has the same name.
-archives = {file.name: str(file) for file in [*Path(ruy).parent.glob("libruy_*.a"), *ours.glob("*.a")]}
+archive = Path(os.environ["DEP_TFLITE"], "lib/libtensorflow-lite.a")
 
 wrapper = Extension(
     "tflite_runtime._pywrap_tensorflow_interpreter_wrapper",
     sources=sorted(map(str, Path("tensorflow/lite/python/interpreter_wrapper").glob("*.cc"))),
     include_dirs=[".", "vendor/flatbuffers/include", "vendor/pybind11/pybind11/include", numpy.get_include()],
     extra_compile_args=["-std=c++17", "-fvisibility=hidden"],
-    extra_link_args=["-Wl,--start-group", *sorted(archives.values()), "-Wl,--end-group", "-Wl,--gc-sections"],
+    extra_link_args=[str(archive), "-Wl,--gc-sections"],
 )
 setup(
     name="tflite-runtime",

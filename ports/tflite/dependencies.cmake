@@ -19,7 +19,7 @@ endfunction()
 foreach(part flags hash status strings synchronization variant)
   headers_only(absl::${part} "${vendor}/abseil")
 endforeach()
-headers_only(Eigen3::Eigen "${vendor}/eigen")
+headers_only(Eigen3::Eigen "$ENV{DEP_EIGEN}/include/eigen3")
 headers_only(farmhash "${vendor}/farmhash/src")
 headers_only(fft2d_fftsg2d)
 headers_only(flatbuffers::flatbuffers "${vendor}/flatbuffers/include")
@@ -28,17 +28,15 @@ headers_only(ml_dtypes)
 headers_only(pthreadpool "${vendor}/pthreadpool/include")
 set(PTHREADPOOL_SOURCE_DIR "${vendor}/pthreadpool")
 
-# ruy's kernels are templates in its headers, so they get the profile too. Debian's archives hold its bookkeeping.
-add_library(ruy_cpuinfo STATIC "${CMAKE_CURRENT_LIST_DIR}/ruy_cpuinfo.cc")
-find_library(ruy_frontend ruy_frontend REQUIRED)
-get_filename_component(ruy_folder "${ruy_frontend}" DIRECTORY)
-file(GLOB ruy_archives "${ruy_folder}/libruy_*.a")
-list(FILTER ruy_archives EXCLUDE REGEX "libruy_cpuinfo")
-headers_only(ruy::ruy)
-target_link_libraries(ruy::ruy INTERFACE "$<LINK_GROUP:RESCAN,${ruy_archives},ruy_cpuinfo>")
+headers_only(ruy::ruy "${vendor}/ruy")
+
+# Without the cpuinfo library, which knows no LoongArch chip and would print an error on each run, ruy assumes the sizes of the caches.
+file(GLOB ruy_sources "${vendor}/ruy/ruy/*.cc" "${vendor}/ruy/ruy/profiler/instrumentation.cc")
+list(FILTER ruy_sources EXCLUDE REGEX "/([a-z0-9_]*(test|_arm|_avx)[a-z0-9_]*|benchmark|pmu)[.]cc$")
 
 function(finish)
   target_sources(tensorflow-lite PRIVATE
+    ${ruy_sources}
     "${vendor}/farmhash/src/farmhash.cc"
     "${vendor}/fft2d/fftsg.c"
     "${vendor}/fft2d/fftsg2d.c"
@@ -48,7 +46,7 @@ function(finish)
   target_link_options(tensorflowlite_c PRIVATE "LINKER:-z,defs")
   # Nothing in the library calls c_api_opaque.cc, which would stay behind in the archive.
   target_link_options(tensorflowlite_c PRIVATE "LINKER:-u,TfLiteOpaqueContextGetExecutionPlan")
-  install(FILES "$<TARGET_FILE:tensorflow-lite>" "$<TARGET_FILE:ruy_cpuinfo>" DESTINATION lib)
+  install(FILES "$<TARGET_FILE:tensorflow-lite>" DESTINATION lib)
   install(TARGETS tensorflowlite_c LIBRARY DESTINATION lib)
   foreach(header
       builtin_ops.h core/async/c/types.h core/c/registration_external.h

@@ -1,6 +1,7 @@
-// infer write|compare MODEL FILE THREADS PICTURE
+// infer write|compare|draw MODEL FILE THREADS PICTURE
 //
 // Runs an image model on a drawn face, and writes all its outputs to FILE or compares them with those in FILE.
+// `draw` writes only the picture.
 // The status is 0 if they agree, 1 if they differ, and 2 if the model did not run.
 
 #include <math.h>
@@ -52,7 +53,7 @@ static int agrees(const char *name, const float *actual, const float *expected, 
 
 int main(int count, char **words) {
   require(count == 6, "read the arguments");
-  int writes = !strcmp(words[1], "write"), all_agree = 1;
+  int draws = !strcmp(words[1], "draw"), writes = draws || !strcmp(words[1], "write"), all_agree = 1;
   FILE *file = fopen(words[3], writes ? "wb" : "rb");
   require(file != NULL, "open the file of outputs");
   TfLiteModel *model = TfLiteModelCreateFromFile(words[2]);
@@ -67,6 +68,10 @@ int main(int count, char **words) {
               TfLiteTensorDim(input, 0) == 1 && TfLiteTensorDim(input, 3) == 3,
           "give this model a picture");
   draw(TfLiteTensorData(input), TfLiteTensorDim(input, 1), TfLiteTensorDim(input, 2), atoi(words[5]));
+  if (draws) {
+    require(fwrite(TfLiteTensorData(input), TfLiteTensorByteSize(input), 1, file) == 1 && fclose(file) == 0, "write the picture");
+    return 0;
+  }
   require(TfLiteInterpreterInvoke(interpreter) == kTfLiteOk, "run the model");
 
   require(TfLiteInterpreterGetOutputTensorCount(interpreter) > 0, "find an output");
