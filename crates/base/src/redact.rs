@@ -4,6 +4,16 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
+use base64::{
+    Engine,
+    engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD},
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+/// A shorter text, or an encoding of one, would turn up by chance.
+const MIN_DISTINCT_LEN: usize = 6;
+const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
 /// What stands for a hidden value.
 pub const HIDDEN: &str = "***";
 
@@ -71,6 +81,9 @@ impl Secrets {
         for part in secret.lines().map(str::trim).filter(|line| line.len() >= 8).chain([secret]) {
             self.add_between("", part, "");
         }
+        for encoded in encodings(secret).iter().filter(|_| secret.len() >= MIN_DISTINCT_LEN) {
+            self.add_between("", encoded, "");
+        }
     }
 
     pub fn extend(&mut self, other: &Self) {
@@ -90,7 +103,7 @@ impl Secrets {
             if is_placeholder(secret) {
                 return;
             }
-            if secret.len() >= 16 || (secret.len() >= 6 && !is_word) {
+            if secret.len() >= 16 || (secret.len() >= MIN_DISTINCT_LEN && !is_word) {
                 self.add(secret);
             } else {
                 self.add_between(before, secret, after);
@@ -139,9 +152,33 @@ impl Secrets {
         self.replacements.is_empty()
     }
 
+    /// It also looks across line breaks, since encoders wrap their output.
     pub fn is_any_in(&self, bytes: &[u8]) -> bool {
-        self.replacements.keys().any(|secret| memchr::memmem::find(bytes, secret.as_bytes()).is_some())
+        let holds = |bytes: &[u8]| {
+            self.replacements.keys().any(|secret| memchr::memmem::find(bytes, secret.as_bytes()).is_some())
+        };
+        holds(bytes) || holds(&Vec::from_iter(bytes.iter().copied().filter(|byte| !b"\r\n".contains(byte))))
     }
+}
+
+/// The forms in which tools pass a secret on: escaped for a URL or for JSON, in hexadecimal, and in base64.
+fn encodings(secret: &str) -> Vec<String> {
+    let hex: String = secret.bytes().map(|byte| format!("{byte:02x}")).collect();
+    let mut forms = vec![
+        utf8_percent_encode(secret, RESERVED_IN_URLS).to_string(),
+        percent_decode_str(secret).decode_utf8_lossy().into_owned(),
+        serde_json::Value::from(secret).to_string().trim_matches('"').to_owned(),
+        hex.to_uppercase(),
+        hex,
+    ];
+    // It may begin anywhere in a group of three bytes, as after `user:`. The digits that it shares with its neighbours are left off.
+    for before in 0..3_usize {
+        let bytes = [&[0; 2][..before], secret.as_bytes()].concat();
+        let own = (before * 4).div_ceil(3)..bytes.len() * 4 / 3;
+        let digits = [STANDARD_NO_PAD, URL_SAFE_NO_PAD].map(|engine| engine.encode(&bytes));
+        forms.extend(digits.iter().filter_map(|digits| digits.get(own.clone())).map(str::to_owned));
+    }
+    forms
 }
 
 /// The password of each `user:password@host`, as proxies and ssh destinations are written.
@@ -292,6 +329,25 @@ mod tests {
         );
         assert!(secrets.is_any_in(b"\xff\0Hunter2"));
         assert!(!secrets.is_any_in(b"id=3 --target=test word other $PASSWORD {token} Alice1"));
+    }
+
+    #[test]
+    fn an_encoded_secret_is_found() {
+        let mut secrets = Secrets::default();
+        secrets.add("p@ss?>\"word~");
+        for text in [
+            "cEBzcz8+IndvcmR+Cg==",
+            "bWU6cEBzcz8-IndvcmR-",
+            "eW91OnBAc3M/PiJ3b3Jkfg==",
+            "dGhleTpwQHNz\r\nPz4id29yZH4=",
+            "p%40ss%3F%3E%22word~",
+            "704073733F3E22776F72647E",
+            r#"{"a": "p@ss?>\"word~"}"#,
+        ] {
+            assert!(secrets.is_any_in(text.as_bytes()), "{text}");
+        }
+        assert_eq!(secrets.hide("Basic bWU6cEBzcz8+IndvcmR+"), "Basic bWU6***");
+        assert!(!secrets.is_any_in(b"cEBzcz8+IndvcmQK"));
     }
 
     #[test]

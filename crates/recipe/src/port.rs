@@ -167,8 +167,28 @@ impl Port {
     pub fn read_source(&self, dir: &Path, exclude: &[Pattern]) -> Result<Tree> {
         let is_in = |patterns: &[Pattern], path: &Path| patterns.iter().any(|pattern| pattern.matches(path));
         let all = Tree::read(dir, |path| tree::is_not_source(&dir.join(path)) || is_in(exclude, path))?;
-        let strays = Strays::of(dir, self.base().starts_with(fs_err::canonicalize(dir)?))?;
+        let strays = self.strays_of(dir)?;
         Ok(all.filtered(|path| is_in(&self.recipe.files, path) || !strays.contains(path, Path::new(""))))
+    }
+
+    fn strays_of(&self, dir: &Path) -> Result<Strays> {
+        Strays::of(dir, self.base().starts_with(fs_err::canonicalize(dir)?))
+    }
+
+    /// The first of these files of the user's `dir` that holds a private key or a token, unless `files` lists it.
+    pub fn find_key(&self, dir: &str, files: &Tree) -> Result<Option<PathBuf>> {
+        if matches!(self.path, PortPath::Shipped(_)) {
+            return Ok(None);
+        }
+        let dir = self.resolve(dir);
+        let strays = self.strays_of(&dir)?;
+        for path in files.0.keys().filter(|path| !self.recipe.files.iter().any(|listed| listed.matches(path)))
+        {
+            if files.file(path)?.is_some_and(|contents| strays.holds_key(path, &contents)) {
+                return Ok(Some(dir.join(path).components().collect()));
+            }
+        }
+        Ok(None)
     }
 
     /// The part of [`Self::files`] that the recipe names.

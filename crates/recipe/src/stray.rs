@@ -12,6 +12,7 @@ use std::{
 use globset::{GlobBuilder, GlobSet};
 use loongsmith_base::{Result, process};
 use loongsmith_report::Problem;
+use regex::bytes::Regex;
 
 fn names(patterns: &str) -> GlobSet {
     let glob = |pattern| GlobBuilder::new(pattern).case_insensitive(true).build().expect("a fixed pattern");
@@ -35,6 +36,17 @@ static BUILD_SETTINGS: LazyLock<GlobSet> = LazyLock::new(|| {
     names(
         ".cargo* Cargo.toml.orig .bazel* .config .version .tarball-version .git{attributes,modules,_archival.txt}",
     )
+});
+
+/// Private keys, and the tokens whose issuers give them a known shape.
+static KEYS: LazyLock<Regex> = LazyLock::new(|| {
+    let shapes = [
+        r"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----[^-]{64}",
+        r"\b(gh[pousr]|npm|hf)_[A-Za-z0-9]{34}",
+        r"\b(github_pat_|glpat-|pypi-AgE|xox[abps]-|sk_live_|AIza)[\w-]{20}",
+        r"\b(AKIA|ASIA)[A-Z2-7]{16}\b",
+    ];
+    Regex::new(&format!("(?-u){}", shapes.join("|"))).expect("fixed patterns")
 });
 
 fn has_name(set: &GlobSet, path: &Path) -> bool {
@@ -115,9 +127,18 @@ impl Strays {
         Ok(())
     }
 
+    fn may_be_personal(&self, path: &Path) -> bool {
+        self.is_working_directory && !self.tracked.contains(path)
+    }
+
+    /// Whether this file of a person's holds a key or a token, whatever its name.
+    pub fn holds_key(&self, path: &Path, contents: &[u8]) -> bool {
+        self.may_be_personal(path) && KEYS.is_match(contents)
+    }
+
     /// Whether `path` is stray in the directory `named`, which the recipe asks for and so is not stray itself.
     pub fn contains(&self, path: &Path, named: &Path) -> bool {
-        let may_be_personal = self.is_working_directory && !self.tracked.contains(path);
+        let may_be_personal = self.may_be_personal(path);
         path.ancestors().take_while(|part| *part != named).any(|part| {
             let is_personal = has_name(&PERSONAL, part) && !has_name(&BUILD_SETTINGS, part);
             has_name(&CREDENTIALS, part)

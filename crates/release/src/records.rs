@@ -31,6 +31,21 @@ fn public_files(unit: &Unit) -> Tree {
     unit.files.filtered(|path| path.as_os_str().eq_ignore_ascii_case(RECIPE) || !in_source(path))
 }
 
+/// Fails if a file that would be published from the user's directories holds a private key or a token.
+pub fn refuse_keys(unit: &Unit, carry: bool) -> Result<()> {
+    let mut found = unit
+        .port
+        .find_key(".", &public_files(unit).filtered(|path| !path.as_os_str().eq_ignore_ascii_case(RECIPE)))?;
+    for source in unit.sources.iter().filter(|_| carry) {
+        if let (None, Origin::Directory { path, .. }, Some(files)) = (&found, &source.origin, &source.files) {
+            found = unit.port.find_key(path, files)?;
+        }
+    }
+    let Some(file) = found else { return Ok(()) };
+    Err(Problem::failed(format!("`{}` holds a private key or a token, so nothing was released", file.display()))
+        .help("move it out, or name it in the source's `exclude`; if it is meant to be public, name it in `files` in port.toml"))
+}
+
 /// Writes the port's files without the passwords and tokens in them.
 fn write_port_files(unit: &Unit, dir: &Path) -> Result<()> {
     let (shown, recipe) = (public_files(unit), &unit.port.recipe);

@@ -95,6 +95,7 @@ pub fn write(context: &Context, packages: &[Package], out: &Path, carry: bool) -
 fn fill(context: &Context, packages: &[Package], dir: &Path, carry: bool) -> Result<Manifest> {
     let (mut ports, mut licences) = (Vec::new(), Licences::default());
     for package in packages {
+        records::refuse_keys(package.unit, carry)?;
         ports.push(records::write_port(context, package, dir)?);
         records::write_licences(package, dir, LICENCES, &mut licences)?;
     }

@@ -120,6 +120,15 @@ pub(crate) fn stamp(file: &Path) -> String {
     }
 }
 
+/// The stamps of the files in these directories.
+pub(crate) fn stamps(dirs: &[PathBuf], recursive: bool) -> String {
+    let mut listing = Listing::default();
+    for dir in dirs {
+        listing.add_dir(dir, recursive);
+    }
+    listing.text
+}
+
 /// A line for each file that a compiler can reach, through links too.
 #[derive(Default)]
 struct Listing {

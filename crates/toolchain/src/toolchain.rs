@@ -226,6 +226,14 @@ impl Toolchain {
         for file in files {
             text += &format!("\n{file:?} {}", sysroot::stamp(&file));
         }
+        // GCC finds its own headers, and those of C++, from its installation directory.
+        let home = PathBuf::from(self.ask("-print-file-name=include")?).join("..");
+        let target = format!("../../../../{}/include", self.ask("-dumpmachine")?);
+        let headers =
+            ["include", "include-fixed", "../../../../include/c++", &target].map(|dir| home.join(dir));
+        text += &sysroot::stamps(&headers, true);
+        // Steps run the host's make, CMake and the like.
+        text += &sysroot::stamps(&["/usr/bin".into(), "/usr/local/bin".into()], false);
         Ok(Sha256::of(text))
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
+    os::fd::AsRawFd,
     path::Path,
     time::{Duration, Instant},
 };
@@ -146,16 +147,24 @@ impl CheckRun<'_> {
                 Outcome::TimedOut => Some(Failure::TimedOut { seconds }),
             }
         };
+        // Output that may hold a secret goes to a file with no name, which a killed run cannot leave behind.
+        let unnamed = tempfile::tempfile_in(dirs.logs())?;
+        let raw = if secrets.is_empty() {
+            log.clone()
+        } else {
+            format!("/proc/self/fd/{}", unnamed.as_raw_fd()).into()
+        };
         let mut failure = None;
         if let Some(script) = &check.setup {
-            failure = judge(self.set_up(script, &dir, &log)?, SETUP_TIMEOUT)
+            failure = judge(self.set_up(script, &dir, &raw)?, SETUP_TIMEOUT)
                 .map(|why| Failure::InSetup(why.into()));
         }
         if failure.is_none() {
             let slowness = if test.on == MachineKind::Vm { VM_SLOWNESS } else { 1 };
             let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * slowness;
-            failure = judge(self.run(machine, seconds, &dir, &log)?, seconds);
+            failure = judge(self.run(machine, seconds, &dir, &raw)?, seconds);
         }
+        secrets::copy_hiding(secrets, &unnamed, fs_err::OpenOptions::new().append(true).open(&log)?)?;
         secrets::hide_in_log(&unit.secrets, &log)?;
         if failure.is_some() && files::is_full(&dir) {
             return Err(Problem::new("the disk is full").help("free some space and run the command again"));

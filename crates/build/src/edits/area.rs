@@ -12,7 +12,7 @@ use loongsmith_base::{Result, files};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    generated::{is_in_build_directory, looks_generated},
+    generated::{is_build_product, is_in_build_directory, looks_generated},
     snapshot::{self, Contents, SECOND, Snapshot, Stamp, Time},
 };
 use crate::workspace::PortDirs;
@@ -228,7 +228,7 @@ impl Area {
                 Contents::of(&file) != Contents::of(&dirs.source().join(path))
                     && !is_in_build_directory(dirs, path)
             }
-            (Writer::Step, Ok(_)) => is_text(),
+            (Writer::Step, Ok(_)) => stamp.size <= MAX_TEXT_SIZE && !is_build_product(dirs, &file),
             (Writer::Step, Err(_)) if self.dir == dirs.prefix() => is_text(),
             _ => self.dir == dirs.logs() && is_text(),
         }

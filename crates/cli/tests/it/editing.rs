@@ -104,13 +104,14 @@ fn a_file_that_appears_during_a_build_can_be_saved_and_is_not_lost() {
     project.replace(
         "hello/port.toml",
         "[[output]]",
-        "[[step]]\ndriver = 'script'\nrun = 'cp mark compat.h'\n[[output]]",
+        "[[step]]\ndriver = 'script'\nrun = 'cp mark compat.h; cp mark trace.log; head -c 9 /dev/zero | cat - mark >photo.png'\n[[output]]",
     );
     project.run("build ./hello").exits(0);
     project.run("patch ./hello --file compat.h --dry-run").exits(0).says("+++ b/compat.h");
     project.run("patch ./hello --file ../built.json").exits(2).says("not among the changed files");
     let dir = rescued(&project.run("clean").exits(0));
     assert_eq!(std::fs::read_to_string(dir.join("build/compat.h")).unwrap(), mark);
+    assert!(dir.join("build/trace.log").exists() && dir.join("build/photo.png").exists());
 }
 
 #[test]

@@ -78,6 +78,19 @@ fn the_users_own_toolchain_and_sysroot_work() {
     project.write("sysroot/usr/include/greeting.h", "#error the new header");
     inside("build ./hello --toolchain /usr --sysroot sysroot").exits(1).says("the new header");
 
+    project.write(
+        "own/bin/loongarch64-linux-gnu-gcc",
+        format!(
+            "#!/bin/sh\ncase $* in *name=include) exec echo {0} ;; esac\nexec /usr/bin/loongarch64-linux-gnu-gcc-15 -isystem {0} \"$@\"\n",
+            project.path("own/include").display()
+        ),
+    );
+    project.write("own/include/greeting.h", "#define GREETING \"hello\"");
+    project.sh("chmod +x own/bin/*");
+    inside("build ./hello --toolchain own").exits(0);
+    project.write("own/include/greeting.h", "#error the compiler's new header");
+    inside("build ./hello --toolchain own").exits(1).says("new header");
+
     // As GCC 13 does.
     project.write(
         "old/bin/loongarch64-unknown-linux-gnu-gcc",

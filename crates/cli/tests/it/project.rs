@@ -21,6 +21,7 @@ pub const GREETS: &str =
 pub struct Project {
     _temporary: tempfile::TempDir,
     pub dir: PathBuf,
+    system: Option<&'static str>,
 }
 
 impl Project {
@@ -29,7 +30,12 @@ impl Project {
         let temporary = tempfile::tempdir_in("/tmp").unwrap();
         let dir = temporary.path().join("user's 项目");
         fs::create_dir(&dir).unwrap();
-        Self { _temporary: temporary, dir }
+        Self { _temporary: temporary, dir, system: None }
+    }
+
+    /// Its commands build for `debian`, whose Python need not be compiled first.
+    pub fn on_debian() -> Self {
+        Self { system: Some("debian"), ..Self::new() }
     }
 
     /// With the port `./hello`, which has the check `greets`.
@@ -90,6 +96,10 @@ impl Project {
             && !["verify", "audit", "init"].contains(&words[0])
         {
             words.splice(1..1, ["--workspace", "work"]);
+        }
+        if let Some(system) = self.system.filter(|_| ["build", "test", "release", "run"].contains(&words[0]))
+        {
+            words.splice(1..1, ["--system", system]);
         }
         let mut command = loongsmith(words);
         command.current_dir(&self.dir).env("no_proxy", "127.0.0.1");

@@ -83,7 +83,7 @@ fn an_output_that_cannot_be_read_does_not_pass_as_data() {
 
 #[test]
 fn a_secret_in_an_output_is_found_compressed_and_after_it_is_forgotten() {
-    for pack in ["cat", "gzip", "cat >a; tar cz a"] {
+    for pack in ["cat", "gzip", "cat >a; tar cz a", "base64 -w 7"] {
         let project = Project::new();
         let step = format!(
             "[[step]]\ndriver = 'script'\nrun = '(seq 999; echo \"$OPT_KEY\") | {pack} >$PREFIX/out'\n"
@@ -134,4 +134,45 @@ fn another_encoding_and_a_lost_repository_let_nothing_through() {
     assert_eq!(project.read("out/out"), "a.c\n");
     let script = std::fs::read(project.path("out/records/ports/p/a.sh")).unwrap();
     assert_eq!(script, b"# \xc1\xfa\xd0\xbe\n: https://me:***@a.invalid/\n");
+}
+
+#[test]
+fn a_key_under_any_name_is_not_published() {
+    let key =
+        format!("-----BEGIN RSA {0} KEY-----\n{1}\n-----END RSA {0} KEY-----\n", "PRIVATE", "A".repeat(70));
+    let step = "[[step]]\ndriver = 'script'\nrun = 'ls >$PREFIX/out'\n";
+    for contents in [key, format!("token = 'ghp_{}'\r\n", "a1".repeat(18))] {
+        let project = Project::new();
+        project.port_with("p", &[step, DATA].concat(), &[("deploy", &contents)]);
+        project
+            .run("release ./p --out carried --carry")
+            .exits(1)
+            .says("deploy` holds a private key or a token");
+        assert!(!project.path("carried").exists());
+        project.run("release ./p --out out").exits(0);
+        project.replace("p/port.toml", "ls >", "ls $PORT_DIR/run.sh >");
+        project.write("p/run.sh", &contents);
+        project.replace("p/port.toml", "[[source]]", "[[source]]\nexclude = ['run.sh']");
+        project.run("release ./p --out named").exits(1).says("run.sh` holds a private key or a token");
+        project.replace("p/port.toml", "format = 1", "format = 1\nfiles = ['run.sh']");
+        project.run("release ./p --out named").exits(0);
+    }
+}
+
+#[test]
+fn a_killed_check_leaves_no_secret_in_its_log() {
+    let project = Project::new();
+    let step = "[options.password]\ndefault = ''\nlocal = true\n[[step]]\ndriver = 'script'\nrun = 'ls >$PREFIX/out'\n";
+    let check = "[[check]]\nname = 'a'\nrun = 'echo $OPT_PASSWORD; touch said; [ $OPT_PASSWORD = SECRET2 ] || sleep 60'\n";
+    project.port("p", &[step, DATA, check].concat());
+    let mut child = project.command("test ./p --set password=SECRET1").spawn().unwrap();
+    while !project.path("work/ports/p/checks/a/work/said").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(project.sh("grep -rl SECRET work/ports/p/logs || true"), "");
+    project.run("test ./p --set password=SECRET2").exits(0);
+    assert!(project.read("work/ports/p/logs/check-a-emulator.log").ends_with("\n***\n"));
 }

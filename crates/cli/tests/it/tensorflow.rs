@@ -147,7 +147,7 @@ fn all_that_is_missing_is_reported_before_anything_is_built() {
 
 #[test]
 fn the_recipe_makes_a_release_of_a_stand_in() {
-    let project = Project::new();
+    let project = Project::on_debian();
     let debian = Lab::new(&["bazel-bootstrap"]).root().join("usr/share/bazel");
     let script = format!("{FIXTURE}/prepare.sh");
     project.sh(&shell::join(["sh", &script, FIXTURE, PORT, &project.serve(), debian.to_str().unwrap()]));

@@ -74,7 +74,7 @@ fn demo(project: &Project, exclude: &str) {
 /// One test, since each workspace has to assemble its own Python.
 #[test]
 fn a_wheel_is_built_checked_released_and_rebuilt() {
-    let project = Project::new();
+    let project = Project::on_debian();
     project.port_with("half", HALF, &[("half.c", "int half(void) { return 21; }\n")]);
     demo(&project, "");
     // The script's status is 0, so it is the plugin that reports the failure.
@@ -160,7 +160,7 @@ PyMODINIT_FUNC PyInit_core(void) { return h() == 7 ? PyModule_Create(&module) : 
 
 #[test]
 fn a_new_port_ships_what_its_wheel_needs() {
-    let project = Project::new();
+    let project = Project::on_debian();
     project.write(
         "needy/pyproject.toml",
         "[project]\nname = 'needy'\nversion = '1'\ndependencies = ['iniconfig; platform_machine == \"loongarch64\"', 'six; platform_machine != \"loongarch64\"']\n",
@@ -209,7 +209,7 @@ fn a_new_port_ships_what_its_wheel_needs() {
 
 #[test]
 fn a_wheel_stops_before_its_dependencies_without_a_binfmt_handler() {
-    let project = Project::new();
+    let project = Project::on_debian();
     project.port_with("half", HALF, &[("half.c", "#error never compiled\n")]);
     project.port_with(
         "demo",
@@ -236,7 +236,7 @@ fn a_wheel_needs_a_python_and_pure_requirements() {
 fn a_published_wheel_is_released_with_the_licence_inside_it() {
     let recipe = SETUPTOOLS.lines().nth(1).unwrap().replace("{ ", "{ pypi = 'setuptools', unpack = false, ");
     let output = "[[output]]\npath = 'setuptools-84.2.1-py3-none-any.whl'\nfrom = 'setuptools-84.2.1-py3-none-any.whl'\nkind = 'data'";
-    let project = crate::project::Project::new();
+    let project = Project::on_debian();
     project.port("pure", &format!("source = [{recipe}]\n{output}"));
     project.run("release ./pure --out out --skip-checks").exits(0);
     let folder = "out/records/licences/ports/pure/setuptools-84.2.1-py3-none-any/setuptools-84.2.1.dist-info";
@@ -277,7 +277,7 @@ fn published(project: &Project, port: &str, wheels: &[(&str, &str)], top: &str) 
 
 #[test]
 fn a_release_has_every_wheel_that_the_target_needs() {
-    let project = Project::new();
+    let project = Project::on_debian();
     let needs = "Requires-Dist: other[fast]>=2\nRequires-Dist: x86; platform_machine == 'x86_64'";
     let extra = "Requires-Dist: deep; extra == 'fast' and python_version >= '3.13'";
     let release = |port: &str, other: (&str, &str), top: &str| {
