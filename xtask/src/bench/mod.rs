@@ -5,6 +5,7 @@ mod build;
 mod emulator;
 mod scan;
 mod scan_accuracy;
+mod vectors;
 mod vm;
 mod wheel;
 
@@ -18,5 +19,8 @@ pub const BENCHMARKS: &[(&str, Task)] = &[
     ("scan", scan::tree),
     ("explain", scan::log),
     ("scan-accuracy", scan_accuracy::run),
+    ("eigen", vectors::eigen),
+    ("openblas", vectors::blas),
+    ("tflite", vectors::lite),
     ("vm", vm::run),
 ];
