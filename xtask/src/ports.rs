@@ -31,7 +31,9 @@ pub const TASKS: &[(&str, Task)] = &[
     ("install-package", |_| install_from_package()),
     ("own-ports", own_ports::run),
     ("tensorflow-checks", tensorflow::checks),
-    ("eigen", |binary| Scratch::new(binary)?.loongsmith("test eigen --profile la464-lsx --profile la464-lasx")),
+    ("eigen", |binary| {
+        Scratch::new(binary)?.loongsmith("test eigen --profile la464-lsx --profile la464-lasx")
+    }),
     ("tflite", tensorflow::lite),
     ("wheels", tensorflow::wheels),
 ];

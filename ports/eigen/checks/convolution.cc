@@ -7,6 +7,9 @@
 
 XLA_CPU_DEFINE_CONV2D(float);
 
+// Stands for each function of the libraries that the program is linked without.
+extern "C" void absent() { std::abort(); }
+
 int main(int count, char** words) {
   if (count != 5) return 2;
   const int side = std::atoi(words[1]), channels = std::atoi(words[2]), filters = std::atoi(words[3]);

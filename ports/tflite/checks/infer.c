@@ -11,7 +11,10 @@
 
 #include "tensorflow/lite/c/c_api.h"
 
-#define TOLERANCE 1e-4
+// Shares of an output's range. The library for x86-64 does not round a quantized sum as ruy's portable code does, and an
+// int8 output then ends a step or two away.
+#define FLOAT_TOLERANCE 1e-4
+#define INT8_TOLERANCE (4.0 / 256)
 
 static void require(int holds, const char *what) {
   if (holds) return;
@@ -36,7 +39,7 @@ static void draw(float *pixels, int height, int width, int picture) {
   }
 }
 
-static int agrees(const char *name, const float *actual, const float *expected, size_t count) {
+static int agrees(const char *name, const float *actual, const float *expected, size_t count, double tolerance) {
   double low = expected[0], high = expected[0], worst = 0;
   int finite = 1;
   for (size_t at = 0; at < count; at++) {
@@ -48,7 +51,7 @@ static int agrees(const char *name, const float *actual, const float *expected, 
   // A single score has no range, so its size stands in. An output of zeros would prove nothing.
   double range = count == 1 ? fabs(high) : high - low;
   printf("  %s: %zu values, range %.4g, largest difference %.2g of it\n", name, count, range, worst / range);
-  return finite && range > 0 && worst <= TOLERANCE * range;
+  return finite && range > 0 && worst <= tolerance * range;
 }
 
 int main(int count, char **words) {
@@ -85,7 +88,8 @@ int main(int count, char **words) {
     }
     float *expected = malloc(size);
     require(expected && fread(expected, size, 1, file) == 1, "read an output");
-    all_agree &= agrees(TfLiteTensorName(output), TfLiteTensorData(output), expected, size / sizeof(float));
+    all_agree &= agrees(TfLiteTensorName(output), TfLiteTensorData(output), expected, size / sizeof(float),
+                        strstr(words[2], "_int8") ? INT8_TOLERANCE : FLOAT_TOLERANCE);
     free(expected);
   }
   require(writes ? fclose(file) == 0 : fgetc(file) == EOF, "reach the end of the outputs");

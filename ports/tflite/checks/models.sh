@@ -19,3 +19,4 @@ for model in *.tflite; do
 done
 judge two-threads 0 face_detection_short_range 2 0
 judge a-picture-moved-by-a-hundredth-differs 1 face_detection_short_range 1 1
+judge a-moved-picture-differs-in-int8 1 iris_landmark_int8 1 3

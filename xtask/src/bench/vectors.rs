@@ -90,7 +90,13 @@ impl<'a> Builds<'a> {
     fn count(&self, port: &str, dir: &Path, argv: &[&str]) -> Result<Value> {
         let file = self.dir.with_extension("json");
         let mut command = self.command("run");
-        command.args(["--quiet", "--with"]).arg(self.port(port)).arg("--count").arg(&file).arg("--").args(argv);
+        command
+            .args(["--quiet", "--with"])
+            .arg(self.port(port))
+            .arg("--count")
+            .arg(&file)
+            .arg("--")
+            .args(argv);
         let output = command.current_dir(dir).output()?;
         if !output.status.success() {
             return Err(format!("{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr)).into());
@@ -109,7 +115,9 @@ impl<'a> Builds<'a> {
         let script = r#"eval "$1"; $CC "$2" -lopenblas -o sgemm"#;
         let variables = String::from_utf8(self.command("env").arg(self.port("openblas")).output()?.stdout)?;
         let source = root().join("xtask/src/bench/sgemm.c");
-        repository::run(Command::new("sh").args(["-ec", script, "sh", &variables]).arg(source).current_dir(directory()))?;
+        repository::run(
+            Command::new("sh").args(["-ec", script, "sh", &variables]).arg(source).current_dir(directory()),
+        )?;
         self.round("openblas", &directory(), &format!("./sgemm {SIZE}"))
     }
 
@@ -121,7 +129,8 @@ impl<'a> Builds<'a> {
              a, b = numpy.ones((2, {SIZE}, {SIZE}), 'float32')\n\
              for _ in range(int(sys.argv[1])): assert (a @ b)[-1, -1] == {SIZE}"
         );
-        let count = |rounds| total(&self.count("numpy", &directory(), &["python3.13", "-c", &script, rounds])?);
+        let count =
+            |rounds| total(&self.count("numpy", &directory(), &["python3.13", "-c", &script, rounds])?);
         // The first run may write Python's byte code.
         count("1")?;
         Ok((count("21")? - count("1")?) / 20.0)
@@ -193,14 +202,21 @@ pub fn eigen(binary: &Path) -> Result {
             })?;
             let rate = counts[1] / size.pow(3) as f64;
             report.row(&format!("Eigen, {size} cubed"), size.pow(3) as f64, counts);
-            report.require(!is_lasx || rate <= most, format!("at most {most:.3} a multiply-add at size {size}"));
+            report.require(
+                !is_lasx || rate <= most,
+                format!("at most {most:.3} a multiply-add at size {size}"),
+            );
             if size == SIZE {
                 most = rate * MAX_ODD_SIZE_RATIO;
             }
         }
         let (shape, multiply_adds) = (CONVOLUTION.0, CONVOLUTION.1 as f64);
         let counts = each(builds, |builds| {
-            builds.round("eigen", &builds.check("eigen", "tensorflow-convolution")?, &format!("./convolution {shape}"))
+            builds.round(
+                "eigen",
+                &builds.check("eigen", "tensorflow-convolution")?,
+                &format!("./convolution {shape}"),
+            )
         })?;
         report.row("TensorFlow's convolution", multiply_adds, counts);
         let holds = !is_lasx || counts[1] / multiply_adds <= MAX_CONVOLUTION_RATE;
@@ -212,8 +228,11 @@ pub fn eigen(binary: &Path) -> Result {
 pub fn blas(binary: &Path) -> Result {
     by_profile(binary, |builds, report| {
         // The patch changes nothing for LASX.
-        let counts =
-            if report.profile == LASX { [builds[1].openblas()?; 2] } else { each(builds, |builds| builds.openblas())? };
+        let counts = if report.profile == LASX {
+            [builds[1].openblas()?; 2]
+        } else {
+            each(builds, |builds| builds.openblas())?
+        };
         report.row(&format!("OpenBLAS, {SIZE} cubed"), SIZE.pow(3) as f64, counts);
         if report.profile == LSX {
             let count = builds[1].numpy()?;
@@ -233,7 +252,11 @@ pub fn lite(binary: &Path) -> Result {
                 each(builds, |builds| builds.model(&dirs[usize::from(builds.is_patched)], name))?;
             report.row(name, multiply_adds, [unpatched, patched]);
             for function in whole["functions"].as_array().into_iter().flatten().take(SHOWN_FUNCTIONS) {
-                println!("    {:6.2} M  {:.110}", total(function)? / 1e6, function["name"].as_str().unwrap_or_default());
+                println!(
+                    "    {:6.2} M  {:.110}",
+                    total(function)? / 1e6,
+                    function["name"].as_str().unwrap_or_default()
+                );
             }
             report.require(unpatched >= least * patched, format!("{least} times fewer for {name}"));
         }
