@@ -127,18 +127,14 @@ impl Strays {
         Ok(())
     }
 
-    fn may_be_personal(&self, path: &Path) -> bool {
-        self.is_working_directory && !self.tracked.contains(path)
-    }
-
-    /// Whether this file of a person's holds a key or a token, whatever its name.
+    /// Whether this file holds a key or a token that git does not already publish, whatever its name.
     pub fn holds_key(&self, path: &Path, contents: &[u8]) -> bool {
-        self.may_be_personal(path) && KEYS.is_match(contents)
+        !self.tracked.contains(path) && KEYS.is_match(contents)
     }
 
     /// Whether `path` is stray in the directory `named`, which the recipe asks for and so is not stray itself.
     pub fn contains(&self, path: &Path, named: &Path) -> bool {
-        let may_be_personal = self.may_be_personal(path);
+        let may_be_personal = self.is_working_directory && !self.tracked.contains(path);
         path.ancestors().take_while(|part| *part != named).any(|part| {
             let is_personal = has_name(&PERSONAL, part) && !has_name(&BUILD_SETTINGS, part);
             has_name(&CREDENTIALS, part)

@@ -82,7 +82,7 @@ fn the_users_own_toolchain_and_sysroot_work() {
         "own/bin/loongarch64-linux-gnu-gcc",
         format!(
             "#!/bin/sh\ncase $* in *name=include) exec echo {0} ;; esac\nexec /usr/bin/loongarch64-linux-gnu-gcc-15 -isystem {0} \"$@\"\n",
-            project.path("own/include").display()
+            loongsmith_base::shell::quote(project.path("own/include").to_str().unwrap())
         ),
     );
     project.write("own/include/greeting.h", "#define GREETING \"hello\"");
