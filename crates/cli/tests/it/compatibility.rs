@@ -177,12 +177,14 @@ fn copies_of_its_shipped_ports_are_planned_with_the_same_fields() {
     std::os::unix::fs::symlink(ports, project.path("ports")).unwrap();
     for port in list["ports"].as_array().unwrap() {
         let name = port["name"].as_str().unwrap();
-        let [then, now] = [released(), Path::new(BINARY)].map(|binary| {
-            let words = format!("build ports/{name} --workspace work --dry-run --format json");
-            let mut document = run_with(binary, &project, &words).exits(0).json();
-            // Its dependencies are each binary's own.
-            document["results"][0]["plans"].as_array_mut().unwrap().pop().unwrap()
-        });
+        // On another system a wheel has no Debian packages, and an empty list shows no fields.
+        let [then, now] =
+            [(released(), ""), (Path::new(BINARY), " --system debian")].map(|(binary, system)| {
+                let words = format!("build ports/{name} --workspace work --dry-run --format json{system}");
+                let mut document = run_with(binary, &project, &words).exits(0).json();
+                // Its dependencies are each binary's own.
+                document["results"][0]["plans"].as_array_mut().unwrap().pop().unwrap()
+            });
         lost.extend(lost_fields(name, &then, &now));
     }
     assert!(lost.is_empty(), "{}", lost.join("\n"));
