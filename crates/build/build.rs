@@ -3,12 +3,14 @@
 
 use std::{env, error::Error, fs, path::Path};
 
-/// These only look at a finished build, or guard the user's files.
-const IRRELEVANT: [&str; 12] = [
+/// These only look at a finished build, guard the user's files, or make what has a key of its own.
+const IRRELEVANT: [&str; 14] = [
+    "apart.rs",
     "check",
     "clean.rs",
     "dry_run.rs",
     "edits",
+    "emulator.rs",
     "env_script.rs",
     "gate.rs",
     "lib.rs",

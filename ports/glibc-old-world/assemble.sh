@@ -14,9 +14,12 @@ cp -R installed/usr/include "$sysroot/usr"
     rm bits/dl_find_object.h
 )
 
+# glibc 2.28 keeps these two only for old programs. A new one takes pthread_atfork from libc_nonshared.a.
+grep -Ev ' (pthread_atfork|___brk_addr) ' "$PORT_DIR/symbols.txt" >linkable
+
 # library NAME SONAME OUTPUT MODE [ARGUMENT...]
 library() {
-    gawk -v library="$1" -v mode="$4" -f "$PORT_DIR/stubs.awk" libc-symbols "$PORT_DIR/symbols.txt"
+    gawk -v library="$1" -v mode="$4" -f "$PORT_DIR/stubs.awk" libc-symbols linkable
     soname=$2 output=$3
     shift 4
     $CC -shared -nostdlib stubs.s -Wl,-soname,"$soname",--version-script=stubs.map "$@" -o "$output"
@@ -45,3 +48,11 @@ cp -R installed/usr/lib64/gconv "$runtime/usr/lib64"
 rm -f "$runtime/lib64/libmemusage.so" "$runtime/lib64/libpcprofile.so"
 # The old libpthread has the versions of MIPS's, which this glibc lacks.
 library pthread libpthread.so.0 "$runtime/lib64/libpthread.so.0" forward installed/lib64/libc.so.6
+
+# What links must also run.
+versioned() { $NM -D --defined-only "$@" | gawk '$3 ~ /@/ { sub(/@@/, "@", $3); print $3 }' | LC_ALL=C sort -u; }
+versioned "$runtime"/lib64/*.so.* >present
+if versioned "$sysroot"/lib64/* | LC_ALL=C comm -23 - present | grep .; then
+    echo "error: the stubs have these symbols, and the glibc to run on lacks them" >&2
+    exit 1
+fi

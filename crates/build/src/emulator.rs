@@ -9,10 +9,9 @@ use loongsmith_target::{Platform, Profile, System};
 use loongsmith_toolchain::ToolchainSpec;
 
 use crate::{
-    context::{BuildConfig, Context},
-    pipeline::build_packages,
+    apart::{build_apart, cannot_build},
+    context::BuildConfig,
     plan::{Request, plan},
-    workspace::Workspace,
 };
 
 const AREA: &str = "emulator";
@@ -35,39 +34,19 @@ pub fn build_emulator(config: &BuildConfig) -> Result<PathBuf> {
     let (cache, (name, key)) = (&config.cache, identify()?);
     let dir = cache.make_once(AREA, key.short(), |dir| {
         // It runs on this machine, so neither the user's cross toolchain nor the profile has a part in it.
-        let config = BuildConfig {
-            toolchain: ToolchainSpec::Managed,
-            sysroot: None,
-            launchers: Vec::new(),
-            ..config.clone()
-        };
+        let config = BuildConfig { toolchain: ToolchainSpec::Managed, sysroot: None, ..config.clone() };
         let platform = Platform { profile: Profile::DEFAULT, system: System::Debian };
-        let mut units =
-            plan(&Request { ports: vec![PortPath::argument_for(&name)], settings: Vec::new(), platform })?
-                .to_vec();
-        // No check runs here, so none needs a copy of the tree.
-        for unit in &mut units {
-            unit.checks.clear();
-        }
-        let scratch = cache.scratch()?;
-        let context =
-            Context::open(&config, Workspace::locate(cache, Some(scratch.path()), false, platform)?)?;
+        let units =
+            plan(&Request { ports: vec![PortPath::argument_for(&name)], settings: Vec::new(), platform })?;
         if !cache.offline {
-            context.say("note: the emulator is built once for this cache, which takes about two CPU minutes");
+            cache
+                .reporter
+                .say("note: the emulator is built once for this cache, which takes about two CPU minutes");
         }
-        if let Err(problem) = build_packages(&context, &units) {
-            // The error may name a log in there. The next command that has the cache to itself removes it.
-            let _ = scratch.keep();
-            return Err(problem);
-        }
-        fs_err::copy(context.workspace.port(&name).prefix().join("bin").join(PROGRAM), dir.join(PROGRAM))?;
-        Ok(())
+        build_apart(&config, &units[0], |package| {
+            fs_err::copy(package.dirs.prefix().join("bin").join(PROGRAM), dir.join(PROGRAM))?;
+            Ok(())
+        })
     });
-    // A failed build of the emulator is no verdict on the user's port.
-    let dir = dir.map_err(|problem| Problem {
-        notes: problem.notes,
-        help: problem.help,
-        ..Problem::new(format!("cannot build the emulator: {}", problem.message))
-    })?;
-    Ok(dir.join(PROGRAM))
+    Ok(dir.map_err(|problem| cannot_build("the emulator", problem))?.join(PROGRAM))
 }

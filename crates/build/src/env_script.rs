@@ -1,7 +1,7 @@
 //! `env.sh`, and the programs in `bin/` that take a user's own commands into the toolchain.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -115,20 +115,17 @@ fn exported(context: &Context, ports: &[Name]) -> Vec<(PathBuf, Exported)> {
 /// Writes `env.sh` and `bin/`. Without units they are the workspace's own; with built units, their headers, libraries
 /// and packages are found too.
 pub fn write_environment(context: &Context, units: &[Unit]) -> Result<Environment> {
-    write(context, units, true)
+    write(context, units, Layer::whole())
 }
 
-/// Building a C port is no reason to build the system's C++ runtime.
-pub(crate) fn write(context: &Context, units: &[Unit], with_cxx: bool) -> Result<Environment> {
+pub(crate) fn write(context: &Context, units: &[Unit], layers: BTreeSet<Layer>) -> Result<Environment> {
+    let with_cxx = layers.contains(&Layer::Cxx);
     let (workspace, profile) = (&context.workspace, context.workspace.platform.profile);
     let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
     let envs = workspace.dir().join("envs");
     let private = envs.join(checksum_of(&names).short());
     let public = if units.is_empty() { workspace.dir() } else { &private };
-    let toolchain = context.with_layers(
-        context.compilers_for_all(units)?,
-        Layer::C.into_iter().chain(with_cxx.then_some(Layer::Cxx)),
-    )?;
+    let toolchain = context.with_layers(context.compilers_for_all(units)?, layers)?;
     let _envs = Watch::overwrite_some(context.cache(), &[envs], &|path| path.starts_with(&private))?;
     let tools = sandbox::write_tools(&private.join("tools"), &toolchain, profile)?;
 

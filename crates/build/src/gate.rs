@@ -227,7 +227,7 @@ pub(crate) fn audit_outputs(
     artifacts: &[Artifact],
     dependencies: Vec<&Audited>,
 ) -> Result<Audited> {
-    let (dirs, is_libc) = (context.dirs(unit), unit.layer == Some(Layer::Libc));
+    let (dirs, is_libc) = (context.dirs(unit), unit.layer.is_some_and(Layer::is_libc));
     let system = context.config.held_system(unit.platform.system).filter(|_| !is_libc);
     // Another loongsmith may know more rules.
     let binary = std::env::current_exe().and_then(|path| path.metadata()).ok();

@@ -6,6 +6,7 @@
 //!
 //! This crate exists for the `loongsmith` command, and its items follow that command's needs.
 
+mod apart;
 pub mod check;
 pub mod checkpoint;
 mod clean;

@@ -1,6 +1,9 @@
 //! Taking each unit of a graph through the phases, dependencies first.
 
+use std::thread;
+
 use loongsmith_base::{Result, files};
+use loongsmith_machine::Local;
 use loongsmith_recipe::Layer;
 use loongsmith_report::Problem;
 
@@ -25,12 +28,17 @@ pub fn build<'a>(context: &Context, units: &'a [Unit]) -> Result<Vec<Package<'a>
         env_script::export(context, package).map_err(|problem| problem.during(package.unit.title()))?;
     }
     if !packages.is_empty() {
-        let (config, system) = (&context.config, context.workspace.platform.system);
-        let with_cxx = match config.request(system, Layer::C.into_iter().chain([Layer::Cxx]).collect()) {
-            Some(request) => is_built(config, &request)?,
-            None => true,
-        };
-        env_script::write(context, &[], with_cxx)?;
+        let mut layers = Layer::whole();
+        // Building one port is no reason to build parts of the system that it does not need.
+        for layer in [Layer::StaticLibc, Layer::Cxx] {
+            let request = context
+                .config
+                .request(context.workspace.platform.system, Layer::C.into_iter().chain([layer]).collect());
+            if !request.map_or(Ok(true), |request| is_built(&context.config, &request))? {
+                layers.remove(&layer);
+            }
+        }
+        env_script::write(context, &[], layers)?;
     }
     Ok(packages)
 }
@@ -39,6 +47,9 @@ pub fn build<'a>(context: &Context, units: &'a [Unit]) -> Result<Vec<Package<'a>
 pub fn build_packages<'a>(context: &Context, units: &'a [Unit]) -> Result<Vec<Package<'a>>> {
     launcher::check(&context.config.launchers, context.cache())?;
     preflight(context, units)?;
+    if let Some(unit) = units.iter().find(|unit| unit.needs_emulator()) {
+        build_system_beside_emulator(context, unit)?;
+    }
     let (mut upstream, mut packages) = (Upstream::default(), Vec::new());
     for unit in units {
         let package = build_unit(context, unit, &upstream, &packages)
@@ -47,6 +58,29 @@ pub fn build_packages<'a>(context: &Context, units: &'a [Unit]) -> Result<Vec<Pa
         packages.push(package);
     }
     Ok(packages)
+}
+
+/// A C library's build leaves cores idle between its directories, and the emulator's build fills them.
+fn build_system_beside_emulator(context: &Context, unit: &Unit) -> Result<()> {
+    let config = &context.config;
+    let Some(request) = config.request(unit.platform.system, unit.layers.clone()) else { return Ok(()) };
+    // With fewer jobs than cores, the user wants no more compilers than that.
+    let has_all_cores = thread::available_parallelism().is_ok_and(|cores| config.jobs >= cores.get());
+    if !has_all_cores
+        || config.cache.offline
+        || context.dirs(unit).built().exists()
+        || is_built(config, &request)?
+    {
+        return Ok(());
+    }
+    let compilers = context.compilers(&[])?;
+    thread::scope(|scope| {
+        // The port's own build asks again, and reports a failure.
+        thread::Builder::new().spawn_scoped(scope, || {
+            let _ = Local::for_builds(&context.machine_config(&compilers, &context.target()));
+        })?;
+        (config.open_sysroot)(config, &request).map(drop)
+    })
 }
 
 fn build_unit<'a>(

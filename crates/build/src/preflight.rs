@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use loongsmith_audit::{NEEDED_LIBRARY, Options, SYSTEM_RULES, audit};
 use loongsmith_base::{Result, tree};
 use loongsmith_machine::Local;
-use loongsmith_report::{Problem, counted};
+use loongsmith_recipe::{Input, Origin, Source};
+use loongsmith_report::{Finding, Problem, Severity, counted};
 
 use crate::{
     context::Context,
@@ -71,6 +73,13 @@ pub fn preflight(context: &Context, units: &[Unit]) -> Result<()> {
             Err(problem) => reasons.push((unit, problem.to_string())),
         }
     }
+    for &unit in unbuilt.iter().filter(|unit| unit.missing.is_empty()) {
+        reasons.extend(foreign_inputs(context, unit).into_iter().map(|reason| (unit, reason)));
+        for step in &unit.steps {
+            reasons
+                .extend(driver::of(step)?.unusable_tool(context, unit, step)?.map(|reason| (unit, reason)));
+        }
+    }
     if unbuilt.iter().any(|unit| unit.needs.is_some()) && (reasons.is_empty() || offline) {
         for &unit in &unbuilt {
             let sources =
@@ -105,6 +114,40 @@ pub(crate) fn missing_binfmt(unit: &Unit, machine: Option<&Local>) -> Option<Str
         None => "this machine cannot: build on a LoongArch machine of that world",
     };
     Some(format!("the build starts LoongArch programs by name, since {why}, and {cause}"))
+}
+
+/// Why the programs in the inputs with `runs = true` could not start during the build.
+fn foreign_inputs(context: &Context, unit: &Unit) -> Vec<String> {
+    let mut options = Options::new(unit.platform.profile);
+    options.world = unit.platform.world();
+    if let Some(system) = context.config.held_system(unit.platform.system) {
+        options.hold_to(system);
+    }
+    let is_used = |input: &&Input| {
+        let is_its = |source: &Source| matches!(&source.origin, Origin::UserInput { option, .. } if *option == input.option);
+        input.runs && unit.sources.iter().any(is_its)
+    };
+    let fault = |input: &Input| {
+        // A rebuild has the release's copy, and no option.
+        let path = unit.local_options.get(&input.option).filter(|path| !path.is_empty())?;
+        let report = audit([path], &options);
+        // A library may be missing for a module that the build never loads.
+        let stops = |finding: &&Finding| {
+            finding.severity == Severity::Error
+                && !finding.is(&NEEDED_LIBRARY)
+                && SYSTEM_RULES.iter().any(|rule| finding.is(rule))
+        };
+        let cause = match report.all_findings().find(stops) {
+            Some(finding) => format!("{}: {}", finding.path, finding.message),
+            None if report.files.iter().any(|file| file.is_loongarch64()) => return None,
+            None => "it holds no LoongArch program".to_owned(),
+        };
+        Some(format!(
+            "the build runs what `{}` names, which is not for {}: {cause}",
+            input.option, unit.platform
+        ))
+    };
+    unit.port.recipe.inputs.iter().map(toml::Spanned::get_ref).filter(is_used).filter_map(fault).collect()
 }
 
 fn shortages(context: &Context, unit: &Unit) -> Result<Vec<String>> {

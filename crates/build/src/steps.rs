@@ -56,13 +56,12 @@ impl<'a> Steps<'a> {
         } else if !packages.is_empty() {
             toolchain = context.toolchain(unit, &packages)?;
         }
-        // A port of host tools has no use for the emulator, and may be the emulator.
-        let machine = if unit.layer.is_some() {
-            None
-        } else if unit.steps.iter().all(|step| step.host) {
+        let machine = if unit.needs_emulator() {
+            context.build_machine(&toolchain)?
+        } else if unit.layer.is_none() {
             context.bootstrap_machine(&toolchain)?
         } else {
-            context.build_machine(&toolchain)?
+            None
         };
         Ok(Self { context, unit, machine, toolchain, toolchain_id, drivers })
     }

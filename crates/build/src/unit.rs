@@ -130,6 +130,11 @@ pub fn secrets_of<'a>(units: impl IntoIterator<Item = &'a Unit>) -> Secrets {
 }
 
 impl Unit {
+    /// Whether its steps get the emulator. A port of host tools has no use for it, and may be it.
+    pub(crate) fn needs_emulator(&self) -> bool {
+        self.layer.is_none() && !self.steps.iter().all(|step| step.host)
+    }
+
     /// How progress and errors name it.
     pub fn title(&self) -> String {
         match self.platform.system {

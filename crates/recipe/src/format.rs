@@ -39,6 +39,8 @@ pub struct Recipe {
     pub build_depends: Vec<Conditional<NonEmpty>>,
     /// Without `c++`, no C++ runtime is built for it. The default is both.
     pub languages: Option<Vec<Language>>,
+    /// With `false`, the C library's archives are not built for it.
+    pub static_libc: Option<bool>,
     #[serde(default)]
     pub dependents_link_flags: Vec<Word>,
     /// Libraries in its prefix that are copied into each dependent whose outputs need them.
@@ -180,6 +182,9 @@ pub struct Input {
     pub into: RelativePath,
     pub file: Option<FileName>,
     pub sha256_option: Option<Name>,
+    /// Whether the build starts the LoongArch programs in it.
+    #[serde(default)]
+    pub runs: bool,
     #[serde(default)]
     pub folders: Vec<FileName>,
     #[serde(default)]

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub enum Layer {
     /// The compiler's arithmetic, which needs no C library.
     Libgcc,
+    /// The C library's archives, where they are built apart.
+    StaticLibc,
     Libc,
     Unwinder,
     /// Those of the kernel's that the C library does not bring.
@@ -24,6 +26,15 @@ pub enum Layer {
 impl Layer {
     /// What a C program needs.
     pub const C: [Self; 4] = [Self::Libgcc, Self::Libc, Self::Unwinder, Self::Headers];
+
+    /// What the compilers need for any program in C or C++.
+    pub fn whole() -> BTreeSet<Self> {
+        Self::C.into_iter().chain([Self::StaticLibc, Self::Cxx]).collect()
+    }
+
+    pub fn is_libc(self) -> bool {
+        matches!(self, Self::StaticLibc | Self::Libc)
+    }
 
     /// The layers that it is built against.
     pub fn below(self) -> BTreeSet<Self> {

@@ -13,6 +13,10 @@ use loongsmith_report::Problem;
 
 use crate::manifest::{Licences, PORTS, PatchRecord, PortRecord, subdirectory};
 
+fn is_recipe(path: &Path) -> bool {
+    path.as_os_str().eq_ignore_ascii_case(RECIPE)
+}
+
 /// Whether the source is the port's own directory, so that the port's files are all of the source.
 fn is_own_directory(unit: &Unit, source: &Source) -> bool {
     let Origin::Directory { path, .. } = &source.origin else { return false };
@@ -28,14 +32,12 @@ fn public_files(unit: &Unit) -> Tree {
         .flat_map(|source| &source.files)
         .collect();
     let in_source = |path: &Path| own.iter().any(|files| files.0.contains_key(path));
-    unit.files.filtered(|path| path.as_os_str().eq_ignore_ascii_case(RECIPE) || !in_source(path))
+    unit.files.filtered(|path| is_recipe(path) || !in_source(path))
 }
 
 /// Fails if a file that would be published from the user's directories holds a private key or a token.
 pub fn refuse_keys(unit: &Unit, carry: bool) -> Result<()> {
-    let mut found = unit
-        .port
-        .find_key(".", &public_files(unit).filtered(|path| !path.as_os_str().eq_ignore_ascii_case(RECIPE)))?;
+    let mut found = unit.port.find_key(".", &public_files(unit).filtered(|path| !is_recipe(path)))?;
     for source in unit.sources.iter().filter(|_| carry) {
         if let (None, Origin::Directory { path, .. }, Some(files)) = (&found, &source.origin, &source.files) {
             found = unit.port.find_key(path, files)?;
@@ -66,7 +68,7 @@ fn write_port_files(unit: &Unit, dir: &Path) -> Result<()> {
         let mut secrets = unit.secrets.clone();
         secrets.add_urls(&String::from_utf8_lossy(&bytes));
         let mut public = secrets.hide_in_bytes(&bytes);
-        if path.as_os_str().eq_ignore_ascii_case(RECIPE) {
+        if is_recipe(path) {
             // These URLs only say where things are, so hiding all that might be a token changes no build.
             let mut text = String::from_utf8_lossy(&public).into_owned();
             for location in unit.port.locations() {

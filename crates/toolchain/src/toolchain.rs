@@ -16,7 +16,7 @@ use crate::{
     sysroot::{self, Sysroot},
 };
 
-pub const TRIPLE: &str = "loongarch64-linux-gnu";
+pub const TRIPLE: &str = loongsmith_target::System::Debian.triple();
 const GCC_SUFFIX: &str = "-15";
 
 /// Which toolchain the user asked for.

@@ -14,6 +14,8 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 # What run-tests.py picks for the Unix port.
@@ -91,9 +93,16 @@ def shares_something(tests: Path, name: str) -> bool:
 
 
 def prepare(tests: Path) -> None:
-    # One at a time: a retry could not mend an expected output that a race has spoilt.
-    for name in all_tests(tests):
-        write_expected(tests, name)
+    # A retry could not mend an expected output that a race has spoilt, so only tests of the language run side by side.
+    names = all_tests(tests)
+    together = [
+        name for name in names if name.startswith(("basics/", "float/")) and not shares_something(tests, name)
+    ]
+    with ThreadPoolExecutor(int(os.environ["JOBS"])) as pool:
+        list(pool.map(partial(write_expected, tests), together))
+    for name in names:
+        if name not in together:
+            write_expected(tests, name)
 
 
 class Suite:

@@ -38,6 +38,8 @@ static void *block(void *in_sigwait)
     return NULL;
 }
 
+static void leave_child(void) { _exit(3); }
+
 int main(void)
 {
     pthread_t threads[4];
@@ -59,8 +61,9 @@ int main(void)
         EXPECT(result == PTHREAD_CANCELED && cleaned == in_sigwait + 1);
     }
 
+    EXPECT(pthread_atfork(NULL, NULL, leave_child) == 0);
     pid_t child = fork();
     if (child == 0)
-        _exit(3);
+        _exit(0);
     EXPECT(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 3);
 }

@@ -59,7 +59,11 @@ pub fn configure(
             let theirs =
                 depends.iter().flat_map(|unit| unit.layers.iter().copied().filter(|it| *it == Layer::Cxx));
             let drivers = drivers.iter().filter_map(|driver| driver.layer(platform));
-            Layer::C.into_iter().chain(has_cxx.then_some(Layer::Cxx)).chain(theirs).chain(drivers).collect()
+            let own = [
+                has_cxx.then_some(Layer::Cxx),
+                recipe.static_libc.unwrap_or(true).then_some(Layer::StaticLibc),
+            ];
+            Layer::C.into_iter().chain(own.into_iter().flatten()).chain(theirs).chain(drivers).collect()
         },
         Layer::below,
     );

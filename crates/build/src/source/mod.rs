@@ -10,4 +10,4 @@ mod pip_config;
 pub mod prepare;
 pub mod pypi;
 
-pub(crate) use mtime::write_with_fixed_times;
+pub(crate) use mtime::{is_compiled, write_with_fixed_times};

@@ -12,6 +12,14 @@ use loongsmith_base::{
     tree::{Content, Tree},
 };
 
+/// Whether these first bytes are of ELF, either kind of `ar` archive, LLVM bitcode, GCC's precompiled headers or a
+/// message catalogue.
+pub fn is_compiled(head: &[u8]) -> bool {
+    let magics: [&[u8]; 6] =
+        [b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"BC\xc0\xde", b"gpch", b"\xde\x12\x04\x95"];
+    magics.iter().any(|magic| head.starts_with(magic))
+}
+
 /// Writes the tree with one time for all files, except that compiled code is older than any source. What another build
 /// left there is then made again wherever there is a rule for it.
 pub fn write_with_fixed_times(tree: &Tree, dir: &Path) -> Result<()> {
@@ -19,9 +27,7 @@ pub fn write_with_fixed_times(tree: &Tree, dir: &Path) -> Result<()> {
     for (path, _) in tree.0.iter().filter(|(_, content)| matches!(content, Content::File { .. })) {
         let (file, mut head) = (fs_err::File::open(dir.join(path))?, Vec::new());
         (&file).take(8).read_to_end(&mut head)?;
-        // ELF, the two kinds of `ar` archive, LLVM bitcode and GCC's precompiled headers.
-        let magics: [&[u8]; 5] = [b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"BC\xc0\xde", b"gpch"];
-        let seconds = if magics.iter().any(|magic| head.starts_with(magic)) { EPOCH - 86_400 } else { EPOCH };
+        let seconds = if is_compiled(&head) { EPOCH - 86_400 } else { EPOCH };
         file.file().set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds))?;
     }
     Ok(())

@@ -31,7 +31,7 @@ impl PlannedLayer {
 }
 
 /// Every layer is built for the least of CPUs, so that one copy serves all profiles.
-pub(super) fn platform(system: System) -> Platform {
+fn platform(system: System) -> Platform {
     Platform { profile: Profile::GENERIC, system }
 }
 
@@ -55,7 +55,7 @@ pub(super) fn plan_layers(
     let mut wanted = request.layers.clone();
     let user = config.sysroot.clone().map(|dir| Sysroot::Explicit(dir).id());
     if user.is_some() {
-        wanted.retain(|layer| !matches!(layer, Layer::Libc | Layer::Headers));
+        wanted.retain(|layer| !layer.is_libc() && *layer != Layer::Headers);
     }
     let units = match &config.recorded_layers {
         Some(units) => units

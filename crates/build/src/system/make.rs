@@ -7,19 +7,19 @@ use loongsmith_report::Problem;
 use loongsmith_toolchain::{BuiltSysroot, PackageSet, SYSTEM_DIR};
 
 use crate::{
-    context::{BuildConfig, Context, SysrootRequest},
+    apart::{build_apart, cannot_build},
+    context::{BuildConfig, SysrootRequest},
     gate::Audited,
     licences::Licences,
     package::Package,
     paths::inside,
-    pipeline::build_packages,
     record::BuildRecord,
     system::{
         assemble::assemble,
-        layers::{PlannedLayer, plan_layers, platform, sysroot_id},
+        layers::{PlannedLayer, plan_layers, sysroot_id},
     },
     unit::Unit,
-    workspace::{PortDirs, Workspace},
+    workspace::PortDirs,
 };
 
 const RECORD: &str = "layer.json";
@@ -55,36 +55,19 @@ fn planned(config: &BuildConfig, request: &SysrootRequest) -> Result<Vec<Planned
 fn build(config: &BuildConfig, layer: &PlannedLayer) -> Result<PortDirs> {
     let (cache, unit) = (&config.cache, &layer.unit);
     let dir = cache.make_once(&layer.area(), &layer.dir_name(), |dir| {
-        let config = BuildConfig { launchers: Vec::new(), ..config.clone() };
-        let scratch = cache.scratch()?;
-        let workspace =
-            Workspace::locate(cache, Some(scratch.path()), false, platform(unit.platform.system))?;
-        let context = Context::open(&config, workspace)?;
-        context.say(format!(
-            "note: {} is built once for this cache and the system {}",
-            unit.name, unit.platform.system
-        ));
-        // No check runs here, so none needs a copy of the tree.
-        let units = [Unit { checks: Vec::new(), ..unit.clone() }];
-        let package = match build_packages(&context, &units) {
-            Ok(mut packages) => packages.remove(0),
-            Err(problem) => {
-                // The error may name a log in there. The next command that has the cache to itself removes it.
-                let _ = scratch.keep();
-                return Err(problem);
-            }
-        };
-        let kept = PortDirs(dir.to_owned());
-        fs_err::rename(package.dirs.prefix(), kept.prefix())?;
-        fs_err::rename(package.dirs.package(), kept.package())?;
-        Ok(files::write_json(&dir.join(RECORD), &(package.record, package.audit, package.licences))?)
+        let system = unit.platform.system;
+        cache
+            .reporter
+            .say(&format!("note: {} is built once for this cache and the system {system}", unit.name));
+        build_apart(config, unit, |package| {
+            let kept = PortDirs(dir.to_owned());
+            fs_err::rename(package.dirs.prefix(), kept.prefix())?;
+            fs_err::rename(package.dirs.package(), kept.package())?;
+            Ok(files::write_json(&dir.join(RECORD), &(package.record, package.audit, package.licences))?)
+        })
     });
-    // A failed build of the system is no verdict on the user's port.
-    dir.map(PortDirs).map_err(|problem| Problem {
-        notes: problem.notes,
-        help: problem.help,
-        ..Problem::new(format!("cannot build the system {}: {}", unit.platform.system, problem.message))
-    })
+    dir.map(PortDirs)
+        .map_err(|problem| cannot_build(&format!("the system {}", unit.platform.system), problem))
 }
 
 /// The layers of a sysroot, lowest first. Those that the cache lacks are built.

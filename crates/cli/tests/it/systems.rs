@@ -54,7 +54,10 @@ fn a_release_for_the_default_system_starts_on_debians_own_glibc_and_is_rebuilt()
     let manifest = project.manifest("out");
     assert_eq!((&manifest["system"], &manifest["requires"]["glibc"]), (&json!("glibc-2.36"), &json!("2.36")));
     let layers = manifest["sysroot"].as_array().unwrap().iter().map(|port| port["name"].as_str().unwrap());
-    assert_eq!(Vec::from_iter(layers), ["libgcc", "glibc", "unwinder", "device-headers", "libstdcxx"]);
+    assert_eq!(
+        Vec::from_iter(layers),
+        ["libgcc", "glibc-static", "glibc", "unwinder", "device-headers", "libstdcxx"]
+    );
     assert!(project.read("out/records/licences/_sysroot/ports/glibc/COPYING.LIB").contains("LESSER"));
     let lab = Lab::new(&[]);
     project.sh(&format!("cp -R out/bin '{}'", lab.dir().display()));
@@ -277,4 +280,15 @@ fn a_port_that_names_debians_libraries_is_for_debian() {
     project.replace("lib/port.toml", "'debian'", "'debain'");
     project.run("build ./app").exits(2).reports("did you mean `debian`?");
     project.run("build ./hello --system musl --world old").exits(2).reports("not of the old world");
+}
+
+#[test]
+fn glibcs_archives_are_there_unless_the_port_does_without() {
+    let source =
+        "#include <math.h>\nint main(int one, char **words) { return cbrt(27.0 * one) > 2.9 ? 7 : 1; }";
+    let project = demo(source, "$CC -static a.c -lm -lpthread");
+    project.run("build ./demo").exits(0);
+    project.run("run -q -- work/ports/demo/prefix/lib/out").exits(7);
+    project.replace("demo/port.toml", "languages =", "static-libc = false\nlanguages =");
+    project.run("build ./demo").exits(1).reports("cannot find -lc");
 }

@@ -9,23 +9,6 @@ matters() {
         -e '\.(cc|cp|cpp|cxx|c\+\+|C|hh|hpp)([^[:alnum:]_./+-]|$)' -- "$1"
 }
 
-# Splits a response file as GCC does, and quotes each word for the shell.
-quoted_words() {
-    awk -v q="'" '{
-        $0 = $0 "\n"
-        for (i = 1; i <= length($0); i++) {
-            c = substr($0, i, 1)
-            if (!escaped && !quote && c ~ /[ \t\r\n]/) { if (open) printf "%s ", q; open = 0; continue }
-            if (!open) printf "%s", q
-            open = 1
-            if (!escaped && c == "\\") { escaped = 1; continue }
-            if (!escaped && (quote ? c == quote : c == q || c == "\"")) { quote = quote ? "" : c; continue }
-            printf "%s", (c == q ? q "\\" q q : c)
-            escaped = 0
-        }
-    } END { if (open) printf "%s", q }' <"$1"
-}
-
 while [ "$left" -gt 0 ]; do
     argument=$1 left=$((left - 1))
     shift

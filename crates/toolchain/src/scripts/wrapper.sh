@@ -38,6 +38,23 @@ is_dispatched() (
     exit 1
 )
 
+# Splits a response file as GCC does, and quotes each word for the shell.
+quoted_words() {
+    awk -v q="'" '{
+        $0 = $0 "\n"
+        for (i = 1; i <= length($0); i++) {
+            c = substr($0, i, 1)
+            if (!escaped && !quote && c ~ /[ \t\r\n]/) { if (open) printf "%s ", q; open = 0; continue }
+            if (!open) printf "%s", q
+            open = 1
+            if (!escaped && c == "\\") { escaped = 1; continue }
+            if (!escaped && (quote ? c == quote : c == q || c == "\"")) { quote = quote ? "" : c; continue }
+            printf "%s", (c == q ? q "\\" q q : c)
+            escaped = 0
+        }
+    } END { if (open) printf "%s", q }' <"$1"
+}
+
 classify() {
     case $1 in
     -march=native | -mcpu=native)
@@ -64,9 +81,7 @@ classify() {
     @*)
         [ -f "${1#@}" ] || return 0
         [ "$2" -lt 16 ] || refuse "response files nest more than 16 deep at \`$1\`" "see whether one names itself"
-        set -f
-        # shellcheck disable=SC2013 # words are wanted, not lines
-        for word in $(tr -d "\"'\\\\\r" <"${1#@}"); do classify "$word" $(($2 + 1)); done
+        eval "for word in $(quoted_words "${1#@}"); do classify \"\$word\" $(($2 + 1)); done"
         ;;
     *.c | *.cc | *.cp | *.cpp | *.cxx | *.c++ | *.C | *.i | *.ii | *.s | *.S | *.sx)
         sources=1 inputs=1
