@@ -59,6 +59,11 @@ pub trait Driver {
         Ok(Outline { summary: shell::join(&step.args), ..Outline::default() })
     }
 
+    /// Why the tool that the user named cannot do the step. This is asked before any port is built.
+    fn unusable_tool(&self, _context: &Context, _unit: &Unit, _step: &Step) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Brings what the step needs into the store, such as the crates of a lock file. The patched sources exist by now.
     /// A step itself has no network.
     fn fetch(&self, _step: &StepContext) -> Result<Vec<Download>> {

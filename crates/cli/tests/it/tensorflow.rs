@@ -62,9 +62,9 @@ fn expected_options(cpu_flags: &str) -> Vec<String> {
     for name in OVERRIDES.split_whitespace() {
         options.push(format!("--override_repository={name}={source}/overrides/{name}"));
     }
-    for name in STUBS.split(' ') {
+    for name in STUBS.split(' ').chain(["numpy", "ml_dtypes"]) {
         options.push(format!(
-            "--override_repository=pypi_{name}={source}/tensorflow/loongsmith-bazel/stubs/pypi_{name}"
+            "--override_repository=pypi_{name}=/loongsmith/ports/tensorflow/bazel/stubs/pypi_{name}"
         ));
     }
     options.sort();
@@ -150,25 +150,44 @@ fn the_recipe_makes_a_release_of_a_stand_in() {
     let project = Project::on_debian();
     let debian = Lab::new(&["bazel-bootstrap"]).root().join("usr/share/bazel");
     let script = format!("{FIXTURE}/prepare.sh");
-    project.sh(&shell::join(["sh", &script, FIXTURE, PORT, &project.serve(), debian.to_str().unwrap()]));
+    // `cargo xtask ports bazel-8` names an environment.
+    let (major, bazel) = match std::env::var("LOONGSMITH_TEST_CONDA") {
+        Ok(dir) => ("8", format!("--set bazel-from=conda --set conda={dir}")),
+        Err(_) => ("7", "--set bazel=bazel".to_owned()),
+    };
+    project.sh(&shell::join([
+        "sh",
+        &script,
+        FIXTURE,
+        PORT,
+        &project.serve(),
+        debian.to_str().unwrap(),
+        major,
+    ]));
     // As docs/tensorflow.md has it.
     project.run("build cpython").exits(0);
     project.sh("tar -C work/ports/cpython -czf python.tar.gz --transform 's/^prefix/python/' prefix");
-    let release = |more: &str| {
-        let inputs = "--set overrides=overrides --set bazel=bazel --set python=python.tar.gz";
-        let sum = project.sum("python.tar.gz");
-        let words = format!("release ./tensorflow --out out {inputs} --set python-sha256={sum}{more}");
-        run(project.command(&words).env("LOONGSMITH_IGNORE_NEEDS", "1"))
-    };
-    release("").exits(1).says("not Bazel 8.4.2");
-    let version = project.read("work/ports/tensorflow/logs/step-1.log");
-    let version = version.split("names bazel ").nth(1).unwrap().split([',', '-', ' ']).next().unwrap();
-    release(&format!(" --set bazel-version={version}")).exits(0).says("pass  import");
+    let inputs = format!("--set overrides=overrides {bazel} --set python=python.tar.gz");
+    let release = format!(
+        "release ./tensorflow --out out {inputs} --set python-sha256={}",
+        project.sum("python.tar.gz")
+    );
+    let mut old_world = loongsmith(format!("{release} --system old-world --workspace old").split(' '));
+    run(old_world.current_dir(&project.dir))
+        .exits(2)
+        .says(&format!("Bazel is {major}."))
+        .says("not 8.4.2")
+        .says("the build runs what `python` names")
+        .says("new world")
+        .says("nothing was built");
+    assert!(!project.path("old/ports").exists());
+    let mut right = project.command(&format!("{release} --set bazel-version={major}"));
+    run(right.env("LOONGSMITH_IGNORE_NEEDS", "1")).exits(0).says("pass  import");
 
-    let wheel = project.sh("cd out; ls *.whl");
+    let wheel = project.sh("cd out; ls tensorflow-*.whl");
     assert!(wheel.starts_with("tensorflow-2.21.0-cp313-cp313-manylinux_2_"), "{wheel}");
     let manifest: Value = serde_json::from_str(&project.read("out/loongsmith-release.json")).unwrap();
-    let sources = manifest["ports"][2]["sources"].as_array().unwrap();
+    let sources = manifest["ports"].as_array().unwrap().last().unwrap()["sources"].as_array().unwrap();
     for name in OVERRIDES.split_whitespace() {
         assert!(sources.iter().any(|source| source["revision"] == format!("revision-of-{name}")));
         assert!(

@@ -1,6 +1,6 @@
 //! Bazel's command lines. They follow from the unit alone, so a dry run shows the very arguments that a build uses.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use loongsmith_base::Result;
 use loongsmith_recipe::{Name, Step};
@@ -9,7 +9,10 @@ use loongsmith_toolchain::Sandbox;
 
 use crate::{
     context::BuildConfig,
-    driver::{bazel::settings::Bazel, variables::expand},
+    driver::{
+        bazel::{program::Conda, settings::Bazel},
+        variables::expand,
+    },
     paths::inside,
     unit::Unit,
 };
@@ -18,6 +21,8 @@ use crate::{
 pub const GENERATED: &str = "loongsmith-bazel";
 /// The directory that outlives a failed build, with the output base and the repository cache.
 pub const STATE_DIR: &str = "bazel";
+/// In that directory, where `//...` does not reach them.
+pub const STUBS: &str = "stubs";
 pub const REPOSITORY_CACHE: &str = "downloads";
 
 const COMPILE_OPTIONS: [&str; 4] = ["copt", "cxxopt", "host_copt", "host_cxxopt"];
@@ -41,7 +46,13 @@ pub struct Invocation {
     pub build: Vec<String>,
     /// Lists the files that the build made.
     pub outputs: Vec<String>,
-    pub stubs: Vec<Name>,
+    pub version: Option<String>,
+    /// The files of a Bazel that is unpacked already.
+    pub install_base: Option<String>,
+    /// Each repository of C or C++, with its link options.
+    pub stubs: BTreeMap<Name, Vec<String>>,
+    /// Each repository of a wheel, with the port that makes the wheel, if one does.
+    pub wheels: BTreeMap<Name, Option<Name>>,
     pub own_platform: bool,
     pub remotes: Vec<String>,
 }
@@ -69,15 +80,21 @@ impl Invocation {
         let in_tree = |path: &str| inside(&unit.name, &format!("src/{path}"));
         let generated = in_tree(Path::new(&*step.dir).join(GENERATED).to_str().unwrap_or_default());
 
+        let conda = Conda::of(settings, unit);
+        // Its `bazel` is a script that splits arguments at blanks.
+        let in_conda = |path| conda.as_ref().map(|conda| format!("{}/{path}", conda.dir));
         let mut startup = vec![
-            one(&settings.program)?.unwrap_or_else(|| "bazel".to_owned()),
+            in_conda("bin/bazel-real").or(one(&settings.program)?).unwrap_or_else(|| "bazel".to_owned()),
             format!("--output_base={state}/{}", unit.platform.profile.name),
             // The output base links into the installation, which Bazel would otherwise unpack in the step's /tmp.
             format!("--output_user_root={state}/user"),
             // Two minutes, the default, is not enough for the JVM on a slow or busy machine.
             "--local_startup_timeout_secs=1200".to_owned(),
         ];
-        startup.extend(one(&settings.java_home)?.map(|home| format!("--server_javabase={home}")));
+        let java_home = one(&settings.java_home)?.or(in_conda("lib/jvm"));
+        startup.extend(java_home.map(|home| format!("--server_javabase={home}")));
+        let install_base = conda.as_ref().and_then(Conda::install_base);
+        startup.extend(install_base.iter().map(|dir| format!("--install_base={dir}")));
 
         let mut options = step.args.iter().map(|word| expand(word, sandbox)).collect::<Result<Vec<_>>>()?;
         options.extend(words(&settings.extra_args)?);
@@ -114,11 +131,21 @@ impl Invocation {
 
         let overrides =
             settings.overrides(unit).map(|(name, source)| (name.to_owned(), in_tree(&source.into)));
-        let stubs =
-            settings.python_stubs.iter().map(|text| words(text)).collect::<Result<Vec<_>>>()?.concat();
-        let stubs = stubs.into_iter().map(Name::try_from).collect::<std::result::Result<Vec<_>, _>>();
-        let stubs = stubs.map_err(|why| Problem::new(why).during("`python-stubs`"))?;
-        let stubbed = stubs.iter().map(|name| (name.to_string(), format!("{generated}/stubs/{name}")));
+        let mut wheels = BTreeMap::new();
+        for name in settings.python_stubs.iter().map(|text| words(text)).collect::<Result<Vec<_>>>()?.concat()
+        {
+            wheels.insert(
+                Name::try_from(name).map_err(|why| Problem::new(why).during("`python-stubs`"))?,
+                None,
+            );
+        }
+        wheels.extend(settings.wheels.iter().map(|(name, port)| (name.clone(), Some(port.clone()))));
+        let stubs = settings.stubs.iter().map(|(name, text)| Ok((name.clone(), words(text)?)));
+        let stubs = stubs.collect::<Result<BTreeMap<_, _>>>()?;
+        let stubbed = wheels
+            .keys()
+            .chain(stubs.keys())
+            .map(|name| (name.to_string(), format!("{state}/{STUBS}/{name}")));
         options.extend(
             overrides.chain(stubbed).map(|(name, dir)| format!("--override_repository={name}={dir}")),
         );
@@ -158,7 +185,10 @@ impl Invocation {
             analysis,
             build: argv(&build, &last),
             outputs: argv(&query, &[NO_DOWNLOADS, "--output=files"].map(str::to_owned)),
+            version: one(&settings.version)?,
+            install_base,
             stubs,
+            wheels,
             own_platform,
             remotes,
             startup,

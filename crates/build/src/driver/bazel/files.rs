@@ -1,14 +1,19 @@
-//! The package that the driver adds to a Bazel workspace: the toolchain, a platform, and the stubs.
+//! What the driver adds to a Bazel workspace: a package with the toolchain and a platform, and the stubs.
 
 use std::path::Path;
 
 use loongsmith_base::{Result, Sha256, files, shell};
 use loongsmith_toolchain::{Sandbox, TRIPLE, wrappers};
 
-use crate::driver::bazel::arguments::{GENERATED, Invocation};
+use crate::driver::{
+    bazel::{
+        arguments::{Invocation, STUBS},
+        stubs,
+    },
+    interface::StepContext,
+};
 
 const TOOLCHAIN: &str = include_str!("toolchain.bazel");
-const STUB: &str = include_str!("stub.bazel");
 const PLATFORM: &str = r#"
 platform(
     name = "platform",
@@ -17,15 +22,23 @@ platform(
 "#;
 const TOOLS: [&str; 8] = ["ar", "cpp", "gcc", "ld", "nm", "objcopy", "objdump", "strip"];
 
-/// `tools` has the wrappers. They are copied, so that they are inputs of each action and travel to an executor.
+/// The wrappers are copied, so that they are inputs of each action and travel to an executor.
 pub fn write(
     dir: &Path,
-    tools: &Path,
+    step: &StepContext,
     invocation: &Invocation,
     sandbox: &Sandbox,
     environment: &Sha256,
 ) -> Result<()> {
     files::renew(dir)?;
+    let stubs = step.dirs().state().join(STUBS);
+    files::renew(&stubs)?;
+    stubs::write_libraries(&stubs, &step.dirs().tree(), &invocation.stubs)?;
+    for (name, port) in &invocation.wheels {
+        let prefix = port.as_ref().map(|port| step.context.workspace.port(port).prefix());
+        stubs::write_wheel(&stubs.join(name), prefix.as_deref())?;
+    }
+    let tools = step.dirs().tools();
     let platform = if invocation.own_platform { PLATFORM } else { "" };
     files::write(&dir.join("BUILD.bazel"), format!("{TOOLCHAIN}{platform}"))?;
     for tool in TOOLS {
@@ -39,15 +52,7 @@ pub fn write(
             format!("{first}\n{}{rest}", preamble(sandbox, environment)),
         )?;
     }
-    for name in &invocation.stubs {
-        let stub = dir.join("stubs").join(name);
-        files::write(&stub.join("BUILD.bazel"), STUB)?;
-        files::write(&stub.join("WORKSPACE"), "")?;
-    }
-    // The stubs are repositories of their own, which `//...` must not reach.
-    let ignore = dir.with_file_name(".bazelignore");
-    let before = fs_err::read_to_string(&ignore).unwrap_or_default();
-    Ok(files::write(&ignore, format!("{before}\n{GENERATED}/stubs\n"))?)
+    Ok(())
 }
 
 /// Bazel clears the environment, so the wrappers' settings are written into them.

@@ -3,7 +3,9 @@
 mod arguments;
 mod downloads;
 mod files;
+mod program;
 mod settings;
+mod stubs;
 
 use std::path::Path;
 
@@ -11,8 +13,11 @@ use loongsmith_base::{Result, Sha256, redact, shell, tree};
 use loongsmith_recipe::{Invalid, Step, invalid, reject_keys};
 use loongsmith_toolchain::{Sandbox, View};
 
-use self::arguments::{GENERATED, Invocation, STATE_DIR};
 pub use self::settings::Bazel;
+use self::{
+    arguments::{GENERATED, Invocation, STATE_DIR},
+    program::Conda,
+};
 use crate::{
     context::{BuildConfig, Context},
     driver::{
@@ -80,7 +85,18 @@ impl Driver for Bazel {
                 }
             }
         }
+        for (name, port) in self.settings.wheels.iter().filter(|(_, port)| !unit.depends.contains(port)) {
+            faults.push(format!(
+                "the repository `{name}` takes the wheel of `{port}`: add that port to `depends`"
+            ));
+        }
         Ok(faults)
+    }
+
+    fn unusable_tool(&self, context: &Context, unit: &Unit, step: &Step) -> Result<Option<String>> {
+        let Invocation { version, startup, .. } = self.planned(&context.config, unit, step)?;
+        let conda = Conda::of(&self.settings, unit);
+        Ok(version.and_then(|wanted| program::wrong_version(context, unit, conda, &startup[0], &wanted)))
     }
 
     fn outline(&self, config: &BuildConfig, unit: &Unit, step: &Step) -> Result<Outline> {
@@ -114,7 +130,7 @@ impl Driver for Bazel {
         let (cache, dirs, mut sandbox) = (step.context.cache(), step.dirs(), sandbox.clone());
         let invocation = Invocation::new(self, &step.context.config, step.unit, step.step, &sandbox)?;
         let generated = tree::inside(&dirs.tree(), Path::new(&*step.step.dir).join(GENERATED))?;
-        files::write(&generated, &dirs.tools(), &invocation, &sandbox, environment)?;
+        files::write(&generated, step, &invocation, &sandbox, environment)?;
         downloads::seed(cache, &step.unit.pins.downloads, &dirs.state())?;
         if self.settings.downloads && !cache.offline {
             downloads::open_network(&mut sandbox);
@@ -181,5 +197,8 @@ impl Driver for Bazel {
 /// The lines that run `"$@"`, and in the end stop Bazel's server. Killed with the sandbox, it might forget its work.
 fn with_server(invocation: &Invocation) -> Vec<String> {
     let shutdown = format!("{} shutdown || true", shell::join(&invocation.startup));
-    vec![format!("trap {} EXIT", shell::quote(&shutdown)), "\"$@\"".to_owned()]
+    // Bazel takes a file of its own for damaged unless its time is about ten years ahead.
+    let touch = |dir| format!("find {} -exec touch -hd '10 years' {{}} +", shell::quote(dir));
+    let run = [format!("trap {} EXIT", shell::quote(&shutdown)), "\"$@\"".to_owned()];
+    invocation.install_base.as_deref().map(touch).into_iter().chain(run).collect()
 }

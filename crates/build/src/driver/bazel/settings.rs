@@ -1,6 +1,8 @@
 //! The keys of a `bazel` step. `docs/bazel.md` is their reference.
 
-use loongsmith_recipe::{RelativePath, Source};
+use std::collections::BTreeMap;
+
+use loongsmith_recipe::{Name, RelativePath, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::unit::Unit;
@@ -18,11 +20,18 @@ pub struct Bazel {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
     pub program: Option<String>,
+    /// A directory of the tree. If a source goes there, it is a conda environment, and has the Bazel and the JDK.
+    pub conda: Option<RelativePath>,
+    pub version: Option<String>,
     pub java_home: Option<String>,
     pub platform: Option<String>,
     /// A directory of the tree. Each source that goes directly into it overrides the repository of its name.
     overrides: Option<RelativePath>,
     pub python_stubs: Vec<String>,
+    /// Each repository, and the options that a link with any of its targets gets.
+    pub stubs: BTreeMap<Name, String>,
+    /// Each repository, and the dependency whose wheel it holds.
+    pub wheels: BTreeMap<Name, Name>,
     pub static_runtime: Option<String>,
     /// Whether the analysis pass may fetch repositories.
     pub downloads: bool,

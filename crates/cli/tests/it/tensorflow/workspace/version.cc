@@ -1,6 +1,8 @@
 #include <Python.h>
 
-#include <stdexcept>
+#include <numpy/patch_level.h>
+
+#include "framework.h"
 
 // The audit asks for vector code.
 extern "C" [[gnu::used]] void twice(float *__restrict values) {
@@ -9,7 +11,9 @@ extern "C" [[gnu::used]] void twice(float *__restrict values) {
 
 static PyObject *version(PyObject *, PyObject *) {
   try {
-    throw std::runtime_error("2.21.0");
+    Printer printer;
+    printer.out << (absent() == std::errc::no_such_file_or_directory ? 21 : 0) << '.' << PATCH_LEVEL;
+    raise(printer);
   } catch (const std::exception &error) {
     return PyUnicode_FromString(error.what());
   }
