@@ -20,8 +20,10 @@ use crate::{
 const LSX: &str = "la464-lsx";
 const LASX: &str = "la464-lasx";
 const SIZE: u64 = 256;
-/// No multiples of a tile.
-const ODD_SIZES: [u64; 4] = [131, 250, 255, 257];
+/// No multiples of a tile. At 125 a whole matrix just fits in the L1 cache.
+const ODD_SIZES: [u64; 8] = [85, 97, 100, 125, 131, 250, 255, 257];
+/// Shown, and held to nothing: packing the operands weighs so much here that a multiple of the tile misses the rate too.
+const SMALL_SIZES: [u64; 2] = [48, 63];
 const MAX_EIGEN_PRODUCT: f64 = 3.6e6;
 const MAX_ODD_SIZE_RATIO: f64 = 1.25;
 const MAX_NUMPY_PRODUCT: f64 = 9e6;
@@ -36,6 +38,7 @@ const MODELS: [(&str, f64); 5] = [
     ("iris_landmark", 53.7e6),
     ("iris_landmark_int8", 53.7e6),
 ];
+const MAX_LASX_SHARE: f64 = 0.65;
 const SHOWN_FUNCTIONS: usize = 4;
 
 /// The ports of one profile, with their patches or without.
@@ -196,14 +199,14 @@ pub fn eigen(binary: &Path) -> Result {
         let is_lasx = report.profile == LASX;
         let dirs = each(builds, |builds| builds.check("eigen", "product"))?;
         let mut most = MAX_EIGEN_PRODUCT / SIZE.pow(3) as f64;
-        for size in [SIZE].into_iter().chain(ODD_SIZES) {
+        for size in [SIZE].into_iter().chain(ODD_SIZES).chain(SMALL_SIZES) {
             let counts = each(builds, |builds| {
                 builds.round("eigen", &dirs[usize::from(builds.is_patched)], &format!("./product {size}"))
             })?;
             let rate = counts[1] / size.pow(3) as f64;
             report.row(&format!("Eigen, {size} cubed"), size.pow(3) as f64, counts);
             report.require(
-                !is_lasx || rate <= most,
+                !is_lasx || rate <= most || SMALL_SIZES.contains(&size),
                 format!("at most {most:.3} a multiply-add at size {size}"),
             );
             if size == SIZE {
@@ -262,4 +265,29 @@ pub fn lite(binary: &Path) -> Result {
         }
         Ok(())
     })
+}
+
+/// Each count is of the whole program, with the reading of the graph.
+pub fn tensorflow(binary: &Path) -> Result {
+    let mut shares = Vec::new();
+    for network in ["resnet18", "mobilenetv2"] {
+        let count = |profile| {
+            let [_, builds] = Builds::both(binary, profile);
+            let argv = format!(
+                "tf-run-graph {network}.pb --threads 1 --input a={network}.a.npy --output result=/dev/null"
+            );
+            let dir = builds.check("tensorflow-core", network)?;
+            total(&builds.count("tensorflow-core", &dir, &Vec::from_iter(argv.split(' ')))?)
+        };
+        let (lsx, lasx) = (count(LSX)?, count(LASX)?);
+        println!("{network}: {LSX} {:.0} M, {LASX} {:.0} M; {:.3} of it", lsx / 1e6, lasx / 1e6, lasx / lsx);
+        shares.push(lasx / lsx);
+    }
+    if shares[0] > MAX_LASX_SHARE {
+        return Err(format!(
+            "target missed: ResNet-18 on LASX in at most {MAX_LASX_SHARE} of LSX's instructions"
+        )
+        .into());
+    }
+    Ok(())
 }
