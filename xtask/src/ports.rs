@@ -17,6 +17,7 @@ pub const TASKS: &[(&str, Task)] = &[
     ("systems", systems::ports),
     ("foreign-libc", systems::foreign_libc),
     ("bazel", |_| bazel()),
+    ("bazel-8", |_| tensorflow::bazel_8()),
     ("libstdcxx", |binary| Scratch::new(binary)?.loongsmith("test libstdcxx --system debian --profile all")),
     ("qemu", |binary| Scratch::new(binary)?.loongsmith("test qemu --workspace work")),
     ("offload", offload::profiles),
@@ -30,6 +31,7 @@ pub const TASKS: &[(&str, Task)] = &[
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),
     ("own-ports", own_ports::run),
+    ("tensorflow-core", tensorflow::core),
     ("tensorflow-checks", tensorflow::checks),
     ("eigen", |binary| {
         Scratch::new(binary)?.loongsmith("test eigen --profile la464-lsx --profile la464-lasx")

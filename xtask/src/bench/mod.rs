@@ -22,5 +22,6 @@ pub const BENCHMARKS: &[(&str, Task)] = &[
     ("eigen", vectors::eigen),
     ("openblas", vectors::blas),
     ("tflite", vectors::lite),
+    ("tensorflow-core", vectors::tensorflow),
     ("vm", vm::run),
 ];
