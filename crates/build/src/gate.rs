@@ -105,13 +105,19 @@ pub struct Gate<'a> {
     pub is_libc: bool,
 }
 
+/// Holds files to the platform's profile and world, and to `system`.
+pub fn platform_options(platform: Platform, system: Option<System>) -> Options {
+    let mut options = Options::new(platform.profile);
+    options.world = platform.world();
+    if let Some(system) = system {
+        options.hold_to(system);
+    }
+    options
+}
+
 impl Gate<'_> {
     pub fn options(&self) -> Options {
-        let mut options = Options::new(self.platform.profile);
-        options.world = self.platform.world();
-        if let Some(system) = self.system {
-            options.hold_to(system);
-        }
+        let mut options = platform_options(self.platform, self.system);
         for audited in &self.dependencies {
             options.provided_libraries.extend(audited.provides.iter().cloned());
             options.provided_symbols.extend(audited.defines.iter().cloned());

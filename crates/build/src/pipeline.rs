@@ -79,7 +79,7 @@ fn build_system_beside_emulator(context: &Context, unit: &Unit) -> Result<()> {
         thread::Builder::new().spawn_scoped(scope, || {
             let _ = Local::for_builds(&context.machine_config(&compilers, &context.target()));
         })?;
-        (config.open_sysroot)(config, &request).map(drop)
+        context.with_layers(compilers.clone(), unit.layers.clone()).map(drop)
     })
 }
 

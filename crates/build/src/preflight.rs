@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_audit::{NEEDED_LIBRARY, Options, SYSTEM_RULES, audit};
+use loongsmith_audit::{NEEDED_LIBRARY, SYSTEM_RULES, audit};
 use loongsmith_base::{Result, tree};
 use loongsmith_machine::Local;
 use loongsmith_recipe::{Input, Origin, Source};
@@ -11,6 +11,7 @@ use loongsmith_report::{Finding, Problem, Severity, counted};
 use crate::{
     context::Context,
     driver,
+    gate::platform_options,
     source::{pinned, prepare::fetch_source},
     unit::Unit,
     workspace::Workspace,
@@ -118,11 +119,7 @@ pub(crate) fn missing_binfmt(unit: &Unit, machine: Option<&Local>) -> Option<Str
 
 /// Why the programs in the inputs with `runs = true` could not start during the build.
 fn foreign_inputs(context: &Context, unit: &Unit) -> Vec<String> {
-    let mut options = Options::new(unit.platform.profile);
-    options.world = unit.platform.world();
-    if let Some(system) = context.config.held_system(unit.platform.system) {
-        options.hold_to(system);
-    }
+    let options = platform_options(unit.platform, context.config.held_system(unit.platform.system));
     let is_used = |input: &&Input| {
         let is_its = |source: &Source| matches!(&source.origin, Origin::UserInput { option, .. } if *option == input.option);
         input.runs && unit.sources.iter().any(is_its)

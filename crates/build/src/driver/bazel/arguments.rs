@@ -117,6 +117,10 @@ impl Invocation {
         for flag in &unit.flags {
             options.extend(COMPILE_OPTIONS.map(|form| format!("--{form}={flag}")));
         }
+        for dir in &settings.includes {
+            let dir = expand(dir, sandbox)?;
+            options.extend(["copt", "host_copt"].map(|form| format!("--{form}=-isystem{dir}")));
+        }
         if let Some(prefix) = one(&settings.static_runtime)? {
             let links = [
                 format!("-L{prefix}/lib"),

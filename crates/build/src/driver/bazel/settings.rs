@@ -32,6 +32,8 @@ pub struct Settings {
     pub stubs: BTreeMap<Name, String>,
     /// Each repository, and the dependency whose wheel it holds.
     pub wheels: BTreeMap<Name, Name>,
+    /// Directories of system headers, for the targets and for the tools that the build makes for itself.
+    pub includes: Vec<String>,
     pub static_runtime: Option<String>,
     /// Whether the analysis pass may fetch repositories.
     pub downloads: bool,
