@@ -45,21 +45,22 @@ joined_library(
     ] + tf_portable_proto_lib() + tf_portable_deps_no_runtime(),
 )
 
-joined_library(
+cc_library(
     name = "ops",
     srcs = ["//tensorflow/core/ops:%s.cc" % name for name in OPS],
-    at_once = 1,
-    copts = ["-O1"],
+    copts = tf_copts() + ["-O1"],
     deps = [":runtime"],
+    alwayslink = True,
 )
 
 joined_library(
     name = "kernels",
     srcs = ["//tensorflow/core/kernels%s%s.cc" % (("/", name.replace("/", ":")) if "/" in name else (":", name)) for name in KERNELS if name] + [
+        "elementwise.cc",
         "matmul_float.cc",
         "//tensorflow/core/kernels:sparse_matmul_op.cc",
     ],
-    apart = ["/cast_op.cc", "/cwise_"],
+    apart = ["/cast_op.cc", "/cwise_", "/elementwise.cc"],
     at_once = 12,
     textual_hdrs = [
         "//tensorflow/core/kernels:portable_all_ops_textual_hdrs",
