@@ -29,6 +29,7 @@ pub use crate::{
     meter::{Limits, Meter},
     pack::{EPOCH, Packer},
     read::{decompress, read, read_stream},
+    rpm::read_rpm,
     stream::{Inspect, drain, read_head},
     unpack::{unpack, unpack_some},
     zip::{Zip, ZipMember},

@@ -49,7 +49,7 @@ pub fn read_stream<E: From<Error>>(
             read_stream(&mut codec.decode(whole, &meter)?, name, &meter, visit)
         }
         Format::Tar => read_tar(&mut whole, &meter.nested()?, visit),
-        Format::Rpm => read_rpm(&mut whole, &meter.nested()?, visit),
+        Format::Rpm => read_rpm(&mut whole, &meter.nested()?, visit).map(drop),
         Format::Cpio => {
             let (mut reader, meter) = (BufReader::new(whole), meter.nested()?);
             read_cpio(&mut reader, &meter, &[], visit)?;

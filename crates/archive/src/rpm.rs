@@ -20,6 +20,7 @@ const LEAD: usize = 96;
 /// rpm's own bound on a header.
 const MAX_HEADER: u64 = 256 << 20;
 
+const TAG_ARCH: u32 = 1022;
 const TAG_FILE_MODES: u32 = 1030;
 const TAG_FILE_INODES: u32 = 1096;
 const TAG_DIR_INDEXES: u32 = 1116;
@@ -32,7 +33,8 @@ const TAGS_PAYLOAD_SHA256: [u32; 2] = [5092, 5097];
 /// A file that the package owns but does not carry.
 const GHOST: u64 = 1 << 6;
 
-pub fn read_rpm<E: From<Error>>(reader: &mut dyn Read, meter: &Meter, visit: Visitor<E>) -> Result<(), E> {
+/// Returns the package's name for its CPU.
+pub fn read_rpm<E: From<Error>>(reader: &mut dyn Read, meter: &Meter, visit: Visitor<E>) -> Result<String, E> {
     exactly(reader, LEAD as u64)?;
     let signature = RpmHeader::read(reader)?;
     exactly(reader, signature.store.len().wrapping_neg() as u64 % 8)?;
@@ -47,7 +49,8 @@ pub fn read_rpm<E: From<Error>>(reader: &mut dyn Read, meter: &Meter, visit: Vis
     if !stated.is_empty() && !stated.contains(&actual.as_bytes()) {
         return Err(Error::damaged("the package's payload does not match its checksum").into());
     }
-    Ok(())
+    let architecture = header.strings(TAG_ARCH).and_then(|mut names| names.next());
+    Ok(String::from_utf8_lossy(architecture.unwrap_or_default()).into_owned())
 }
 
 fn read_payload<E: From<Error>>(

@@ -1,16 +1,20 @@
 //! Takes each thing that a walk of the inputs finds to its rules.
 
 use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::PathBuf,
     sync::{Mutex, PoisonError},
 };
 
+use loongsmith_elf::Elf;
+use loongsmith_reach::Links;
+
 use crate::{
     examine::examine,
-    input::{self, place::InputPlace, visit::Item},
+    input::{self, error::ReadError, place::InputPlace, visit::Item},
     options::Options,
     rules,
-    subject::Examined,
+    subject::{Examined, Subject},
 };
 
 /// What a walk met, in the order of the inputs.
@@ -25,7 +29,11 @@ pub struct Found {
 /// Examines every ELF file in `paths`. `is_dependency` says that they are libraries which the real inputs need.
 pub fn collect(paths: &[PathBuf], options: &Options, is_dependency: bool) -> Found {
     let found = Mutex::new(Found::default());
-    input::walk(paths, options, is_dependency, &|place, item| record(&found, place, item, options));
+    let follows = options.sysroot.is_some() || !options.library_dirs.is_empty();
+    input::walk(paths, options, is_dependency, &|place, item| {
+        let is_alone = !follows && matches!(paths, [only] if place.disk.as_ref() == Some(only));
+        record(&found, place, item, options, is_alone)
+    });
 
     let mut found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
     found.excluded.sort();
@@ -37,6 +45,7 @@ pub fn collect(paths: &[PathBuf], options: &Options, is_dependency: bool) -> Fou
         let same = later.place.order == first.place.order;
         if same {
             first.file.verdict = first.file.verdict.max(later.file.verdict);
+            first.package = first.package.take().or(later.package.take());
             first.file.findings.append(&mut later.file.findings);
         }
         same
@@ -44,22 +53,52 @@ pub fn collect(paths: &[PathBuf], options: &Options, is_dependency: bool) -> Fou
     found
 }
 
-fn record(found: &Mutex<Found>, place: &InputPlace, item: Item, options: &Options) {
+/// Reads some files again. One that cannot be, such as a pipe, has no result.
+pub fn reopen<T: Send>(
+    files: &[Examined],
+    indices: &[usize],
+    options: &Options,
+    links: impl Fn(usize) -> Links + Sync,
+    ask: impl Fn(usize, &Subject) -> Result<T, ReadError> + Sync,
+) -> BTreeMap<usize, T> {
+    let key = |place: &InputPlace| (place.origin.clone(), place.order[2..].to_vec());
+    let mut wanted = HashMap::<_, Vec<_>>::new();
+    indices.iter().for_each(|&index| wanted.entry(key(&files[index].place)).or_default().push(index));
+    let origins: BTreeSet<_> = wanted.keys().map(|key| key.0.to_path_buf()).filter(|path| path.is_file()).collect();
+    let results = Mutex::new(BTreeMap::new());
+    input::walk(&Vec::from_iter(origins), options, false, &|place, item| {
+        let Item::Elf(bytes) = item else { return };
+        for &index in wanted.get(&key(place)).into_iter().flatten() {
+            let answer = || {
+                let elf = Elf::parse(bytes)?;
+                let code = loongsmith_reach::examine(&elf)?.linked(links(index));
+                ask(index, &Subject { elf: &elf, code: &code, place: &files[index].place, options })
+            };
+            if let Ok(result) = answer() {
+                results.lock().unwrap_or_else(PoisonError::into_inner).insert(index, result);
+            }
+        }
+    });
+    results.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn record(found: &Mutex<Found>, place: &InputPlace, item: Item, options: &Options, is_alone: bool) {
     let found = || found.lock().unwrap_or_else(PoisonError::into_inner);
     let mut other = Examined::new(place);
     let file = &mut other.file;
     match item {
-        Item::Elf(bytes) => match examine(bytes, place, options) {
+        Item::Elf(bytes) => match examine(bytes, place, options, is_alone) {
             Ok(examined) => found().files.push(examined),
             Err(error) => rules::unreadable::report(file, &error),
         },
         Item::Wheel(wheel, names) => {
-            rules::wheel_tag::check_wheel(wheel, options.glibc, file);
+            rules::wheel_tag::check_wheel(wheel, options, file);
             rules::wheel_record::check_names(wheel, names, file);
         }
         Item::WheelMember { recorded, size, digest } => {
             rules::wheel_record::check_member(recorded, size, digest, file)
         }
+        Item::Package(format, architecture) => other.package = Some((format, architecture.to_owned())),
         Item::Bitcode => rules::not_compiled::report_bitcode(file),
         Item::OtherSystem(format) => rules::foreign::report_format(file, format),
         Item::ScriptData(size) => rules::packed_code::report_script(file, size),
@@ -67,7 +106,7 @@ fn record(found: &Mutex<Found>, place: &InputPlace, item: Item, options: &Option
         Item::Excluded => found().excluded.push(place.path.clone()),
         Item::OutwardLink => found().outward_links.push(place.path.clone()),
     }
-    if !other.file.findings.is_empty() {
+    if !other.file.findings.is_empty() || other.package.is_some() {
         found().files.push(other);
     }
 }

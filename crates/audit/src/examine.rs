@@ -5,13 +5,15 @@ use loongsmith_elf::{Elf, Ident};
 use crate::{
     gpu::inventory::Inventory,
     input::{error::ReadError, place::InputPlace},
-    models,
+    instruction::Judged,
     options::Options,
     rules::{self, CHECKS, Check, SYSTEM_RULES},
     subject::{Examined, Subject},
+    symbols::Symbols,
 };
 
-pub fn examine(bytes: &[u8], place: &InputPlace, options: &Options) -> Result<Examined, ReadError> {
+/// `is_alone` says that no other file will be examined.
+pub fn examine(bytes: &[u8], place: &InputPlace, options: &Options, is_alone: bool) -> Result<Examined, ReadError> {
     let mut examined = Examined::new(place);
     let file = &mut examined.file;
     let ident = Ident::parse(bytes)?;
@@ -37,12 +39,7 @@ pub fn examine(bytes: &[u8], place: &InputPlace, options: &Options) -> Result<Ex
     file.needs.interpreter.clone_from(&elf.interpreter);
 
     let subject = Subject { elf: &elf, code: &code, place, options };
-    let uses = rules::uses::Uses::judge(&subject)?;
-    let flags = rules::recorded_flags::Flags::read(&subject, &uses)?;
-    let best = rules::not_compiled::check(&subject, file).max(rules::packed_code::check(&subject, file));
-    (file.models, file.needs.features) = models::of_file(&subject, &uses, &flags, best)?;
-    rules::uses::check_instructions(&subject, &uses, file)?;
-    rules::recorded_flags::check(&subject, &flags, file);
+    examined.judged = Some(Judged::of(&subject)?);
     for (rule, check) in CHECKS {
         match check {
             _ if options.cpu_only && SYSTEM_RULES.iter().any(|other| other.id == rule.id) => {}
@@ -56,9 +53,11 @@ pub fn examine(bytes: &[u8], place: &InputPlace, options: &Options) -> Result<Ex
         examined.short_calls = rules::code_model::check(&subject, file)?;
     }
     rules::libc_symbol::read(&subject, &mut examined)?;
-    examined.has_recorded_flags = flags.are_recorded();
     examined.is_stripped = !subject.elf.has_section(".symtab");
-    examined.allowances_matched = uses.allowances_matched;
+    examined.symbols = Symbols::read(&elf, is_alone)?;
+    let imports = |name| examined.symbols.imports(name);
+    examined.generates_code = ["mprotect", "pkey_mprotect", "__clear_cache"].into_iter().any(imports)
+        || code.generates_code(imports("mmap") || imports("mmap64"));
     examined.dynamic = elf.dynamic.clone();
     Ok(examined)
 }

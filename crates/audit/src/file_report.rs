@@ -29,6 +29,9 @@ pub struct FileReport {
     pub instructions: BTreeMap<Feature, u64>,
     #[serde(flatten)]
     pub models: Models,
+    /// The distributions whose loader, C library and C++ runtime are known to do for it.
+    #[serde(default)]
+    pub starts_on: Vec<String>,
     pub needs: Needs,
     pub soname: Option<String>,
     /// The C library's symbols that the system lacks and this file supplies.
@@ -56,6 +59,7 @@ impl FileReport {
             defines: BTreeSet::new(),
             instructions: Features::ENCODED.iter().map(|feature| (feature, 0)).collect(),
             models: Models::default(),
+            starts_on: Vec::new(),
             needs: Needs::default(),
             soname: None,
             needed_by: None,

@@ -19,6 +19,16 @@ pub enum Gap {
     Excluded(Vec<String>),
     /// Symbolic links that were not followed.
     OutwardLinks(Vec<String>),
+    /// Files that a package keeps for other platforms.
+    OtherPlatforms(Vec<String>),
+    /// Libraries with imports that no input defines.
+    LeftToProgram(Vec<String>),
+    /// Libraries whose exported kernels no input calls unchecked.
+    KernelCallers(Vec<String>),
+    /// Files that call `dlopen`.
+    Loaded(Vec<String>),
+    /// Files that show signs of making code.
+    Generated(Vec<String>),
     GpuImages(u64),
     /// Stripped files whose proof rests on guessed bounds of variables.
     InferredBounds(Vec<String>),
@@ -45,6 +55,15 @@ impl fmt::Display for Gap {
             Self::OutwardLinks(paths) => {
                 write!(f, "links that lead out of their directory: {}", listed(paths, 5))
             }
+            Self::OtherPlatforms(paths) => write!(f, "files for other platforms: {}", listed(paths, 3)),
+            Self::LeftToProgram(paths) => {
+                write!(f, "symbols that the loading program must supply to {}", listed(paths, 3))
+            }
+            Self::KernelCallers(paths) => {
+                write!(f, "calls from outside the inputs, or through `dlsym`, of the kernels in {}", listed(paths, 5))
+            }
+            Self::Loaded(paths) => write!(f, "libraries that are loaded with `dlopen` by {}", listed(paths, 3)),
+            Self::Generated(paths) => write!(f, "code that may be generated at run time by {}", listed(paths, 3)),
             Self::GpuImages(count) => write!(f, "the instructions of {}", counted(*count, "GPU image")),
             Self::InferredBounds(paths) => write!(
                 f,

@@ -12,7 +12,10 @@
 //! # Ok::<(), loongsmith_target::BadGlibcVersion>(())
 //! ```
 
+mod baseline;
 mod collect;
+mod dispatch;
+mod distributions;
 mod examine;
 mod file_report;
 mod gap;
@@ -23,16 +26,19 @@ mod libraries;
 mod models;
 mod options;
 mod pattern;
+mod platforms;
 mod render;
 mod report;
 mod rules;
 mod subject;
 mod summary;
+mod symbols;
 mod wheel;
 
 use std::path::Path;
 
 pub use crate::{
+    baseline::Baseline,
     file_report::{FileReport, FunctionUse, Models, Needs},
     gap::Gap,
     gpu::image::{GpuArgument, GpuForm, GpuImage, GpuKernel},

@@ -6,19 +6,14 @@ use std::{
 };
 
 use loongsmith_elf::{FileKind, FoundThrough, Ident, Loadability, Root, SystemSearch, origin_relative};
-use loongsmith_target::Loader;
+use loongsmith_target::{LIBRARY_DIRS, Loader};
 
-use crate::{collect::collect, options::Options, rules::library, subject::Examined};
+use crate::{collect::collect, options::Options, rules::{library, rpath::without_dots}, subject::{Examined, Link}};
 
 /// Adds the needed libraries to `files`, and returns the names of those that went unchecked.
 pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &Options) -> Vec<String> {
     let mut resolver = Resolver::new(files, options);
     let mut unchecked = BTreeSet::new();
-    let in_wheels = files
-        .iter()
-        .filter(|examined| examined.in_wheel)
-        .map(|examined| examined.file.path.clone().into())
-        .collect();
     let mut start = 0;
     // A generation at a time, so that the libraries of each are examined side by side.
     while start < files.len() {
@@ -28,7 +23,11 @@ pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &O
         for user in generation {
             let needs = files[user].file.needs.clone();
             for name in needs.interpreter.into_iter().chain(needs.libraries) {
-                match resolver.find(&name, &files[user], user) {
+                let found = resolver.find(&name, files, user);
+                if found.is_none() {
+                    files[user].links.push(Link { name: name.clone(), provider: None });
+                }
+                match found {
                     Some(provider) => wanted.push((user, name, provider)),
                     None if resolver.sysroot.is_some() => {
                         library::report_missing(&mut files[user].file, &name, options)
@@ -43,6 +42,11 @@ pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &O
         for (user, name, provider) in wanted {
             let index = match provider {
                 Provider::Input(index) => Some(index),
+                Provider::OffPath { index, is_installed } => {
+                    let path = files[index].file.path.clone();
+                    library::report_off_path(&mut files[user], &name, &path, is_installed);
+                    Some(index)
+                }
                 Provider::Disk { path, needs_ldconfig } => {
                     if needs_ldconfig {
                         files[user].file.remark(library::not_cached(&name));
@@ -51,18 +55,17 @@ pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &O
                 }
                 Provider::NotElf(path) => {
                     files[user].file.fail(library::not_elf(&name, &path));
+                    files[user].links.push(Link { name, provider: None });
                     continue;
                 }
             };
+            files[user].links.push(Link { name: name.clone(), provider: index });
             let Some(index) = index else {
                 unchecked.insert(file_name(&name).to_owned());
                 continue;
             };
             if let Some(finding) = library::missing_versions(&files[user].dynamic, &name, &files[index]) {
                 files[user].file.fail(finding);
-            }
-            if let Some(finding) = library::out_of_reach(&files[user], &name, &files[index], &in_wheels) {
-                files[user].file.remark(finding);
             }
         }
     }
@@ -71,6 +74,11 @@ pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &O
 
 enum Provider {
     Input(usize),
+    /// An input to which nothing leads the loader. If its user lies in the sysroot, no installer will change that.
+    OffPath {
+        index: usize,
+        is_installed: bool,
+    },
     /// A path with no links left in it.
     Disk {
         path: PathBuf,
@@ -101,7 +109,7 @@ struct Resolver<'a> {
     /// Those that the sysroot has come first.
     loaders: Vec<(Loader, SystemSearch)>,
     /// The libraries among the inputs, by soname and by file name.
-    inputs: HashMap<String, usize>,
+    inputs: HashMap<String, Vec<usize>>,
     /// Each file on disk that has been looked at, and its index if it has a report.
     audited: HashMap<PathBuf, Option<usize>>,
     /// The directories that a library gets from the `DT_RPATH` of those above it.
@@ -125,11 +133,11 @@ impl<'a> Resolver<'a> {
             }
             loaders.sort_by_cached_key(|(loader, _)| root.resolve(loader.path.as_ref()).is_none());
         }
-        let (mut inputs, mut audited) = (HashMap::new(), HashMap::new());
+        let (mut inputs, mut audited) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         for (index, examined) in files.iter().enumerate() {
             if examined.file.is_loongarch64() && examined.file.kind == FileKind::Library {
                 for name in examined.file.soname.as_deref().into_iter().chain([examined.place.name()]) {
-                    inputs.entry(name.to_owned()).or_insert(index);
+                    inputs.entry(name.to_owned()).or_default().push(index);
                 }
                 if let Some(path) = examined.place.disk.as_ref().and_then(|path| path.canonicalize().ok()) {
                     audited.insert(path, Some(index));
@@ -139,10 +147,19 @@ impl<'a> Resolver<'a> {
         Self { options, sysroot, loaders, inputs, audited, inherited: HashMap::new() }
     }
 
-    fn find(&self, name: &str, user: &Examined, index: usize) -> Option<Provider> {
-        let in_inputs = || self.inputs.get(file_name(name)).map(|&index| Provider::Input(index));
+    fn find(&self, name: &str, files: &[Examined], index: usize) -> Option<Provider> {
+        let user = &files[index];
+        let real = user.place.disk.as_ref().and_then(|path| path.canonicalize().ok());
+        let is_installed = self.sysroot.as_ref().zip(real).is_some_and(|(root, real)| root.inner_path(&real).is_some());
+        let candidates = self.inputs.get(file_name(name)).map_or(&[][..], Vec::as_slice);
+        let by_rpath = |&&library: &&usize| is_on_rpath(user, name, &files[library]);
+        let by_install = |&&library: &&usize| {
+            !is_installed && (name.contains('/') || is_installable(user, &files[library]) || is_loaded_beside(files, user, name, library))
+        };
+        let in_inputs = || candidates.iter().find(by_rpath).or(candidates.iter().find(by_install)).map(|&it| Provider::Input(it));
+        let off_path = || candidates.first().map(|&index| Provider::OffPath { index, is_installed });
         if self.sysroot.is_none() && self.options.library_dirs.is_empty() {
-            return in_inputs();
+            return in_inputs().or_else(off_path);
         }
         let in_dirs = |dirs: &[SearchDir], name: &str| {
             dirs.iter().find_map(|dir| match dir {
@@ -162,6 +179,7 @@ impl<'a> Resolver<'a> {
             .or_else(in_inputs)
             .or_else(|| in_dirs(&given, name))
             .or_else(|| self.find_in_system(name, user))
+            .or_else(off_path)
     }
 
     fn find_in_system(&self, name: &str, user: &Examined) -> Option<Provider> {
@@ -226,11 +244,45 @@ impl<'a> Resolver<'a> {
             self.audited.insert(paths[input].clone(), Some(files.len()));
             // Once loaded, a library serves everyone who asks for its soname.
             if let Some(soname) = &library.file.soname {
-                self.inputs.entry(soname.clone()).or_insert(files.len());
+                self.inputs.entry(soname.clone()).or_default().push(files.len());
             }
             files.push(library);
         }
     }
+}
+
+/// The directory of a file, as its package or the inputs have it.
+fn directory(examined: &Examined) -> PathBuf {
+    let path = &examined.file.path;
+    let path = path.rsplit_once('!').map_or(examined.place.origin.canonicalize().unwrap_or_default(), |it| Path::new("/").join(it.1));
+    path.parent().unwrap_or(&path).to_owned()
+}
+
+/// Packages are installed side by side, so the library may be another one's.
+fn is_on_rpath(user: &Examined, name: &str, library: &Examined) -> bool {
+    let place = |entry: &String| without_dots(&origin_relative(entry).map_or(entry.into(), |rest| directory(user).join(rest)));
+    user.dynamic.search_path.iter().map(place).any(|place| match &library.place.disk {
+        Some(disk) if user.place.disk.is_some() => {
+            place.join(name).canonicalize().is_ok_and(|found| disk.canonicalize().is_ok_and(|own| own == found))
+                || !place.exists() && directory(library).ends_with(place.strip_prefix("/").unwrap_or(&place))
+        }
+        _ => place == directory(library),
+    })
+}
+
+/// Whether the library was named by itself, or lies where an installer would put it on the loader's path.
+fn is_installable(user: &Examined, library: &Examined) -> bool {
+    let is_named = library.place.is_dependency || library.file.path.len() == library.place.input_len;
+    let is_usual = |dir: &&str| directory(library).ends_with(dir.trim_start_matches("/usr").trim_start_matches('/'));
+    is_named || !user.in_wheel && !library.in_wheel && LIBRARY_DIRS.iter().any(is_usual)
+}
+
+/// Whether some file that needs `user` has an rpath to the library too, and needs it or passes that rpath on.
+fn is_loaded_beside(files: &[Examined], user: &Examined, name: &str, library: usize) -> bool {
+    let needs = |file: &Examined, name: &str| file.file.needs.libraries.iter().any(|needed| needed == name);
+    let own_name = user.file.soname.as_deref().unwrap_or(user.place.name());
+    let mut users = files.iter().filter(|file| needs(file, own_name));
+    users.any(|file| (file.dynamic.search_path_is_inherited || needs(file, name)) && is_on_rpath(file, name, &files[library]))
 }
 
 fn file_name(path: &str) -> &str {

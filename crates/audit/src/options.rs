@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf, str::FromStr};
 
 use loongsmith_archive::Limits;
-use loongsmith_target::{Features, GlibcVersion, Model, Profile, System, World};
+use loongsmith_target::{Distribution, Features, GlibcVersion, Model, Profile, System, World};
 use serde::{Deserialize, Serialize};
 
 /// The CPU and system that the files must run on, and how strictly to judge them.
@@ -16,6 +16,10 @@ pub struct Options {
     pub world: World,
     /// Hold the files to this system's loader, libraries and symbols too. See [`Options::hold_to`].
     pub system: Option<System>,
+    /// The distribution that `system` stands for, whose name for the CPU a package must have.
+    pub distribution: Option<&'static Distribution>,
+    /// The inputs were just built, so a fault of their linking fails even if the target would load them.
+    pub are_outputs: bool,
     /// Libraries that will lie beside the inputs, so that `system` need not have them.
     pub provided_libraries: BTreeSet<String>,
     /// The symbols of those libraries that stand in for the C library's.
@@ -55,6 +59,8 @@ impl Options {
             target: target.into(),
             world: World::New,
             system: None,
+            distribution: None,
+            are_outputs: false,
             provided_libraries: BTreeSet::new(),
             provided_symbols: BTreeSet::new(),
             cpu_only: false,

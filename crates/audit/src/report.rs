@@ -5,6 +5,7 @@ use loongsmith_target::{System, World};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    baseline::Baseline,
     file_report::{FileReport, Models},
     gap::Gap,
     options::TargetCpu,
@@ -35,12 +36,15 @@ pub struct Report {
     pub excluded: Vec<String>,
     /// What the verdict does not cover.
     pub not_checked: Vec<Gap>,
+    /// Set when the findings of an earlier report were left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Baseline>,
 }
 
 impl Report {
     /// It is `Error` if nothing fails, but an input was unreadable or no input holds an ELF file.
     pub fn exit_status(&self) -> ExitStatus {
-        match self.verdict {
+        match self.baseline.filter(|_| !self.found_no_elf()).map_or(self.verdict, |baseline| baseline.verdict) {
             Verdict::Fits => ExitStatus::Success,
             Verdict::Fails if !self.found_no_elf() => ExitStatus::Failure,
             Verdict::Unproven if self.is_complete() => ExitStatus::Unproven,

@@ -1,10 +1,12 @@
 //! What the rules are given: one file, or what is kept of each.
 
+use std::collections::HashSet;
+
 use loongsmith_elf::{Dynamic, Elf};
 use loongsmith_reach::Code;
-use loongsmith_target::{Features, LibcSymbol};
+use loongsmith_target::{Features, LibcSymbol, PackageFormat};
 
-use crate::{file_report::FileReport, input::place::InputPlace, options::Options};
+use crate::{file_report::FileReport, input::place::InputPlace, instruction::Judged, options::Options, symbols::Symbols};
 
 /// One LoongArch64 ELF file, as a rule sees it.
 pub struct Subject<'a> {
@@ -19,8 +21,16 @@ pub struct Examined {
     pub file: FileReport,
     pub place: InputPlace,
     pub dynamic: Dynamic,
+    pub symbols: Symbols,
+    /// Its interpreter and needed libraries.
+    pub links: Vec<Link>,
+    /// It joins `file` once the other files have had their say.
+    pub judged: Option<Judged>,
     /// Indices into the allowances.
     pub allowances_matched: Vec<usize>,
+    /// For a package, its name for the CPU.
+    pub package: Option<(PackageFormat, String)>,
+    pub generates_code: bool,
     pub short_calls: ShortCalls,
     pub has_recorded_flags: bool,
     pub is_stripped: bool,
@@ -39,7 +49,12 @@ impl Examined {
             file: FileReport::new(place.path.clone()),
             place,
             dynamic: Dynamic::default(),
+            symbols: Symbols::default(),
+            links: Vec::new(),
+            judged: None,
             allowances_matched: Vec::new(),
+            package: None,
+            generates_code: false,
             short_calls: ShortCalls::default(),
             has_recorded_flags: false,
             is_stripped: false,
@@ -48,6 +63,23 @@ impl Examined {
             imports: LibcImports::default(),
         }
     }
+}
+
+/// A file that another needs.
+pub struct Link {
+    pub name: String,
+    /// Its index among the files, if it was found.
+    pub provider: Option<usize>,
+}
+
+/// A file and all that is loaded with it, in the order in which the loader searches them.
+pub fn scope(files: &[Examined], first: usize) -> Vec<usize> {
+    let (mut members, mut seen, mut next) = (vec![first], HashSet::from([first]), 0);
+    while let Some(&member) = members.get(next) {
+        members.extend(files[member].links.iter().filter_map(|link| link.provider).filter(|&it| seen.insert(it)));
+        next += 1;
+    }
+    members
 }
 
 /// An object's calls of short reach.

@@ -7,9 +7,11 @@ use loongsmith_target::Features;
 
 use crate::{
     collect::Found,
+    dispatch, distributions,
     gap::Gap,
     libraries, models,
     options::Options,
+    platforms,
     report::Report,
     rules::{self, CHECKS, Check},
     subject::Examined,
@@ -17,10 +19,20 @@ use crate::{
 
 pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     let Found { mut files, mut excluded, outward_links } = found;
+    let other_platforms = platforms::set_aside(&mut files);
     let mut findings = rules::nothing_to_audit::check(paths, &files, options);
-    findings.extend(rules::required::check(&mut files, options));
-    findings.extend(rules::code_model::summarise(&files, options));
+    let inputs = files.len();
     let unchecked_libraries = libraries::follow(&mut files, &mut excluded, options);
+    let kernel_callers = dispatch::link(&mut files, options);
+    for examined in &mut files {
+        if let Some(judged) = examined.judged.take() {
+            judged.merge_into(examined);
+        }
+        examined.file.starts_on = distributions::starting(examined);
+    }
+    findings.extend(rules::required::check(&mut files[..inputs], options));
+    findings.extend(rules::code_model::summarise(&files[..inputs], options));
+    let left_to_program = if options.cpu_only { None } else { rules::symbol::check(&mut files) };
     for (_, check) in CHECKS {
         match check {
             Check::All(check) => findings.extend(check(&files, options)),
@@ -40,10 +52,17 @@ pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     if !outward_links.is_empty() {
         not_checked.push(Gap::OutwardLinks(outward_links));
     }
+    if !other_platforms.is_empty() {
+        not_checked.push(Gap::OtherPlatforms(other_platforms));
+    }
+    not_checked.extend(left_to_program.into_iter().chain(kernel_callers));
+    not_checked.extend(paths_of(&files, |it| it.symbols.imports("dlopen") || it.symbols.imports("dlmopen")).map(Gap::Loaded));
+    not_checked.extend(paths_of(&files, |it| it.generates_code && !it.place.is_dependency).map(Gap::Generated));
     not_checked.extend(rules::gpu_image::not_checked(&files));
     not_checked.extend(inferred_bounds(&files));
     not_checked.extend(unseen_features(&files, options));
 
+    files.retain(|examined| examined.package.is_none() || !examined.file.findings.is_empty());
     let mut report = Report {
         verdict: Verdict::Fits,
         target: options.target.clone(),
@@ -55,6 +74,7 @@ pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
         unchecked_libraries,
         excluded,
         not_checked,
+        baseline: None,
     };
     let complete = report.is_complete();
     let whole_fails = report.findings.iter().any(|finding| finding.severity == Severity::Error);
@@ -68,14 +88,15 @@ pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
     report
 }
 
-/// Without symbols the proof guesses where variables end, and an ordinary C program can make that guess wrong.
+fn paths_of(files: &[Examined], wanted: impl Fn(&Examined) -> bool) -> Option<Vec<String>> {
+    let paths: Vec<_> = files.iter().filter(|it| wanted(it)).map(|examined| examined.file.path.clone()).collect();
+    (!paths.is_empty()).then_some(paths)
+}
+
+/// Without symbols the proof infers where variables end.
 fn inferred_bounds(files: &[Examined]) -> Option<Gap> {
-    let is_guarded = |examined: &&Examined| {
-        examined.file.findings.iter().any(|finding| finding.is(&rules::isa_guarded::RULE))
-    };
-    let stripped = files.iter().filter(|examined| examined.is_stripped).filter(is_guarded);
-    let paths: Vec<_> = stripped.map(|examined| examined.file.path.clone()).collect();
-    (!paths.is_empty()).then_some(Gap::InferredBounds(paths))
+    let is_guarded = |it: &Examined| it.file.findings.iter().any(|finding| finding.is(&rules::isa_guarded::RULE));
+    paths_of(files, |it| it.is_stripped && is_guarded(it)).map(Gap::InferredBounds)
 }
 
 /// Features that the target lacks, and whose use no instruction shows.

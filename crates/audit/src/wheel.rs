@@ -17,6 +17,8 @@ pub struct Wheel {
     /// `Root-Is-Purelib`.
     pub is_pure: bool,
     pub record: Option<BTreeMap<String, Recorded>>,
+    /// The last part of each member's path.
+    pub file_names: BTreeSet<String>,
 }
 
 /// A line of `RECORD`, after the path.
@@ -66,6 +68,7 @@ impl Wheel {
             stated_tags: values("tag").take(MAX_TAGS).flat_map(expand).collect(),
             is_pure: values("root-is-purelib").any(|value| value == "true"),
             record: metadata("RECORD").map(|text| parse_record(&text)),
+            file_names: names.iter().filter_map(|name| name.rsplit('/').next()).map(str::to_owned).collect(),
             dist_info,
         })
     }

@@ -122,6 +122,7 @@ impl Gate<'_> {
             options.provided_libraries.extend(audited.provides.iter().cloned());
             options.provided_symbols.extend(audited.defines.iter().cloned());
         }
+        options.are_outputs = true;
         options.cpu_only = self.is_libc;
         options.medium_link = !self.is_libc;
         options.build_trees = vec![MOUNT_ROOT.into()];

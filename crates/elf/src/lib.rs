@@ -15,7 +15,7 @@ pub use crate::{
     error::Error,
     file::{ADDRESS_SPACE, Elf, Header, Section, Segment, Symbols},
     ident::{FileKind, Ident},
-    imports::Import,
+    imports::{Export, Import},
     root::Root,
     search::{FileSystem, FoundThrough, Loadability, SystemSearch},
     sections::SectionContent,

@@ -10,9 +10,11 @@
 mod binary;
 mod fast_path;
 mod frames;
+mod generated;
 mod golang;
 mod image;
 mod insn;
+mod links;
 mod map;
 mod names;
 mod proof;
@@ -22,32 +24,34 @@ mod signals;
 mod sweep;
 mod unwind;
 mod verdicts;
+mod witness;
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::{
+    collections::BTreeSet,
+    sync::{Mutex, OnceLock, PoisonError},
+};
 
 use loongsmith_target::{Feature, Features, Opcode};
-use rayon::prelude::*;
 
 use crate::{
     binary::Binary,
-    map::{Group, Map},
+    map::Map,
     names::Lines,
-    proof::{Proof, Prover, survey::Survey},
+    proof::{Proof, Prover, exports::Proofs, survey::Survey},
     sweep::Sweep,
 };
 
 pub use crate::results::{
-    CodeLocation, Counts, Inlined, Instruction, Judgement, Reachability, SignalSet, SourceLine, Use,
+    CodeLocation, Counts, Inlined, Instruction, Judgement, KernelCall, Reachability, SignalSet, SourceLine, Use,
 };
 pub use frames::UnwindError;
+pub use links::{Answer, Callers, Links};
 pub use loongsmith_elf::{Elf, Error};
 pub use loongsmith_report::Verdict;
 pub use names::demangle;
 
 /// In more code than this, in bytes, data is looked for only if some word is no instruction.
 const LARGE: usize = 1 << 20;
-/// The functions that one thread judges together. It is fixed, so that results do not depend on the number of cores.
-const BATCH: usize = 4096;
 
 /// Counts the optional instructions of a file.
 pub fn examine<'a>(elf: &'a Elf<'a>) -> Result<Code<'a>, Error> {
@@ -57,6 +61,7 @@ pub fn examine<'a>(elf: &'a Elf<'a>) -> Result<Code<'a>, Error> {
         counts: sweep.counts,
         sweep,
         elf,
+        links: Links::default(),
         map: OnceLock::new(),
         survey: OnceLock::new(),
         lines: Mutex::new(None),
@@ -78,15 +83,21 @@ pub struct Code<'a> {
     elf: Binary<'a>,
     sweep: Sweep,
     counts: Counts,
+    links: Links,
     map: OnceLock<Result<Map<'a>, Error>>,
     survey: OnceLock<Survey>,
     lines: Mutex<Option<Lines>>,
-    /// For each feature, one for each of its groups.
-    proofs: [OnceLock<Vec<Proof>>; Feature::ALL.len()],
+    proofs: [OnceLock<Proofs>; Feature::ALL.len()],
     verdicts: [OnceLock<Result<Verdict, Error>>; Feature::ALL.len()],
 }
 
 impl<'a> Code<'a> {
+    /// The same code, to be judged with what other files say.
+    pub fn linked(self, links: Links) -> Self {
+        let (survey, proofs, verdicts) = Default::default();
+        Self { links, survey, proofs, verdicts, ..self }
+    }
+
     /// How many instructions need each feature.
     pub fn counts(&self) -> Counts {
         self.counts
@@ -108,7 +119,7 @@ impl<'a> Code<'a> {
         let mut judgements = Vec::new();
         for feature in self.counts.features().without(available).iter() {
             let map = self.map()?;
-            let judged = map.groups_of(feature).iter().zip(self.proofs(map, feature));
+            let judged = map.groups_of(feature).iter().zip(&self.proofs(map, feature).each);
             self.with_lines(|lines| {
                 judgements.extend(judged.map(|(group, it)| verdicts::describe(map, lines, group, it)))
             });
@@ -130,15 +141,62 @@ impl<'a> Code<'a> {
         Ok(worst)
     }
 
+    /// Whether it has anything that may be a CPU check of its own.
+    pub fn checks_cpu(&self) -> Result<bool, Error> {
+        Ok(self.survey(self.map()?).has_cpu_check)
+    }
+
+    /// What an exported function returns on a CPU that lacks each of `features`, if a CPU check decides that.
+    pub fn answers(&self, name: &str, features: Features) -> Result<Vec<Answer>, Error> {
+        let map = self.map()?;
+        let survey = self.survey(map);
+        let export = survey.checking_exports(map).find(|it| it.name.whole() == name.as_bytes());
+        let answer = |feature| Prover::new(map, survey, feature).answer(export?.address);
+        Ok(features.iter().filter_map(answer).collect())
+    }
+
+    /// The names of the exported functions that need a feature, and whose callers were taken to check for it.
+    pub fn kernels(&self, feature: Feature) -> Result<BTreeSet<String>, Error> {
+        let map = self.map()?;
+        let kernels = self.proofs(map, feature).kernels.iter();
+        let exports = kernels.flat_map(|&address| self.survey(map).exports_in(map, address..address + 1));
+        Ok(exports.map(|export| String::from_utf8_lossy(export.name.whole()).into_owned()).collect())
+    }
+
+    /// Whether a CPU that lacks `feature` can get to a call of each of the imports that are among `kernels`.
+    pub fn judge_calls(&self, kernels: &BTreeSet<String>, feature: Feature) -> Result<Vec<KernelCall>, Error> {
+        let map = self.map()?;
+        let mut prover = self.prover(map, feature);
+        let judge = |(address, import): (u64, &image::Import)| {
+            let kernel = kernels.get(str::from_utf8(import.name).ok()?)?.clone();
+            let proof = prover.judge_import(address);
+            Some(verdicts::describe_call(map, kernel, address, &proof))
+        };
+        Ok(map.image.imports().filter_map(judge).collect())
+    }
+
+    /// Whether it shows signs of making code as it runs. `calls_mmap` says that it imports that function.
+    pub fn generates_code(&self, calls_mmap: bool) -> bool {
+        self.sweep.has_ibar || calls_mmap && generated::maps_code(&self.elf)
+    }
+
     /// The first system call for each size of signal set that the code is seen to pass.
     pub fn signal_sets(&self) -> Result<Vec<SignalSet>, Error> {
-        let calls =
-            [8, 16].into_iter().zip(self.sweep.signal_sets).filter_map(|(size, call)| Some((size, call?)));
-        calls
-            .map(|(size, (pc, system_call))| {
-                Ok(SignalSet { size, system_call, place: self.map()?.place(pc) })
-            })
-            .collect()
+        /// No runtime has more stubs.
+        const MAX_TRACED: usize = 64;
+        let mut calls = self.sweep.signal_calls.clone();
+        if calls.is_empty() {
+            return Ok(Vec::new());
+        }
+        let map = self.map()?;
+        for call in calls.iter_mut().filter(|call| call.size.is_none()).take(MAX_TRACED) {
+            call.size = map.constant_from_callers(call.pc, call.register);
+        }
+        let first = |size: u64| {
+            let call = calls.iter().find(|call| call.size == Some(size as i64))?;
+            Some(SignalSet { size, system_call: call.name, place: map.place(call.pc) })
+        };
+        Ok([8, 16].into_iter().filter_map(first).collect())
     }
 
     /// The instruction at an address of a linked file, before any load offset. `None` outside its code.
@@ -184,32 +242,33 @@ impl<'a> Code<'a> {
         read(lines.get_or_insert_with(|| Lines::read(&self.elf)))
     }
 
-    fn prover<'p>(&'p self, map: &'p Map<'a>, feature: Feature) -> Prover<'p> {
-        Prover::new(map, self.survey.get_or_init(|| Survey::of(map)), feature)
+    fn survey(&self, map: &Map<'a>) -> &Survey {
+        self.survey.get_or_init(|| Survey::of(map, &self.links))
     }
 
-    fn proofs(&self, map: &Map<'a>, feature: Feature) -> &[Proof] {
+    fn prover<'p>(&'p self, map: &'p Map<'a>, feature: Feature) -> Prover<'p> {
+        Prover::new(map, self.survey(map), feature)
+    }
+
+    fn proofs(&self, map: &Map<'a>, feature: Feature) -> &Proofs {
         let proofs = &self.proofs[feature as usize];
         if proofs.get().is_none() {
-            let survey = self.survey.get_or_init(|| Survey::of(map));
-            let judge = |batch: &[Group]| {
-                let mut prover = Prover::new(map, survey, feature);
-                batch.iter().map(|group| prover.judge(group)).collect::<Vec<_>>()
-            };
-            let _ = proofs.set(map.groups_of(feature).par_chunks(BATCH).flat_map_iter(judge).collect());
+            let _ = proofs.set(Proofs::of(map, self.survey(map), feature, self.links.callers));
         }
         proofs.wait()
     }
 
     fn verdict_without(&self, feature: Feature) -> Result<Verdict, Error> {
         let proofs = self.proofs[feature as usize].get();
-        if proofs.is_none() && fast_path::is_needed_unconditionally(&self.elf, feature) {
+        // Any other feature may be that of a kernel.
+        if proofs.is_none() && feature == Feature::Lsx && fast_path::is_needed_unconditionally(&self.elf, feature) {
             return Ok(Verdict::Fails);
         }
         let map = self.map()?;
         let best = if map.image.unresolved { Verdict::Unproven } else { Verdict::Fits };
         Ok(best.max(match proofs {
-            Some(proofs) => proofs.iter().map(Proof::verdict).max().unwrap_or(Verdict::Fits),
+            Some(proofs) => proofs.each.iter().map(Proof::verdict).max().unwrap_or(Verdict::Fits),
+            None if self.survey(map).has_cpu_check && witness::run(&map.image, feature).is_some() => Verdict::Fails,
             None => self.prover(map, feature).worst(map.groups_of(feature)),
         }))
     }

@@ -1,11 +1,13 @@
 //! A map of the code that holds for every CPU: which words are instructions, how they group into functions, and
 //! what each function refers to.
 
+mod arguments;
 mod discover;
 mod entries;
 pub mod function;
 pub mod marks;
 mod refs;
+mod steps_back;
 mod tables;
 mod tracker;
 
@@ -49,6 +51,7 @@ pub struct Map<'a> {
     refs_by_target: OnceLock<Vec<Ref>>,
     slots_by_target: OnceLock<Vec<Slot>>,
     root_addresses: OnceLock<Vec<u64>>,
+    steps_back: OnceLock<Vec<u64>>,
 }
 
 impl<'a> Map<'a> {
@@ -66,6 +69,7 @@ impl<'a> Map<'a> {
             refs_by_target: OnceLock::new(),
             slots_by_target: OnceLock::new(),
             root_addresses: OnceLock::new(),
+            steps_back: OnceLock::new(),
         };
         map.collect_refs();
         map.collect_groups();

@@ -11,11 +11,13 @@ mod accesses;
 mod call_path;
 mod call_summary;
 mod doubt;
+pub mod exports;
 mod extent;
 mod facts;
-mod imports;
+mod heap;
+pub mod imports;
 mod interpreter;
-mod ops;
+pub mod ops;
 pub mod path;
 mod search;
 mod solver;
@@ -24,17 +26,22 @@ pub mod survey;
 mod value;
 mod variables;
 
+use std::collections::BTreeSet;
+
 use loongsmith_report::Verdict;
 use loongsmith_target::Feature;
 
 use crate::{
     image::Root,
+    links::Answer,
     map::{Group, Map},
     proof::{
         doubt::Doubt,
         path::{ExecutionPath, PathStart, SearchResult},
+        search::Goal,
         solver::{MAX_STEPS_PER_MODEL, Mode, Solver},
         survey::Survey,
+        value::taint,
     },
 };
 
@@ -70,6 +77,8 @@ impl Proof {
 pub struct Prover<'p> {
     may: Solver<'p>,
     must: Solver<'p>,
+    /// A must-analysis that takes the file to have no check, for the functions that cannot learn of one.
+    uninformed: Solver<'p>,
     /// The last group failed. Its neighbours usually fail too, so the must-analysis is tried first.
     failed: bool,
     gate: Option<Option<u64>>,
@@ -78,7 +87,23 @@ pub struct Prover<'p> {
 impl<'p> Prover<'p> {
     pub fn new(map: &'p Map<'p>, survey: &'p Survey, feature: Feature) -> Self {
         let solver = |mode| Solver::new(map, survey, feature, mode);
-        Self { may: solver(Mode::May), must: solver(Mode::Must), failed: !survey.has_cpu_check, gate: None }
+        let uninformed = Solver { has_cpu_check: false, ..solver(Mode::Must) };
+        Self { may: solver(Mode::May), must: solver(Mode::Must), uninformed, failed: !survey.has_cpu_check, gate: None }
+    }
+
+    /// Takes it that nothing outside the file calls these functions on such a CPU.
+    pub fn without_roots(mut self, kernels: &BTreeSet<u64>) -> Self {
+        for solver in [&mut self.may, &mut self.must, &mut self.uninformed] {
+            solver.kernels.clone_from(kernels);
+        }
+        self
+    }
+
+    pub fn answer(&mut self, function: u64) -> Option<Answer> {
+        let (may, must) = (self.may.result_of(function)?, self.must.result_of(function)?);
+        let known = may.known_bits();
+        let is_understood = must.doubt.is_none() && must.known_bits() == known;
+        may.has(taint::CHECK).then_some(Answer { feature: self.may.feature, known, is_understood })
     }
 
     /// The worst verdict among the groups.
@@ -94,12 +119,16 @@ impl<'p> Prover<'p> {
             (survey.root_at(function.range.start).is_none(), function.len())
         });
         let fits =
-            |group: &&Group| matches!(self.may.path_to_sites(group.function), Some(SearchResult::Blocked(_)));
+            |group: &&Group| matches!(self.may.path_to(Goal::Sites(group.function)), Some(SearchResult::Blocked(_)));
         let Some(first) = groups.iter().map(fits).position(|fits| !fits) else { return Verdict::Fits };
         // What is left to decide is only whether a model is listed as unproven or not at all.
         self.must.budget = MAX_STEPS_PER_MODEL;
-        let fails =
-            |group: &&Group| matches!(self.must.path_to_sites(group.function), Some(SearchResult::Found(_)));
+        let fails = |group: &&Group| match self.must.path_to(Goal::Sites(group.function)) {
+            Some(SearchResult::Found(ExecutionPath { origin: PathStart::Root(Root::Export), steps, .. })) => {
+                !survey.may_be_kernel(map, &steps)
+            }
+            result => matches!(result, Some(SearchResult::Found(_))),
+        };
         if groups[first..].iter().any(fails) && self.gate().is_none() {
             Verdict::Fails
         } else {
@@ -108,7 +137,15 @@ impl<'p> Prover<'p> {
     }
 
     pub fn judge(&mut self, group: &Group) -> Proof {
-        let proof = self.prove(group);
+        self.judge_goal(Goal::Sites(group.function), group.first)
+    }
+
+    pub fn judge_import(&mut self, import: u64) -> Proof {
+        self.judge_goal(Goal::Import(import), import)
+    }
+
+    fn judge_goal(&mut self, goal: Goal, first: u64) -> Proof {
+        let proof = self.prove(goal, first);
         if let Proof::Fails { origin, path } = &proof
             && let Some(at) = self.gate()
             && !origin.is_early()
@@ -136,25 +173,32 @@ impl<'p> Prover<'p> {
         })
     }
 
-    fn prove(&mut self, group: &Group) -> Proof {
+    fn prove(&mut self, goal: Goal, first: u64) -> Proof {
         let fails = |path: ExecutionPath| Proof::Fails { origin: path.origin, path: path.steps };
         if self.failed
-            && let Some(SearchResult::Found(path)) = self.must.path_to_sites(group.function)
+            && let Some(SearchResult::Found(path)) = self.must.path_to(goal)
         {
             return fails(path);
         }
         let tried = std::mem::take(&mut self.failed);
-        let possible = match self.may.path_to_sites(group.function) {
+        let possible = match self.may.path_to(goal) {
             Some(SearchResult::Blocked(guard)) => return Proof::Fits(guard),
             Some(SearchResult::Found(path)) => Some(path),
             None => None,
         };
-        if !tried && let Some(SearchResult::Found(path)) = self.must.path_to_sites(group.function) {
+        if !tried && let Some(SearchResult::Found(path)) = self.must.path_to(goal) {
             self.failed = true;
             return fails(path);
         }
+        if let Some(informed) = &self.must.survey.informed
+            && let Some(SearchResult::Found(path)) = self.uninformed.path_to(goal)
+            && matches!(path.origin, PathStart::Root(_))
+            && path.steps.iter().all(|&pc| self.must.map.function_at(pc).is_some_and(|id| !informed.contains(&id)))
+        {
+            return fails(path);
+        }
         possible.map_or(Proof::TooLarge, |path| {
-            let site = path.steps.last().copied().unwrap_or(group.first);
+            let site = path.steps.last().copied().unwrap_or(first);
             let (at, doubt) = path.doubt.unwrap_or((site, Doubt::Order));
             Proof::Unproven { site, at, doubt }
         })

@@ -95,6 +95,16 @@ pub struct Judgement {
     pub reachability: Reachability,
 }
 
+/// A file's use of another's function that needs a feature.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KernelCall {
+    /// Its symbol.
+    pub kernel: String,
+    /// `None` if only data names it.
+    pub place: Option<CodeLocation>,
+    pub reachability: Reachability,
+}
+
 /// Whether a CPU that lacks the feature can reach an instruction.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reachability {

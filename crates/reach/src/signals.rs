@@ -19,13 +19,23 @@ const CALLS: [(i64, &str, Reg); 8] = [
 ];
 const LOOK_BACK: u64 = 32;
 
-/// The name of the system call at `pc` and the size that it is given, if the code just before it sets both.
-pub fn set_size(elf: &Binary, pc: u64) -> Option<(&'static str, u64)> {
-    let constant_before = |reg| constant_in(|at| elf.word_at(at), pc, reg);
-    let number = constant_before(A7)?;
-    let &(_, name, argument) = CALLS.iter().find(|call| call.0 == number)?;
-    let size = constant_before(A0 + argument)?;
-    matches!(size, 8 | 16).then_some((name, size as u64))
+/// A system call that takes a signal set.
+#[derive(Clone, Copy)]
+pub struct SignalCall {
+    pub pc: u64,
+    pub name: &'static str,
+    /// The register that has the set's size, and the size if the code just before the call sets it.
+    pub register: Reg,
+    pub size: Option<i64>,
+}
+
+impl SignalCall {
+    pub fn at(elf: &Binary, pc: u64) -> Option<Self> {
+        let constant_before = |reg| constant_in(|at| elf.word_at(at), pc, reg);
+        let number = constant_before(A7)?;
+        let &(_, name, argument) = CALLS.iter().find(|call| call.0 == number)?;
+        Some(Self { pc, name, register: A0 + argument, size: constant_before(A0 + argument) })
+    }
 }
 
 /// The small constant that the code just before `pc` puts in a register.

@@ -3,7 +3,7 @@
 use loongsmith_target::{Feature, Opcode};
 use rayon::prelude::*;
 
-use crate::{binary::Binary, results::Counts, signals};
+use crate::{binary::Binary, results::Counts, signals::SignalCall};
 
 /// Words filtered at once: one bit each in a `u64`.
 const BLOCK: usize = 64;
@@ -11,6 +11,8 @@ const BLOCK: usize = 64;
 const PIECE: usize = 1 << 20;
 
 const SYSCALL: u32 = 0x002b_0000;
+/// `ibar 0`, after which code that was just written may be run.
+const IBAR: u32 = 0x3872_8000;
 
 /// What the pass finds, taking every word of the executable sections for an instruction.
 #[derive(Default)]
@@ -18,8 +20,8 @@ pub struct Sweep {
     pub counts: Counts,
     /// Some word is no instruction, so others may be data too.
     pub has_data: bool,
-    /// The first system call with a signal set of 8 bytes, and the first with one of 16: address and name.
-    pub signal_sets: [Option<(u64, &'static str)>; 2],
+    pub has_ibar: bool,
+    pub signal_calls: Vec<SignalCall>,
 }
 
 impl Sweep {
@@ -38,13 +40,9 @@ impl Sweep {
         let mut sweep = Self::default();
         let has_data = each_optional(bytes, |offset, opcode| {
             if opcode.bits == SYSCALL {
-                let pc = address + offset as u64;
-                if let Some((name, size)) = signals::set_size(elf, pc) {
-                    let [new_world, old_world] = &mut sweep.signal_sets;
-                    let first = if size == 16 { old_world } else { new_world };
-                    first.get_or_insert((pc, name));
-                }
+                sweep.signal_calls.extend(SignalCall::at(elf, address + offset as u64));
             }
+            sweep.has_ibar |= opcode.bits == IBAR;
             for (count, feature) in sweep.counts.0.iter_mut().zip(Feature::ALL) {
                 *count += u64::from(opcode.needs.has(feature));
             }
@@ -56,12 +54,13 @@ impl Sweep {
         Self {
             counts: Counts(std::array::from_fn(|i| self.counts.0[i] + next.counts.0[i])),
             has_data: self.has_data || next.has_data,
-            signal_sets: std::array::from_fn(|i| self.signal_sets[i].or(next.signal_sets[i])),
+            has_ibar: self.has_ibar || next.has_ibar,
+            signal_calls: [self.signal_calls, next.signal_calls].concat(),
         }
     }
 }
 
-/// Calls `found` with the byte offset of each word that needs a feature, and of each system call.
+/// Calls `found` with the byte offset of each word that needs a feature, of each system call and of each `ibar`.
 /// Returns whether it met a word that is neither an instruction nor zero.
 #[allow(unsafe_code)]
 pub fn each_optional(bytes: &[u8], found: impl FnMut(usize, &'static Opcode)) -> bool {
@@ -83,7 +82,7 @@ fn scan(bytes: &[u8], mut found: impl FnMut(usize, &'static Opcode)) -> bool {
     let (blocks, rest) = words.as_chunks::<BLOCK>();
     let mut has_data = false;
     let mut decode = |index: usize| match Opcode::of(u32::from_le_bytes(words[index])) {
-        Some(opcode) if !opcode.needs.is_empty() || opcode.bits == SYSCALL => found(index * 4, opcode),
+        Some(opcode) if !opcode.needs.is_empty() || [SYSCALL, IBAR].contains(&opcode.bits) => found(index * 4, opcode),
         Some(_) => {}
         None => has_data |= words[index] != [0; 4],
     };
@@ -106,7 +105,7 @@ fn candidates(block: &[[u8; 4]; BLOCK]) -> u64 {
         *flag = {
             let word = u32::from_le_bytes(*word);
             // No instruction is as great as this, but half of all data is.
-            u8::from(Opcode::may_need_feature(word) | (word >= 0x7800_0000))
+            u8::from(Opcode::may_need_feature(word) | (word >= 0x7800_0000) | (word == IBAR))
         };
     }
     // The product gathers the low bits of eight bytes in its top byte.

@@ -36,10 +36,14 @@ pub fn list(
     let mut files = Vec::new();
     for (input, root) in paths.iter().enumerate() {
         let real_root = root.canonicalize().unwrap_or_else(|_| root.clone());
+        // Under `base` the path of the input may be left out.
+        let shown = displayed(root, options);
+        let input_len = if shown == "." { 0 } else { shown.len() };
         let place_of = |path: &Path, index: usize| {
             let order = vec![input as u64, index as u64];
             InputPlace {
                 is_dependency,
+                input_len,
                 ..InputPlace::on_disk(displayed(path, options), path.to_owned(), order, options.limits)
             }
         };

@@ -1,6 +1,9 @@
 //! Where a file is among the inputs.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use loongsmith_archive::{Limits, Meter};
 use loongsmith_base::text;
@@ -15,6 +18,10 @@ pub struct InputPlace {
     pub order: Vec<u64>,
     /// Set for a file that lies on disk as it is.
     pub disk: Option<PathBuf>,
+    /// The file on disk that it is, or is packed in.
+    pub origin: Arc<Path>,
+    /// How much of `path` is the input's own.
+    pub input_len: usize,
     /// The wheel that it is a direct member of.
     pub wheel: Option<Arc<Wheel>>,
     /// The displayed path of the static archive that it is a direct member of.
@@ -26,8 +33,8 @@ pub struct InputPlace {
 
 impl InputPlace {
     pub(super) fn on_disk(path: String, disk: PathBuf, order: Vec<u64>, limits: Limits) -> Self {
-        let (wheel, archive, disk) = (None, None, Some(disk));
-        Self { path, order, disk, wheel, archive, is_dependency: false, meter: Meter::new(limits) }
+        let (wheel, archive, origin, disk) = (None, None, Arc::from(&*disk), Some(disk));
+        Self { path, order, disk, origin, input_len: 0, wheel, archive, is_dependency: false, meter: Meter::new(limits) }
     }
 
     /// The same place, seen through one more layer of packing.

@@ -2,6 +2,7 @@
 
 use loongsmith_archive::Error;
 use loongsmith_base::glob::Excludes;
+use loongsmith_target::PackageFormat;
 
 use crate::{
     input::{budget::Budget, error::ReadError, place::InputPlace},
@@ -18,6 +19,8 @@ pub enum Item<'a> {
         size: u64,
         digest: &'a str,
     },
+    /// With its name for the CPU.
+    Package(PackageFormat, &'a str),
     /// LLVM's intermediate code, where an object was expected.
     Bitcode,
     /// Code for another operating system, where an object was expected.

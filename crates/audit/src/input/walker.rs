@@ -11,10 +11,11 @@ use std::{
 };
 
 use loongsmith_archive::{
-    ArRole, Bytes, EntryKind, Error, Format, HEAD, Inspect, Zip, ZipMember, drain, ends_as_zip, read_ar,
-    read_head, read_stream,
+    ArRole, Bytes, Entry, EntryKind, Error, Format, HEAD, Inspect, Zip, ZipMember, drain, ends_as_zip, read_ar,
+    read_head, read_rpm, read_stream,
 };
 use loongsmith_base::text;
+use loongsmith_target::PackageFormat;
 
 use crate::{
     input::{
@@ -90,7 +91,12 @@ impl<'scope> Walker<'_, 'scope> {
                 let place = InputPlace { meter: place.meter.holding(&bytes), ..place.clone() };
                 self.bytes(bytes, &place)
             }
-            Format::Tar | Format::Cpio | Format::Rpm => self.entries(&mut whole, place.name(), place),
+            Format::Tar | Format::Cpio => read_stream(&mut whole, place.name(), &place.meter, &mut self.entries(place)),
+            Format::Rpm => {
+                let architecture = read_rpm(&mut whole, &place.meter.nested()?, &mut self.entries(place))?;
+                self.walk.visit(place, Item::Package(PackageFormat::Rpm, &architecture));
+                Ok(())
+            }
             Format::Compressed(codec) => {
                 let place = place.inside(&place.meter.nested()?);
                 let mut plain = codec.decode(whole, &place.meter)?;
@@ -108,10 +114,10 @@ impl<'scope> Walker<'_, 'scope> {
         })
     }
 
-    /// An archive that can only be read in order.
-    fn entries(self, reader: &mut dyn Read, name: &str, place: &InputPlace) -> Result {
+    /// The visitor of an archive that can only be read in order.
+    fn entries(self, place: &InputPlace) -> impl FnMut(Entry) -> Result {
         let mut index = 0;
-        read_stream(reader, name, &place.meter, &mut |entry| {
+        move |entry| {
             let member = place.member(index, entry.name, entry.meter);
             index += 1;
             match entry.kind {
@@ -125,6 +131,24 @@ impl<'scope> Walker<'_, 'scope> {
                 }
                 _ => Ok(()),
             }
+        }
+    }
+
+    /// The archive with a Debian package's description and scripts.
+    fn control(self, mut bytes: &[u8], place: &InputPlace, package: &InputPlace) -> Result {
+        let mut others = self.entries(place);
+        read_stream(&mut bytes, place.name(), &place.meter, &mut |entry| match entry.kind {
+            EntryKind::File(file) if matches!(entry.name, b"control" | b"./control") => {
+                let mut control = Vec::new();
+                file.take(MAX_SMALL).read_to_end(&mut control)?;
+                let control = text::lossy(&control);
+                let mut fields = control.lines().filter_map(|line| line.split_once(':'));
+                if let Some((_, name)) = fields.find(|(field, _)| field.eq_ignore_ascii_case("Architecture")) {
+                    self.walk.visit(package, Item::Package(PackageFormat::Deb, name.trim()));
+                }
+                Ok(())
+            }
+            _ => others(entry),
         })
     }
 
@@ -144,7 +168,10 @@ impl<'scope> Walker<'_, 'scope> {
                 Some(bytes) if member.role == ArRole::DebData => {
                     // People know a package's files by where they install, not by its wrapping.
                     inner.path.clone_from(&place.path);
-                    self.entries(&mut &*bytes, &text::escaped(member.name), &inner)
+                    read_stream(&mut &*bytes, &text::escaped(member.name), &inner.meter, &mut self.entries(&inner))
+                }
+                Some(bytes) if member.role == ArRole::DebMetadata && member.name.starts_with(b"control.tar") => {
+                    self.control(&bytes, &inner, place)
                 }
                 Some(bytes) => self.bytes(bytes, &inner),
             };

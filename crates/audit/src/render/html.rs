@@ -1,12 +1,13 @@
-//! The report as one HTML page: files by CPU models, findings, features by function.
+//! The report as one HTML page: files by chip and by distribution, findings, features by function.
 
 use std::cmp::Reverse;
 
+use loongsmith_elf::FileKind;
 use loongsmith_report::{
     Tone, Verdict, counted, grouped,
     html::{Cell, Page},
 };
-use loongsmith_target::{Feature, MODELS};
+use loongsmith_target::{DISTRIBUTIONS, Feature, MODELS, System};
 
 use crate::{
     file_report::{FileReport, Models},
@@ -25,6 +26,7 @@ impl Report {
     /// A self-contained page. Audit with `all_functions` to have it list the target's own features by function too.
     pub fn html(&self) -> String {
         let mut page = Page::new(self.verdict.into(), self.verdict.name(), &self.headline());
+        self.baseline_sentence().iter().for_each(|sentence| page.paragraph(sentence));
         page.paragraph(&format!("Features of {}: {}.", self.target.name, self.target.features));
         if self.elf_files().next().is_some() {
             page.paragraph(&format!("The code runs on: {}.", self.models.sentence()));
@@ -43,10 +45,12 @@ impl Report {
         if files.is_empty() {
             return;
         }
-        page.heading("Files by CPU model");
+        page.heading("Files by CPU model and distribution");
         page.paragraph("The verdict covers every rule. A model's column tells only whether it can run the file's instructions; ? is unproven.");
+        page.paragraph("A distribution's column tells whether its loader, C library and C++ runtime are known to do; other libraries are taken to be installed.");
         let head = ["File", "Verdict"].map(Cell::text).into_iter();
         let head = head.chain(MODELS.iter().map(|model| Cell::upright(model.name)));
+        let head = head.chain(DISTRIBUTIONS.iter().map(|distribution| Cell::upright(distribution.title)));
         let head: Vec<_> = head.chain(["World", "Instructions"].map(Cell::text)).collect();
         let row = |file: &&FileReport| {
             let world = match file.world {
@@ -62,7 +66,7 @@ impl Report {
 
             let start = [Cell::name(&file.path), verdict_cell(file.verdict)];
             let models = model_cells(file.has_code().then_some(&file.models));
-            start.into_iter().chain(models).chain([Cell::text(world), Cell::text(code)]).collect()
+            start.into_iter().chain(models).chain(distribution_cells(file)).chain([Cell::text(world), Cell::text(code)]).collect()
         };
         let shown = &files[..files.len().min(MAX_FILES)];
         let (open, folded) = match shown.partition_point(|file| file.verdict != Verdict::Fits) {
@@ -78,8 +82,7 @@ impl Report {
     }
 
     fn findings_section(&self, page: &mut Page) {
-        let mut groups = self.findings_by_message();
-        groups.sort_by_key(|alike| Reverse(alike[0].severity));
+        let groups = self.findings_by_message();
         if !groups.is_empty() {
             page.heading("Findings");
         }
@@ -145,5 +148,20 @@ fn model_cells(models: Option<&Models>) -> impl Iterator<Item = Cell> {
         Some(Verdict::Unproven) => Cell::mark(Tone::Doubtful, "?"),
         Some(Verdict::Fails) => Cell::mark(Tone::Bad, "no"),
         None => Cell::text(""),
+    })
+}
+
+fn distribution_cells(file: &FileReport) -> impl Iterator<Item = Cell> {
+    DISTRIBUTIONS.iter().map(move |distribution| {
+        if file.starts_on.iter().any(|name| name == distribution.name) {
+            Cell::mark(Tone::Good, "yes")
+        } else if !file.is_loongarch64() || file.kind == FileKind::Object {
+            Cell::text("")
+        } else if file.world.is_none() || file.world == Some(distribution.system.world()) && file.needs.glibc <= distribution.glibc && distribution.system == System::Glibc236 {
+            // Its C++ runtime may well be newer than the system's oldest.
+            Cell::mark(Tone::Doubtful, "?")
+        } else {
+            Cell::mark(Tone::Bad, "no")
+        }
     })
 }

@@ -27,6 +27,7 @@ impl Report {
             "runs_on": self.models.runs_on,
             "unproven_on": self.models.unproven_on,
             "not_checked": self.not_checked,
+            "baseline": self.baseline,
         });
         // GitHub refuses a whole log for one result with no location, so those about no one file go to the first.
         let first = self.files.first().map_or(".", |file| &file.path);
@@ -63,8 +64,23 @@ impl Report {
         } else {
             ""
         };
+        format!("{}: {files}{unread}", self.scope())
+    }
+
+    /// `for la464-lsx, new world`.
+    pub(crate) fn scope(&self) -> String {
         let system = self.system.map_or(format!("{} world", self.world), |system| format!("system {system}"));
-        format!("for {}, {system}: {files}{unread}", self.target.name)
+        format!("for {}, {system}", self.target.name)
+    }
+
+    fn baseline_sentence(&self) -> Option<String> {
+        let baseline = self.baseline?;
+        let news = match baseline.verdict {
+            Verdict::Fits => "no fault is new",
+            Verdict::Unproven => "something new is unproven",
+            Verdict::Fails => "something new fails",
+        };
+        Some(format!("against the baseline, {news}; left out: {}", counted(baseline.known, "known finding")))
     }
 }
 

@@ -1,5 +1,5 @@
 use loongsmith_elf::FileKind;
-use loongsmith_report::{Rule, listed};
+use loongsmith_report::{Finding, Rule, Severity, Verdict, listed};
 
 use crate::{file_report::FileReport, input::error::ReadError, subject::Subject};
 
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     id: "cxx-runtime-exported",
     summary: "A shared object that exports the symbols of a C++ runtime linked into it.",
     docs: "
-**Fails.** `-static-libstdc++` leaves the runtime's symbols visible. In a process that also loads `libstdc++.so.6`, the loader
+**A warning**, and it **fails** the outputs of `build`. `-static-libstdc++` leaves the runtime's symbols visible. In a process that also loads `libstdc++.so.6`, the loader
 binds parts of each copy to the other, and streams, locales and exceptions crash, depending on the order of loading. Python
 extensions are the usual victims. The runtimes themselves are exempt.
 ",
@@ -26,7 +26,7 @@ const MARKERS: [(&str, &str); 7] = [
 
 const RUNTIMES: [&str; 6] = ["libstdc++", "libsupc++", "libc++", "libc++abi", "libc++_shared", "libcxxrt"];
 
-pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) -> Result<(), ReadError> {
+pub fn check(Subject { elf, options, .. }: &Subject, file: &mut FileReport) -> Result<(), ReadError> {
     let soname = elf.dynamic.soname.as_deref().unwrap_or_default();
     // auditwheel puts a hash after a dash.
     let stem = soname.split(['.', '-']).next().unwrap_or_default();
@@ -36,12 +36,13 @@ pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) -> Result<(),
     let exported = MARKERS.iter().filter(|(symbol, _)| elf.exports(symbol));
     let names = listed(exported.map(|(_, name)| format!("`{name}`")), MARKERS.len());
     if !names.is_empty() {
-        file.fail(
-            RULE.error("it exports the symbols of a static C++ runtime")
-                .note(format!("among them {names}"))
-                .note("they clash with any other copy of the runtime in the process")
-                .help("link with `-Wl,--exclude-libs,ALL` or a version script, or use the shared runtime"),
-        );
+        let (verdict, severity) =
+            if options.are_outputs { (Verdict::Fails, Severity::Error) } else { (Verdict::Fits, Severity::Warning) };
+        let finding = Finding::new(RULE.id, severity, "it exports the symbols of a static C++ runtime")
+            .note(format!("among them {names}"))
+            .note("they clash with any other copy of the runtime in the process")
+            .help("link with `-Wl,--exclude-libs,ALL` or a version script, or use the shared runtime");
+        file.add(verdict, finding);
     }
     Ok(())
 }

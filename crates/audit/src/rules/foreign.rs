@@ -9,8 +9,9 @@ pub const RULE: Rule = Rule {
 **Fails.** In a cross build this is a tool or library that the build machine's compiler made, or a prebuilt file that came
 with the sources. Older Loongson chips (up to the 3A4000) are MIPS, and their files are foreign too.
 
-Some packages carry foreign code on purpose: a jar with libraries for every platform, GPU kernels, firmware. Leave those
-out with `--exclude`.
+Jars and npm packages often carry a build for each platform, under paths that name it. If such an input has a LoongArch build too,
+only that is judged, and the others are listed as not checked. A file for x86-64 Linux still fails unless a LoongArch file has its name.
+Leave out other foreign code, such as firmware, with `--exclude`.
 ",
 };
 
@@ -23,4 +24,11 @@ pub fn report(file: &mut FileReport, architecture: &str) {
 
 pub fn report_format(file: &mut FileReport, format: &str) {
     file.fail(RULE.error(format!("a {format} file, not an ELF file for loongarch64")).help(HELP));
+}
+
+/// The file is in a package for many platforms.
+pub fn note_no_counterpart(file: &mut FileReport) {
+    for finding in file.findings.iter_mut().filter(|finding| finding.is(&RULE)) {
+        finding.notes.push("its path names its platform, and this input has no build of it for LoongArch".to_owned());
+    }
 }

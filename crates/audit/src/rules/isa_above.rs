@@ -22,18 +22,22 @@ With `--strict` every instruction above the target is reported here, checked or 
 /// A longer path is shown by its two ends.
 const MAX_STEPS: usize = 12;
 
-pub fn finding(used: &Use, root: &str, path: &[CodeLocation], file: &FileReport) -> Finding {
+pub fn reached(root: &str, path: &[CodeLocation]) -> String {
     let mut steps: Vec<_> = path.iter().map(CodeLocation::to_string).collect();
     if steps.len() > MAX_STEPS {
         let middle = MAX_STEPS / 2..steps.len() - MAX_STEPS / 2;
         steps.splice(middle.clone(), [format!("({} more)", middle.len())]);
     }
+    format!("reached from {root}: {}", steps.join(" -> "))
+}
+
+pub fn finding(used: &Use, root: &str, path: &[CodeLocation], file: &FileReport) -> Finding {
     let lacking = MODELS.iter().filter(|model| !model.features.with(model.uncertain).has(used.feature));
     let stopped: Vec<_> =
         lacking.map(|model| model.name).filter(|name| file.models.verdict(name) == Verdict::Fails).collect();
     let finding = RULE.error(format!("{} instruction outside any CPU check", title(used.feature)));
     placed(finding, used, used.count, 1)
-        .note(format!("reached from {root}: {}", steps.join(" -> ")))
+        .note(reached(root, path))
         .notes((!stopped.is_empty()).then(|| format!("this stops with SIGILL on {}", stopped.join(", "))))
         .help(help(used.feature, file))
 }

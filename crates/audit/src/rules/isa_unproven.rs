@@ -17,11 +17,14 @@ With `--cpu`, an unchecked instruction is also reported here when public sources
 ",
 };
 
+/// How the note with the obstacle begins.
+pub const STOPPED: &str = "the proof stopped: ";
+
 pub fn finding(used: &Use, obstacle: &str) -> Finding {
     let finding = RULE
         .warning(format!("{} instruction that may or may not be behind a CPU check", title(used.feature)));
     placed(finding, used, used.count, 1)
-        .note(format!("the proof stopped: {obstacle}"))
+        .note(format!("{STOPPED}{obstacle}"))
         .help("if you know that it is guarded, say so with `--allow FUNCTION=REASON`")
 }
 

@@ -1,12 +1,9 @@
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
-use loongsmith_elf::{Dynamic, origin_relative};
-use loongsmith_report::{Finding, Rule, listed};
+use loongsmith_elf::{Dynamic, FileKind};
+use loongsmith_report::{Finding, Rule, Severity, listed};
 
-use crate::{file_report::FileReport, options::Options, rules::rpath::without_dots, subject::Examined};
+use crate::{file_report::FileReport, options::Options, subject::Examined};
 
 pub const RULE: Rule = Rule {
     id: "needed-library",
@@ -15,14 +12,15 @@ pub const RULE: Rule = Rule {
 **Fails.** The loader would refuse the file. A library is looked for along the file's rpath, among the inputs, in each
 `--library-dir`, and then where the sysroot's own loader looks. For glibc that is `/etc/ld.so.cache` and the directories that
 are built into the loader; for musl, those of `/etc/ld-musl-loongarch64.path`. A file for another architecture is passed over, and
-one that is not ELF ends the search. Without `--sysroot`, a library that is not found is only listed as not checked. Single
-symbols are not looked up.
+one that is not ELF ends the search. Without `--sysroot`, a library that is not found is only listed as not checked.
 
 A sysroot with no cache stands for a system on which `ldconfig` has yet to run. The directories of its `ld.so.conf` are searched,
 with **a warning** for each library that only they lead to.
 
-**A warning** when a wheel's member needs a library that a wheel holds, and its rpath does not lead there. The import
-then works only if something else has loaded that library first.
+An input counts as a needed library if an rpath leads to it, if it was named by itself, or if it lies in a `lib` directory, from where an
+installer would put it on the loader's path. For a file inside the sysroot only the loader's own search counts. Otherwise the file works
+only if something has loaded that library first, or has set `LD_LIBRARY_PATH`, and it is **unproven**. A program inside the sysroot
+then **fails**, and a wheel's member gets **a warning**. `--library-dir` stands for that variable.
 ",
 };
 
@@ -52,32 +50,19 @@ pub fn not_cached(name: &str) -> Finding {
         .help("run `ldconfig` on the target")
 }
 
-/// `in_wheels` has the displayed path of each ELF file in a wheel.
-pub fn out_of_reach(
-    user: &Examined,
-    name: &str,
-    library: &Examined,
-    in_wheels: &HashSet<PathBuf>,
-) -> Option<Finding> {
-    if !(user.in_wheel && library.in_wheel) {
-        return None;
+/// `library` is among the inputs. `is_installed` says that `user` lies in the sysroot.
+pub fn report_off_path(user: &mut Examined, name: &str, library: &str, is_installed: bool) {
+    let fails = is_installed && user.file.kind == FileKind::Executable;
+    let severity = if fails { Severity::Error } else { Severity::Warning };
+    let finding = Finding::new(RULE.id, severity, format!("no rpath leads to the needed library `{name}`"))
+        .note(format!("the library is {library}"))
+        .help("unless it is loaded beforehand or is on `LD_LIBRARY_PATH`, add its directory to the rpath, relative to `$ORIGIN`");
+    match (fails, user.in_wheel) {
+        (true, _) => user.file.fail(finding),
+        // Packages often load such a library themselves.
+        (_, true) => user.file.remark(finding),
+        _ => user.file.doubt(finding),
     }
-    let (wheel, member) = user.file.path.rsplit_once('!')?;
-    let origin = Path::new(member).parent()?;
-    let leads_there = |entry: &String| {
-        origin_relative(entry).is_some_and(|rest| {
-            let wanted = without_dots(&origin.join(rest).join(name));
-            let wanted = wanted.strip_prefix(".").unwrap_or(&wanted).display();
-            // Wheels are installed side by side, so the library may be another one's.
-            library.file.path.ends_with(&format!("!{wanted}"))
-                || in_wheels.contains(Path::new(&format!("{wheel}!{wanted}")))
-        })
-    };
-    (!user.dynamic.search_path.iter().any(leads_there)).then(|| {
-        RULE.warning(format!("no rpath leads to the needed library `{name}`"))
-            .note(format!("the library is {}", library.file.path))
-            .help("unless it is loaded beforehand, add its directory to the rpath, relative to `$ORIGIN`")
-    })
 }
 
 pub fn missing_versions(user: &Dynamic, name: &str, library: &Examined) -> Option<Finding> {

@@ -12,20 +12,24 @@ pub mod glibc;
 pub mod gpu_image;
 pub mod isa_above;
 pub mod isa_allowed;
+pub mod isa_call;
 pub mod isa_guarded;
 pub mod isa_unproven;
 pub mod libc_symbol;
 pub mod library;
 pub mod not_compiled;
 pub mod nothing_to_audit;
+pub mod package_architecture;
 pub mod packed_code;
 pub mod page_size;
 pub mod recorded_flags;
 pub mod required;
 pub mod rpath;
+pub mod symbol;
 pub mod system;
 pub mod unreadable;
 pub mod uses;
+pub mod wheel_policy;
 pub mod wheel_record;
 pub mod wheel_tag;
 pub mod world;
@@ -63,6 +67,7 @@ pub const CHECKS: &[(Rule, Check)] = &[
     (isa_unproven::RULE, Check::Inline),
     (isa_guarded::RULE, Check::Inline),
     (isa_allowed::RULE, Check::Inline),
+    (isa_call::RULE, Check::Inline),
     (required::RULE, Check::Inline),
     (recorded_flags::RULE, Check::Inline),
     (not_compiled::RULE, Check::Inline),
@@ -75,9 +80,12 @@ pub const CHECKS: &[(Rule, Check)] = &[
     (system::RULE, Check::Together(system::check)),
     (libc_symbol::RULE, Check::Together(libc_symbol::check)),
     (library::RULE, Check::Inline),
+    (symbol::RULE, Check::Inline),
     (page_size::RULE, Check::File(page_size::check)),
     (gpu_image::RULE, Check::File(gpu_image::check)),
+    (package_architecture::RULE, Check::Together(package_architecture::check)),
     (wheel_tag::RULE, Check::Input(wheel_tag::check)),
+    (wheel_policy::RULE, Check::Input(wheel_policy::check)),
     (wheel_record::RULE, Check::Inline),
     (cxx_runtime::RULE, Check::Input(cxx_runtime::check)),
     (rpath::RULE, Check::Input(rpath::check)),
@@ -92,4 +100,4 @@ pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| CHECKS.iter().map(|(rul
 
 /// The rules that tell whether a system can load a file, whatever its CPU.
 pub static SYSTEM_RULES: &[Rule] =
-    &[library::RULE, page_size::RULE, world::RULE, world_mix::RULE, glibc::RULE, unreadable::RULE];
+    &[library::RULE, symbol::RULE, page_size::RULE, world::RULE, world_mix::RULE, glibc::RULE, unreadable::RULE];

@@ -41,7 +41,9 @@ pub fn check(Subject { elf, .. }: &Subject, file: &mut FileReport) -> Verdict {
     } else if may_hold_code(&appended[appended.iter().take_while(|&&padding| padding == 0).count()..]) {
         "followed by an archive or another program"
     } else {
-        report_tail(file, appended.len(), "the end of the ELF file");
+        if appended.iter().any(|&byte| byte != 0) {
+            report_tail(file, appended.len(), "the end of the ELF file");
+        }
         return Verdict::Fits;
     };
     let finding = RULE.warning(format!("this file is {what}, and what it carries was not examined"));

@@ -64,7 +64,7 @@ fn suspicion(path: &Path, in_wheel: bool) -> Option<&'static str> {
     }
 }
 
-pub(super) fn without_dots(path: &Path) -> PathBuf {
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
         if part != Component::ParentDir || !plain.pop() {

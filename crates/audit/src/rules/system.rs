@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use loongsmith_elf::FileKind;
+use loongsmith_elf::{FileKind, VersionNeed};
 use loongsmith_report::{Finding, Rule, listed};
 use loongsmith_target::{Libc, System};
 
@@ -40,7 +40,7 @@ fn has_library(system: System, name: &str) -> bool {
 }
 
 /// The last version of each family in the system's libstdc++ and libgcc_s.
-fn last_versions(system: System) -> &'static [&'static str] {
+pub fn last_versions(system: System) -> &'static [&'static str] {
     match system {
         System::Glibc236 => &["GLIBCXX_3.4.30", "CXXABI_1.3.13", "GCC_12.0.0"],
         System::OldWorld => &["GLIBCXX_3.4.25", "CXXABI_1.3.11", "GCC_7.0.0"],
@@ -51,6 +51,16 @@ fn last_versions(system: System) -> &'static [&'static str] {
 fn family_and_number(version: &str) -> Option<(&str, Vec<u32>)> {
     let (family, number) = version.rsplit_once('_')?;
     Some((family, number.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?))
+}
+
+/// The latest of `needs` that is of the same family as the version `last`, if it is later.
+pub fn newer_than<'a>(last: &str, needs: impl Iterator<Item = &'a VersionNeed>) -> Option<&'a VersionNeed> {
+    let (family, limit) = family_and_number(last)?;
+    let newer = needs.filter_map(|need| {
+        let (own, number) = family_and_number(&need.version)?;
+        (own == family && number > limit).then_some((number, need))
+    });
+    newer.max_by_key(|(number, _)| number.clone()).map(|(_, need)| need)
 }
 
 pub fn check(files: &mut [Examined], options: &Options) {
@@ -97,15 +107,10 @@ fn missing_libraries(file: &FileReport, system: System, brought: &BTreeSet<Strin
 fn newer_runtime(examined: &Examined, system: System, brought: &BTreeSet<String>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for last in last_versions(system) {
-        let Some((family, limit)) = family_and_number(last) else { continue };
         let needs = examined.dynamic.required_versions().filter(|need| {
             matches!(&*need.library, "libstdc++.so.6" | "libgcc_s.so.1") && !brought.contains(&need.library)
         });
-        let newer = needs.filter_map(|need| {
-            let (own, number) = family_and_number(&need.version)?;
-            (own == family && number > limit).then_some((number, need))
-        });
-        if let Some((_, need)) = newer.max_by_key(|(number, _)| number.clone()) {
+        if let Some(need) = newer_than(last, needs) {
             let message = format!(
                 "needs `{}` of `{}`, but the system {system} has only `{last}`",
                 need.version, need.library

@@ -31,7 +31,7 @@ impl Uses {
             subject.code.judge(target.features)?
         };
         let matched =
-            |&index: &usize| judgements.iter().any(|judged| covers(&allowances[index], &judged.used));
+            |&index: &usize| judgements.iter().any(|judged| covers(&allowances[index], &judged.used.place.function_label()));
         Ok(Self { allowances_matched: (0..allowances.len()).filter(matched).collect(), judgements })
     }
 
@@ -62,14 +62,13 @@ impl Uses {
 }
 
 /// A C++ or Rust function may be named without its parameters.
-fn covers(allowance: &Allowance, used: &Use) -> bool {
-    let label = used.place.function_label();
-    let mut names = label.match_indices('(').map(|(at, _)| &label[..at]).chain([&*label]);
+pub fn covers(allowance: &Allowance, label: &str) -> bool {
+    let mut names = label.match_indices('(').map(|(at, _)| &label[..at]).chain([label]);
     names.any(|name| pattern::matches(&allowance.function, name))
 }
 
 fn allowance<'a>(options: &'a Options, used: &Use) -> Option<&'a Allowance> {
-    options.allowances.iter().find(|allowance| covers(allowance, used))
+    options.allowances.iter().find(|allowance| covers(allowance, &used.place.function_label()))
 }
 
 /// Gives each use its finding, and fills the table of functions. The file's models must be known.

@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 
 use loongsmith_report::{Rule, listed};
-use loongsmith_target::{GlibcVersion, Loader};
+use loongsmith_target::{GlibcVersion, Loader, System, World};
 
 use crate::{
     file_report::FileReport,
     input::error::ReadError,
+    options::Options,
     subject::Subject,
     wheel::{TagLibc, Wheel},
 };
@@ -18,8 +19,8 @@ pub const RULE: Rule = Rule {
 
 - the file's name and its `WHEEL` file give different tags, or either is missing;
 - it holds LoongArch code and is tagged `any`, or for another platform, as a cross build's wheel often is;
-- it has only `manylinux` tags before 2.36, which LoongArch never had (old-world wheels are `linux_loongarch64`);
-- it has only `manylinux` tags after `--glibc`, so that the target's pip refuses it;
+- it has only `manylinux` tags before 2.36, which only the old world has, and the target is the new;
+- it has only `manylinux` tags after `--glibc`, or after the old world's 2.28, so that the target's pip refuses it;
 - a `manylinux` wheel needs musl, or a `musllinux` wheel glibc;
 - an extension's name, such as `_core.cpython-313-x86_64-linux-gnu.so`, is one that the tagged Python never imports.
 
@@ -33,7 +34,7 @@ fn quoted<T: AsRef<str>>(tags: impl IntoIterator<Item = T>) -> String {
     listed(tags.into_iter().map(|tag| format!("`{}`", tag.as_ref())), 4)
 }
 
-pub fn check_wheel(wheel: &Wheel, target_glibc: Option<GlibcVersion>, file: &mut FileReport) {
+pub fn check_wheel(wheel: &Wheel, options: &Options, file: &mut FileReport) {
     if wheel.dist_info.is_none() || wheel.stated_tags.is_empty() {
         let message = "the wheel does not have exactly one `.dist-info/WHEEL` file that states its tags";
         file.fail(RULE.error(message).help("pack it with a build backend or `python -m wheel pack`"));
@@ -46,7 +47,7 @@ pub fn check_wheel(wheel: &Wheel, target_glibc: Option<GlibcVersion>, file: &mut
         let finding = RULE.warning("installers refuse a wheel of this name");
         file.remark(finding.help("name it NAME-VERSION-PYTHON-ABI-PLATFORM.whl"));
     }
-    if let Some(limit) = target_glibc
+    if let Some(limit) = options.glibc.or(System::of(options.world).glibc().filter(|_| options.world == World::Old))
         && wheel.libc_tags().next().is_some()
         && wheel.libc_tags().all(|(_, libc)| matches!(libc, TagLibc::Glibc(version) if version > limit))
     {
@@ -55,14 +56,14 @@ pub fn check_wheel(wheel: &Wheel, target_glibc: Option<GlibcVersion>, file: &mut
         file.fail(finding.help(format!("if it needs no newer glibc, {RETAG}")));
     }
     let too_old = |libc| matches!(libc, TagLibc::Glibc(version) if version < GlibcVersion::FIRST_NEW);
-    if wheel.libc_tags().next().is_some() && wheel.libc_tags().all(|(_, libc)| too_old(libc)) {
+    if options.world == World::New && wheel.libc_tags().next().is_some() && wheel.libc_tags().all(|(_, libc)| too_old(libc)) {
         let finding = RULE.error(format!(
-            "{} is older than any manylinux for LoongArch",
+            "{} is a tag of the old world",
             quoted(wheel.libc_tags().map(|(tag, _)| tag))
         ));
         file.fail(
             finding.help(
-                "tag it `manylinux_2_36_loongarch64` or later, or `linux_loongarch64` for the old world",
+                "tag it `manylinux_2_36_loongarch64` or later, or audit with `--world old`",
             ),
         );
     }

@@ -13,7 +13,7 @@ one gives \"No such file or directory\" though it exists, lacks a `GLIBC_` versi
 
 | Evidence | Old | New | Weight |
 |---|---|---|---|
-| Interpreter, or the loader as a needed library | `ld.so.1` | `ld-linux-loongarch-*`, `ld-musl-*` | strong |
+| Interpreter, or the loader as a needed library | `ld.so.1` | `ld-linux-loongarch-*`, `ld-musl-*`, `libc.so` | strong |
 | glibc symbol versions | up to 2.28 | from 2.36 | strong |
 | Signal set passed to system calls, in a file that imports nothing from glibc | 16 bytes | 8 bytes | strong |
 | ABI note | before Linux 5.19 | from 5.19 | medium |
@@ -103,6 +103,9 @@ fn gather(subject: &Subject) -> Result<Vec<Evidence>, ReadError> {
             add(world, Weight::Strong, format!("it {verb} `{name}`"));
         }
     }
+    if file.dynamic.needed.iter().any(|name| name == "libc.so") {
+        add(World::New, Weight::Strong, "it needs musl's `libc.so`".to_owned());
+    }
     let versions = || file.dynamic.glibc_versions();
     if let Some((_, name)) = versions().filter(|&(version, _)| version <= GlibcVersion::LAST_OLD).max() {
         add(World::Old, Weight::Strong, format!("it needs symbol version `{name}`"));
@@ -112,8 +115,7 @@ fn gather(subject: &Subject) -> Result<Vec<Evidence>, ReadError> {
     }
     // With glibc's versions in hand the world is known, and the search through the code can be spared.
     if versions().next().is_none() {
-        let sets = subject.code.signal_sets()?;
-        for set in sets.iter().filter(|set| [8, 16].contains(&set.size)) {
+        for set in subject.code.signal_sets()? {
             let world = if set.size == 16 { World::Old } else { World::New };
             let what =
                 format!("{} passes a signal set of {} bytes to `{}`", set.place, set.size, set.system_call);

@@ -3,10 +3,11 @@
 use std::{
     env,
     io::{self, IsTerminal},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
-use loongsmith_audit::{Allowance, Options, audit};
+use loongsmith_audit::{Allowance, Options, Report, audit};
+use loongsmith_base::files;
 use loongsmith_report::{ExitStatus, Problem, Severity, UnknownName};
 use loongsmith_target::{Distribution, Feature, Features, GlibcVersion, Model, Profile, System, World};
 
@@ -31,7 +32,7 @@ pub struct Args {
     cpu: Option<&'static Model>,
     /// Hold the files to a system's loader, libraries and symbols: glibc-2.36, debian, musl, static, old-world, or a distribution
     #[arg(long, value_name = "NAME", value_parser = system)]
-    system: Option<(System, Option<GlibcVersion>)>,
+    system: Option<(System, Option<&'static Distribution>)>,
     /// The target's system ABI: new or old [default: new]
     #[arg(long, value_parser = options::world)]
     world: Option<World>,
@@ -65,6 +66,9 @@ pub struct Args {
     /// Leave out the files and members that match; the report lists them
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
+    /// An earlier report in JSON: show only the findings that it lacks, and let them decide the exit status
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
     format: Format,
     /// In text, show every finding and file; in JSON, list the functions of the target's own features too
@@ -79,10 +83,16 @@ fn directory(path: &str) -> Result<PathBuf, String> {
     }
 }
 
-/// A distribution may have a later glibc than its system promises.
-fn system(name: &str) -> Result<(System, Option<GlibcVersion>), String> {
-    let (system, distribution) = (options::system(name)?, Distribution::named(name));
-    Ok((system, distribution.and_then(|it| it.glibc).filter(|_| system.glibc().is_some())))
+fn system(name: &str) -> Result<(System, Option<&'static Distribution>), String> {
+    Ok((options::system(name)?, Distribution::named(name)))
+}
+
+fn read_baseline(path: &Path) -> Result<Report, Problem> {
+    /// A whole distribution's report is a tenth of this.
+    const MAX_BYTES: u64 = 1 << 30;
+    serde_json::from_str(&files::read_text(path, MAX_BYTES)?).map_err(|error| {
+        Problem::new(format!("it is not an audit's JSON report: {error}")).help("make one with `--format json`")
+    })
 }
 
 fn visible_feature(name: &str) -> Result<Feature, String> {
@@ -99,8 +109,11 @@ impl Args {
             Some(model) => Options::new(model),
             None => Options::new(self.profile.unwrap_or(Profile::DEFAULT)),
         };
-        if let Some((system, glibc)) = self.system {
+        if let Some((system, distribution)) = self.system {
             options.hold_to(system);
+            options.distribution = distribution;
+            // A distribution may have a later glibc than its system promises.
+            let glibc = distribution.and_then(|it| it.glibc).filter(|_| system.glibc().is_some());
             // A sysroot's own libraries may need its later glibc.
             options.glibc = glibc.or(options.glibc).filter(|_| self.sysroot.is_none());
         }
@@ -124,7 +137,13 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<ExitStatus, Problem> {
     options::named_system(args.system.map(|(system, _)| system), args.world)?;
-    let report = audit(&args.paths, &args.options());
+    let during = |path: &Path, problem: Problem| problem.during(format!("the baseline `{}`", path.display()));
+    let read = |path| Ok::<_, Problem>((path, read_baseline(path).map_err(|problem| during(path, problem))?));
+    let baseline = args.baseline.as_deref().map(read).transpose()?;
+    let mut report = audit(&args.paths, &args.options());
+    if let Some((path, earlier)) = baseline {
+        report.compare_with(&earlier).map_err(|problem| during(path, problem))?;
+    }
     output::raw(&match args.format {
         Format::Text if args.verbose => report.full_text(paint()),
         Format::Text => report.text(paint()),

@@ -55,7 +55,7 @@ impl<'a> Image<'a> {
             let name = Name::at(strings, symbol.st_name(Le));
             if symbol.is_undefined(Le) {
                 let version = versions.get(index).and_then(|it| needed.get(&(it.get(Le) & 0x7fff)));
-                let import = Import { name: name.short(), version: version.copied().unwrap_or_default() };
+                let import = Import { name: name.whole(), version: version.copied().unwrap_or_default() };
                 addresses[index] = self.add_import(import);
             } else if !symbol.is_absolute(Le) {
                 addresses[index] = symbol.st_value(Le);
@@ -147,6 +147,13 @@ impl<'a> Image<'a> {
         let range =
             |start, size| Some(self.elf.tag(start)?..self.elf.tag(start)?.checked_add(self.elf.tag(size)?)?);
         arrays.into_iter().filter_map(|(root, start, size)| Some((root, range(start, size)?))).collect()
+    }
+
+    /// In the order in which they run.
+    pub fn constructors(&self) -> Vec<u64> {
+        let arrays = self.arrays().into_iter().filter(|(root, _)| *root == Root::Constructor);
+        let listed = arrays.flat_map(|(_, array)| self.slots_in(array)).map(|slot| slot.target);
+        self.elf.tag(elf::DT_INIT).into_iter().chain(listed).collect()
     }
 
     pub(crate) fn file_bytes_from(&self, address: u64) -> &'a [u8] {

@@ -86,7 +86,10 @@ impl Map<'_> {
         let inner = range.start + 4..range.end;
         let mut cases = self.table_targets(id);
         cases.extend(self.marks.each(inner.clone(), Mark::Orphan));
-        cases.extend(self.slots_to(inner.clone()).map(|slot| slot.target));
+        // Go's programs lie so low that ordinary numbers look like pointers into them.
+        if !self.function(id).is_go {
+            cases.extend(self.slots_to(inner.clone()).map(|slot| slot.target));
+        }
         cases.extend(self.refs_to(inner).iter().filter(|it| it.kind == RefKind::Form).map(|it| it.to));
         cases.retain(|&case| self.marks.has(case, Mark::Code));
         cases.sort_unstable();

@@ -14,9 +14,11 @@ use crate::{
         doubt::Doubt,
         extent::Extent,
         facts::{Act, Event},
+        heap,
         path::{Access, AccessKind, CallPath, PathStart, Point, Pointee},
         solver::Solver,
         state::Context,
+        survey::go,
         value::Value,
     },
 };
@@ -25,6 +27,8 @@ use crate::{
 const MAX_NESTED: usize = 5;
 const MAX_CALLS_DEEP: usize = 5;
 const MAX_VIEWS: usize = 1500;
+/// So many are looked at however long their functions are.
+const FEW_VIEWS: usize = 4;
 const MAX_CALLERS: usize = 48;
 const MAX_READERS: usize = 256;
 const MAX_SLOTS: usize = 8;
@@ -107,12 +111,12 @@ impl Solver<'_> {
     }
 
     fn unknown_reader(&self) -> PathStart {
-        if self.survey.has_cpu_check { PathStart::Doubtful(Doubt::Table) } else { PathStart::Pointer }
+        if self.has_cpu_check { PathStart::Doubtful(Doubt::Table) } else { PathStart::Pointer }
     }
 
     fn accesses_of_code(&mut self, address: u64, query: &mut Query) {
         let map = self.map;
-        match self.survey.origin_of(map, address) {
+        match self.survey.origin_of(map, address).filter(|_| !self.kernels.contains(&address)) {
             Some(origin @ PathStart::Doubtful(_)) => query.outside(origin),
             Some(origin) => return query.outside(origin),
             None => {}
@@ -139,10 +143,16 @@ impl Solver<'_> {
                 }
             }
         }
-        for slot in slots.into_iter().filter(|slot| !slot.in_got) {
+        for slot in slots.iter().filter(|slot| !slot.in_got) {
             self.follow_slot(slot, query);
         }
         self.scan_views(query);
+        // With no pointer in the data, only a limit can have left a reader unknown.
+        if slots.iter().all(|slot| slot.in_got) {
+            for access in query.found.iter_mut().filter(|it| it.kind == AccessKind::Outside(PathStart::Pointer)) {
+                access.kind = AccessKind::Outside(PathStart::Doubtful(Doubt::TooMany));
+            }
+        }
         query.found.retain(|access| {
             access.call_path.first().is_none_or(|it| Some(it.entry) != self.survey.ifunc_list)
         });
@@ -150,11 +160,15 @@ impl Solver<'_> {
 
     fn accesses_of_data(&mut self, range: std::ops::Range<u64>, query: &mut Query) {
         let map = self.map;
+        if let Some(owner) = heap::call_of(range.start).and_then(|call| map.function_at(call)) {
+            self.entries(owner).iter().for_each(|&entry| query.look_at((Vec::new(), entry)));
+            return self.scan_views(query);
+        }
         let (reach, named_by) = (query.extent.reach.clone(), query.extent.named_by());
         let is_export =
             |it: &&crate::image::Symbol| it.typed || map.image.elf.addressing == Addressing::Object;
         if self.survey.exports_in(map, reach.clone()).any(|it| is_export(&it)) {
-            query.outside(if self.survey.has_cpu_check {
+            query.outside(if self.has_cpu_check {
                 PathStart::Doubtful(Doubt::Table)
             } else {
                 PathStart::ExportedTable
@@ -178,10 +192,13 @@ impl Solver<'_> {
         let forming =
             below.iter().rev().chain(above).filter(|it| matches!(it.kind, RefKind::Form | RefKind::Guess));
         let mut references = direct.chain(forming).chain(by_got).chain(map.vague_refs()).peekable();
+        let later_fields = query.extent.later_fields.clone();
+        let later_fields = later_fields.iter().flat_map(|&field| map.slots_to(field..field + 1));
         let mut slots =
-            map.slots_to(reach).rev().filter(|slot| !slot.in_got && !self.survey.is_inert(map, slot));
+            map.slots_to(reach).rev().chain(later_fields).filter(|slot| !slot.in_got && !self.survey.is_inert(map, slot));
         slots.by_ref().take(MAX_SLOTS).for_each(|slot| self.follow_slot(slot, query));
-        while query.losses < MAX_LOSSES && self.work <= query.limit {
+        let is_go_flag = self.survey.go_flags.contains(&range.start);
+        while (query.losses < MAX_LOSSES || is_go_flag) && self.work <= query.limit {
             self.scan_views(query);
             let Some(reference) = references.next() else { break };
             self.work += 1;
@@ -190,13 +207,12 @@ impl Solver<'_> {
         if slots.next().is_some() || references.peek().is_some() || !query.open.is_empty() {
             query.outside(self.unknown_reader());
         }
-        if self.survey.go_flags.contains(&range.start) {
-            let by_startup = |access: &Access| {
-                access.call_path.first().is_some_and(|it| self.survey.is_go_startup(map, it.entry))
+        if is_go_flag {
+            let is_harmless = |Access { call_path, .. }: &Access| {
+                let lists = |it: &Point| go::only_lists(map, it.entry) && map.image.insn_at(it.pc) != Insn::RETURN;
+                call_path.first().is_some_and(|it| go::is_startup(map, it.entry)) || call_path.iter().skip(1).any(lists)
             };
-            query
-                .found
-                .retain(|access| !matches!(access.kind, AccessKind::Lost { .. }) || !by_startup(access));
+            query.found.retain(|access| !matches!(access.kind, AccessKind::Lost { .. }) || !is_harmless(access));
         }
     }
 
@@ -246,7 +262,7 @@ impl Solver<'_> {
         while let Some((calls, entry)) = query.open.pop()
             && !self.is_exhausted()
         {
-            if self.work > query.limit {
+            if self.work > query.limit && query.seen.len() > FEW_VIEWS {
                 query.open.clear();
                 return query.outside(self.unknown_reader());
             }

@@ -98,12 +98,12 @@ impl Solver<'_> {
             let is_last = index + 1 == call_path.len();
             let goals =
                 if is_last { followed.goals.clone() } else { facts.block_at(point.pc).into_iter().collect() };
-            let mut conditions = facts.path_conditions(&goals, self.survey.has_cpu_check);
+            let mut conditions = facts.path_conditions(&goals, self.has_cpu_check);
             self.work += facts.blocks.len() as u64 / 2;
             let address = call_path.get(index + 1).map(|next| next.entry).or(point.address);
             if let Some(value) = address.and_then(|address| self.handlers(facts, point.pc, address).next()) {
                 conditions.depends_on_caller |= value.has(taint::CALLER);
-                let vague = (self.survey.has_cpu_check && !value.is_exact()).then_some(Doubt::Pointer);
+                let vague = (self.has_cpu_check && !value.is_exact()).then_some(Doubt::Pointer);
                 conditions.doubt = conditions.doubt.or(value.doubt.or(vague).map(|doubt| (point.pc, doubt)));
             }
             all.depends_on_caller |= conditions.depends_on_caller;

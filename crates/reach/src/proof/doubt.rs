@@ -23,6 +23,8 @@ pub enum Doubt {
     Unreferenced,
     OtherObject,
     ExportedByProgram,
+    Kernel,
+    Caller,
     GoRuntime,
     TooMany,
 }
@@ -56,6 +58,10 @@ impl Doubt {
             }
             Self::OtherObject => format!("other objects may call {place}; audit the linked file"),
             Self::ExportedByProgram => format!("the program exports {place}, and a library may call it"),
+            Self::Kernel => format!(
+                "this file does not call {place} unchecked, but exports it; audit it together with its users"
+            ),
+            Self::Caller => format!("{place} checks nothing itself, and the check of its caller was not followed"),
             Self::TooMany => format!("the paths to {place} are too many to follow"),
             Self::GoRuntime => format!("Go can call {place} through its type tables"),
         }

@@ -7,6 +7,7 @@ use crate::{
     map::function::RefKind,
     proof::{
         facts::MemoryAccess,
+        heap,
         path::Pointee,
         solver::Solver,
         value::{Value, taint},
@@ -16,14 +17,15 @@ use crate::{
 
 /// How far the offset in an instruction reaches. Compilers use one variable's address to get at its neighbours.
 pub const NEIGHBOURS: u64 = 2048;
-/// Without symbols, a pointer this far below where a variable seems to start may still belong to it.
+/// In a large library without symbols, a pointer this far below where a variable seems to start may still belong to
+/// it, and the end of its array is looked for this far above it. In other files the section is the only bound.
 const MARGIN: u64 = 256;
-/// Without symbols, how far above a place the pointer to a later field of the same structure is looked for.
-const MARGIN_ABOVE: u64 = 32;
-/// Without symbols, how far above it the end of its array is looked for.
 const MAX_ARRAY_BYTES: u64 = 512;
 /// `a[i - 1]` is compiled as an index from just before the array.
 const BEFORE_ARRAY: u64 = 64;
+/// How many of the addresses that code names below a place are tried as the start of its variable.
+const MAX_STARTS: usize = 4;
+const MAX_VIRTUAL_FUNCTIONS: i64 = 1024;
 /// In other sections, programs walk from one variable to the next.
 const ORDINARY_SECTIONS: [&[u8]; 6] = [b".data", b".bss", b".sdata", b".sbss", b".rodata", b".noptr"];
 
@@ -33,6 +35,10 @@ pub struct Extent {
     pub reach: Range<u64>,
     /// The same for pointers to which something unknown was added.
     pub loose_reach: Range<u64>,
+    /// Without symbols, the pointers from which some code steps back to it, or to where its variable may start. Sorted.
+    pub later_fields: Vec<u64>,
+    /// How far above it its array may end.
+    beyond: u64,
     /// How far away code may start from to get at it.
     neighbours: u64,
     /// A symbol gives its bounds.
@@ -42,12 +48,7 @@ pub struct Extent {
 impl Extent {
     /// The pointers from which a loop that runs downwards gets to it.
     pub fn with_its_end(&self) -> Range<u64> {
-        let beyond = match self.target {
-            Pointee::Code(_) => 0,
-            Pointee::Data(..) if self.is_bounded => u64::from(self.reach.end - self.reach.start > 8),
-            Pointee::Data(..) => MAX_ARRAY_BYTES,
-        };
-        self.loose_reach.start..self.loose_reach.end + beyond
+        self.loose_reach.start..self.loose_reach.end + self.beyond
     }
 
     /// The addresses that a function must name in order to get at it.
@@ -55,8 +56,9 @@ impl Extent {
         match self.target {
             Pointee::Code(_) => self.reach.clone(),
             Pointee::Data(address, _) => {
+                let last = self.later_fields.last().map_or(0, |field| field + 1);
                 self.loose_reach.start.min(address.saturating_sub(self.neighbours))
-                    ..self.with_its_end().end.max(address + self.neighbours)
+                    ..self.with_its_end().end.max(address + self.neighbours).max(last)
             }
         }
     }
@@ -68,6 +70,8 @@ impl Solver<'_> {
             target,
             loose_reach: reach.clone(),
             reach,
+            later_fields: Vec::new(),
+            beyond: 0,
             neighbours: NEIGHBOURS,
             is_bounded: true,
         };
@@ -80,29 +84,42 @@ impl Solver<'_> {
         let ordinary = image
             .part_at(address)
             .is_some_and(|it| ORDINARY_SECTIONS.iter().any(|name| it.name.starts_with(name)));
-        if self.survey.go_flags.contains(&address) {
+        if heap::call_of(address).is_some() {
+            return exactly(heap::around(address));
+        } else if self.survey.go_flags.contains(&address) {
             return Extent { neighbours: 0, ..exactly(address..end) };
         } else if !ordinary {
-            return Extent { is_bounded: false, ..exactly(around.start..around.end + 1) };
+            return Extent { is_bounded: false, beyond: MAX_ARRAY_BYTES, ..exactly(around.start..around.end + 1) };
         } else if let Some(object) =
             containing(&image.objects, address, Symbol::range).filter(|it| end <= it.range().end)
         {
             let before = if object.size > 8 { BEFORE_ARRAY } else { 0 };
             return Extent {
                 loose_reach: object.address.saturating_sub(before)..object.range().end,
+                beyond: u64::from(object.size > 8),
                 ..exactly(object.range())
             };
+        } else if let Some(table) = self.vtable_around(address) {
+            return exactly(table);
         }
+        let is_lenient = !self.survey.is_small && !image.is_program();
         // Compilers form the address of a whole variable, and give that of a field as an offset from it.
         let accesses = self.map.refs_to(address..end).iter().filter(|it| it.kind == RefKind::Through);
-        let base = accesses.filter_map(|it| self.map.base_of(it)).min();
+        let base = accesses.filter_map(|it| self.map.base_of(it)).min().filter(|_| is_lenient);
         let before = image.objects[..image.objects.partition_point(|it| it.address <= address)].last();
         let floor = (base.map_or(0, |base| base.min(address).saturating_sub(MARGIN)))
             .max(before.map_or(0, |it| it.range().end.min(address)))
             .max(around.start);
         let after = image.objects.get(image.objects.partition_point(|it| it.address <= address));
-        let end =
-            (end + MARGIN_ABOVE).min(after.map_or(around.end, |it| it.address.min(around.end))).max(end);
+        let top = after.map_or(around.end, |it| it.address.min(around.end)).max(end);
+        let formed = self.map.refs_to(floor..address).iter().rev().filter(|it| it.kind == RefKind::Form);
+        let mut starts: Vec<_> = formed.map(|it| it.to).collect();
+        starts.dedup();
+        let starts = starts.into_iter().take(MAX_STARTS).chain([address]);
+        let fields = starts.flat_map(|start| self.map.steps_back().iter().map(move |step| start.saturating_add(*step)));
+        let mut later_fields: Vec<_> = fields.filter(|field| (end..=top).contains(field)).collect();
+        later_fields.sort_unstable();
+        later_fields.dedup();
         // A table of pointers may be walked from its end.
         let ceiling =
             if image.slot_at(address).is_some() { around.end.min(end + NEIGHBOURS) + 1 } else { end };
@@ -110,16 +127,33 @@ impl Solver<'_> {
             target,
             reach: floor..end,
             loose_reach: floor.saturating_sub(BEFORE_ARRAY / 4)..ceiling,
+            later_fields,
+            beyond: if self.survey.is_small { top - end + 1 } else { MAX_ARRAY_BYTES },
             neighbours: NEIGHBOURS,
             is_bounded: false,
         }
+    }
+
+    /// A C++ vtable is known by its shape: an offset, a pointer to a type's description, and the functions.
+    fn vtable_around(&self, address: u64) -> Option<Range<u64>> {
+        let image = &self.map.image;
+        let target = |at: u64| image.slot_at(at).filter(|_| image.is_constant(at)).map(|slot| slot.target);
+        let is_function = |at: &u64| target(*at).is_some_and(|it| self.map.code_at(it).is_some() || image.import_at(it).is_some());
+        let entries = |step: i64| (0..MAX_VIRTUAL_FUNCTIONS).map(move |it| address.wrapping_add_signed(it * step));
+        let (first, last) = (entries(-8).take_while(is_function).last()?, entries(8).take_while(is_function).last()?);
+        let description = target(first.checked_sub(8)?)?;
+        // That starts with a vtable of its own, and the type's mangled name.
+        let name = image.bytes_from(target(description + 8)?);
+        let is_mangled = matches!(name, [b'1'..=b'9' | b'N' | b'*' | b'Z', ..]);
+        let offset = image.number_at(first.checked_sub(16)?, 8)? as i64;
+        (target(description).is_some() && is_mangled && offset <= 0).then_some(first - 16..last + 8)
     }
 
     /// An address in the value that can lead to the target.
     pub(super) fn leads_to(&self, value: &Value, extent: &Extent) -> Option<u64> {
         let reach = if value.is_exact() { &extent.reach } else { &extent.loose_reach };
         let reach = if value.has(taint::DOWNWARDS) { &extent.with_its_end() } else { reach };
-        self.sets.addresses(value).filter(|address| reach.contains(address)).last()
+        self.sets.addresses(value).filter(|it| reach.contains(it) || extent.later_fields.binary_search(it).is_ok()).last()
     }
 
     pub(super) fn hits(&self, access: &MemoryAccess, extent: &Extent) -> Option<u64> {

@@ -18,6 +18,9 @@ pub enum Role {
         width: u8,
         calls: bool,
     },
+    Allocates {
+        zeroes: bool,
+    },
     /// It has this many arguments, and keeps none.
     Borrows(usize),
     /// It runs the code that this argument leads to.
@@ -36,8 +39,10 @@ const ROLES: &[(Role, &str)] = &[
     (Role::ReturnsTwice, "setjmp _setjmp sigsetjmp __sigsetjmp vfork getcontext swapcontext"),
     (
         Role::Ignores,
-        "__cxa_finalize puts putchar strlen strcmp strncmp memcmp atoi getenv malloc calloc getpid",
+        "__cxa_finalize puts putchar strlen strcmp strncmp memcmp atoi getenv getpid free _ZdlPv _ZdlPvm",
     ),
+    (Role::Allocates { zeroes: false }, "malloc _Znwm"),
+    (Role::Allocates { zeroes: true }, "calloc"),
     (Role::Locks { width: 4, calls: true }, "pthread_once call_once pthread_key_create"),
     (Role::Locks { width: 8, calls: false }, "__cxa_guard_acquire __cxa_guard_release __cxa_guard_abort"),
     (Role::Locks { width: 40, calls: false }, "pthread_mutex_lock pthread_mutex_unlock"),

@@ -236,7 +236,7 @@ impl Interpreter<'_, '_> {
 
     /// An unknown value, which is doubtful if the file checks the CPU anywhere.
     fn unknown(&self, doubt: Doubt) -> Value {
-        Value::doubtful(self.solver.survey.has_cpu_check.then_some(doubt))
+        Value::doubtful(self.solver.has_cpu_check.then_some(doubt))
     }
 
     fn junk(&self) -> Value {

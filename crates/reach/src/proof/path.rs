@@ -30,6 +30,8 @@ pub enum PathStart {
     Root(Root),
     ExportedTable,
     GoMain,
+    /// The program was run from its entry point.
+    Witness,
     /// A pointer in a file that has no CPU check at all.
     Pointer,
     Doubtful(Doubt),

@@ -19,6 +19,14 @@ const MAX_CALL_PATH: usize = 5;
 /// The most call paths that one search extends. Past it, callers' arguments are taken to be unknown.
 const MAX_EXTENDED: usize = 256;
 
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// Any instruction of the feature in a function.
+    Sites(FunctionId),
+    /// Any call of the import with this address.
+    Import(u64),
+}
+
 struct Node {
     call_path: CallPath,
     /// The node that this one leads to.
@@ -63,11 +71,27 @@ impl Solver<'_> {
         entries.or_insert_with(|| Rc::from(self.map.entries(function))).clone()
     }
 
-    pub(super) fn search_sites(&mut self, function: FunctionId) -> SearchResult {
-        let entries = self.entries(function);
-        let starts: Vec<_> =
-            entries.iter().map(|&entry| vec![Point { entry, pc: SITES, address: None }]).collect();
-        self.search(&starts, self.mode == Mode::Must, 3 * self.max_query_steps())
+    pub(super) fn search_goal(&mut self, goal: Goal) -> SearchResult {
+        let (must, mut starts) = (self.mode == Mode::Must, Vec::new());
+        match goal {
+            Goal::Sites(function) => {
+                let start = |&entry: &u64| vec![Point { entry, pc: SITES, address: None }];
+                starts.extend(self.entries(function).iter().map(start));
+            }
+            Goal::Import(address) => {
+                for access in self.accesses(Pointee::Code(address), 0).iter() {
+                    match access.kind {
+                        AccessKind::Outside(origin) if !must => {
+                            let doubt = Some((address, Doubt::Table));
+                            return SearchResult::Found(ExecutionPath { origin, steps: Vec::new(), doubt });
+                        }
+                        kind if kind == AccessKind::Call || !must => starts.push(access.call_path.clone()),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        self.search(&starts, must, 3 * self.max_query_steps())
     }
 
     /// With `must`, only paths without a doubt count. After `steps` it gives up, to the safe side.
@@ -112,7 +136,7 @@ impl Solver<'_> {
         }
         let followed = self.follow(&call_path)?;
         let conditions = self.path_conditions(&call_path, &followed);
-        let has_cpu_check = self.survey.has_cpu_check;
+        let has_cpu_check = self.has_cpu_check;
         let sensitive = conditions.depends_on_caller && (has_cpu_check || self.survey.is_small);
         let extends = sensitive && call_path.len() < MAX_CALL_PATH && frontier.extended < MAX_EXTENDED;
         let node = &mut frontier.nodes[index];

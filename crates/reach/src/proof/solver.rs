@@ -1,6 +1,6 @@
 //! The state of one analysis of one feature. The other files here add its steps.
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use loongsmith_target::Feature;
 use rustc_hash::FxHashMap;
@@ -11,6 +11,7 @@ use crate::{
         doubt::Doubt,
         facts::{CallSummary, Facts},
         path::{SearchCache, SearchResult},
+        search::Goal,
         state::{Assumed, Context, Variable},
         survey::Survey,
         value::{Sets, Value},
@@ -56,6 +57,10 @@ pub struct Solver<'p> {
     pub feature: Feature,
     pub absent: Absent,
     pub mode: Mode,
+    /// What is not understood may be the result of a CPU check.
+    pub has_cpu_check: bool,
+    /// Exported functions that do not count as roots.
+    pub kernels: BTreeSet<u64>,
     pub sets: Sets,
     pub facts: FxHashMap<(u64, Rc<Context>), Rc<Facts>>,
     pub summaries: FxHashMap<FunctionId, CallSummary>,
@@ -81,6 +86,8 @@ impl<'p> Solver<'p> {
             feature,
             absent: Absent::of(feature),
             mode,
+            has_cpu_check: survey.has_cpu_check,
+            kernels: BTreeSet::new(),
             sets: Sets::new(),
             facts: FxHashMap::default(),
             summaries: FxHashMap::default(),
@@ -107,12 +114,22 @@ impl<'p> Solver<'p> {
     }
 
     /// `None` when the budget runs out.
-    pub fn path_to_sites(&mut self, function: FunctionId) -> Option<SearchResult> {
+    pub fn path_to(&mut self, goal: Goal) -> Option<SearchResult> {
+        self.settled(|solver| solver.search_goal(goal))
+    }
+
+    /// What a function returns, whoever calls it.
+    pub fn result_of(&mut self, function: u64) -> Option<Value> {
+        self.settled(|solver| Some(solver.facts_from_outside(function).exit.as_ref()?.results[0]))?
+    }
+
+    /// Repeats a query until the values that it assumed for variables hold.
+    fn settled<T>(&mut self, query: impl Fn(&mut Self) -> T) -> Option<T> {
         self.trim_cache();
         while !self.is_exhausted() {
-            let search = self.search_sites(function);
+            let result = query(self);
             if !self.check_variables() {
-                return (!self.is_exhausted()).then_some(search);
+                return (!self.is_exhausted()).then_some(result);
             }
         }
         None
@@ -126,7 +143,9 @@ impl<'p> Solver<'p> {
     }
 
     pub fn hwcap(&self) -> Value {
-        Value::check(self.absent.hwcap)
+        // Linux always sets the bit of `cpucfg`, and some runtimes look elsewhere if they find none set.
+        const CPUCFG: u64 = 1;
+        Value { bits: CPUCFG, ..Value::check(self.absent.hwcap | CPUCFG) }
     }
 
     pub fn cpucfg(&self, word: &Value) -> Value {

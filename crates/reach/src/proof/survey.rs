@@ -1,6 +1,8 @@
 //! What holds for the whole file, whatever the CPU: where it checks the CPU, and how control gets into it.
 
 mod glibc;
+pub mod go;
+mod isolated;
 mod nearby;
 
 use std::ops::Range;
@@ -13,6 +15,7 @@ use crate::{
     binary::Addressing,
     image::{Root, Slot, Symbol},
     insn::{A0, Insn, Op, Operand, SP, Test},
+    links::{Answer, Links},
     map::{
         Map,
         function::{FunctionId, Ref, RefKind},
@@ -45,6 +48,10 @@ pub struct Survey {
     pub go_flags: Vec<u64>,
     /// glibc's private list of all its string functions, which only its own tests read.
     pub ifunc_list: Option<u64>,
+    /// By the name of the import.
+    pub answers: FxHashMap<Vec<u8>, Vec<Answer>>,
+    /// The only functions that can depend on a check, if there are few.
+    pub informed: Option<FxHashSet<FunctionId>>,
     nearby: Nearby,
     sigill_handlers: FxHashSet<FunctionId>,
     roots: FxHashMap<u64, Root>,
@@ -54,7 +61,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of(map: &Map) -> Self {
+    pub fn of(map: &Map, links: &Links) -> Self {
         let image = &map.image;
         let mut exports: Vec<_> = (0..image.exports.len() as u32).collect();
         exports.sort_unstable_by_key(|&index| image.exports[index as usize].address);
@@ -67,15 +74,23 @@ impl Survey {
             hwcap_copies: glibc.hwcap_copies,
             go_flags: Vec::new(),
             ifunc_list: glibc.ifunc_list,
+            answers: links.answers.iter().map(|(name, all)| (name.clone().into(), all.clone())).collect(),
+            informed: None,
             nearby: Nearby::default(),
             sigill_handlers: sigill_handlers(map),
             roots: image.roots.iter().rev().map(|&(root, address)| (address, root)).collect(),
             exports,
             is_program: image.is_program(),
         };
-        survey.read_go_runtime(map);
+        let go_copies;
+        (go_copies, survey.go_flags) = go::variables(map);
+        survey.hwcap_copies.extend(go_copies);
         let cpu_checkers = survey.cpu_checkers(map, &glibc.getauxval);
         survey.has_cpu_check = !cpu_checkers.is_empty() || survey.reads_cpu_files || glibc.is_the_library;
+        let is_plain = survey.is_small && !survey.reads_cpu_files && !glibc.is_the_library && survey.sigill_handlers.is_empty();
+        if survey.has_cpu_check && is_plain && !image.roots.iter().any(|root| root.0 == Root::Resolver) {
+            survey.informed = isolated::informed(map, &cpu_checkers);
+        }
         survey.nearby = Nearby::around(map, cpu_checkers, &glibc.getauxval);
         survey
     }
@@ -105,49 +120,15 @@ impl Survey {
         let direct = (0..map.functions.len() as FunctionId).filter(|&id| {
             map.function(id).runs_cpucfg
                 || self.is_program && may_walk_auxv(map, id)
-                || self.is_go_startup(map, map.function(id).range.start) && reads_copy(id)
+                || go::is_startup(map, map.function(id).range.start) && reads_copy(id)
         });
-        (callers.map(|call| call.owner))
+        let answered = map.image.imports().filter(|(_, import)| self.answers.contains_key(import.name));
+        let askers = answered.flat_map(|(address, _)| map.refs_to(address..address + 1));
+        (callers.chain(askers).map(|call| call.owner))
             .chain(resolvers.filter(|&id| !reads_copy(id)))
             .chain(direct)
             .chain(self.sigill_handlers.iter().copied())
             .collect()
-    }
-
-    /// Go's runtime copies HWCAP from the auxiliary vector, and `internal/cpu` turns it into flags.
-    fn read_go_runtime(&mut self, map: &Map) {
-        let go = (0..map.functions.len() as FunctionId).filter(|&id| map.function(id).is_go);
-        let accessed = |id, kind| map.refs_from(id).iter().filter(move |it| it.kind == kind).map(|it| it.to);
-        let (mut from_auxv, mut read) = (Vec::new(), Vec::new());
-        for id in go {
-            let function = map.function(id);
-            if matches!(function.short_name(), b"runtime.sysauxv" | b"runtime.archauxv") {
-                from_auxv.extend(accessed(id, RefKind::Store));
-            } else if self.is_go_startup(map, function.range.start) {
-                read.extend(accessed(id, RefKind::Load));
-                let of_a_byte =
-                    |it: &&Ref| matches!(map.image.insn_at(it.from), Insn::Store { at, .. } if at.width == 1);
-                self.go_flags.extend(map.refs_from(id).iter().filter(of_a_byte).map(|it| it.to));
-            }
-        }
-        // The runtime keeps copies of the flags that compiled code tests.
-        let setup = map.functions.iter().position(|it| it.is_go && it.short_name() == b"runtime.schedinit");
-        for pair in setup.map_or(&[][..], |id| map.refs_from(id as FunctionId)).windows(2) {
-            let copies = (pair[0].kind, pair[1].kind) == (RefKind::Load, RefKind::Store)
-                && self.go_flags.contains(&pair[0].to);
-            if copies {
-                self.go_flags.push(pair[1].to);
-            }
-        }
-        self.hwcap_copies.extend(from_auxv.into_iter().filter(|address| read.contains(address)));
-    }
-
-    /// It hands out pointers to the flags, through which `GODEBUG` can only switch features off.
-    pub fn is_go_startup(&self, map: &Map, address: u64) -> bool {
-        let function = map.function_at(address).map(|id| map.function(id)).filter(|it| it.is_go);
-        function
-            .and_then(|it| it.name)
-            .is_some_and(|it| it.starts_with(b"internal/cpu.") || it.starts_with(b"runtime.cpuinit\0"))
     }
 
     pub fn is_near(&self, function: FunctionId) -> bool {
@@ -169,6 +150,25 @@ impl Survey {
 
     pub fn root_at(&self, address: u64) -> Option<Root> {
         self.roots.get(&address).copied()
+    }
+
+    /// Whether the exported function at the start of a path may be one of several, among which a check chooses: the file
+    /// has one, and either uses the function itself, or the function only computes.
+    pub fn may_be_kernel(&self, map: &Map, path: &[u64]) -> bool {
+        let Some(id) = path.first().and_then(|&pc| map.function_at(pc)) else { return false };
+        let entry = map.function(id).range.start..map.function(id).range.start + 1;
+        let is_used = map.refs_to(entry.clone()).iter().any(|it| it.owner != id) || map.slots_to(entry).any(|slot| !slot.in_got);
+        let does_more = |it: &Ref| {
+            let import = map.image.import_at(it.to).map(|(import, _)| import.name);
+            it.kind == RefKind::Store || import.is_some_and(|name| !name.starts_with(b"mem") && !name.starts_with(b"__stack_chk"))
+        };
+        self.has_cpu_check && (is_used || path.len() == 1 && !map.refs_from(id).iter().any(does_more))
+    }
+
+    /// The exported functions that may return the result of a check.
+    pub fn checking_exports<'m>(&self, map: &'m Map) -> impl Iterator<Item = &'m Symbol<'m>> {
+        let starts = self.nearby.functions.iter().map(|&id| map.function(id).range.start);
+        starts.flat_map(move |start| self.exports_in(map, start..start + 1))
     }
 
     pub fn is_only_a_resolver(&self, map: &Map, entry: u64) -> bool {

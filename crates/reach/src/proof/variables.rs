@@ -9,6 +9,7 @@ use crate::{
     proof::{
         doubt::Doubt,
         facts::{Act, MemoryAccess},
+        heap,
         path::{AccessKind, CallPath, Pointee, SearchResult},
         solver::{Mode, Solver},
         state::{Assumed, Variable},
@@ -33,13 +34,16 @@ struct Stored {
 
 impl Solver<'_> {
     pub(super) fn is_worth_tracking(&self, address: u64) -> bool {
-        self.survey.is_worth_tracking(address)
-            && self.map.image.region_at(address).is_some_and(|it| it.writable)
+        heap::call_of(address).is_some()
+            || self.survey.is_worth_tracking(address) && self.map.image.region_at(address).is_some_and(|it| it.writable)
     }
 
     /// What memory holds when the program starts.
     pub(super) fn first_value(&self, (address, width): Variable) -> Option<Value> {
         let image = &self.map.image;
+        if heap::call_of(address).is_some() {
+            return heap::field(self.map, (address, width)).map(|_| Value::constant(0));
+        }
         match image.slot_at(address).filter(|slot| width == 8 && slot.target != 0) {
             Some(slot) => Some(Value::constant(value::address(slot.target))),
             None => image.number_at(address, width).map(Value::constant),
@@ -70,19 +74,19 @@ impl Solver<'_> {
     pub(super) fn current_value(&mut self, assumed: &Assumed, written: bool) -> Value {
         match assumed.later {
             _ if assumed.shared => {
-                Value::doubtful(self.survey.has_cpu_check.then_some(Doubt::SharedVariable))
+                Value::doubtful(self.has_cpu_check.then_some(Doubt::SharedVariable))
             }
             None => assumed.first,
             // A must-path does not rest on reading a variable before the program has set it up.
             Some(later)
                 if written
-                    || self.mode == Mode::Must && (self.survey.has_cpu_check || later.doubt.is_some()) =>
+                    || self.mode == Mode::Must && (self.has_cpu_check || later.doubt.is_some()) =>
             {
                 later
             }
             Some(later) => {
                 let either = self.sets.join(&assumed.first, &later);
-                let order = (self.survey.has_cpu_check && either.untagged() != later).then_some(Doubt::Order);
+                let order = (self.has_cpu_check && either.untagged() != later).then_some(Doubt::Order);
                 Value { taint: either.taint | taint::CALLER, doubt: either.doubt.or(order), ..either }
             }
         }
@@ -161,7 +165,7 @@ impl Solver<'_> {
         let differ = stores.iter().any(|it| shape(it) != shape(&stores[0]));
         let entangled = stores.iter().any(|it| it.entry != stores[0].entry || it.value.has(taint::CHECK));
         if let Some(later) = later.as_mut()
-            && self.survey.has_cpu_check
+            && self.has_cpu_check
             && differ
             && entangled
         {
@@ -169,7 +173,7 @@ impl Solver<'_> {
         }
         if let Some((before, after)) = old.later.zip(later).filter(|(a, b)| a != b && old.changes >= 2) {
             later = Some(Value {
-                doubt: after.doubt.or(self.survey.has_cpu_check.then_some(Doubt::Variable)),
+                doubt: after.doubt.or(self.has_cpu_check.then_some(Doubt::Variable)),
                 ..self.sets.widen(&before, &after)
             });
         }
@@ -245,7 +249,7 @@ impl Solver<'_> {
         if !access.at.is_exact() || access.width > 8 {
             return Some(
                 self.sets
-                    .derived(value, &Value::doubtful(self.survey.has_cpu_check.then_some(Doubt::Variable))),
+                    .derived(value, &Value::doubtful(self.has_cpu_check.then_some(Doubt::Variable))),
             );
         }
         let mut all = None;

@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use crate::{
+    image::Image,
     insn::{Insn, RA, Reg, SP, Test, ZERO},
     map::marks::Mark,
     proof::{
         doubt::Doubt,
+        heap,
         interpreter::{Interpreter, choice},
         ops::holds_raw,
         state::State,
@@ -19,9 +21,14 @@ const AROUND_LABEL: u64 = 4096;
 
 type Condition = (Test, Reg, Reg);
 
+/// Whether a made-up address may stand for null, or for several others.
+fn is_vague(image: &Image, address: u64) -> bool {
+    image.import_at(address).is_some() || heap::call_of(address).is_some()
+}
+
 impl Interpreter<'_, '_> {
     pub(super) fn decide(&self, test: Test, a: &Value, b: &Value) -> Option<bool> {
-        self.solver.sets.decide(test, a, b, &|address| self.solver.map.image.import_at(address).is_some())
+        self.solver.sets.decide(test, a, b, &|address| is_vague(&self.solver.map.image, address))
     }
 
     pub(super) fn branch(
@@ -74,7 +81,7 @@ impl Interpreter<'_, '_> {
             let Some(bound) = state.get(other).as_constant() else { continue };
             let possible = |member: u64| {
                 let (a, b) = if swapped { (bound, member) } else { (member, bound) };
-                holds_raw(test, a, b, &|address| image.import_at(address).is_some()) != Some(!outcome)
+                holds_raw(test, a, b, &|address| is_vague(image, address)) != Some(!outcome)
             };
             let mut value = state.get(reg);
             // A variable that is seen not to have its first value has been written.

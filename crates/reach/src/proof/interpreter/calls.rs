@@ -5,10 +5,12 @@ use std::rc::Rc;
 use crate::{
     image::Import,
     insn::{A0, A1, A7, RA, SP, each_reg, regs},
+    links::Answer,
     map::marks::Mark,
     proof::{
         doubt::Doubt,
         facts::{Act, CallSummary, Exit, TEMPORARY},
+        heap,
         imports::{self, AT_HWCAP, AT_HWCAP2, Role},
         interpreter::Interpreter,
         state::{ARGUMENTS, Context, State, moved},
@@ -90,6 +92,10 @@ impl Interpreter<'_, '_> {
         };
         let callee = target.as_constant().and_then(value::as_address);
         if let Some((import, _)) = callee.and_then(|it| image.import_at(it)) {
+            // It may be a kernel, and a call through a pointer shows nowhere else.
+            if !imports::is_runtime(import) {
+                self.record(Act::Call { target, context: self.solver.any_context.clone(), followed: None });
+            }
             return self.call_import(state, import);
         }
         let in_file = |it: &u64| self.solver.map.code_at(*it).is_some() && image.stub_slot(*it).is_none();
@@ -223,10 +229,17 @@ impl Interpreter<'_, '_> {
         Value::doubtful(if imports::is_runtime(import) { by_text } else { Some(Doubt::Import) })
     }
 
+    fn answer(&self, import: &Import) -> Option<Value> {
+        let answers = self.solver.survey.answers.get(import.name)?;
+        let Answer { known: (known, bits), is_understood, .. } =
+            *answers.iter().find(|answer| answer.feature == self.solver.feature)?;
+        Some(Value { bits, doubt: (!is_understood).then_some(Doubt::Import), ..Value::check(known) })
+    }
+
     fn call_import(&mut self, state: &mut State, import: &Import) -> Option<Value> {
         let role = imports::role(import);
         let first = state.get(A0);
-        let mut result = self.result_of(import);
+        let mut result = self.answer(import).unwrap_or(self.result_of(import));
         let count = self.argument_count(state);
         let arguments: Vec<_> = (A0..).take(count).map(|reg| state.get(reg)).collect();
         match role {
@@ -238,6 +251,11 @@ impl Interpreter<'_, '_> {
                 };
             }
             Role::Ignores => {}
+            Role::Allocates { .. } => {
+                // Only what is made near a check can hold its result.
+                let object = heap::object_of(self.pc).filter(|_| self.solver.survey.is_near(self.id));
+                result = object.map_or(result, |it| Value::constant(value::address(it)));
+            }
             Role::Locks { width, calls } => {
                 let access = crate::proof::facts::MemoryAccess { at: first, width };
                 if self.solver.sets.has_address(&first) {

@@ -5,6 +5,7 @@ use crate::{
     proof::{
         doubt::Doubt,
         facts::{Act, MemoryAccess},
+        heap::{self, Field},
         interpreter::Interpreter,
         state::{Local, State, holds_pointer},
         value::{self, Few, Value, ValueKind, taint},
@@ -111,8 +112,9 @@ impl Interpreter<'_, '_> {
             return (self.unknown(Doubt::Variable), false);
         };
         self.variables.push(variable);
-        let written = state.written.contains(&variable);
-        if only && !written {
+        let field = heap::field(self.solver.map, variable);
+        let written = state.written.contains(&variable) || field == Some(Field::Initialised);
+        if only && !written && field.is_none() {
             self.fresh.insert(self.tag(false), variable);
         } else {
             self.fresh.remove(&self.tag(false));
@@ -161,6 +163,7 @@ impl Interpreter<'_, '_> {
         let places = self.places(&access);
         if let Some(&[address]) = places.as_deref()
             && self.solver.is_worth_tracking(address)
+            && heap::call_of(address).is_none()
         {
             state.note_written((address, access.width));
         }
