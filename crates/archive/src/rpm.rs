@@ -34,7 +34,11 @@ const TAGS_PAYLOAD_SHA256: [u32; 2] = [5092, 5097];
 const GHOST: u64 = 1 << 6;
 
 /// Returns the package's name for its CPU.
-pub fn read_rpm<E: From<Error>>(reader: &mut dyn Read, meter: &Meter, visit: Visitor<E>) -> Result<String, E> {
+pub fn read_rpm<E: From<Error>>(
+    reader: &mut dyn Read,
+    meter: &Meter,
+    visit: Visitor<E>,
+) -> Result<String, E> {
     exactly(reader, LEAD as u64)?;
     let signature = RpmHeader::read(reader)?;
     exactly(reader, signature.store.len().wrapping_neg() as u64 % 8)?;

@@ -46,9 +46,15 @@ impl Report {
             return Err(Problem::new("it was itself made with `--baseline`, so it lacks the older findings")
                 .help("make it again without that option"));
         }
-        if (&earlier.target.name, earlier.world, earlier.system) != (&self.target.name, self.world, self.system) {
-            return Err(Problem::new(format!("it is {}, and this audit is {}", earlier.scope(), self.scope()))
-                .help("make it again with this audit's options"));
+        if (&earlier.target.name, earlier.world, earlier.system)
+            != (&self.target.name, self.world, self.system)
+        {
+            return Err(Problem::new(format!(
+                "it is {}, and this audit is {}",
+                earlier.scope(),
+                self.scope()
+            ))
+            .help("make it again with this audit's options"));
         }
         let mut left = HashMap::<_, usize>::new();
         earlier.all_findings().for_each(|finding| *left.entry(key(finding)).or_default() += 1);
@@ -57,7 +63,8 @@ impl Report {
         for (worst, findings) in of_files.chain([(self.verdict, &mut self.findings)]) {
             findings.retain(|finding| {
                 // What was not read may have changed in any way.
-                let is_unread = finding.is(&rules::unreadable::RULE) || finding.is(&rules::nothing_to_audit::RULE);
+                let is_unread =
+                    finding.is(&rules::unreadable::RULE) || finding.is(&rules::nothing_to_audit::RULE);
                 if let Some(count @ 1..) = left.get_mut(&key(finding)).filter(|_| !is_unread) {
                     *count -= 1;
                     baseline.known += u64::from(finding.severity != Severity::Note);

@@ -64,7 +64,8 @@ pub fn reopen<T: Send>(
     let key = |place: &InputPlace| (place.origin.clone(), place.order[2..].to_vec());
     let mut wanted = HashMap::<_, Vec<_>>::new();
     indices.iter().for_each(|&index| wanted.entry(key(&files[index].place)).or_default().push(index));
-    let origins: BTreeSet<_> = wanted.keys().map(|key| key.0.to_path_buf()).filter(|path| path.is_file()).collect();
+    let origins: BTreeSet<_> =
+        wanted.keys().map(|key| key.0.to_path_buf()).filter(|path| path.is_file()).collect();
     let results = Mutex::new(BTreeMap::new());
     input::walk(&Vec::from_iter(origins), options, false, &|place, item| {
         let Item::Elf(bytes) = item else { return };

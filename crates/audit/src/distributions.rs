@@ -21,10 +21,17 @@ pub fn starting(examined: &Examined) -> Vec<String> {
             system => !needs_musl && file.needs.glibc <= distribution.glibc.or(system.glibc()),
         };
         // Its own C library is of the new world.
-        let world = if distribution.system == System::Static { loongsmith_target::World::New } else { distribution.system.world() };
-        let is_of_world = file.world.map_or(file.both_worlds || file.kind == FileKind::Library, |own| own == world);
+        let world = if distribution.system == System::Static {
+            loongsmith_target::World::New
+        } else {
+            distribution.system.world()
+        };
+        let is_of_world =
+            file.world.map_or(file.both_worlds || file.kind == FileKind::Library, |own| own == world);
         let needs = || examined.dynamic.required_versions();
-        let has_runtime = system::last_versions(distribution.system).iter().all(|last| system::newer_than(last, needs()).is_none());
+        let has_runtime = system::last_versions(distribution.system)
+            .iter()
+            .all(|last| system::newer_than(last, needs()).is_none());
         has_libc && is_of_world && has_runtime
     };
     DISTRIBUTIONS.iter().filter(starts).map(|distribution| distribution.name.to_owned()).collect()

@@ -13,7 +13,12 @@ use crate::{
 };
 
 /// `is_alone` says that no other file will be examined.
-pub fn examine(bytes: &[u8], place: &InputPlace, options: &Options, is_alone: bool) -> Result<Examined, ReadError> {
+pub fn examine(
+    bytes: &[u8],
+    place: &InputPlace,
+    options: &Options,
+    is_alone: bool,
+) -> Result<Examined, ReadError> {
     let mut examined = Examined::new(place);
     let file = &mut examined.file;
     let ident = Ident::parse(bytes)?;

@@ -60,10 +60,18 @@ impl fmt::Display for Gap {
                 write!(f, "symbols that the loading program must supply to {}", listed(paths, 3))
             }
             Self::KernelCallers(paths) => {
-                write!(f, "calls from outside the inputs, or through `dlsym`, of the kernels in {}", listed(paths, 5))
+                write!(
+                    f,
+                    "calls from outside the inputs, or through `dlsym`, of the kernels in {}",
+                    listed(paths, 5)
+                )
             }
-            Self::Loaded(paths) => write!(f, "libraries that are loaded with `dlopen` by {}", listed(paths, 3)),
-            Self::Generated(paths) => write!(f, "code that may be generated at run time by {}", listed(paths, 3)),
+            Self::Loaded(paths) => {
+                write!(f, "libraries that are loaded with `dlopen` by {}", listed(paths, 3))
+            }
+            Self::Generated(paths) => {
+                write!(f, "code that may be generated at run time by {}", listed(paths, 3))
+            }
             Self::GpuImages(count) => write!(f, "the instructions of {}", counted(*count, "GPU image")),
             Self::InferredBounds(paths) => write!(
                 f,

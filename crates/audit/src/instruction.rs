@@ -25,19 +25,26 @@ impl Judged {
         let mut report = FileReport::new(subject.place.path.clone());
         let uses = Uses::judge(subject)?;
         let flags = Flags::read(subject, &uses)?;
-        let best = rules::not_compiled::check(subject, &mut report).max(rules::packed_code::check(subject, &mut report));
+        let best = rules::not_compiled::check(subject, &mut report)
+            .max(rules::packed_code::check(subject, &mut report));
         (report.models, report.needs.features) = models::of_file(subject, &uses, &flags, best)?;
         rules::uses::check_instructions(subject, &uses, &mut report)?;
         rules::recorded_flags::check(subject, &flags, &mut report);
-        Ok(Self { report, allowances_matched: uses.allowances_matched, has_recorded_flags: flags.are_recorded() })
+        Ok(Self {
+            report,
+            allowances_matched: uses.allowances_matched,
+            has_recorded_flags: flags.are_recorded(),
+        })
     }
 
     pub fn merge_into(self, examined: &mut Examined) {
-        let (FileReport { verdict, models, needs, functions, findings, .. }, file) = (self.report, &mut examined.file);
+        let (FileReport { verdict, models, needs, functions, findings, .. }, file) =
+            (self.report, &mut examined.file);
         (file.models, file.needs.features, file.functions) = (models, needs.features, functions);
         file.verdict = file.verdict.max(verdict);
         file.findings.splice(..0, findings);
-        (examined.allowances_matched, examined.has_recorded_flags) = (self.allowances_matched, self.has_recorded_flags);
+        (examined.allowances_matched, examined.has_recorded_flags) =
+            (self.allowances_matched, self.has_recorded_flags);
     }
 }
 

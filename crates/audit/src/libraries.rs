@@ -8,7 +8,12 @@ use std::{
 use loongsmith_elf::{FileKind, FoundThrough, Ident, Loadability, Root, SystemSearch, origin_relative};
 use loongsmith_target::{LIBRARY_DIRS, Loader};
 
-use crate::{collect::collect, options::Options, rules::{library, rpath::without_dots}, subject::{Examined, Link}};
+use crate::{
+    collect::collect,
+    options::Options,
+    rules::{library, rpath::without_dots},
+    subject::{Examined, Link},
+};
 
 /// Adds the needed libraries to `files`, and returns the names of those that went unchecked.
 pub fn follow(files: &mut Vec<Examined>, excluded: &mut Vec<String>, options: &Options) -> Vec<String> {
@@ -150,13 +155,23 @@ impl<'a> Resolver<'a> {
     fn find(&self, name: &str, files: &[Examined], index: usize) -> Option<Provider> {
         let user = &files[index];
         let real = user.place.disk.as_ref().and_then(|path| path.canonicalize().ok());
-        let is_installed = self.sysroot.as_ref().zip(real).is_some_and(|(root, real)| root.inner_path(&real).is_some());
+        let is_installed =
+            self.sysroot.as_ref().zip(real).is_some_and(|(root, real)| root.inner_path(&real).is_some());
         let candidates = self.inputs.get(file_name(name)).map_or(&[][..], Vec::as_slice);
         let by_rpath = |&&library: &&usize| is_on_rpath(user, name, &files[library]);
         let by_install = |&&library: &&usize| {
-            !is_installed && (name.contains('/') || is_installable(user, &files[library]) || is_loaded_beside(files, user, name, library))
+            !is_installed
+                && (name.contains('/')
+                    || is_installable(user, &files[library])
+                    || is_loaded_beside(files, user, name, library))
         };
-        let in_inputs = || candidates.iter().find(by_rpath).or(candidates.iter().find(by_install)).map(|&it| Provider::Input(it));
+        let in_inputs = || {
+            candidates
+                .iter()
+                .find(by_rpath)
+                .or(candidates.iter().find(by_install))
+                .map(|&it| Provider::Input(it))
+        };
         let off_path = || candidates.first().map(|&index| Provider::OffPath { index, is_installed });
         if self.sysroot.is_none() && self.options.library_dirs.is_empty() {
             return in_inputs().or_else(off_path);
@@ -254,16 +269,23 @@ impl<'a> Resolver<'a> {
 /// The directory of a file, as its package or the inputs have it.
 fn directory(examined: &Examined) -> PathBuf {
     let path = &examined.file.path;
-    let path = path.rsplit_once('!').map_or(examined.place.origin.canonicalize().unwrap_or_default(), |it| Path::new("/").join(it.1));
+    let path = path
+        .rsplit_once('!')
+        .map_or(examined.place.origin.canonicalize().unwrap_or_default(), |it| Path::new("/").join(it.1));
     path.parent().unwrap_or(&path).to_owned()
 }
 
 /// Packages are installed side by side, so the library may be another one's.
 fn is_on_rpath(user: &Examined, name: &str, library: &Examined) -> bool {
-    let place = |entry: &String| without_dots(&origin_relative(entry).map_or(entry.into(), |rest| directory(user).join(rest)));
+    let place = |entry: &String| {
+        without_dots(&origin_relative(entry).map_or(entry.into(), |rest| directory(user).join(rest)))
+    };
     user.dynamic.search_path.iter().map(place).any(|place| match &library.place.disk {
         Some(disk) if user.place.disk.is_some() => {
-            place.join(name).canonicalize().is_ok_and(|found| disk.canonicalize().is_ok_and(|own| own == found))
+            place
+                .join(name)
+                .canonicalize()
+                .is_ok_and(|found| disk.canonicalize().is_ok_and(|own| own == found))
                 || !place.exists() && directory(library).ends_with(place.strip_prefix("/").unwrap_or(&place))
         }
         _ => place == directory(library),
@@ -273,7 +295,8 @@ fn is_on_rpath(user: &Examined, name: &str, library: &Examined) -> bool {
 /// Whether the library was named by itself, or lies where an installer would put it on the loader's path.
 fn is_installable(user: &Examined, library: &Examined) -> bool {
     let is_named = library.place.is_dependency || library.file.path.len() == library.place.input_len;
-    let is_usual = |dir: &&str| directory(library).ends_with(dir.trim_start_matches("/usr").trim_start_matches('/'));
+    let is_usual =
+        |dir: &&str| directory(library).ends_with(dir.trim_start_matches("/usr").trim_start_matches('/'));
     is_named || !user.in_wheel && !library.in_wheel && LIBRARY_DIRS.iter().any(is_usual)
 }
 
@@ -282,7 +305,10 @@ fn is_loaded_beside(files: &[Examined], user: &Examined, name: &str, library: us
     let needs = |file: &Examined, name: &str| file.file.needs.libraries.iter().any(|needed| needed == name);
     let own_name = user.file.soname.as_deref().unwrap_or(user.place.name());
     let mut users = files.iter().filter(|file| needs(file, own_name));
-    users.any(|file| (file.dynamic.search_path_is_inherited || needs(file, name)) && is_on_rpath(file, name, &files[library]))
+    users.any(|file| {
+        (file.dynamic.search_path_is_inherited || needs(file, name))
+            && is_on_rpath(file, name, &files[library])
+    })
 }
 
 fn file_name(path: &str) -> &str {

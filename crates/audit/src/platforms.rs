@@ -44,13 +44,18 @@ pub fn set_aside(files: &mut Vec<Examined>) -> Vec<String> {
         ours.entry(input(examined)).or_default().insert(component(examined));
     }
     let is_theirs = |examined: &mut Examined| {
-        let is_foreign = examined.file.findings.iter().any(|it| it.is(&rules::foreign::RULE) || it.is(&rules::unreadable::RULE));
+        let is_foreign = examined
+            .file
+            .findings
+            .iter()
+            .any(|it| it.is(&rules::foreign::RULE) || it.is(&rules::unreadable::RULE));
         if !is_foreign || !names(OTHERS, examined) || names(LOONGARCH, examined) {
             return false;
         }
         // Windows and macOS have helpers of their own, but whatever x86-64 Linux gets, LoongArch needs too.
         let is_needed = examined.file.architecture.as_deref() == Some("x86-64");
-        let is_covered = ours.get(&input(examined)).is_some_and(|ours| !is_needed || ours.contains(&component(examined)));
+        let is_covered =
+            ours.get(&input(examined)).is_some_and(|ours| !is_needed || ours.contains(&component(examined)));
         if !is_covered {
             rules::foreign::note_no_counterpart(&mut examined.file);
         }

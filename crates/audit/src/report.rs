@@ -44,7 +44,8 @@ pub struct Report {
 impl Report {
     /// It is `Error` if nothing fails, but an input was unreadable or no input holds an ELF file.
     pub fn exit_status(&self) -> ExitStatus {
-        match self.baseline.filter(|_| !self.found_no_elf()).map_or(self.verdict, |baseline| baseline.verdict) {
+        match self.baseline.filter(|_| !self.found_no_elf()).map_or(self.verdict, |baseline| baseline.verdict)
+        {
             Verdict::Fits => ExitStatus::Success,
             Verdict::Fails if !self.found_no_elf() => ExitStatus::Failure,
             Verdict::Unproven if self.is_complete() => ExitStatus::Unproven,

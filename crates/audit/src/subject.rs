@@ -6,7 +6,10 @@ use loongsmith_elf::{Dynamic, Elf};
 use loongsmith_reach::Code;
 use loongsmith_target::{Features, LibcSymbol, PackageFormat};
 
-use crate::{file_report::FileReport, input::place::InputPlace, instruction::Judged, options::Options, symbols::Symbols};
+use crate::{
+    file_report::FileReport, input::place::InputPlace, instruction::Judged, options::Options,
+    symbols::Symbols,
+};
 
 /// One LoongArch64 ELF file, as a rule sees it.
 pub struct Subject<'a> {
@@ -76,7 +79,9 @@ pub struct Link {
 pub fn scope(files: &[Examined], first: usize) -> Vec<usize> {
     let (mut members, mut seen, mut next) = (vec![first], HashSet::from([first]), 0);
     while let Some(&member) = members.get(next) {
-        members.extend(files[member].links.iter().filter_map(|link| link.provider).filter(|&it| seen.insert(it)));
+        members.extend(
+            files[member].links.iter().filter_map(|link| link.provider).filter(|&it| seen.insert(it)),
+        );
         next += 1;
     }
     members

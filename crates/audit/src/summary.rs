@@ -56,8 +56,11 @@ pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
         not_checked.push(Gap::OtherPlatforms(other_platforms));
     }
     not_checked.extend(left_to_program.into_iter().chain(kernel_callers));
-    not_checked.extend(paths_of(&files, |it| it.symbols.imports("dlopen") || it.symbols.imports("dlmopen")).map(Gap::Loaded));
-    not_checked.extend(paths_of(&files, |it| it.generates_code && !it.place.is_dependency).map(Gap::Generated));
+    not_checked.extend(
+        paths_of(&files, |it| it.symbols.imports("dlopen") || it.symbols.imports("dlmopen")).map(Gap::Loaded),
+    );
+    not_checked
+        .extend(paths_of(&files, |it| it.generates_code && !it.place.is_dependency).map(Gap::Generated));
     not_checked.extend(rules::gpu_image::not_checked(&files));
     not_checked.extend(inferred_bounds(&files));
     not_checked.extend(unseen_features(&files, options));
@@ -89,13 +92,15 @@ pub fn summarise(paths: &[PathBuf], found: Found, options: &Options) -> Report {
 }
 
 fn paths_of(files: &[Examined], wanted: impl Fn(&Examined) -> bool) -> Option<Vec<String>> {
-    let paths: Vec<_> = files.iter().filter(|it| wanted(it)).map(|examined| examined.file.path.clone()).collect();
+    let paths: Vec<_> =
+        files.iter().filter(|it| wanted(it)).map(|examined| examined.file.path.clone()).collect();
     (!paths.is_empty()).then_some(paths)
 }
 
 /// Without symbols the proof infers where variables end.
 fn inferred_bounds(files: &[Examined]) -> Option<Gap> {
-    let is_guarded = |it: &Examined| it.file.findings.iter().any(|finding| finding.is(&rules::isa_guarded::RULE));
+    let is_guarded =
+        |it: &Examined| it.file.findings.iter().any(|finding| finding.is(&rules::isa_guarded::RULE));
     paths_of(files, |it| it.is_stripped && is_guarded(it)).map(Gap::InferredBounds)
 }
 

@@ -63,6 +63,9 @@ pub struct Wanted([u64; 2]);
 impl Wanted {
     pub fn new(name: &str, version: Option<&str>) -> Self {
         let key = |serves| key(name.as_bytes(), serves);
-        Self(version.map_or_else(|| [key(Serves::Unversioned); 2], |it| [key(Serves::Version(it)), key(Serves::AnyVersion)]))
+        Self(version.map_or_else(
+            || [key(Serves::Unversioned); 2],
+            |it| [key(Serves::Version(it)), key(Serves::AnyVersion)],
+        ))
     }
 }

@@ -38,7 +38,8 @@ impl Elf<'_> {
             return Ok(Vec::new());
         };
         let symbols = self.array::<Sym64<Le>>(symbols, count)?;
-        let versions = self.tag(elf::DT_VERSYM).map(|table| self.array::<U16<Le>>(table, count)).transpose()?;
+        let versions =
+            self.tag(elf::DT_VERSYM).map(|table| self.array::<U16<Le>>(table, count)).transpose()?;
         let strings = self.tag(elf::DT_STRTAB).and_then(|table| self.at_address(table)).unwrap_or_default();
         let export = |(index, symbol): (usize, &Sym64<Le>)| {
             if symbol.st_shndx.get(Le) == elf::SHN_UNDEF || symbol.st_bind() == elf::STB_LOCAL {

@@ -15,7 +15,8 @@ const MAX_CODE_BYTES: usize = 1 << 20;
 /// Whether it asks `mmap` for memory that may be executed.
 pub fn maps_code(elf: &Binary) -> bool {
     let Some(Ok(image)) = (elf.code_size() <= MAX_CODE_BYTES).then(|| Image::load(elf)) else { return false };
-    let is_mmap = |target| image.import_at(image.past_stub(target)).is_some_and(|it| it.0.name.starts_with(b"mmap"));
+    let is_mmap =
+        |target| image.import_at(image.past_stub(target)).is_some_and(|it| it.0.name.starts_with(b"mmap"));
     let calls_mmap = |pc| {
         let mut page = 0;
         let mut targets = image.insns_from(pc).take(MAX_DISTANCE).filter_map(|(_, insn)| match insn {

@@ -106,8 +106,13 @@ pub enum Insn {
 impl Insn {
     pub const RETURN: Self = Self::Indirect { link: ZERO, base: RA, offset: 0 };
 
-    #[inline]
     pub fn decode(word: u32, pc: u64) -> Self {
+        Self::decode_inline(word, pc)
+    }
+
+    /// For the passes over all code.
+    #[inline(always)]
+    pub fn decode_inline(word: u32, pc: u64) -> Self {
         let w = Word(word);
         let (rd, rj) = (w.rd(), w.rj());
         let relative = |offset: i64| pc.wrapping_add_signed(offset);
@@ -139,6 +144,29 @@ impl Insn {
             0x1a | 0x1b => branch(Test::LessUnsigned, word >> 26 == 0x1a),
             _ => w.uncommon(),
         }
+    }
+
+    /// For most arithmetic, loads and stores: the register that it writes, or `ZERO`, and its first operand or base.
+    /// The passes over all code decode no further unless they know what that operand holds.
+    #[inline(always)]
+    pub fn plain(word: u32) -> Option<(Reg, Reg)> {
+        /// By the top ten bits: the mask of the register that is written, or `NOT_PLAIN`.
+        const NOT_PLAIN: u8 = 0xff;
+        static WRITTEN: [u8; 1024] = {
+            let (mut table, mut top) = ([NOT_PLAIN; 1024], 0);
+            while top < table.len() {
+                table[top] = match top {
+                    2 | 3 | 8..=15 | 0x90..=0x93 | 0x98..=0x9b | 0xa0..=0xa3 | 0xa8..=0xaa => 31,
+                    0x94..=0x97 | 0x9c..=0x9f | 0xa4..=0xa7 | 0xac..=0xb3 => 0,
+                    _ => NOT_PLAIN,
+                };
+                top += 1;
+            }
+            table
+        };
+        let is_arithmetic = matches!(word >> 15, 0x20..=0x33 | 0x81..=0x83 | 0x89..=0x8b | 0x91..=0x93);
+        let written = if is_arithmetic { 31 } else { WRITTEN[word as usize >> 22] };
+        (written != NOT_PLAIN).then_some((word as u8 & written, Word(word).rj()))
     }
 
     /// The general register that it writes, or `ZERO`.
@@ -414,5 +442,31 @@ fn width_of(opcode: &Opcode) -> u8 {
         Some("h") => 2,
         Some("w" | "wu" | "s") => 4,
         _ => 8,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_word_decodes_to_the_same_registers() {
+        let words = (0..1 << 17).map(|top| top << 15 | 0x14c7);
+        for (word, (written, first)) in words.filter_map(|word| Some((word, Insn::plain(word)?))) {
+            let insn = Insn::decode(word, 0);
+            let is_plain = matches!(
+                insn,
+                Insn::Alu { .. }
+                    | Insn::Pick { .. }
+                    | Insn::Insert { .. }
+                    | Insn::Upper { .. }
+                    | Insn::Load { .. }
+                    | Insn::Store { .. }
+            );
+            assert!(
+                is_plain && insn.writes() == written && insn.reads() >> first & 1 == 1,
+                "{word:#x}: {insn:?}"
+            );
+        }
     }
 }

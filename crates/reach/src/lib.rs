@@ -42,7 +42,8 @@ use crate::{
 };
 
 pub use crate::results::{
-    CodeLocation, Counts, Inlined, Instruction, Judgement, KernelCall, Reachability, SignalSet, SourceLine, Use,
+    CodeLocation, Counts, Inlined, Instruction, Judgement, KernelCall, Reachability, SignalSet, SourceLine,
+    Use,
 };
 pub use frames::UnwindError;
 pub use links::{Answer, Callers, Links};
@@ -164,7 +165,11 @@ impl<'a> Code<'a> {
     }
 
     /// Whether a CPU that lacks `feature` can get to a call of each of the imports that are among `kernels`.
-    pub fn judge_calls(&self, kernels: &BTreeSet<String>, feature: Feature) -> Result<Vec<KernelCall>, Error> {
+    pub fn judge_calls(
+        &self,
+        kernels: &BTreeSet<String>,
+        feature: Feature,
+    ) -> Result<Vec<KernelCall>, Error> {
         let map = self.map()?;
         let mut prover = self.prover(map, feature);
         let judge = |(address, import): (u64, &image::Import)| {
@@ -261,14 +266,19 @@ impl<'a> Code<'a> {
     fn verdict_without(&self, feature: Feature) -> Result<Verdict, Error> {
         let proofs = self.proofs[feature as usize].get();
         // Any other feature may be that of a kernel.
-        if proofs.is_none() && feature == Feature::Lsx && fast_path::is_needed_unconditionally(&self.elf, feature) {
+        if proofs.is_none()
+            && feature == Feature::Lsx
+            && fast_path::is_needed_unconditionally(&self.elf, feature)
+        {
             return Ok(Verdict::Fails);
         }
         let map = self.map()?;
         let best = if map.image.unresolved { Verdict::Unproven } else { Verdict::Fits };
         Ok(best.max(match proofs {
             Some(proofs) => proofs.each.iter().map(Proof::verdict).max().unwrap_or(Verdict::Fits),
-            None if self.survey(map).has_cpu_check && witness::run(&map.image, feature).is_some() => Verdict::Fails,
+            None if self.survey(map).has_cpu_check && witness::run(&map.image, feature).is_some() => {
+                Verdict::Fails
+            }
             None => self.prover(map, feature).worst(map.groups_of(feature)),
         }))
     }

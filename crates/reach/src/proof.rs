@@ -16,6 +16,7 @@ mod extent;
 mod facts;
 mod heap;
 pub mod imports;
+mod informed;
 mod interpreter;
 pub mod ops;
 pub mod path;
@@ -30,11 +31,12 @@ use std::collections::BTreeSet;
 
 use loongsmith_report::Verdict;
 use loongsmith_target::Feature;
+use rustc_hash::FxHashSet;
 
 use crate::{
     image::Root,
     links::Answer,
-    map::{Group, Map},
+    map::{Group, Map, function::FunctionId},
     proof::{
         doubt::Doubt,
         path::{ExecutionPath, PathStart, SearchResult},
@@ -79,6 +81,7 @@ pub struct Prover<'p> {
     must: Solver<'p>,
     /// A must-analysis that takes the file to have no check, for the functions that cannot learn of one.
     uninformed: Solver<'p>,
+    informed: Option<Option<FxHashSet<FunctionId>>>,
     /// The last group failed. Its neighbours usually fail too, so the must-analysis is tried first.
     failed: bool,
     gate: Option<Option<u64>>,
@@ -88,7 +91,14 @@ impl<'p> Prover<'p> {
     pub fn new(map: &'p Map<'p>, survey: &'p Survey, feature: Feature) -> Self {
         let solver = |mode| Solver::new(map, survey, feature, mode);
         let uninformed = Solver { has_cpu_check: false, ..solver(Mode::Must) };
-        Self { may: solver(Mode::May), must: solver(Mode::Must), uninformed, failed: !survey.has_cpu_check, gate: None }
+        Self {
+            may: solver(Mode::May),
+            must: solver(Mode::Must),
+            uninformed,
+            informed: None,
+            failed: !survey.has_cpu_check,
+            gate: None,
+        }
     }
 
     /// Takes it that nothing outside the file calls these functions on such a CPU.
@@ -118,15 +128,16 @@ impl<'p> Prover<'p> {
             let function = map.function(group.function);
             (survey.root_at(function.range.start).is_none(), function.len())
         });
-        let fits =
-            |group: &&Group| matches!(self.may.path_to(Goal::Sites(group.function)), Some(SearchResult::Blocked(_)));
+        let fits = |group: &&Group| {
+            matches!(self.may.path_to(Goal::Sites(group.function)), Some(SearchResult::Blocked(_)))
+        };
         let Some(first) = groups.iter().map(fits).position(|fits| !fits) else { return Verdict::Fits };
         // What is left to decide is only whether a model is listed as unproven or not at all.
         self.must.budget = MAX_STEPS_PER_MODEL;
         let fails = |group: &&Group| match self.must.path_to(Goal::Sites(group.function)) {
-            Some(SearchResult::Found(ExecutionPath { origin: PathStart::Root(Root::Export), steps, .. })) => {
-                !survey.may_be_kernel(map, &steps)
-            }
+            Some(SearchResult::Found(ExecutionPath {
+                origin: PathStart::Root(Root::Export), steps, ..
+            })) => !survey.may_be_kernel(map, &steps),
             result => matches!(result, Some(SearchResult::Found(_))),
         };
         if groups[first..].iter().any(fails) && self.gate().is_none() {
@@ -180,6 +191,7 @@ impl<'p> Prover<'p> {
         {
             return fails(path);
         }
+        let map = self.must.map;
         let tried = std::mem::take(&mut self.failed);
         let possible = match self.may.path_to(goal) {
             Some(SearchResult::Blocked(guard)) => return Proof::Fits(guard),
@@ -190,10 +202,12 @@ impl<'p> Prover<'p> {
             self.failed = true;
             return fails(path);
         }
-        if let Some(informed) = &self.must.survey.informed
+        if let Some(informed) = self.informed.get_or_insert_with(|| self.may.informed())
             && let Some(SearchResult::Found(path)) = self.uninformed.path_to(goal)
             && matches!(path.origin, PathStart::Root(_))
-            && path.steps.iter().all(|&pc| self.must.map.function_at(pc).is_some_and(|id| !informed.contains(&id)))
+            && path.steps.iter().all(|&pc| map.function_at(pc).is_some_and(|id| !informed.contains(&id)))
+            // A pointer may have been handed to an informed function.
+            && path.steps.iter().rev().skip(1).all(|&pc| map.is_direct_call(pc))
         {
             return fails(path);
         }

@@ -82,7 +82,9 @@ fn scan(bytes: &[u8], mut found: impl FnMut(usize, &'static Opcode)) -> bool {
     let (blocks, rest) = words.as_chunks::<BLOCK>();
     let mut has_data = false;
     let mut decode = |index: usize| match Opcode::of(u32::from_le_bytes(words[index])) {
-        Some(opcode) if !opcode.needs.is_empty() || [SYSCALL, IBAR].contains(&opcode.bits) => found(index * 4, opcode),
+        Some(opcode) if !opcode.needs.is_empty() || [SYSCALL, IBAR].contains(&opcode.bits) => {
+            found(index * 4, opcode)
+        }
         Some(_) => {}
         None => has_data |= words[index] != [0; 4],
     };

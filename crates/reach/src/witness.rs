@@ -59,7 +59,19 @@ impl<'i> Run<'i> {
         let mut regs = [None; 32];
         (regs[0], regs[SP as usize]) = (Some(0), Some(STACK));
         let (vectors, memory, calls) = (Vectors::default(), Memory::new(image), Vec::new());
-        Self { image, feature, arguments, regs, vectors, memory, heap: HEAP, calls, callbacks: 0, steps: 0, has_trapped: false }
+        Self {
+            image,
+            feature,
+            arguments,
+            regs,
+            vectors,
+            memory,
+            heap: HEAP,
+            calls,
+            callbacks: 0,
+            steps: 0,
+            has_trapped: false,
+        }
     }
 
     /// Like all that runs code, it returns `None` when the run is over.
@@ -101,7 +113,8 @@ impl<'i> Run<'i> {
 
     fn address(&self, at: Mem) -> Option<u64> {
         let (base, index) = (self.regs[at.base as usize]?, self.regs[at.index as usize]?);
-        Some(base.wrapping_add(index).wrapping_add_signed(at.offset.into())).filter(|&address| address > 0xfff || self.image.region_at(address).is_some() && base != 0)
+        Some(base.wrapping_add(index).wrapping_add_signed(at.offset.into()))
+            .filter(|&address| address > 0xfff || self.image.region_at(address).is_some() && base != 0)
     }
 
     /// The features of the CPU, as `bits` has them.
@@ -126,7 +139,9 @@ impl<'i> Run<'i> {
         let result = match insn {
             Insn::Alu { op, a, b: Operand::Reg(b), word, .. } => alu(op, reg(a), reg(b), word),
             Insn::Alu { op, a, b: Operand::Imm(b), word, .. } => alu(op, reg(a), Some(b as u64), word),
-            Insn::ShiftAdd { a, shift, b, word, .. } => alu(Op::Add, reg(a).map(|a| a << shift), reg(b), word),
+            Insn::ShiftAdd { a, shift, b, word, .. } => {
+                alu(Op::Add, reg(a).map(|a| a << shift), reg(b), word)
+            }
             Insn::Pick { a, low, len, signed, .. } => reg(a).map(|a| extend(a >> low, len, signed)),
             Insn::Insert { rd, a, low, len, word } => {
                 let mask = extend(u64::MAX, len, false) << low;
@@ -144,10 +159,16 @@ impl<'i> Run<'i> {
             Insn::Atomic { value, at, op, status, .. } if opcode.needs.is_empty() => {
                 let address = self.address(at)?;
                 let old = self.memory.number(address, at.width).map(|it| extend(it, 8 * at.width, true));
-                self.memory.set_number(address, at.width, op.map_or(reg(value), |op| alu(op, old, reg(value), false)));
+                self.memory.set_number(
+                    address,
+                    at.width,
+                    op.map_or(reg(value), |op| alu(op, old, reg(value), false)),
+                );
                 if status { Some(1) } else { old }
             }
-            Insn::Cpucfg { word, .. } => (reg(word) == Some(2)).then(|| CPUCFG_BASE | self.features(Feature::cpucfg2_bits)),
+            Insn::Cpucfg { word, .. } => {
+                (reg(word) == Some(2)).then(|| CPUCFG_BASE | self.features(Feature::cpucfg2_bits))
+            }
             Insn::Branch { test, a, b, when, .. } if holds(test, reg(a)?, reg(b)?) != when => None,
             Insn::Branch { target, .. } | Insn::Jump { target } | Insn::Call { target } => {
                 Some(std::mem::replace(&mut next, target))
@@ -155,11 +176,17 @@ impl<'i> Run<'i> {
             Insn::Indirect { base, offset, .. } => {
                 Some(std::mem::replace(&mut next, reg(base)?.wrapping_add_signed(offset.into())))
             }
-            Insn::Load { .. } | Insn::Store { .. } | Insn::ToFloat { .. } | Insn::FromFloat { .. } | Insn::Inert => {
+            Insn::Load { .. }
+            | Insn::Store { .. }
+            | Insn::ToFloat { .. }
+            | Insn::FromFloat { .. }
+            | Insn::Inert => {
                 self.vector_step(insn, word, opcode.mnemonic)?;
                 None
             }
-            Insn::Atomic { .. } | Insn::FloatBranch { .. } | Insn::Syscall | Insn::Trap | Insn::Invalid => return None,
+            Insn::Atomic { .. } | Insn::FloatBranch { .. } | Insn::Syscall | Insn::Trap | Insn::Invalid => {
+                return None;
+            }
         };
         if insn.is_call() && insn.writes() == RA {
             self.calls.push(pc);

@@ -34,7 +34,17 @@ pub struct InputPlace {
 impl InputPlace {
     pub(super) fn on_disk(path: String, disk: PathBuf, order: Vec<u64>, limits: Limits) -> Self {
         let (wheel, archive, origin, disk) = (None, None, Arc::from(&*disk), Some(disk));
-        Self { path, order, disk, origin, input_len: 0, wheel, archive, is_dependency: false, meter: Meter::new(limits) }
+        Self {
+            path,
+            order,
+            disk,
+            origin,
+            input_len: 0,
+            wheel,
+            archive,
+            is_dependency: false,
+            meter: Meter::new(limits),
+        }
     }
 
     /// The same place, seen through one more layer of packing.

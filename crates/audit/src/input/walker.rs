@@ -11,8 +11,8 @@ use std::{
 };
 
 use loongsmith_archive::{
-    ArRole, Bytes, Entry, EntryKind, Error, Format, HEAD, Inspect, Zip, ZipMember, drain, ends_as_zip, read_ar,
-    read_head, read_rpm, read_stream,
+    ArRole, Bytes, Entry, EntryKind, Error, Format, HEAD, Inspect, Zip, ZipMember, drain, ends_as_zip,
+    read_ar, read_head, read_rpm, read_stream,
 };
 use loongsmith_base::text;
 use loongsmith_target::PackageFormat;
@@ -91,7 +91,9 @@ impl<'scope> Walker<'_, 'scope> {
                 let place = InputPlace { meter: place.meter.holding(&bytes), ..place.clone() };
                 self.bytes(bytes, &place)
             }
-            Format::Tar | Format::Cpio => read_stream(&mut whole, place.name(), &place.meter, &mut self.entries(place)),
+            Format::Tar | Format::Cpio => {
+                read_stream(&mut whole, place.name(), &place.meter, &mut self.entries(place))
+            }
             Format::Rpm => {
                 let architecture = read_rpm(&mut whole, &place.meter.nested()?, &mut self.entries(place))?;
                 self.walk.visit(place, Item::Package(PackageFormat::Rpm, &architecture));
@@ -143,7 +145,8 @@ impl<'scope> Walker<'_, 'scope> {
                 file.take(MAX_SMALL).read_to_end(&mut control)?;
                 let control = text::lossy(&control);
                 let mut fields = control.lines().filter_map(|line| line.split_once(':'));
-                if let Some((_, name)) = fields.find(|(field, _)| field.eq_ignore_ascii_case("Architecture")) {
+                if let Some((_, name)) = fields.find(|(field, _)| field.eq_ignore_ascii_case("Architecture"))
+                {
                     self.walk.visit(package, Item::Package(PackageFormat::Deb, name.trim()));
                 }
                 Ok(())
@@ -168,9 +171,16 @@ impl<'scope> Walker<'_, 'scope> {
                 Some(bytes) if member.role == ArRole::DebData => {
                     // People know a package's files by where they install, not by its wrapping.
                     inner.path.clone_from(&place.path);
-                    read_stream(&mut &*bytes, &text::escaped(member.name), &inner.meter, &mut self.entries(&inner))
+                    read_stream(
+                        &mut &*bytes,
+                        &text::escaped(member.name),
+                        &inner.meter,
+                        &mut self.entries(&inner),
+                    )
                 }
-                Some(bytes) if member.role == ArRole::DebMetadata && member.name.starts_with(b"control.tar") => {
+                Some(bytes)
+                    if member.role == ArRole::DebMetadata && member.name.starts_with(b"control.tar") =>
+                {
                     self.control(&bytes, &inner, place)
                 }
                 Some(bytes) => self.bytes(bytes, &inner),

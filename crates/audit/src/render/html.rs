@@ -66,7 +66,12 @@ impl Report {
 
             let start = [Cell::name(&file.path), verdict_cell(file.verdict)];
             let models = model_cells(file.has_code().then_some(&file.models));
-            start.into_iter().chain(models).chain(distribution_cells(file)).chain([Cell::text(world), Cell::text(code)]).collect()
+            start
+                .into_iter()
+                .chain(models)
+                .chain(distribution_cells(file))
+                .chain([Cell::text(world), Cell::text(code)])
+                .collect()
         };
         let shown = &files[..files.len().min(MAX_FILES)];
         let (open, folded) = match shown.partition_point(|file| file.verdict != Verdict::Fits) {
@@ -157,7 +162,11 @@ fn distribution_cells(file: &FileReport) -> impl Iterator<Item = Cell> {
             Cell::mark(Tone::Good, "yes")
         } else if !file.is_loongarch64() || file.kind == FileKind::Object {
             Cell::text("")
-        } else if file.world.is_none() || file.world == Some(distribution.system.world()) && file.needs.glibc <= distribution.glibc && distribution.system == System::Glibc236 {
+        } else if file.world.is_none()
+            || file.world == Some(distribution.system.world())
+                && file.needs.glibc <= distribution.glibc
+                && distribution.system == System::Glibc236
+        {
             // Its C++ runtime may well be newer than the system's oldest.
             Cell::mark(Tone::Doubtful, "?")
         } else {

@@ -43,7 +43,8 @@ impl Report {
             Severity::Warning => (verdict.min(Verdict::Unproven), finding),
             Severity::Note => (Verdict::Fits, finding),
         });
-        let mut causes = grouped_by(weighed, |&(verdict, finding)| (verdict.name(), finding.severity, cause(finding)));
+        let mut causes =
+            grouped_by(weighed, |&(verdict, finding)| (verdict.name(), finding.severity, cause(finding)));
         causes.sort_by_key(|alike| std::cmp::Reverse((alike[0].0, alike[0].1.severity)));
         for alike in causes {
             text += &cause_lines(alike[0].0, alike.iter().map(|it| it.1), paint, limits);
@@ -101,7 +102,6 @@ impl Report {
     }
 }
 
-
 /// In order of first appearance.
 fn grouped_by<T, K: Eq + Hash>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let (mut groups, mut index_of) = (Vec::<Vec<T>>::new(), HashMap::new());
@@ -121,7 +121,12 @@ fn cause(finding: &Finding) -> String {
 }
 
 /// The first finding of each file, whole for the first few files and in a line for the others.
-fn cause_lines<'a>(verdict: Verdict, alike: impl Iterator<Item = &'a Finding>, paint: Paint, limits: Limits) -> String {
+fn cause_lines<'a>(
+    verdict: Verdict,
+    alike: impl Iterator<Item = &'a Finding>,
+    paint: Paint,
+    limits: Limits,
+) -> String {
     let max_whole = if verdict == Verdict::Fails { limits.failures } else { limits.alike };
     let by_file = grouped_by(alike, |&finding| &finding.path);
     let (whole, rest) = by_file.split_at(by_file.len().min(max_whole));
@@ -130,9 +135,14 @@ fn cause_lines<'a>(verdict: Verdict, alike: impl Iterator<Item = &'a Finding>, p
         let (shown, more) = findings.split_at(findings.len().min(limits.alike));
         shown.iter().for_each(|finding| text += &(finding.text(paint) + "\n"));
         if !more.is_empty() {
-            let name = |it: &&Finding| it.code.as_ref().map_or(it.message.clone(), |code| format!("`{}`", code.function));
+            let name = |it: &&Finding| {
+                it.code.as_ref().map_or(it.message.clone(), |code| format!("`{}`", code.function))
+            };
             let names = one_line(&listed(more.iter().map(name), 3));
-            text += &format!("and {} more like that in this file: {names} (`--verbose` shows all)\n\n", more.len());
+            text += &format!(
+                "and {} more like that in this file: {names} (`--verbose` shows all)\n\n",
+                more.len()
+            );
         }
     }
     if rest.is_empty() {

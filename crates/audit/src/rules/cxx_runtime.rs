@@ -36,8 +36,11 @@ pub fn check(Subject { elf, options, .. }: &Subject, file: &mut FileReport) -> R
     let exported = MARKERS.iter().filter(|(symbol, _)| elf.exports(symbol));
     let names = listed(exported.map(|(_, name)| format!("`{name}`")), MARKERS.len());
     if !names.is_empty() {
-        let (verdict, severity) =
-            if options.are_outputs { (Verdict::Fails, Severity::Error) } else { (Verdict::Fits, Severity::Warning) };
+        let (verdict, severity) = if options.are_outputs {
+            (Verdict::Fails, Severity::Error)
+        } else {
+            (Verdict::Fits, Severity::Warning)
+        };
         let finding = Finding::new(RULE.id, severity, "it exports the symbols of a static C++ runtime")
             .note(format!("among them {names}"))
             .note("they clash with any other copy of the runtime in the process")

@@ -29,6 +29,8 @@ pub fn report_format(file: &mut FileReport, format: &str) {
 /// The file is in a package for many platforms.
 pub fn note_no_counterpart(file: &mut FileReport) {
     for finding in file.findings.iter_mut().filter(|finding| finding.is(&RULE)) {
-        finding.notes.push("its path names its platform, and this input has no build of it for LoongArch".to_owned());
+        finding
+            .notes
+            .push("its path names its platform, and this input has no build of it for LoongArch".to_owned());
     }
 }

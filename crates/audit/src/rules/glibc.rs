@@ -31,7 +31,9 @@ pub fn check(subject: &Subject, file: &mut FileReport) -> Result<(), ReadError> 
         .filter_map(|(tag, libc)| if let TagLibc::Glibc(limit) = libc { Some((limit, tag)) } else { None })
         .min();
     // The old world's glibc has no version before its first, whatever a tag says.
-    if let Some((limit, tag)) = oldest.filter(|&(limit, _)| floor > limit.max(GlibcVersion { major: 2, minor: 27 })) {
+    if let Some((limit, tag)) =
+        oldest.filter(|&(limit, _)| floor > limit.max(GlibcVersion { major: 2, minor: 27 }))
+    {
         let GlibcVersion { major, minor } = floor;
         let help = format!(
             "build it against glibc {limit}, or tag the wheel `manylinux_{major}_{minor}_loongarch64`"

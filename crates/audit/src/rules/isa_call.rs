@@ -26,14 +26,23 @@ pub fn report(user: &mut Examined, call: &KernelCall, feature: Feature, library:
     let label = call.place.as_ref().map(|place| place.function_label()).unwrap_or_default();
     let allowed = options.allowances.iter().position(|allowance| uses::covers(allowance, &label));
     let (verdict, finding) = match (&call.reachability, allowed) {
-        (Reachability::Fits { guard }, _) => (Verdict::Fits, RULE.note(format!("{what}, which is guarded")).note(guard)),
+        (Reachability::Fits { guard }, _) => {
+            (Verdict::Fits, RULE.note(format!("{what}, which is guarded")).note(guard))
+        }
         (_, Some(index)) => {
             judged.allowances_matched.push(index);
-            (Verdict::Fits, isa_allowed::RULE.note(format!("{what}, allowed: {}", options.allowances[index].reason)))
+            (
+                Verdict::Fits,
+                isa_allowed::RULE.note(format!("{what}, allowed: {}", options.allowances[index].reason)),
+            )
         }
         (Reachability::Fails { root, path }, _) if !options.target.uncertain.has(feature) => {
-            let finding = RULE.error(format!("{what}, outside any CPU check")).note(isa_above::reached(root, path));
-            (Verdict::Fails, finding.help("call the library's function that chooses a kernel, or check the CPU first"))
+            let finding =
+                RULE.error(format!("{what}, outside any CPU check")).note(isa_above::reached(root, path));
+            (
+                Verdict::Fails,
+                finding.help("call the library's function that chooses a kernel, or check the CPU first"),
+            )
         }
         (reachability, _) => {
             let obstacle = match reachability {
@@ -45,7 +54,8 @@ pub fn report(user: &mut Examined, call: &KernelCall, feature: Feature, library:
             (Verdict::Unproven, finding.note(format!("{STOPPED}{obstacle}")).help(help))
         }
     };
-    let mut finding = finding.note(format!("the function is `{}` of {library}", demangle(call.kernel.as_bytes())));
+    let mut finding =
+        finding.note(format!("the function is `{}` of {library}", demangle(call.kernel.as_bytes())));
     finding.code = call.place.as_ref().map(|place| CodePlace {
         function: label,
         offset: place.offset,
@@ -57,7 +67,10 @@ pub fn report(user: &mut Examined, call: &KernelCall, feature: Feature, library:
     report.add(verdict, finding);
     if verdict != Verdict::Fits {
         report.needs.features = report.needs.features.with(feature.into());
-        let on = |model: &loongsmith_target::Model| if model.features.has(feature) { Verdict::Fits } else { verdict };
-        report.models = Models::from_verdicts(MODELS.iter().map(|it| (it, report.models.verdict(it.name).max(on(it)))));
+        let on = |model: &loongsmith_target::Model| {
+            if model.features.has(feature) { Verdict::Fits } else { verdict }
+        };
+        report.models =
+            Models::from_verdicts(MODELS.iter().map(|it| (it, report.models.verdict(it.name).max(on(it)))));
     }
 }

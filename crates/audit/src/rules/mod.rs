@@ -99,5 +99,12 @@ pub const CHECKS: &[(Rule, Check)] = &[
 pub static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| CHECKS.iter().map(|(rule, _)| *rule).collect());
 
 /// The rules that tell whether a system can load a file, whatever its CPU.
-pub static SYSTEM_RULES: &[Rule] =
-    &[library::RULE, symbol::RULE, page_size::RULE, world::RULE, world_mix::RULE, glibc::RULE, unreadable::RULE];
+pub static SYSTEM_RULES: &[Rule] = &[
+    library::RULE,
+    symbol::RULE,
+    page_size::RULE,
+    world::RULE,
+    world_mix::RULE,
+    glibc::RULE,
+    unreadable::RULE,
+];

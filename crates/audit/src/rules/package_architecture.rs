@@ -19,7 +19,8 @@ pub fn check(files: &mut [Examined], options: &Options) {
     for index in 0..files.len() {
         let Some((format, stated)) = files[index].package.clone() else { continue };
         let order = &files[index].place.order;
-        let mut members = files[index + 1..].iter().take_while(|member| member.place.order.starts_with(order));
+        let mut members =
+            files[index + 1..].iter().take_while(|member| member.place.order.starts_with(order));
         let has_code = members.any(|member| member.file.is_loongarch64());
         let own = options.distribution.and_then(|it| it.packages).filter(|(own, _)| *own == format);
         let (wanted, whose) = match (own, options.distribution) {
@@ -29,8 +30,10 @@ pub fn check(files: &mut [Examined], options: &Options) {
             _ => ("loong64", "Debian's dpkg".to_owned()),
         };
         if stated != wanted && (has_code || stated.starts_with("loong")) {
-            let finding = RULE.error(format!("the package's architecture is `{stated}`, but {whose} takes `{wanted}`"));
-            let help = format!("pack it as `{wanted}`, or name the distribution that it is for with `--system`");
+            let finding =
+                RULE.error(format!("the package's architecture is `{stated}`, but {whose} takes `{wanted}`"));
+            let help =
+                format!("pack it as `{wanted}`, or name the distribution that it is for with `--system`");
             files[index].file.fail(finding.help(help));
         }
     }

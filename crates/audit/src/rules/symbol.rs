@@ -43,7 +43,8 @@ impl<'a> Scope<'a> {
     fn of(all: &'a [Examined], members: &[usize]) -> Self {
         let files: Vec<_> = members.iter().map(|&index| &all[index]).collect();
         let links = files.iter().flat_map(|file| &file.links);
-        let missing: HashSet<_> = links.filter(|link| link.provider.is_none()).map(|link| &*link.name).collect();
+        let missing: HashSet<_> =
+            links.filter(|link| link.provider.is_none()).map(|link| &*link.name).collect();
         let is_versioned = |name: &&str| {
             let mut needs = files.iter().flat_map(|file| &file.dynamic.version_needs);
             name.contains('/') || needs.any(|need| need.library == *name)
@@ -59,7 +60,9 @@ impl<'a> Scope<'a> {
     fn is_complete_for(&self, user: &Examined, import: &Imported) -> bool {
         match version(user, import) {
             // glibc moves symbols between its libraries.
-            Some(need) if need.version.starts_with("GLIBC_") => self.missing.iter().all(|name| name.contains('/')),
+            Some(need) if need.version.starts_with("GLIBC_") => {
+                self.missing.iter().all(|name| name.contains('/'))
+            }
             Some(need) => !self.missing.contains(&*need.library),
             None => !self.may_have_unversioned,
         }
@@ -70,19 +73,23 @@ pub fn check(files: &mut [Examined]) -> Option<Gap> {
     let scopes: Vec<_> = (0..files.len()).map(|index| scope(files, index)).collect();
     let unresolved = |(user, members): (&'_ Examined, &Vec<usize>)| -> Vec<usize> {
         let scope = Scope::of(files, members);
-        let is_open = |import: &Imported| scope.is_complete_for(user, import) && !scope.defines(&wanted(user, import));
+        let is_open =
+            |import: &Imported| scope.is_complete_for(user, import) && !scope.defines(&wanted(user, import));
         (0..user.symbols.imports.len()).filter(|&index| is_open(&user.symbols.imports[index])).collect()
     };
     let unresolved: Vec<_> = files.iter().zip(&scopes).map(unresolved).collect();
 
     let (mut findings, mut left_to_program) = (Vec::new(), Vec::new());
     for (index, examined) in files.iter().enumerate() {
-        let (scope, is_program) = (Scope::of(files, &scopes[index]), examined.file.kind == FileKind::Executable);
+        let (scope, is_program) =
+            (Scope::of(files, &scopes[index]), examined.file.kind == FileKind::Executable);
         for &member in if is_program { &scopes[index][..] } else { std::slice::from_ref(&index) } {
             let user = &files[member];
             let imports = unresolved[member].iter().map(|&import| &user.symbols.imports[import]);
-            let imports = imports.filter(|it| scope.is_complete_for(user, it) && !scope.defines(&wanted(user, it)));
-            let (lacking, left): (Vec<_>, Vec<_>) = imports.partition(|it| is_program || it.version.is_some());
+            let imports =
+                imports.filter(|it| scope.is_complete_for(user, it) && !scope.defines(&wanted(user, it)));
+            let (lacking, left): (Vec<_>, Vec<_>) =
+                imports.partition(|it| is_program || it.version.is_some());
             let is_supplied = |import: &&Imported| {
                 let wanted = wanted(user, import);
                 files.iter().any(|file| file.symbols.defines(&wanted))
@@ -91,7 +98,8 @@ pub fn check(files: &mut [Examined]) -> Option<Gap> {
                 left_to_program.push(user.file.path.clone());
             }
             let shown = |import: &&Imported| {
-                let version = version(user, import).map(|need| format!("@{}", need.version)).unwrap_or_default();
+                let version =
+                    version(user, import).map(|need| format!("@{}", need.version)).unwrap_or_default();
                 format!("`{}{version}`", demangle(import.name.as_bytes()))
             };
             if !lacking.is_empty() {

@@ -30,8 +30,9 @@ impl Uses {
         } else {
             subject.code.judge(target.features)?
         };
-        let matched =
-            |&index: &usize| judgements.iter().any(|judged| covers(&allowances[index], &judged.used.place.function_label()));
+        let matched = |&index: &usize| {
+            judgements.iter().any(|judged| covers(&allowances[index], &judged.used.place.function_label()))
+        };
         Ok(Self { allowances_matched: (0..allowances.len()).filter(matched).collect(), judgements })
     }
 

@@ -2,10 +2,7 @@ use loongsmith_report::{Rule, listed};
 use loongsmith_target::{GlibcVersion, Loader};
 
 use crate::{
-    file_report::FileReport,
-    input::error::ReadError,
-    rules::system::newer_than,
-    subject::Subject,
+    file_report::FileReport, input::error::ReadError, rules::system::newer_than, subject::Subject,
     wheel::TagLibc,
 };
 
@@ -66,10 +63,13 @@ pub fn check(Subject { elf, place, .. }: &Subject, file: &mut FileReport) -> Res
 
     let promised = if libc == TagLibc::Musl { MUSLLINUX_LIBRARIES } else { MANYLINUX_LIBRARIES };
     let needed = elf.dynamic.needed.iter().filter(|name| is_outside(name) && Loader::named(name).is_none());
-    let lacking = listed(needed.filter(|name| !promised.contains(&name.as_str())).map(|name| format!("`{name}`")), 5);
+    let lacking =
+        listed(needed.filter(|name| !promised.contains(&name.as_str())).map(|name| format!("`{name}`")), 5);
     if !lacking.is_empty() {
         let finding = RULE.error(format!("needs {lacking}, which the tag `{tag}` does not promise"));
-        file.fail(finding.help("carry it in the wheel, as `auditwheel repair` does, or tag the wheel `linux_loongarch64`"));
+        file.fail(finding.help(
+            "carry it in the wheel, as `auditwheel repair` does, or tag the wheel `linux_loongarch64`",
+        ));
     }
 
     if let Some(GlibcVersion { minor: minor @ ..=LAST_POLICY, .. }) = glibc(libc) {
@@ -77,20 +77,29 @@ pub fn check(Subject { elf, place, .. }: &Subject, file: &mut FileReport) -> Res
         let is_enough = |last: &[&str; 5]| last.iter().all(|last| newer_than(last, needs()).is_none());
         let enough = POLICIES.iter().find(|(_, last)| is_enough(last));
         let enough = enough.map_or("linux".to_owned(), |(first, _)| format!("manylinux_2_{first}"));
-        for last in POLICIES.iter().rfind(|(first, _)| *first <= minor).into_iter().flat_map(|policy| policy.1) {
+        for last in
+            POLICIES.iter().rfind(|(first, _)| *first <= minor).into_iter().flat_map(|policy| policy.1)
+        {
             let Some(need) = newer_than(last, needs()) else { continue };
-            let message = format!("needs `{}` of `{}`, but the tag `{tag}` promises only `{last}`", need.version, need.library);
-            let help = format!("link that library statically, build against an older one, or tag the wheel `{enough}_loongarch64`");
+            let message = format!(
+                "needs `{}` of `{}`, but the tag `{tag}` promises only `{last}`",
+                need.version, need.library
+            );
+            let help = format!(
+                "link that library statically, build against an older one, or tag the wheel `{enough}_loongarch64`"
+            );
             file.fail(RULE.error(message).help(help));
         }
     }
 
     if elf.dynamic.needed.iter().any(|name| name == "libz.so.1" && is_outside(name)) {
         let imports = elf.imports()?;
-        let private = imports.iter().filter(|import| PRIVATE_TO_ZLIB.split(' ').any(|name| name == import.name));
+        let private =
+            imports.iter().filter(|import| PRIVATE_TO_ZLIB.split(' ').any(|name| name == import.name));
         let private = listed(private.map(|import| format!("`{}`", import.name)), 5);
         if !private.is_empty() {
-            let finding = RULE.error(format!("imports {private} from zlib, which the tag `{tag}` does not promise"));
+            let finding =
+                RULE.error(format!("imports {private} from zlib, which the tag `{tag}` does not promise"));
             file.fail(finding.help("carry zlib in the wheel, or link it statically"));
         }
     }

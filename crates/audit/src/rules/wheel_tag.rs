@@ -47,7 +47,8 @@ pub fn check_wheel(wheel: &Wheel, options: &Options, file: &mut FileReport) {
         let finding = RULE.warning("installers refuse a wheel of this name");
         file.remark(finding.help("name it NAME-VERSION-PYTHON-ABI-PLATFORM.whl"));
     }
-    if let Some(limit) = options.glibc.or(System::of(options.world).glibc().filter(|_| options.world == World::Old))
+    if let Some(limit) =
+        options.glibc.or(System::of(options.world).glibc().filter(|_| options.world == World::Old))
         && wheel.libc_tags().next().is_some()
         && wheel.libc_tags().all(|(_, libc)| matches!(libc, TagLibc::Glibc(version) if version > limit))
     {
@@ -56,16 +57,13 @@ pub fn check_wheel(wheel: &Wheel, options: &Options, file: &mut FileReport) {
         file.fail(finding.help(format!("if it needs no newer glibc, {RETAG}")));
     }
     let too_old = |libc| matches!(libc, TagLibc::Glibc(version) if version < GlibcVersion::FIRST_NEW);
-    if options.world == World::New && wheel.libc_tags().next().is_some() && wheel.libc_tags().all(|(_, libc)| too_old(libc)) {
-        let finding = RULE.error(format!(
-            "{} is a tag of the old world",
-            quoted(wheel.libc_tags().map(|(tag, _)| tag))
-        ));
-        file.fail(
-            finding.help(
-                "tag it `manylinux_2_36_loongarch64` or later, or audit with `--world old`",
-            ),
-        );
+    if options.world == World::New
+        && wheel.libc_tags().next().is_some()
+        && wheel.libc_tags().all(|(_, libc)| too_old(libc))
+    {
+        let finding = RULE
+            .error(format!("{} is a tag of the old world", quoted(wheel.libc_tags().map(|(tag, _)| tag))));
+        file.fail(finding.help("tag it `manylinux_2_36_loongarch64` or later, or audit with `--world old`"));
     }
 }
 

@@ -91,7 +91,8 @@ fn read_baseline(path: &Path) -> Result<Report, Problem> {
     /// A whole distribution's report is a tenth of this.
     const MAX_BYTES: u64 = 1 << 30;
     serde_json::from_str(&files::read_text(path, MAX_BYTES)?).map_err(|error| {
-        Problem::new(format!("it is not an audit's JSON report: {error}")).help("make one with `--format json`")
+        Problem::new(format!("it is not an audit's JSON report: {error}"))
+            .help("make one with `--format json`")
     })
 }
 

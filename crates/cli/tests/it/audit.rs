@@ -23,6 +23,9 @@ fn the_text_report_gives_place_way_and_cure() {
     assert_eq!(
         ran.stdout.replace(bench.0.dir().to_str().unwrap(), "LAB").replace(&format!("{address:#x}"), "ADDRESS"),
         "\
+fails for la464-lsx, new world: 2 ELF files (1 fails, 1 fits)
+the code runs on: 3A5000, 3B5000, 3C5000, 3D5000, 3A6000, 3B6000, 3C6000
+
 error[isa-above-profile]: LASX instruction outside any CPU check
   --> w!demo/bad.so, `bad`+0x0 at ADDRESS (LAB/bad.c:2)
    = `xvld`, and 2 more in this function
@@ -36,8 +39,6 @@ fits      w!demo/good.so
           instructions: base only; world unknown
           runs on: 3A5000, 3B5000, 3C5000, 3D5000, 3A6000, 3B6000, 3C6000, 2K3000, 3B6000M, 2K2000, 2K1500, 2K1000LA, 2K0500, 2K0301, 2K0300
 
-fails for la464-lsx, new world: 2 ELF files (1 fails, 1 fits)
-the code runs on: 3A5000, 3B5000, 3C5000, 3D5000, 3A6000, 3B6000, 3C6000
 not checked: div32, ld-seq-sa: no instruction shows these, only recorded compiler flags (found in 1 of 2 files)
 "
     );
@@ -62,6 +63,10 @@ fn json_has_counts_place_and_needs() {
 
     let report = bench.audit("hello --profile la464-lasx", 0);
     assert_eq!(report.files()[0]["kind"], "executable");
+    let starts_on = report.files()[0]["starts_on"].to_string();
+    assert!(
+        starts_on.contains("deepin-23") && !starts_on.contains("uos-20") && !starts_on.contains("alpine")
+    );
     assert_eq!(report.files()[0]["needs"]["interpreter"], "/lib64/ld-linux-loongarch-lp64d.so.1");
     assert_eq!(report.files()[0]["needs"]["libraries"][0], "libc.so.6");
 }
@@ -127,17 +132,16 @@ fn require_wants_the_feature_in_the_builds_own_code() {
 #[test]
 fn long_reports_are_summed_up_unless_verbose() {
     let bench = Bench::new(
-        "mkdir d; for n in $(seq 10 34); do cp good.so d/good$n; done; for n in 1 2 3 4 5; do cp bad.so d/bad$n; done",
+        "mkdir d; for n in $(seq 10 34); do cp good.so d/good$n; cp bad.so d/bad$n; cc -flto -c good.c -o d/0lto$n; done",
     );
-    let short = bench
-        .run(&["d"])
-        .exits(1)
-        .says("and 2 more like that, in d/bad4, d/bad5")
-        .says("25 files not listed");
-    assert_eq!(short.stdout.matches("error[").count(), 3);
+    let short = bench.run(&["d"]).exits(1).says("and more like that in 15 files:").stdout;
+    assert_eq!(short.matches("error[").count(), 10);
+    let named =
+        |stem: &str| Vec::from_iter((10..35).map(|number| short.find(&format!("d/{stem}{number}")).unwrap()));
+    assert!([named("bad"), named("0lto")].concat().is_sorted() && !short.contains("d/good"), "{short}");
     let page = bench.run(&["d", "--format", "html"]).says("<summary>25 more files, with no fault").stdout;
-    assert!(page.find("d/bad5") < page.find("<details") && page.find("<details") < page.find("d/good10"));
-    assert_eq!(bench.run(&["d", "-v"]).says("d/good34").stdout.matches("error[").count(), 5);
+    assert!(page.find("d/bad34") < page.find("<details") && page.find("<details") < page.find("d/good10"));
+    assert_eq!(bench.run(&["d", "-v"]).says("d/good34").stdout.matches("error[").count(), 25);
 }
 
 #[test]
@@ -153,7 +157,9 @@ fn names_stay_text_in_a_terminal_and_a_page() {
             && !page.contains("http:")
             && !page.contains("https:")
     );
-    for part in ["Files by CPU model", ">2K3000<", "Features by function", "<td class=\"name\">bad</td>"] {
+    for part in
+        ["Files by CPU model", ">2K3000<", ">UOS 20<", "Features by function", "<td class=\"name\">bad</td>"]
+    {
         assert!(page.contains(part), "{part}");
     }
 }
@@ -214,4 +220,12 @@ fn the_weaker_proof_of_a_stripped_file_is_disclosed() {
     let bench = Bench::new(&format!("{GUARDED} cc guarded.c -s -o stripped"));
     bench.run(&["stripped"]).exits(0).says("only symbols bound variables (stripped: stripped)");
     assert!(!bench.run(&["guarded"]).exits(0).stdout.contains("only symbols"));
+}
+
+#[test]
+fn the_c_librarys_own_dispatch_is_proven_in_any_static_program() {
+    let bench = Bench::new(
+        "echo 'int main(void) {}' >empty.c; for kind in static static-pie; do cc -s -$kind empty.c -o $kind; done",
+    );
+    bench.audit("static static-pie", 0);
 }

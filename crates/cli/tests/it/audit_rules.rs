@@ -109,7 +109,7 @@ fn a_wheels_tags_match_its_contents() {
         ("demo-1.0-py3-none-any.whl", "tagged `any`"),
         ("renamed", "tagged `any`"),
         ("demo-1.0-cp313-cp313-linux_x86_64.whl", "tagged `linux_x86_64`"),
-        ("demo-1.0-cp313-cp313-manylinux2014_loongarch64.whl", "older than any manylinux"),
+        ("demo-1.0-cp313-cp313-manylinux2014_loongarch64.whl", "a tag of the old world"),
         ("demo-1.0-py3-none-linux_loongarch64.whl", "named for `x86_64-linux-gnu`"),
         ("demo-1.0-py2-none-linux_loongarch64.whl", "different tags"),
         ("demo-2-py3-none-linux_loongarch64.whl", "exactly one"),
@@ -200,7 +200,7 @@ fn a_static_cxx_runtime_must_be_hidden() {
          cp -L /usr/lib/loongarch64-linux-gnu/libstdc++.so.6 runtime",
     );
     for name in ["gnu.so", "sysv.so", "namesake.so"] {
-        bench.audit(name, 1).finds("error[cxx-runtime-exported]", "__gxx_personality_v0");
+        bench.audit(name, 0).finds("warning[cxx-runtime-exported]", "__gxx_personality_v0");
     }
     bench.audit("hidden.so shared.so runtime", 0).finds_nothing();
 }
@@ -328,10 +328,16 @@ fn the_size_of_a_signal_set_tells_a_static_programs_world() {
         r"for size in 8 16; do
             printf '.globl _start\n_start: li.w $a3, %s\nli.w $a7, 135\nsyscall 0\nb _start\n' $size > $size.s
             cc -static -nostdlib $size.s -o $size
+            # Go's stubs take the size from their caller, on the stack.
+            printf '.globl _start\n_start: li.w $t0, %s\nst.w $t0, $sp, 32\nbl stub\nb _start\n' $size > $size.s
+            printf 'stub: addi.d $sp, $sp, -16\nld.w $a3, $sp, 48\nli.w $a7, 135\nsyscall 0\nret\n' >> $size.s
+            cc -static -nostdlib $size.s -o stub-$size
         done",
     );
     let old = bench.audit("16", 1).finds("error[wrong-world]", "signal set of 16 bytes");
     assert_eq!(old.files()[0]["world"], "old");
+    bench.audit("stub-16", 1).finds("error[wrong-world]", "signal set of 16 bytes");
+    bench.audit("stub-8 --world old", 1).finds("error[wrong-world]", "signal set of 8 bytes");
     // As an early new-world Go program has them.
     bench.edit("8", "8", |bytes| bytes[E_FLAGS] = 0x03);
     assert_eq!(bench.audit("8", 0).finds_nothing().files()[0]["world"], "new");

@@ -10,9 +10,10 @@ const MAIN: &str = r#"package main
 // #define HAS_LSX 1
 // #endif
 import "C"
+import "crypto/rand"
 import "example.com/Word"
 
-func main() { println(word.Word, C.HAS_LSX) }
+func main() { rand.Read(make([]byte, 99)); println(word.Word, C.HAS_LSX) }
 "#;
 
 #[test]

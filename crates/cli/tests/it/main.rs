@@ -3,8 +3,10 @@
 
 mod archives;
 mod audit;
+mod audit_across;
 mod audit_inputs;
 mod audit_loader;
+mod audit_packages;
 mod audit_rules;
 mod audit_support;
 mod backtraces;

@@ -30,19 +30,27 @@ impl Map<'_> {
                 return None;
             }
             place = match (place, insn) {
-                (Place::Stack(offset), Insn::Store { value, at }) if (at.base, at.offset.into()) == (SP, offset) => {
+                (Place::Stack(offset), Insn::Store { value, at })
+                    if (at.base, at.offset.into()) == (SP, offset) =>
+                {
                     Place::Register(value?)
                 }
-                (Place::Stack(offset), Insn::Alu { op: Op::Add, rd: SP, a: SP, b: Operand::Imm(step), .. }) => {
-                    Place::Stack(offset + step)
-                }
+                (
+                    Place::Stack(offset),
+                    Insn::Alu { op: Op::Add, rd: SP, a: SP, b: Operand::Imm(step), .. },
+                ) => Place::Stack(offset + step),
                 _ if place != Place::Register(insn.writes()) => place,
                 (_, Insn::Load { at, .. }) if at.base == SP => Place::Stack(at.offset.into()),
-                (_, Insn::Alu { a: a @ 1.., b: Operand::Reg(ZERO) | Operand::Imm(0), .. }) => Place::Register(a),
+                (_, Insn::Alu { a: a @ 1.., b: Operand::Reg(ZERO) | Operand::Imm(0), .. }) => {
+                    Place::Register(a)
+                }
                 _ => return insn.constant().map(|(_, value)| value),
             };
         }
-        let calls = self.refs_to(start..start + 1).iter().filter(|it| matches!(it.kind, RefKind::Call | RefKind::Jump));
+        let calls = self
+            .refs_to(start..start + 1)
+            .iter()
+            .filter(|it| matches!(it.kind, RefKind::Call | RefKind::Jump));
         let mut calls = calls.take(if depth < MAX_CALLS_DEEP { MAX_CALLERS } else { 0 });
         calls.find_map(|call| self.constant_in(place, call.from, depth + 1))
     }

@@ -149,8 +149,14 @@ impl<'a> Search<'_, 'a> {
         }
         let mut tracker = Tracker::new(image, self.is_go);
         for (index, (pc, word)) in (first..).zip(image.addressed_words(start)) {
-            let insn = &Insn::decode(word, pc);
-            if matches!(insn, Insn::Invalid) || self.marks.word_has(index, Mark::Code) {
+            if self.marks.word_has(index, Mark::Code) {
+                return;
+            } else if tracker.skip(word) {
+                self.marks.set_word(index, Mark::Code);
+                continue;
+            }
+            let insn = &Insn::decode_inline(word, pc);
+            if matches!(insn, Insn::Invalid) {
                 return;
             }
             self.marks.set_word(index, Mark::Code);

@@ -113,6 +113,11 @@ impl Map<'_> {
             .any(|it| it.from == pc && matches!(it.kind, RefKind::Call | RefKind::Jump))
     }
 
+    pub fn is_direct_call(&self, pc: u64) -> bool {
+        let mut refs = self.function_at(pc).into_iter().flat_map(|id| self.refs_from(id));
+        refs.any(|it| it.from == pc && matches!(it.kind, RefKind::Call | RefKind::Jump))
+    }
+
     pub fn ends_in_call(&self, id: FunctionId) -> bool {
         self.refs_from(id).iter().any(|it| it.kind == RefKind::AfterCall)
     }

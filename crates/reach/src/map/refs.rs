@@ -112,9 +112,11 @@ impl<'m> Collector<'m> {
         let words =
             image.addressed_words(function.range.start).take_while(|(pc, _)| pc + 4 <= function.range.end);
         for (index, (pc, word)) in (first..).zip(words) {
-            let insn = &Insn::decode(word, pc);
             runs_on = marks.word_has(index, Mark::Code);
-            if runs_on {
+            if runs_on && !tracker.holds_pages() && tracker.skip(word) {
+                last_call = None;
+            } else if runs_on {
+                let insn = &Insn::decode_inline(word, pc);
                 runs_cpucfg |= matches!(insn, Insn::Cpucfg { .. });
                 sets_handlers |= matches!(insn, Insn::Syscall) && tracker.number(A7) == Some(RT_SIGACTION);
                 match (insn, insn.jumps_to()) {

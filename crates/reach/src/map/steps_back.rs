@@ -47,12 +47,14 @@ impl Map<'_> {
                     _ => Held::Moved(0),
                 },
                 Insn::Alu { op, a, b, word, .. } => match (op, held[a as usize], operand(b)) {
-                    (_, Held::Number(a), Held::Number(b)) => {
-                        compute(op, a as u64, b as u64, word).map_or(Held::Moved(0), |it| Held::Number(it as i64))
-                    }
+                    (_, Held::Number(a), Held::Number(b)) => compute(op, a as u64, b as u64, word)
+                        .map_or(Held::Moved(0), |it| Held::Number(it as i64)),
                     (Op::Add | Op::Or, Held::Own, Held::Number(_)) => Held::Own,
                     (Op::Or, moved, Held::Number(0)) => moved,
-                    (Op::Add | Op::Sub, Held::Moved(a), Held::Number(b)) | (Op::Add, Held::Number(b), Held::Moved(a)) if !word => {
+                    (Op::Add | Op::Sub, Held::Moved(a), Held::Number(b))
+                    | (Op::Add, Held::Number(b), Held::Moved(a))
+                        if !word =>
+                    {
                         let offset = if op == Op::Add { a.wrapping_add(b) } else { a.wrapping_sub(b) };
                         note(offset);
                         Held::Moved(offset)
@@ -60,7 +62,9 @@ impl Map<'_> {
                     _ => Held::Moved(0),
                 },
                 Insn::Store { at, .. } | Insn::Atomic { at, .. } => {
-                    if let (Held::Moved(base), Held::Number(index)) = (held[at.base as usize], held[at.index as usize]) {
+                    if let (Held::Moved(base), Held::Number(index)) =
+                        (held[at.base as usize], held[at.index as usize])
+                    {
                         note(base.wrapping_add(index).wrapping_add(at.offset.into()));
                     }
                     Held::Moved(0)

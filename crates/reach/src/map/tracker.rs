@@ -76,6 +76,17 @@ impl<'i> Tracker<'i> {
         }
     }
 
+    /// Takes in an instruction that can neither complete an address nor make one. Returns whether it was such a one.
+    #[inline(always)]
+    pub fn skip(&mut self, word: u32) -> bool {
+        let Some((written, first)) = Insn::plain(word) else { return false };
+        let is_unknown = self.known >> first & 1 == 0;
+        if is_unknown {
+            self.forget(1 << written);
+        }
+        is_unknown
+    }
+
     /// Takes in one instruction, and returns the address that it completes and what it does with it.
     #[inline(always)]
     pub fn step(&mut self, insn: &Insn) -> Option<(RefKind, u64)> {

@@ -149,7 +149,9 @@ impl Solver<'_> {
         self.scan_views(query);
         // With no pointer in the data, only a limit can have left a reader unknown.
         if slots.iter().all(|slot| slot.in_got) {
-            for access in query.found.iter_mut().filter(|it| it.kind == AccessKind::Outside(PathStart::Pointer)) {
+            for access in
+                query.found.iter_mut().filter(|it| it.kind == AccessKind::Outside(PathStart::Pointer))
+            {
                 access.kind = AccessKind::Outside(PathStart::Doubtful(Doubt::TooMany));
             }
         }
@@ -194,8 +196,11 @@ impl Solver<'_> {
         let mut references = direct.chain(forming).chain(by_got).chain(map.vague_refs()).peekable();
         let later_fields = query.extent.later_fields.clone();
         let later_fields = later_fields.iter().flat_map(|&field| map.slots_to(field..field + 1));
-        let mut slots =
-            map.slots_to(reach).rev().chain(later_fields).filter(|slot| !slot.in_got && !self.survey.is_inert(map, slot));
+        let mut slots = map
+            .slots_to(reach)
+            .rev()
+            .chain(later_fields)
+            .filter(|slot| !slot.in_got && !self.survey.is_inert(map, slot));
         slots.by_ref().take(MAX_SLOTS).for_each(|slot| self.follow_slot(slot, query));
         let is_go_flag = self.survey.go_flags.contains(&range.start);
         while (query.losses < MAX_LOSSES || is_go_flag) && self.work <= query.limit {
@@ -209,10 +214,14 @@ impl Solver<'_> {
         }
         if is_go_flag {
             let is_harmless = |Access { call_path, .. }: &Access| {
-                let lists = |it: &Point| go::only_lists(map, it.entry) && map.image.insn_at(it.pc) != Insn::RETURN;
-                call_path.first().is_some_and(|it| go::is_startup(map, it.entry)) || call_path.iter().skip(1).any(lists)
+                let lists =
+                    |it: &Point| go::only_lists(map, it.entry) && map.image.insn_at(it.pc) != Insn::RETURN;
+                call_path.first().is_some_and(|it| go::is_startup(map, it.entry))
+                    || call_path.iter().skip(1).any(lists)
             };
-            query.found.retain(|access| !matches!(access.kind, AccessKind::Lost { .. }) || !is_harmless(access));
+            query
+                .found
+                .retain(|access| !matches!(access.kind, AccessKind::Lost { .. }) || !is_harmless(access));
         }
     }
 
@@ -317,7 +326,7 @@ impl Solver<'_> {
                     );
                 }
                 let at_its_end = |value: Value| {
-                    self.sets.addresses(&value).find(|it| query.extent.with_its_end().contains(it))
+                    self.sets.addresses(&value).find(|it| self.followed(&query.extent).contains(it))
                 };
                 if let Some(address) = context.values().find_map(|value| self.leads_to(&value, &query.extent))
                 {

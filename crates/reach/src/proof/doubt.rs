@@ -61,7 +61,9 @@ impl Doubt {
             Self::Kernel => format!(
                 "this file does not call {place} unchecked, but exports it; audit it together with its users"
             ),
-            Self::Caller => format!("{place} checks nothing itself, and the check of its caller was not followed"),
+            Self::Caller => {
+                format!("{place} checks nothing itself, and the check of its caller was not followed")
+            }
             Self::TooMany => format!("the paths to {place} are too many to follow"),
             Self::GoRuntime => format!("Go can call {place} through its type tables"),
         }

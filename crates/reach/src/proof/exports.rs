@@ -61,9 +61,12 @@ impl Proofs {
                 each[index] = doubt.map_or(proof, |doubt| Proof::Unproven { site, at, doubt });
             }
         }
-        let can_change = survey.has_cpu_check && !each.iter().any(|proof| matches!(proof, Proof::Fails { .. }));
+        let can_change =
+            survey.has_cpu_check && !each.iter().any(|proof| matches!(proof, Proof::Fails { .. }));
         if let Some(path) = can_change.then(|| witness::run(&map.image, feature)).flatten()
-            && let Some(index) = groups.iter().position(|it| path.last().is_some_and(|pc| map.function(it.function).range.contains(pc)))
+            && let Some(index) = groups
+                .iter()
+                .position(|it| path.last().is_some_and(|pc| map.function(it.function).range.contains(pc)))
         {
             each[index] = Proof::Fails { origin: PathStart::Witness, path };
         }

@@ -1,6 +1,6 @@
 //! Which pointers can lead to a place.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::{
     image::Symbol,
@@ -20,6 +20,8 @@ pub const NEIGHBOURS: u64 = 2048;
 /// In a large library without symbols, a pointer this far below where a variable seems to start may still belong to
 /// it, and the end of its array is looked for this far above it. In other files the section is the only bound.
 const MARGIN: u64 = 256;
+/// A large library steps back by every distance somewhere, so there only this near a pointer counts when it is lost.
+const MARGIN_ABOVE: u64 = 32;
 const MAX_ARRAY_BYTES: u64 = 512;
 /// `a[i - 1]` is compiled as an index from just before the array.
 const BEFORE_ARRAY: u64 = 64;
@@ -89,7 +91,11 @@ impl Solver<'_> {
         } else if self.survey.go_flags.contains(&address) {
             return Extent { neighbours: 0, ..exactly(address..end) };
         } else if !ordinary {
-            return Extent { is_bounded: false, beyond: MAX_ARRAY_BYTES, ..exactly(around.start..around.end + 1) };
+            return Extent {
+                is_bounded: false,
+                beyond: MAX_ARRAY_BYTES,
+                ..exactly(around.start..around.end + 1)
+            };
         } else if let Some(object) =
             containing(&image.objects, address, Symbol::range).filter(|it| end <= it.range().end)
         {
@@ -112,14 +118,11 @@ impl Solver<'_> {
             .max(around.start);
         let after = image.objects.get(image.objects.partition_point(|it| it.address <= address));
         let top = after.map_or(around.end, |it| it.address.min(around.end)).max(end);
-        let formed = self.map.refs_to(floor..address).iter().rev().filter(|it| it.kind == RefKind::Form);
-        let mut starts: Vec<_> = formed.map(|it| it.to).collect();
-        starts.dedup();
-        let starts = starts.into_iter().take(MAX_STARTS).chain([address]);
-        let fields = starts.flat_map(|start| self.map.steps_back().iter().map(move |step| start.saturating_add(*step)));
-        let mut later_fields: Vec<_> = fields.filter(|field| (end..=top).contains(field)).collect();
-        later_fields.sort_unstable();
-        later_fields.dedup();
+        let (later_fields, end) = if is_lenient {
+            (Vec::new(), top.min(end + MARGIN_ABOVE))
+        } else {
+            (self.later_fields(floor..address, end..=top), end)
+        };
         // A table of pointers may be walked from its end.
         let ceiling =
             if image.slot_at(address).is_some() { around.end.min(end + NEIGHBOURS) + 1 } else { end };
@@ -134,13 +137,37 @@ impl Solver<'_> {
         }
     }
 
+    /// The variable starts at the end of `below`, or at an address in it that some code names.
+    fn later_fields(&self, below: Range<u64>, above: RangeInclusive<u64>) -> Vec<u64> {
+        let formed = self.map.refs_to(below.clone()).iter().rev().filter(|it| it.kind == RefKind::Form);
+        let mut starts: Vec<_> = formed.map(|it| it.to).collect();
+        starts.dedup();
+        let starts = starts.into_iter().take(MAX_STARTS).chain([below.end]);
+        let fields = starts
+            .flat_map(|start| self.map.steps_back().iter().map(move |step| start.saturating_add(*step)));
+        let mut fields: Vec<_> = fields.filter(|field| above.contains(field)).collect();
+        fields.sort_unstable();
+        fields.dedup();
+        fields
+    }
+
+    /// The pointers that are followed into the functions that they are passed to, which may step back from them.
+    pub(super) fn followed(&self, extent: &Extent) -> Range<u64> {
+        let near = extent.with_its_end();
+        near.start..near.end.max(if extent.is_bounded { 0 } else { extent.reach.end + NEIGHBOURS })
+    }
+
     /// A C++ vtable is known by its shape: an offset, a pointer to a type's description, and the functions.
     fn vtable_around(&self, address: u64) -> Option<Range<u64>> {
         let image = &self.map.image;
         let target = |at: u64| image.slot_at(at).filter(|_| image.is_constant(at)).map(|slot| slot.target);
-        let is_function = |at: &u64| target(*at).is_some_and(|it| self.map.code_at(it).is_some() || image.import_at(it).is_some());
-        let entries = |step: i64| (0..MAX_VIRTUAL_FUNCTIONS).map(move |it| address.wrapping_add_signed(it * step));
-        let (first, last) = (entries(-8).take_while(is_function).last()?, entries(8).take_while(is_function).last()?);
+        let is_function = |at: &u64| {
+            target(*at).is_some_and(|it| self.map.code_at(it).is_some() || image.import_at(it).is_some())
+        };
+        let entries =
+            |step: i64| (0..MAX_VIRTUAL_FUNCTIONS).map(move |it| address.wrapping_add_signed(it * step));
+        let (first, last) =
+            (entries(-8).take_while(is_function).last()?, entries(8).take_while(is_function).last()?);
         let description = target(first.checked_sub(8)?)?;
         // That starts with a vtable of its own, and the type's mangled name.
         let name = image.bytes_from(target(description + 8)?);
@@ -153,7 +180,10 @@ impl Solver<'_> {
     pub(super) fn leads_to(&self, value: &Value, extent: &Extent) -> Option<u64> {
         let reach = if value.is_exact() { &extent.reach } else { &extent.loose_reach };
         let reach = if value.has(taint::DOWNWARDS) { &extent.with_its_end() } else { reach };
-        self.sets.addresses(value).filter(|it| reach.contains(it) || extent.later_fields.binary_search(it).is_ok()).last()
+        self.sets
+            .addresses(value)
+            .filter(|it| reach.contains(it) || extent.later_fields.binary_search(it).is_ok())
+            .last()
     }
 
     pub(super) fn hits(&self, access: &MemoryAccess, extent: &Extent) -> Option<u64> {

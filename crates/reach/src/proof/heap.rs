@@ -20,7 +20,8 @@ const MAX_INITIALISER_LEN: usize = 200;
 
 /// The object that the call at `pc` gives.
 pub fn object_of(pc: u64) -> Option<u64> {
-    Some(HEAP.start + (pc.checked_mul(1 << (ROOM_BITS - 2))? | 1 << (ROOM_BITS - 1))).filter(|it| HEAP.contains(it))
+    Some(HEAP.start + (pc.checked_mul(1 << (ROOM_BITS - 2))? | 1 << (ROOM_BITS - 1)))
+        .filter(|it| HEAP.contains(it))
 }
 
 /// The call that gives the object around an address.
@@ -62,7 +63,9 @@ pub fn field(map: &Map, (address, width): Variable) -> Option<Field> {
                 }
             }
             // Only the way on which there is an object matters.
-            Insn::Branch { test: Test::Equal, a, b: ZERO, when, target } if holds(a) => pc = if when { pc } else { target },
+            Insn::Branch { test: Test::Equal, a, b: ZERO, when, target } if holds(a) => {
+                pc = if when { pc } else { target }
+            }
             Insn::Alu { op: Op::Or, rd, a, b: Operand::Reg(ZERO), .. } if holds(a) => holders |= 1 << rd,
             _ if insn.reads() & holders != 0 || insn.ends_flow() || insn.jumps_to().is_some() => return None,
             _ if insn.is_call() && holders & TEMPORARY != 0 => return None,

@@ -2,7 +2,6 @@
 
 mod glibc;
 pub mod go;
-mod isolated;
 mod nearby;
 
 use std::ops::Range;
@@ -50,8 +49,8 @@ pub struct Survey {
     pub ifunc_list: Option<u64>,
     /// By the name of the import.
     pub answers: FxHashMap<Vec<u8>, Vec<Answer>>,
-    /// The only functions that can depend on a check, if there are few.
-    pub informed: Option<FxHashSet<FunctionId>>,
+    /// The functions that find out about the CPU, in a small file that does so only by `getauxval` and `cpucfg`.
+    pub plain_checkers: Option<Vec<FunctionId>>,
     nearby: Nearby,
     sigill_handlers: FxHashSet<FunctionId>,
     roots: FxHashMap<u64, Root>,
@@ -75,7 +74,7 @@ impl Survey {
             go_flags: Vec::new(),
             ifunc_list: glibc.ifunc_list,
             answers: links.answers.iter().map(|(name, all)| (name.clone().into(), all.clone())).collect(),
-            informed: None,
+            plain_checkers: None,
             nearby: Nearby::default(),
             sigill_handlers: sigill_handlers(map),
             roots: image.roots.iter().rev().map(|&(root, address)| (address, root)).collect(),
@@ -87,9 +86,12 @@ impl Survey {
         survey.hwcap_copies.extend(go_copies);
         let cpu_checkers = survey.cpu_checkers(map, &glibc.getauxval);
         survey.has_cpu_check = !cpu_checkers.is_empty() || survey.reads_cpu_files || glibc.is_the_library;
-        let is_plain = survey.is_small && !survey.reads_cpu_files && !glibc.is_the_library && survey.sigill_handlers.is_empty();
+        let is_plain = survey.is_small
+            && !survey.reads_cpu_files
+            && !glibc.is_the_library
+            && survey.sigill_handlers.is_empty();
         if survey.has_cpu_check && is_plain && !image.roots.iter().any(|root| root.0 == Root::Resolver) {
-            survey.informed = isolated::informed(map, &cpu_checkers);
+            survey.plain_checkers = Some(cpu_checkers.clone());
         }
         survey.nearby = Nearby::around(map, cpu_checkers, &glibc.getauxval);
         survey
@@ -157,10 +159,12 @@ impl Survey {
     pub fn may_be_kernel(&self, map: &Map, path: &[u64]) -> bool {
         let Some(id) = path.first().and_then(|&pc| map.function_at(pc)) else { return false };
         let entry = map.function(id).range.start..map.function(id).range.start + 1;
-        let is_used = map.refs_to(entry.clone()).iter().any(|it| it.owner != id) || map.slots_to(entry).any(|slot| !slot.in_got);
+        let is_used = map.refs_to(entry.clone()).iter().any(|it| it.owner != id)
+            || map.slots_to(entry).any(|slot| !slot.in_got);
         let does_more = |it: &Ref| {
             let import = map.image.import_at(it.to).map(|(import, _)| import.name);
-            it.kind == RefKind::Store || import.is_some_and(|name| !name.starts_with(b"mem") && !name.starts_with(b"__stack_chk"))
+            it.kind == RefKind::Store
+                || import.is_some_and(|name| !name.starts_with(b"mem") && !name.starts_with(b"__stack_chk"))
         };
         self.has_cpu_check && (is_used || path.len() == 1 && !map.refs_from(id).iter().any(does_more))
     }

@@ -35,7 +35,8 @@ struct Stored {
 impl Solver<'_> {
     pub(super) fn is_worth_tracking(&self, address: u64) -> bool {
         heap::call_of(address).is_some()
-            || self.survey.is_worth_tracking(address) && self.map.image.region_at(address).is_some_and(|it| it.writable)
+            || self.survey.is_worth_tracking(address)
+                && self.map.image.region_at(address).is_some_and(|it| it.writable)
     }
 
     /// What memory holds when the program starts.
@@ -73,14 +74,11 @@ impl Solver<'_> {
     /// `written` says that the variable no longer has its first value.
     pub(super) fn current_value(&mut self, assumed: &Assumed, written: bool) -> Value {
         match assumed.later {
-            _ if assumed.shared => {
-                Value::doubtful(self.has_cpu_check.then_some(Doubt::SharedVariable))
-            }
+            _ if assumed.shared => Value::doubtful(self.has_cpu_check.then_some(Doubt::SharedVariable)),
             None => assumed.first,
             // A must-path does not rest on reading a variable before the program has set it up.
             Some(later)
-                if written
-                    || self.mode == Mode::Must && (self.has_cpu_check || later.doubt.is_some()) =>
+                if written || self.mode == Mode::Must && (self.has_cpu_check || later.doubt.is_some()) =>
             {
                 later
             }
@@ -226,7 +224,9 @@ impl Solver<'_> {
                 }
             }
             let Some(mut value) = self.after_store(variable, old, access, value) else { continue };
-            if !self.is_reached(&call_path, false) {
+            // What a check gives does no harm, so it is not worth a search to rule the store out.
+            let is_result = value.has(taint::CHECK) && !value.is_exact() && value.doubt.is_none();
+            if !is_result && !self.is_reached(&call_path, false) {
                 continue;
             }
             if self.mode == Mode::Must && !self.is_reached(&call_path, true) {
@@ -248,8 +248,7 @@ impl Solver<'_> {
         let before = old.later.map_or(old.first, |later| self.sets.join(&old.first, &later));
         if !access.at.is_exact() || access.width > 8 {
             return Some(
-                self.sets
-                    .derived(value, &Value::doubtful(self.has_cpu_check.then_some(Doubt::Variable))),
+                self.sets.derived(value, &Value::doubtful(self.has_cpu_check.then_some(Doubt::Variable))),
             );
         }
         let mut all = None;

@@ -5,7 +5,7 @@ use loongsmith_target::Feature;
 use crate::{
     insn::A0,
     proof::imports::AT_HWCAP,
-    witness::{Run, STACK},
+    witness::{Run, STACK, TP},
 };
 
 /// These succeed, and change nothing that the program has not set up to be so.
@@ -64,6 +64,10 @@ impl Run<'_> {
             "memcpy" | "memmove" => self.copy(a?, b?, c?)?,
             "strlen" => self.memory.text(a?)?.len() as u64,
             "strcmp" => self.memory.text(a?)?.cmp(&self.memory.text(b?)?) as i64 as u64,
+            // Only the program itself has its offsets filled in.
+            "__tls_get_addr" => {
+                self.regs[TP as usize]?.wrapping_add(self.memory.number(a?.wrapping_add(8), 8)?)
+            }
             "pthread_once" | "call_once" => {
                 if self.memory.number(a?, 4)? == 0 {
                     self.memory.set_number(a?, 4, Some(2));
@@ -91,7 +95,8 @@ impl Run<'_> {
         // Each argument is `1`, and an empty environment follows them.
         let (count, list, text) = (self.arguments + 1, STACK + 64, STACK + 32);
         self.memory.set_number(text, 2, Some(b'1'.into()));
-        (0..count + 2).for_each(|it| self.memory.set_number(list + 8 * it, 8, Some(if it < count { text } else { 0 })));
+        (0..count + 2)
+            .for_each(|it| self.memory.set_number(list + 8 * it, 8, Some(if it < count { text } else { 0 })));
         let arguments = [count, list, list + 8 * (count + 1)];
         for function in self.image.constructors().into_iter().chain([main]) {
             self.call(function, &arguments)?;

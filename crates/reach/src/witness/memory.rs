@@ -32,7 +32,9 @@ impl<'i> Memory<'i> {
     }
 
     pub fn number(&self, address: u64, width: u8) -> Option<u64> {
-        (0..width.into()).rev().try_fold(0, |number, at| Some(number << 8 | u64::from(self.byte(address.wrapping_add(at))?)))
+        (0..width.into())
+            .rev()
+            .try_fold(0, |number, at| Some(number << 8 | u64::from(self.byte(address.wrapping_add(at))?)))
     }
 
     pub fn set_number(&mut self, address: u64, width: u8, number: Option<u64>) {
@@ -45,6 +47,9 @@ impl<'i> Memory<'i> {
     pub fn text(&self, address: u64) -> Option<Vec<u8>> {
         const MAX_BYTES: u64 = 4096;
         let bytes = (0..MAX_BYTES).map(|at| self.byte(address.wrapping_add(at)));
-        bytes.take_while(|&byte| byte != Some(0)).collect::<Option<Vec<_>>>().filter(|text| text.len() < MAX_BYTES as usize)
+        bytes
+            .take_while(|&byte| byte != Some(0))
+            .collect::<Option<Vec<_>>>()
+            .filter(|text| text.len() < MAX_BYTES as usize)
     }
 }

@@ -1,10 +1,6 @@
 //! The floating-point and vector registers, as far as compilers use them to fill and copy structures.
 
-use crate::{
-    insn::Insn,
-    proof::ops::extend,
-    witness::Run,
-};
+use crate::{insn::Insn, proof::ops::extend, witness::Run};
 
 const BYTES: usize = 16;
 
@@ -23,7 +19,8 @@ impl Run<'_> {
         let (vd, mut result) = (word as usize & 31, [None; BYTES]);
         match (insn, name) {
             (Insn::Store { at, .. }, _) => {
-                let (address, is_plain) = (self.address(at)?, matches!(name, "vst" | "vstx" | "fst" | "fstx"));
+                let (address, is_plain) =
+                    (self.address(at)?, matches!(name, "vst" | "vstx" | "fst" | "fstx"));
                 for index in 0..usize::from(at.width) {
                     let byte = self.vectors.0[vd].get(index).copied().flatten().filter(|_| is_plain);
                     self.memory.set_byte(address.wrapping_add(index as u64), byte);
@@ -32,13 +29,16 @@ impl Run<'_> {
             }
             (Insn::Load { at, .. }, "vld" | "vldx" | "fld" | "fldx") => {
                 let address = self.address(at)?;
-                (0..at.width).for_each(|it| result[usize::from(it)] = self.memory.byte(address.wrapping_add(it.into())));
+                (0..at.width).for_each(|it| {
+                    result[usize::from(it)] = self.memory.byte(address.wrapping_add(it.into()))
+                });
             }
             (Insn::ToFloat { a }, "vreplgr2vr") => result = repeated(self.regs[a as usize], width),
             (Insn::ToFloat { a }, "vinsgr2vr" | "movgr2fr") => {
                 let element = if name == "movgr2fr" { 0 } else { (word >> 10) as usize % (BYTES / width) };
                 result = self.vectors.0[vd];
-                result[element * width..][..width].copy_from_slice(&repeated(self.regs[a as usize], width)[..width]);
+                result[element * width..][..width]
+                    .copy_from_slice(&repeated(self.regs[a as usize], width)[..width]);
             }
             // `vrepli`.
             (_, "vldi") if word >> 17 & 1 == 0 => {

@@ -27,7 +27,19 @@ struct Tally {
     programs: usize,
     files: usize,
     trapping: usize,
+    /// The files that fit, and were judged again with their checks broken.
+    broken: usize,
     unproven: Vec<String>,
+}
+
+/// Makes each `andi` with HWCAP's bit for LASX one with the bit for LSX.
+fn with_wrong_bit(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut broken = bytes.to_vec();
+    let words = broken.as_chunks_mut::<4>().0.iter_mut();
+    for word in words.filter(|it| u32::from_le_bytes(**it) & !0x3ff == 0x0340_8000) {
+        *word = (u32::from_le_bytes(*word) ^ 0x30 << 10).to_le_bytes();
+    }
+    (broken != bytes).then_some(broken)
 }
 
 /// Fails on any verdict that the emulator contradicts.
@@ -73,6 +85,15 @@ fn judge_all(sources: &[(&str, &str)], builds: &[&str]) -> Tally {
                 outcome == Verdict::Fits,
                 "{file}"
             );
+            if outcome == Verdict::Fits
+                && let Some(broken) = with_wrong_bit(&bytes)
+            {
+                let verdict = examine(&Elf::parse(&broken).unwrap()).unwrap().verdict(available).unwrap();
+                tally.broken += 1;
+                if verdict == Verdict::Fits {
+                    lab.write(&format!("{file}.broken"), broken);
+                }
+            }
             tally.files += 1;
             tally.trapping += usize::from(traps);
             match (outcome, traps) {
@@ -84,10 +105,14 @@ fn judge_all(sources: &[(&str, &str)], builds: &[&str]) -> Tally {
             }
         }
     }
+    // One that still fits must have had some other check.
+    let traps = "for file in *.broken; do [ -e $file ] || break; chmod +x $file; ulimit -c 0
+        qemu-loongarch64 -cpu la464,lasx=off ./$file >/dev/null 2>&1 || echo $file; done";
+    wrong.extend(lab.sh(traps).lines().map(|file| format!("{file} fits")));
     tally.unproven.sort();
-    let Tally { programs, files, trapping, unproven } = &tally;
+    let Tally { programs, files, trapping, broken, unproven } = &tally;
     println!(
-        "{}\n{programs} programs, {files} files, {trapping} trap, {} unproven",
+        "{}\n{programs} programs, {files} files, {trapping} trap, {broken} broken, {} unproven",
         unproven.join("\n"),
         unproven.len()
     );
@@ -102,7 +127,7 @@ fn usual_checks_and_usual_mistakes_are_told_apart() {
     let tally = judge_all(&sources, &BUILDS);
     let wrong_programs = sources[1].1.matches("#ifdef").count();
     assert_eq!(tally.trapping, wrong_programs * BUILDS.len() * 2, "a program is not what it was meant to be");
-    assert!(tally.programs >= 40 && tally.unproven.len() * 100 <= tally.files * 15);
+    assert!(tally.programs >= 40 && tally.broken >= 100 && tally.unproven.len() * 100 <= tally.files * 15);
 }
 
 /// These are beyond the proof by design, so they may be unproven. They must not get the wrong verdict.

@@ -61,8 +61,9 @@ fn glibc() {
 }
 
 #[test]
-fn static_busybox() {
+fn static_programs() {
     proven("busybox-static", "usr/bin/busybox", Feature::Lasx, LASX_TO_LSX);
+    proven("libc-bin", "usr/sbin/ldconfig", Feature::Lasx, LASX_TO_LSX);
 }
 
 #[test]
@@ -78,6 +79,8 @@ fn openssl() {
 #[test]
 fn a_go_program() {
     proven("fzf", "usr/bin/fzf", Feature::Lasx, LASX_TO_LSX);
+    // Its cryptography tests a copy of a copy of the runtime's flag.
+    proven("age", "usr/bin/age-keygen", Feature::Lasx, LASX_TO_LSX);
 }
 
 #[test]

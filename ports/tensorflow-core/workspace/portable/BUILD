@@ -60,7 +60,7 @@ joined_library(
         "matmul_float.cc",
         "//tensorflow/core/kernels:sparse_matmul_op.cc",
     ],
-    apart = ["/cast_op.cc", "/cwise_", "/elementwise.cc"],
+    apart = ["/cast_op.cc", "/cwise_", "/deep_conv2d.cc", "/elementwise.cc"],
     at_once = 12,
     textual_hdrs = [
         "//tensorflow/core/kernels:portable_all_ops_textual_hdrs",
@@ -69,6 +69,23 @@ joined_library(
         "//tensorflow/core/kernels:sparse_matmul_op.h",
     ],
     deps = [":runtime"],
+)
+
+cc_library(
+    name = "slices",
+    srcs = ["slices.cc", "//tensorflow/core/kernels:inplace_ops.cc"],
+    copts = tf_copts(),
+    deps = [":kernels"],
+    alwayslink = True,
+)
+
+# Upstream's portable runtime uses these, and lists only their headers.
+cc_library(
+    name = "flags",
+    srcs = ["//tensorflow/core/config:flag_defs.cc", "//tensorflow/core/config:flags.cc"],
+    copts = tf_copts(),
+    deps = [":runtime"],
+    alwayslink = True,
 )
 
 # The sources of upstream's portable_tensorflow_lib, with the sparse product, which that lacks.
@@ -107,8 +124,8 @@ cc_binary(
         "-Wl,-z,defs",
     ],
     linkshared = True,
-    deps = select({
+    deps = [":flags"] + select({
         ":all_kernels": [":whole_list"],
-        "//conditions:default": [":kernels", ":ops"],
+        "//conditions:default": [":kernels", ":ops", ":slices"],
     }),
 )

@@ -12,7 +12,5 @@ KERNELS = """
     transpose_functor_cpu transpose_op
 """.replace("\n", " ").split(" ") + (
     ["cast_op_impl_" + type for type in _CASTS.split(" ")] +
-    ["slice_op_cpu_impl_%d" % rank for rank in range(1, 9)] +
-    ["strided_slice_op_inst_%d" % rank for rank in range(9)] +
     ["image/resize_bilinear_op", "image/resize_nearest_neighbor_op"]
 )

@@ -14,7 +14,9 @@ const MAX_FLAGS: usize = 256;
 /// It hands out pointers to the flags, through which `GODEBUG` can only switch features off.
 pub fn is_startup(map: &Map, address: u64) -> bool {
     let function = map.function_at(address).map(|id| map.function(id)).filter(|it| it.is_go);
-    function.and_then(|it| it.name).is_some_and(|it| it.starts_with(b"internal/cpu.") || it.starts_with(b"runtime.cpuinit\0"))
+    function
+        .and_then(|it| it.name)
+        .is_some_and(|it| it.starts_with(b"internal/cpu.") || it.starts_with(b"runtime.cpuinit\0"))
 }
 
 fn accesses_a_byte(map: &Map, reference: &Ref) -> bool {
@@ -32,7 +34,13 @@ pub fn variables(map: &Map) -> (Vec<u64>, Vec<u64>) {
         } else if is_startup(map, function.range.start) {
             read.extend(accessed(id, RefKind::Load).map(|it| it.to));
             let is_store = |it: &&Ref| matches!(map.image.insn_at(it.from), Insn::Store { .. });
-            flags.extend(map.refs_from(id).iter().filter(is_store).filter(|it| accesses_a_byte(map, it)).map(|it| it.to));
+            flags.extend(
+                map.refs_from(id)
+                    .iter()
+                    .filter(is_store)
+                    .filter(|it| accesses_a_byte(map, it))
+                    .map(|it| it.to),
+            );
         }
     }
     let mut next = 0;
@@ -60,9 +68,14 @@ pub fn only_lists(map: &Map, entry: u64) -> bool {
         let callee = map.function_at(to).map(|id| map.function(id));
         callee.is_some_and(|it| it.is_go_assembly || it.short_name().starts_with(b"runtime."))
     };
-    let is_private = |to: u64| map.refs_to(to..to + 1).iter().all(|it| it.owner == id) && map.slots_to(to..to + 1).next().is_none();
+    let is_private = |to: u64| {
+        map.refs_to(to..to + 1).iter().all(|it| it.owner == id) && map.slots_to(to..to + 1).next().is_none()
+    };
+    let refs = map.refs_from(id);
+    let is_list = |to| refs.iter().any(|it| it.kind == RefKind::Store && it.to == to);
+    let first_use = refs.iter().filter(|it| is_list(it.to)).map(|it| it.from).min();
     let stays_private = |it: &Ref| match it.kind {
-        RefKind::Call | RefKind::Jump => is_runtime(it.to),
+        RefKind::Call | RefKind::Jump => Some(it.from) < first_use || is_runtime(it.to),
         RefKind::Store | RefKind::Through => is_private(it.to),
         _ => true,
     };
@@ -71,8 +84,7 @@ pub fn only_lists(map: &Map, entry: u64) -> bool {
         Insn::Indirect { .. } => insn == Insn::RETURN,
         _ => !matches!(insn, Insn::Atomic { .. }),
     };
-    let refs = map.refs_from(id);
-    refs.iter().any(|it| it.kind == RefKind::Store)
+    first_use.is_some()
         && refs.iter().all(stays_private)
         && map.image.insns_in(map.function(id).range.clone()).all(is_harmless)
 }

@@ -192,3 +192,11 @@ MAIN {
     if (word >> 28 & 1) USE_LAMCAS;
 }
 #endif
+
+#ifdef flag_in_zeroed_context
+WIDE
+struct context { int level, lasx; };
+APART static struct context *create(void) { struct context *it = calloc(1, sizeof *it); if (HWCAP & LASX) it->lasx = 1; return it; }
+APART static void work(struct context *it) { if (it->lasx) wide(); }
+MAIN { struct context *it = create(); work(it); free(it); }
+#endif

@@ -30,3 +30,11 @@ WIDE
 APART static bool has_lasx() { static const bool known = HWCAP & LASX; return known; }
 MAIN { if (has_lasx()) wide(); }
 #endif
+
+#ifdef wrong_virtual_call_of_a_second_base
+struct Named { virtual int name() { return 0; } };
+struct Kernel { virtual void run() {} };
+struct Wide : Named, Kernel { void run() override { USE_LASX; } };
+APART static Kernel *make() { return HWCAP & LSX ? new Wide : new Kernel; }
+MAIN { rand(); make()->run(); }
+#endif

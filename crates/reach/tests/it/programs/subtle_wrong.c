@@ -222,3 +222,51 @@ WIDE
 APART static void work(int depth, int fast) { if (fast) wide(); if (depth) work(depth - 1, fast | (depth == 1)); __asm__ volatile(""); }
 MAIN { work(9 * argc, HWCAP & LASX); }
 #endif
+
+/* In these, `rand` ends a run on the model of the C library, so the proof alone must not be fooled. */
+#ifdef global_through_far_container
+WIDE
+static struct { int lasx; char name[1024]; int level; } it;
+APART static void force(int *level) { level[-257] = 1; }
+MAIN { rand(); it.lasx = HWCAP & LASX; force(&it.level); if (it.lasx) wide(); }
+#endif
+
+#ifdef global_through_far_lost_pointer
+WIDE
+static struct context { int verbose, lasx; char name[70000]; long link; } it;
+APART static struct context *outer(long **list) { return (void *)((char *)*list - __builtin_offsetof(struct context, link)); }
+APART static void init(struct context *it) { it->lasx = HWCAP & LASX; }
+APART static void work(void) { if (it.lasx) wide(); }
+MAIN { long **list = aligned_alloc(8, 8); init(&it); *list = &it.link; outer(list)->lasx = 1; work(); }
+#endif
+
+#ifdef global_from_far_below
+WIDE
+static struct { char name[5000]; int lasx; } it;
+APART static void init(int *flag) { *flag = HWCAP & LASX; }
+APART static void work(int *flag) { if (*flag) wide(); }
+MAIN { rand(); init(&it.lasx); memset(&it, 1, sizeof it - (argc > 5)); work(&it.lasx); }
+#endif
+
+#ifdef flag_left_as_malloc_gave_it
+WIDE
+struct context { long unused[2]; int lasx; };
+APART static void soil(void) { volatile struct context *it = aligned_alloc(16, sizeof *it); it->lasx = 1; free((void *)it); }
+APART static struct context *create(void) { struct context *it = malloc(sizeof *it); if (HWCAP & LASX) it->lasx = 1; return it; }
+APART static void work(struct context *it) { if (it->lasx) wide(); }
+MAIN { soil(); work(create()); }
+#endif
+
+#ifdef second_object_of_one_call
+WIDE
+struct context { int slow; };
+APART static struct context *create(void) { struct context *it = calloc(1, sizeof *it); getauxval(AT_HWCAP); return it; }
+MAIN { rand(); struct context *first = create(), *second = create(); first->slow = !(HWCAP & LASX); if (!second->slow) wide(); }
+#endif
+
+#ifdef heap_flag_through_lost_pointer
+WIDE
+struct context { int lasx; };
+APART static struct context *create(void) { struct context *it = calloc(1, sizeof *it); it->lasx = HWCAP & LASX; return it; }
+MAIN { struct context *it = create(); sscanf("1", "%d", &it->lasx); if (it->lasx) wide(); }
+#endif

@@ -180,3 +180,11 @@ MAIN { if (HWCAP & LSX) USE_LAMCAS; }
 #ifdef one_feature_forgotten
 MAIN { if (CPUCFG(2) >> 25 & 1) USE_FRECIPE; USE_LAM_BH; }
 #endif
+
+#ifdef fields_swapped_on_the_heap
+WIDE
+struct context { char lsx, lasx; };
+APART static struct context *create(void) { struct context *it = calloc(1, sizeof *it); it->lsx = HWCAP & LASX; it->lasx = HWCAP & LSX; return it; }
+APART static void work(struct context *it) { if (it->lasx) wide(); }
+MAIN { work(create()); }
+#endif
