@@ -4,7 +4,7 @@
 use std::{env, error::Error, fs, path::Path};
 
 /// These only look at a finished build, guard the user's files, or make what has a key of its own.
-const IRRELEVANT: [&str; 14] = [
+const IRRELEVANT: [&str; 15] = [
     "apart.rs",
     "check",
     "clean.rs",
@@ -14,6 +14,7 @@ const IRRELEVANT: [&str; 14] = [
     "env_script.rs",
     "gate.rs",
     "lib.rs",
+    "log.rs",
     "newer_functions.rs",
     "preflight.rs",
     "run.rs",

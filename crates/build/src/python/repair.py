@@ -20,27 +20,15 @@ from pathlib import Path
 from typing import NoReturn
 
 FIRST_MANYLINUX = 36
-# What a manylinux or musllinux tag lets a wheel expect of the system.
-PROMISED = {
-    *(
-        "libc.so.6",
-        "libm.so.6",
-        "libdl.so.2",
-        "libpthread.so.0",
-        "librt.so.1",
-        "libutil.so.1",
-        "libresolv.so.2",
-    ),
-    *(
-        "libanl.so.1",
-        "libatomic.so.1",
-        "libgcc_s.so.1",
-        "libz.so.1",
-        "ld-linux-loongarch-lp64d.so.1",
-        "ld.so.1",
-        "libc.so",
-    ),
+# What each kind of tag lets a wheel expect of the system.
+PROMISED_BY_MUSLLINUX = {"libc.so", "libz.so.1"}
+PROMISED_BY_MANYLINUX = {
+    *("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"),
+    *("libresolv.so.2", "libanl.so.1", "libatomic.so.1", "libgcc_s.so.1", "libz.so.1"),
+    *("ld-linux-loongarch-lp64d.so.1", "ld.so.1"),
 }
+# Symbol versions of those libraries that only a later manylinux_2_N promises.
+LATER_POLICIES = {r"ZLIB_1\.2\.12": 37, r"GCC_1\d\.": 39}
 # A process must have only one of these, so they are not carried, and no tag says which version is needed.
 UNPROMISED = re.compile(r"libstdc\+\+\.so|libpython\d")
 
@@ -68,16 +56,19 @@ def is_target_code(file: Path) -> bool:
 class Dynamic:
     needed: list[str]
     search_path: list[str]
-    glibc: int
+    policy: int
 
     @staticmethod
     def read(file: Path) -> "Dynamic":
         text = run(os.environ["READELF"], "--wide", "--dynamic", "--version-info", file)
         paths = re.findall(r"\((?:RPATH|RUNPATH)\).*?\[(.*)\]", text)
+        policies = [int(minor) for minor in re.findall(r"Name: GLIBC_2\.(\d+)", text)]
+        needs = text.partition("Version needs section")[2]
+        policies += [minor for version, minor in LATER_POLICIES.items() if re.search(version, needs)]
         return Dynamic(
             needed=re.findall(r"\(NEEDED\).*?\[(.*)\]", text),
             search_path=[directory for path in paths for directory in path.split(":")],
-            glibc=max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", text)), default=0),
+            policy=max(policies, default=0),
         )
 
 
@@ -109,6 +100,7 @@ def installed_directory(root: Path, file: Path) -> Path:
 def carry_libraries(root: Path, code: list[Path], directory: Path) -> list[Dynamic]:
     """Copies what `code` needs into `directory`, under names that no other wheel's copies have."""
     own = {file.name: file for file in code}
+    promised = PROMISED_BY_MUSLLINUX if os.environ["LOONGSMITH_SYSTEM"] == "musl" else PROMISED_BY_MANYLINUX
     renamed: dict[str, str] = {}
     queue, results = list(code), []
     while queue:
@@ -117,7 +109,7 @@ def carry_libraries(root: Path, code: list[Path], directory: Path) -> list[Dynam
         carried = [
             name
             for name in dynamic.needed
-            if name not in own.keys() | PROMISED and not UNPROMISED.match(name)
+            if name not in own.keys() | promised and not UNPROMISED.match(name)
         ]
         for name in carried:
             if name not in renamed:
@@ -147,7 +139,7 @@ def platform_tag(files: list[Dynamic]) -> str:
         return "linux_loongarch64"
     if os.environ["LOONGSMITH_SYSTEM"] == "musl":
         return "musllinux_1_2_loongarch64"
-    return f"manylinux_2_{max(FIRST_MANYLINUX, *(file.glibc for file in files))}_loongarch64"
+    return f"manylinux_2_{max(FIRST_MANYLINUX, *(file.policy for file in files))}_loongarch64"
 
 
 def retag(description: Path, python: str, abi: str, platform: str) -> None:
