@@ -11,8 +11,6 @@ const MAX_SHOWN: usize = 5;
 /// What GCC says before or after a name that nothing declares, and what the linker says.
 const BEFORE: [&str; 2] = ["implicit declaration of function", "undefined reference to"];
 const AFTER: [&str; 3] = [" was not declared in this scope", " has not been declared", " undeclared"];
-/// Before glibc 2.33 these were linked into each program, so the old world has them although it does not export them.
-const IN_EVERY_PROGRAM: [&str; 6] = ["stat", "fstat", "lstat", "fstatat", "mknod", "mknodat"];
 
 fn name_in(line: &str) -> Option<&str> {
     let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
@@ -25,8 +23,8 @@ fn name_in(line: &str) -> Option<&str> {
 pub fn find(log: &Path, system: System) -> Vec<String> {
     let mut found = Vec::new();
     for line in log::lines(log) {
-        let name = name_in(&line).filter(|name| !IN_EVERY_PROGRAM.contains(&name.trim_end_matches("64")));
-        let lacking = name.and_then(LibcSymbol::named).filter(|symbol| !symbol.is_in(system, None));
+        let lacking =
+            name_in(&line).and_then(LibcSymbol::named).filter(|symbol| !symbol.can_be_called(system, None));
         if let Some(symbol) = lacking.filter(|symbol| !found.contains(symbol) && found.len() < MAX_SHOWN) {
             found.push(symbol);
         }

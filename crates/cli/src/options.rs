@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use loongsmith_report::{Problem, UnknownName};
-use loongsmith_target::{Model, Profile, System, World, system_named};
+use loongsmith_target::{Distribution, MipsLoongson, Model, Profile, System, World, system_named};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -28,7 +28,9 @@ pub fn profile(name: &str) -> Result<&'static Profile, String> {
 }
 
 pub fn model(name: &str) -> Result<&'static Model, String> {
-    explained(Model::named(name))
+    explained(Model::named(name)).map_err(|unknown| {
+        MipsLoongson::in_text(name).map_or(unknown, |cpu| format!("{cpu}; {}", MipsLoongson::HELP))
+    })
 }
 
 pub fn world(name: &str) -> Result<World, String> {
@@ -47,6 +49,10 @@ pub fn page_size(size: &str) -> Result<u64, String> {
 
 pub fn system(name: &str) -> Result<System, String> {
     explained(system_named(name))
+}
+
+pub fn system_or_distribution(name: &str) -> Result<(System, Option<&'static Distribution>), String> {
+    Ok((system(name)?, Distribution::named(name)))
 }
 
 /// The system that `--system` and `--world` name together, if they name one.

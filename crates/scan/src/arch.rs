@@ -135,6 +135,10 @@ impl Named {
         self.families & 1 << target as u16 != 0
     }
 
+    pub fn is_only(self, target: Arch) -> bool {
+        self.families == 1 << target as u16
+    }
+
     pub fn is_linux(self) -> bool {
         self.linux
     }
@@ -160,6 +164,14 @@ impl Named {
         (self != Self::default())
             .then(|| (!self.any_cpu() || self.has(target)) && (self.linux || !self.other_system))
     }
+}
+
+/// Whether a word is the name of a file to download, for Linux on x86 alone.
+pub fn is_x86_file(name: &str) -> bool {
+    let named = Named::by(name);
+    named.is_only(Arch::X86)
+        && named.suits(Arch::X86) == Some(true)
+        && (named.is_linux() || name.contains('.'))
 }
 
 /// Whether a path is for the target, as far as its names say.

@@ -3,6 +3,7 @@
 use crate::{
     arch::{Arch, Both, Named},
     hit::{FaultKind, Hit, Lines},
+    limit::Limit,
     rules::{arch_gate, flags_above_cpu, x86_only},
     script::{
         build::Build,
@@ -12,7 +13,7 @@ use crate::{
     truth::Truth,
 };
 
-const MAX_DEPTH: usize = 20;
+const NESTING: Limit = Limit::new(20, "a `select` that is nested more than {} deep");
 
 #[derive(Default)]
 pub struct Outline {
@@ -70,8 +71,8 @@ impl Reader<'_> {
                     self.outline.sources.push((text.to_owned(), reach));
                 }
             } else if rest.first() == Some(&"(")
-                && depth < MAX_DEPTH
                 && (token.starts_with("select") || token.starts_with("if_"))
+                && !NESTING.stops(depth + 1)
             {
                 let mut open = 0;
                 let inside = rest.iter().take_while(|token| {

@@ -6,10 +6,11 @@ use crate::{
         Named,
     },
     c::lex::{Lexer, Syntax, Token},
+    limit::Limit,
     truth::Truth,
 };
 
-const MAX_DEPTH: usize = 64;
+pub const NESTING: Limit = Limit::new(64, "Rust conditions or modules that are nested more than {} deep");
 
 /// Whether what stands in a `cfg(…)` holds for LoongArch.
 pub fn holds(condition: &str) -> Truth {
@@ -30,7 +31,7 @@ pub fn predicate(tokens: &[Token], target: Arch, depth: usize) -> Truth {
             .collect::<Vec<_>>()
     };
     match tokens {
-        _ if depth > MAX_DEPTH => Truth::Maybe,
+        _ if NESTING.stops(depth) => Truth::Maybe,
         [name, open, inner @ .., _] if open.is("(") => match name.text() {
             "any" => parts(inner).into_iter().max().unwrap_or(Truth::No),
             "all" => parts(inner).into_iter().min().unwrap_or(Truth::Yes),

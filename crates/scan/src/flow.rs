@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::truth::Truth;
+use crate::{limit::Limit, truth::Truth};
+
+const NESTING: Limit = Limit::new(64, "lists of CPUs in conditions that are nested more than {} deep");
 
 #[derive(Debug, Clone)]
 pub enum Control<C> {
@@ -74,10 +76,12 @@ pub fn chains<'a, C: 'a>(steps: impl Iterator<Item = Option<&'a Control<C>>>) ->
                     starts.push(index);
                 }
             }
-            Some(Control::End) => closed.extend(open.pop().map(|mut starts| {
-                starts.push(index);
-                Chain { branches: starts.windows(2).map(|pair| pair[0]..pair[1]).collect(), end: index }
-            })),
+            Some(Control::End) => {
+                closed.extend(open.pop().filter(|_| !NESTING.stops(open.len())).map(|mut starts| {
+                    starts.push(index);
+                    Chain { branches: starts.windows(2).map(|pair| pair[0]..pair[1]).collect(), end: index }
+                }))
+            }
             None => {}
         }
     }

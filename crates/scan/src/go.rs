@@ -11,7 +11,9 @@ use crate::{
     },
     c::lex::{Class, Lexer, Syntax, Token},
     hit::{FaultKind, Hit, Lines},
+    limit::Limit,
     pattern::is_name,
+    pins::{Ecosystem, Pin},
     rules::{arch_gate, missing_syscall, old_go_pin, wrong_macro, x86_only},
     tree::{File, FileId, SourceTree, language::Language},
     truth::Truth,
@@ -28,7 +30,7 @@ const SYSTEMS: &[&str] = &[
     "aix", "android", "darwin", "dragonfly", "freebsd", "hurd", "illumos", "ios", "js", "linux", "nacl", "netbsd",
     "openbsd", "plan9", "solaris", "wasip1", "windows", "zos",
 ];
-const MAX_DEPTH: usize = 64;
+const NESTING: Limit = Limit::new(64, "a build constraint that is nested more than {} deep");
 
 #[derive(Default)]
 pub struct Outline {
@@ -79,7 +81,7 @@ fn holds(constraint: &str, target: Arch, depth: usize) -> bool {
         };
         text.split(splits).filter(|part| !part.is_empty())
     };
-    if depth > MAX_DEPTH {
+    if NESTING.stops(depth) {
         true
     } else if parts('|').count() > 1 {
         parts('|').any(|part| holds(part, target, depth + 1))
@@ -126,6 +128,7 @@ impl Outline {
 
     fn read_names(&mut self, text: &str) {
         let (mut lines, mut depth, mut in_group) = (Lines::new(text.as_bytes()), 0, false);
+        let links_names = text.contains("go:linkname");
         let tokens: Vec<_> = Lexer::new(text.as_bytes(), Syntax::Go).collect();
         for line in tokens.split(|token| token.class == Class::LineEnd) {
             let words: Vec<_> = line.iter().take(3).map(Token::text).collect();
@@ -141,11 +144,7 @@ impl Outline {
             };
             if let Some(token) = declared.filter(|token| token.class == Class::Word) {
                 let bodiless = words[0] == "func" && after == 0 && !line.iter().any(|token| token.is("{"));
-                self.declared.push((
-                    token.text().to_owned(),
-                    lines.at(token.at),
-                    bodiless && !text.contains("go:linkname"),
-                ));
+                self.declared.push((token.text().to_owned(), lines.at(token.at), bodiless && !links_names));
             }
             (depth, in_group) = (after, in_group && after > 0);
             for (index, token) in
@@ -183,16 +182,7 @@ impl Outline {
 /// The files of one directory.
 fn beside(tree: &SourceTree, file: FileId) -> impl Iterator<Item = (FileId, &File)> {
     let dir = tree.files[file].dir();
-    let first = tree.files.partition_point(|other| other.path.as_str() < dir);
-    (first..)
-        .zip(&tree.files[first..])
-        .take_while(move |(_, other)| other.path.starts_with(dir))
-        .filter(move |(_, other)| other.dir() == dir)
-}
-
-pub fn has_package(tree: &SourceTree, file: FileId) -> bool {
-    tree.files[file].name().ends_with(".s")
-        && beside(tree, file).any(|(_, other)| other.language == Language::Go)
+    tree.under(dir).map(|id| (id, &tree.files[id])).filter(move |(_, other)| other.dir() == dir)
 }
 
 pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], hits: &mut Vec<Hit>) {
@@ -205,24 +195,27 @@ pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], hits: &mut Vec<H
     }
     for (dir, files) in packages {
         let own = || files.iter().filter(|(_, outline)| outline.built[Loong]);
-        let has_assembly = |target| {
+        let has_assembly = Both::new(|target| {
             let mut assembly =
                 beside(tree, files[0].0).filter(|(_, file)| file.language == Language::Assembly);
             assembly.any(|(id, file)| is_built(file.name(), &tree.text(id), target))
-        };
+        });
+        let used = std::cell::LazyCell::new(|| {
+            FxHashSet::from_iter(own().flat_map(|(_, user)| &user.used).map(|name| &**name))
+        });
         let declared: FxHashSet<_> =
             own().flat_map(|(_, outline)| &outline.declared).map(|(name, ..)| name).collect();
         let mut lacking = Vec::new();
         for (file, outline) in files.iter().filter(|(_, outline)| outline.built[X86]) {
             let bodiless = outline.built[Loong]
                 && outline.declared.iter().any(|(.., bodiless)| *bodiless)
-                && has_assembly(X86)
-                && !has_assembly(Loong);
+                && has_assembly[X86]
+                && !has_assembly[Loong];
             let is_lacking = |(name, _, no_body): &&(String, u32, bool)| {
                 (bodiless && *no_body)
                     || (!declared.contains(name)
                         && !["init", "_"].contains(&name.as_str())
-                        && own().any(|(_, user)| user.used.contains(&**name)))
+                        && used.contains(&**name))
             };
             lacking.extend(
                 outline
@@ -232,14 +225,12 @@ pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], hits: &mut Vec<H
                     .map(|(name, line, _)| arch_gate::UNDEFINED.at(*file, *line, name, Truth::Yes)),
             );
         }
-        let module = old_go_pin::MODULES
-            .iter()
-            .find(|(module, package)| dir.ends_with(&format!("vendor/{module}{package}/")));
-        match (module, lacking.first()) {
-            (Some((module, _)), Some(first)) => {
-                hits.push(old_go_pin::OLD.at(first.file, 0, *module, Truth::Yes))
-            }
+        let vendored = dir.rsplit_once("vendor/").map_or("", |(_, package)| package);
+        let is_its = |pin: &&Pin| vendored.strip_prefix(pin.name).is_some_and(|rest| rest.starts_with('/'));
+        match (Pin::of(Ecosystem::Go).find(is_its), lacking.first()) {
+            (Some(pin), Some(first)) => hits.push(old_go_pin::OLD.at(first.file, 0, pin.name, Truth::Yes)),
             _ => hits.append(&mut lacking),
         }
+        hits.extend(crate::limit::collect(files[0].0));
     }
 }

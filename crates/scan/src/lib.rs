@@ -13,6 +13,7 @@
 
 mod arch;
 mod bazel;
+mod by_dir;
 mod c;
 mod cargo;
 mod cfg;
@@ -21,17 +22,20 @@ mod fix;
 mod flow;
 mod go;
 mod hit;
+mod java;
+mod limit;
+mod npm;
 mod options;
 mod pattern;
 mod perl;
-mod source;
-
+mod pins;
 mod render;
 mod report;
 mod rules;
 mod rust;
 mod script;
 mod silence;
+mod source;
 mod tree;
 mod truth;
 
@@ -44,14 +48,18 @@ use crate::{
     hit::Hit,
     rules::CHECKS,
     script::{build::Build, step::Script},
-    source::{Check, Source},
-    tree::{FileId, SourceTree, Unread, language::Language},
+    source::{Check, Source, Target},
+    tree::{
+        FileId, SourceTree, Unread,
+        language::{Dialect, Language},
+    },
 };
 
 pub use crate::{
-    explain::{Explanation, explain},
+    explain::{Excerpt, Explanation, explain},
     fix::ConfigScripts,
     options::{Allowance, Options},
+    pins::reference as pin_reference,
     report::{Fault, Report, Silenced},
     rules::RULES,
 };
@@ -75,22 +83,25 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Report, Problem
 
 fn scan_with(path: &Path, options: &Options, checks: &[Check]) -> Result<Report, Problem> {
     let tree = SourceTree::open(path, &options.exclude)?;
+    let target = Target::new(options);
     let (c_files, others): (Vec<_>, Vec<_>) =
         (0..tree.files.len()).partition(|id| tree.files[*id].language.is_c());
     let (mut hits, mut c_hits, mut unread) = (Vec::new(), Vec::new(), Vec::new());
-    let others = read(&tree, &others, checks, &mut hits, &mut unread, outline);
+    let others = read(&tree, &target, &others, checks, &mut hits, &mut unread, outline);
     // The build files are followed by one thread, while the others read the C.
-    let c = OnceLock::new();
+    let (c, mut c_limits) = (OnceLock::new(), Vec::new());
     let (build, (c, index)) = rayon::join(
         || follow_builds(&tree, others, &mut hits),
         || {
             let outline = |source: &Source| {
                 c::outline::Outline::of(source.bytes, source.file.language == Language::Assembly)
             };
-            let c = c.get_or_init(|| read(&tree, &c_files, checks, &mut c_hits, &mut unread, outline));
-            (c, c::index::Index::new(&tree, c))
+            let c =
+                c.get_or_init(|| read(&tree, &target, &c_files, checks, &mut c_hits, &mut unread, outline));
+            (c, c::index::Index::new(&tree, &target, c, &mut c_limits))
         },
     );
+    hits.append(&mut c_limits);
     c::check(&index, c, &build, c_hits, &mut hits);
     unread.sort_by_key(|(id, _)| *id);
     Ok(Report::new(&tree, hits, &unread, options))
@@ -99,6 +110,7 @@ fn scan_with(path: &Path, options: &Options, checks: &[Check]) -> Result<Report,
 /// Gives each file to the rules' own checks, and keeps its outline.
 fn read<T: Send>(
     tree: &SourceTree,
+    target: &Target,
     files: &[FileId],
     checks: &[Check],
     hits: &mut Vec<Hit>,
@@ -106,11 +118,13 @@ fn read<T: Send>(
     outline: impl Fn(&Source) -> T + Sync,
 ) -> Vec<(FileId, T)> {
     let one = |buffer: &mut Vec<u8>, &id: &FileId| {
-        let (source, mut hits) = (Source::new(tree, id, tree.read(id, buffer)?), Vec::new());
+        let (source, mut hits) = (Source::new(tree, target, id, tree.read(id, buffer)?), Vec::new());
         for check in checks {
             check(&source, &mut hits)?;
         }
-        Ok((outline(&source), hits))
+        let outline = outline(&source);
+        hits.extend(limit::collect(id));
+        Ok((outline, hits))
     };
     let results: Vec<_> = files.par_iter().map_init(Vec::new, one).collect();
     let mut outlines = Vec::with_capacity(files.len());
@@ -153,6 +167,9 @@ fn outline(source: &Source) -> Outline {
     match file.language {
         Language::Script(dialect) => {
             Script::of(dialect, file.name(), bytes).map_or(Outline::Nothing, Outline::Script)
+        }
+        Language::NpmManifest => {
+            Script::of(Dialect::Npm, file.name(), bytes).map_or(Outline::Nothing, Outline::Script)
         }
         Language::Bazel => bazel::Outline::of(bytes).map_or(Outline::Nothing, Outline::Bazel),
         Language::Perl => perl::x86_assembly(id, source.text()).map_or(Outline::Nothing, Outline::Writes),

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use loongsmith_report::Severity;
+use loongsmith_target::{GlibcVersion, System};
 
 use crate::rules::RULES;
 
@@ -14,11 +15,21 @@ pub struct Options {
     pub allowances: Vec<Allowance>,
     /// Milder findings are left out.
     pub min_severity: Severity,
+    /// Also report what this system lacks.
+    pub system: Option<System>,
+    /// For a distribution that has a later one than its system promises.
+    pub glibc: Option<GlibcVersion>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { exclude: Vec::new(), allowances: Vec::new(), min_severity: Severity::Note }
+        Self {
+            exclude: Vec::new(),
+            allowances: Vec::new(),
+            min_severity: Severity::Note,
+            system: None,
+            glibc: None,
+        }
     }
 }
 

@@ -2,12 +2,21 @@
 
 use regex_automata::{meta::Regex, util::syntax};
 
+use crate::limit::Limit;
+
+const REGEX_BYTES: Limit = Limit::new(1 << 20, "a regular expression that takes more than {} bytes");
+
 /// Nothing if the expression is malformed or very large.
 pub fn regex(expression: &str) -> Option<Regex> {
     Regex::builder()
         .syntax(syntax::Config::new().unicode(false).utf8(false))
-        .configure(Regex::config().utf8_empty(false).nfa_size_limit(Some(1 << 20)))
+        .configure(Regex::config().utf8_empty(false).nfa_size_limit(Some(REGEX_BYTES.most)))
         .build(expression)
+        .inspect_err(|error| {
+            if error.size_limit().is_some() {
+                REGEX_BYTES.note()
+            }
+        })
         .ok()
 }
 

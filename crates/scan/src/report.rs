@@ -4,13 +4,15 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use loongsmith_base::glob::Excludes;
 use loongsmith_report::{ExitStatus, Finding, Severity, counted, listed};
+use loongsmith_target::System;
 use serde::Serialize;
 
 use crate::{
     fix::{ConfigScripts, Repair},
     hit::{FaultKind, Hit},
+    limit,
     options::{Allowance, Options},
-    rules::unreadable,
+    rules::{mixed_worlds, unreadable, wheel_tag},
     silence,
     tree::{FileId, SourceTree, Unread, path::path_patterns},
     truth::Truth,
@@ -70,7 +72,15 @@ impl Report {
             unused_allowances: Vec::new(),
             repairs: Vec::new(),
         };
+        let limits = Vec::from_iter(hits.extract_if(.., |hit| *hit.kind == limit::REACHED));
         hits.retain(|hit| hit.reach.possible());
+        if options.system == Some(System::OldWorld) {
+            // Its own tools spell these so.
+            hits.retain(|hit| {
+                *hit.kind != mixed_worlds::ABI_FLAG
+                    && !(*hit.kind == wheel_tag::UNKNOWN && hit.subject.ends_with("loongarch64"))
+            });
+        }
         hits.sort_by_key(|hit| (hit.file, hit.line));
         let allowances: Vec<_> =
             options.allowances.iter().map(|one| (one, path_patterns([&one.pattern]))).collect();
@@ -86,7 +96,7 @@ impl Report {
             report.add_file(tree, hits, &allowances, options);
         }
         let unread = unread.iter().map(|(id, why)| (&tree.files[*id].path, why));
-        report.add_unread(tree, unread.chain(tree.unread.iter().map(|(path, why)| (path, why))));
+        report.add_unread(tree, unread.chain(tree.unread.iter().map(|(path, why)| (path, why))), &limits);
         report.findings.sort_by_key(|fault| Reverse(fault.finding.severity));
         report
     }
@@ -101,15 +111,19 @@ impl Report {
         let (file, text) = (hits[0].file, tree.text(hits[0].file));
         let (path, lines): (_, Vec<_>) = (&tree.files[file].path, text.lines().collect());
         let mut groups: Vec<(&FaultKind, bool, Vec<&Hit>)> = Vec::new();
+        // One line may hold any number of hits.
+        let mut comments = rustc_hash::FxHashMap::default();
         for hit in hits {
             let (rule, sure) =
                 (hit.kind.rule.id, hit.reach >= Truth::Likely || hit.kind.severity == Severity::Note);
             let allowed =
                 allowances.iter().find(|(allowance, paths)| allowance.rule == rule && paths.matches(path));
-            if let Some(reason) = allowed
-                .map(|(allowance, _)| allowance.reason.clone())
-                .or_else(|| silence::by_comment(&lines, hit.line, rule))
-            {
+            if let Some(reason) = allowed.map(|(allowance, _)| allowance.reason.clone()).or_else(|| {
+                comments
+                    .entry((hit.line, rule))
+                    .or_insert_with(|| silence::by_comment(&lines, hit.line, rule))
+                    .clone()
+            }) {
                 let (path, line) =
                     (format!("{}{path}", tree.prefix), Some(hit.line).filter(|line| *line > 0));
                 if self
@@ -138,8 +152,16 @@ impl Report {
         }
     }
 
-    fn add_unread<'a>(&mut self, tree: &SourceTree, unread: impl Iterator<Item = (&'a String, &'a Unread)>) {
-        let mut skipped = BTreeMap::<_, Vec<_>>::new();
+    fn add_unread<'a>(
+        &mut self,
+        tree: &SourceTree,
+        unread: impl Iterator<Item = (&'a String, &'a Unread)>,
+        limits: &[Hit],
+    ) {
+        let mut skipped = BTreeMap::<&str, Vec<_>>::new();
+        for hit in limits {
+            skipped.entry(&hit.subject).or_default().push(&tree.files[hit.file].path);
+        }
         for (path, why) in unread {
             match why {
                 Unread::Skipped(why) => skipped.entry(why).or_default().push(path),
@@ -151,6 +173,7 @@ impl Report {
         }
         for (why, mut paths) in skipped {
             paths.sort();
+            paths.dedup();
             self.not_checked.push(format!("{}: {why}", listed(paths, 5)));
         }
     }

@@ -10,15 +10,16 @@ use crate::{
         Both, Named,
     },
     c::lex::{Class, Lexer, Syntax, Token, closing},
-    cfg::predicate,
+    cfg::{NESTING, predicate},
     hit::{FaultKind, Hit, Lines},
+    limit::{self, Limit},
     rules::{arch_gate, missing_syscall, page_size, wrong_macro, x86_only},
     script::build::Build,
     tree::{FileId, SourceTree, path},
     truth::Truth,
 };
 
-const MAX_DEPTH: usize = 64;
+const TOKENS: Limit = Limit::new(2000, "a Rust condition or `match` of more than {} tokens");
 
 #[derive(Default)]
 pub struct Outline {
@@ -72,7 +73,7 @@ impl Reader<'_> {
         let mut chains: FxHashMap<usize, Both<Truth>> = FxHashMap::default();
         for at in 0..self.tokens.len() {
             open.retain(|(end, _)| *end > at);
-            if open.len() < MAX_DEPTH {
+            if !NESTING.stops(open.len()) {
                 let earlier = at
                     .checked_sub(1)
                     .filter(|at| self.tokens[*at].is("else"))
@@ -101,8 +102,12 @@ impl Reader<'_> {
                 predicate(&self.tokens[open + 1..closing(self.tokens, open).max(open + 2) - 1], target, 0)
             })
         };
-        let block =
-            |from: usize| (from..self.tokens.len().min(from + 200)).find(|at| self.tokens[*at].is("{"));
+        let block = |from: usize| {
+            TOKENS
+                .cut(from..self.tokens.len())
+                .take_while(|at| !self.tokens[*at].is(";"))
+                .find(|at| self.tokens[*at].is("{"))
+        };
         if self.starts(at, &["#", "!", "[", "cfg", "("]) {
             let mut depth = 0;
             let leaves = |token: &Token| {
@@ -140,7 +145,7 @@ impl Reader<'_> {
     fn arm(&self, at: usize) -> Option<(usize, Both<Truth>)> {
         let begins = at > 0 && ["{", ",", "}"].contains(&self.tokens[at - 1].text());
         let is_pattern = |token: &&Token| token.class == Class::Text || token.is("|");
-        let length = self.tokens[at..].iter().take(40).take_while(is_pattern).count();
+        let length = if begins { self.tokens[at..].iter().take_while(is_pattern).count() } else { 0 };
         if begins && length > 0 && self.starts(at + length, &["=", ">"]) {
             let named = self.tokens[at..at + length]
                 .iter()
@@ -153,7 +158,7 @@ impl Reader<'_> {
             return None;
         }
         let (mut depth, mut named) = (0, Named::default());
-        for (before, token) in self.tokens[..at].iter().enumerate().rev().take(2000) {
+        for (before, token) in TOKENS.cut(self.tokens[..at].iter().enumerate().rev()) {
             depth -= token.nesting();
             if depth < 0 {
                 break;
@@ -324,6 +329,7 @@ pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], build: &mut Buil
     let mut known = FxHashMap::default();
     for (file, outline) in outlines {
         let (entry, compiled) = (&tree.files[*file], compiled(tree, *file, &parents, &mut known, 0));
+        hits.extend(limit::collect(*file));
         let builds = entry.name() == "build.rs";
         for (kind, line, subject, reach) in &outline.spots {
             let kind = if builds && **kind == arch_gate::SCRIPT_STOPS { &arch_gate::STOPS } else { kind };
@@ -354,7 +360,7 @@ fn compiled(
     let path = &tree.files[file].path;
     known.insert(file, Truth::Maybe);
     let truth = match parents.get(&file) {
-        Some(own) if depth < MAX_DEPTH => own
+        Some(own) if !NESTING.stops(depth) => own
             .iter()
             .map(|(parent, reach)| compiled(tree, *parent, parents, known, depth + 1).min(*reach))
             .max()

@@ -1,9 +1,12 @@
 //! One file, as a rule's own check sees it.
 
-use std::{borrow::Cow, cell::OnceCell};
+use std::{borrow::Cow, cell::OnceCell, sync::OnceLock};
+
+use loongsmith_target::{GlibcVersion, Libc, System};
 
 use crate::{
     hit::{FaultKind, Hit},
+    options::Options,
     tree::{File, FileId, SourceTree, Unread, language::Language},
     truth::Truth,
 };
@@ -13,8 +16,34 @@ use crate::{
 /// A hit in C, C++ or assembly is dropped later if `#if` or the build keeps LoongArch from its line.
 pub type Check = fn(&Source, &mut Vec<Hit>) -> Result<(), Unread>;
 
+/// The system that the scan is for.
+pub struct Target {
+    pub system: Option<System>,
+    pub glibc: Option<GlibcVersion>,
+    names_musl: OnceLock<bool>,
+}
+
+impl Target {
+    pub fn new(options: &Options) -> Self {
+        let glibc = options.system.and_then(System::glibc).map(|least| options.glibc.unwrap_or(least));
+        Self { system: options.system, glibc, names_musl: OnceLock::new() }
+    }
+
+    /// Without a system, whether the tree's own settings build for LoongArch with musl.
+    pub fn is_musl(&self, tree: &SourceTree) -> bool {
+        let names_musl = || {
+            let mut settings =
+                (0..tree.files.len()).filter(|id| tree.files[*id].language == Language::Settings);
+            settings.any(|id| tree.text(id).contains("loongarch64-unknown-linux-musl"))
+        };
+        self.system
+            .map_or_else(|| *self.names_musl.get_or_init(names_musl), |system| system.libc() == Libc::Musl)
+    }
+}
+
 pub struct Source<'a> {
     pub tree: &'a SourceTree,
+    pub target: &'a Target,
     pub id: FileId,
     pub file: &'a File,
     /// Without a byte order mark.
@@ -24,8 +53,8 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(tree: &'a SourceTree, id: FileId, bytes: &'a [u8]) -> Self {
-        Self { tree, id, file: &tree.files[id], bytes, text: OnceCell::new() }
+    pub fn new(tree: &'a SourceTree, target: &'a Target, id: FileId, bytes: &'a [u8]) -> Self {
+        Self { tree, target, id, file: &tree.files[id], bytes, text: OnceCell::new() }
     }
 
     pub fn text(&self) -> &str {

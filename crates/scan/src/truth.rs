@@ -2,6 +2,10 @@
 
 use std::ops::Not;
 
+use crate::limit::Limit;
+
+pub const VALUES: Limit = Limit::new(12, "a test of a macro or variable that may have more than {} values");
+
 /// How sure it is that something holds in a build with default settings. `and` is `min`, and `or` is `max`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
@@ -66,25 +70,26 @@ pub struct Binding<T> {
     pub values: Vec<(Truth, T)>,
     /// Whether it is still as it was before the file.
     pub untouched: Truth,
+    /// Whether a value that it may have is gone, by [`VALUES`].
+    pub has_lost: bool,
 }
 
 impl<T> Default for Binding<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), untouched: Truth::Yes }
+        Self { values: Vec::new(), untouched: Truth::Yes, has_lost: false }
     }
 }
 
 impl<T> Binding<T> {
-    const MAX_VALUES: usize = 12;
-
     pub fn assign(&mut self, reached: Truth, value: T) {
         self.untouched = self.untouched.min(!reached);
         self.values.iter_mut().for_each(|(truth, _)| *truth = (!reached).min(*truth));
         self.values.push((reached, value));
         self.values.retain(|(truth, _)| *truth > Truth::No);
-        if self.values.len() > Self::MAX_VALUES {
+        self.has_lost &= reached != Truth::Yes;
+        if self.values.len() > VALUES.most {
             let least = self.values.iter().enumerate().min_by_key(|(_, (truth, _))| *truth);
-            self.values.remove(least.map_or(0, |(index, _)| index));
+            self.has_lost |= self.values.remove(least.map_or(0, |(index, _)| index)).0.possible();
         }
     }
 }

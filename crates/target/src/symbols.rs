@@ -85,6 +85,13 @@ impl LibcSymbol {
         BY_NAME.values().copied()
     }
 
+    /// Whether C code can call it, although the C library may not export it.
+    pub fn can_be_called(self, system: System, glibc: Option<GlibcVersion>) -> bool {
+        // Before glibc 2.33 these were linked into each program. In musl, the last two are macros.
+        let is_everywhere = ["stat", "fstat", "lstat", "fstatat", "mknod", "mknodat", "isinf", "isnan"];
+        is_everywhere.contains(&self.name.trim_end_matches("64")) || self.is_in(system, glibc)
+    }
+
     /// Whether the system's C library exports it. `glibc` is the version of a new-world system that has a later one.
     pub fn is_in(self, system: System, glibc: Option<GlibcVersion>) -> bool {
         let of_distribution = || Distribution::running(system).find_map(|distribution| distribution.glibc);

@@ -17,6 +17,7 @@ pub const BENCHMARKS: &[(&str, Task)] = &[
     ("build", build::run),
     ("emulator", emulator::run),
     ("scan", scan::tree),
+    ("scan-growth", scan::growth),
     ("explain", scan::log),
     ("scan-accuracy", scan_accuracy::run),
     ("eigen", vectors::eigen),

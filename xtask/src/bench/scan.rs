@@ -1,4 +1,4 @@
-//! `scan` on TensorFlow's source against ripgrep, and the memory of `explain` on a log of 1 GB.
+//! `scan` on TensorFlow's source against ripgrep, how its time grows, and the memory of `explain` on a log of 1 GB.
 
 use std::path::Path;
 
@@ -10,7 +10,8 @@ use crate::Result;
 
 const SOURCE: &str = "tensorflow_2.14.1+dfsg.orig.tar.xz";
 const SHA256: &str = "9dfff0627def4e999f66a80d0fb57fd0651d12d525dcd67d6c24f1e9bca72b93";
-const MAX_RATIO: f64 = 4.0;
+const MAX_RATIO: f64 = 3.0;
+const MAX_GROWTH: f64 = 15.0;
 
 /// Coloured warnings, and errors that each name another file.
 const LOG: &str = r"
@@ -50,6 +51,31 @@ pub fn tree(binary: &Path) -> Result {
         Err(format!("target missed: at most {MAX_RATIO} times").into())
     } else {
         Ok(())
+    }
+}
+
+/// Each shape of tree at two sizes.
+pub fn growth(binary: &Path) -> Result {
+    let (lab, mut missed) = (lab(binary)?, Vec::new());
+    lab.write("trees.py", include_str!("trees.py"));
+    for shape in lab.sh("python3 trees.py").lines() {
+        let time = |scale| {
+            lab.sh(&format!("rm -rf tree; python3 trees.py {shape} {scale}; sync --file-system tree"));
+            measure(&lab, 5, "sh -c './loongsmith scan tree; test $? = 1'").map(|(time, _)| time)
+        };
+        let (small, large) = (time(1)?, time(10)?);
+        println!(
+            "{shape}: {:.0} ms, and {:.0} ms for ten times the input: {:.1} times",
+            small * 1e3,
+            large * 1e3,
+            large / small
+        );
+        missed.extend((large / small > MAX_GROWTH).then(|| shape.to_owned()));
+    }
+    if missed.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("target missed: at most {MAX_GROWTH} times, by {}", missed.join(", ")).into())
     }
 }
 

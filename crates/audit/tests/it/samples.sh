@@ -30,7 +30,7 @@ dpkg-deb -b deb x.deb
 printf '%s\n' 'Name: x' 'Version: 1' 'Release: 1' 'Summary: d' 'License: MIT' 'AutoReqProv: no' '%description' d \
     '%install' "cp $PWD/x.c $PWD/x.so %{buildroot}" '%files' /x.c /x.so > x.spec
 package() {
-    rpmbuild -bb --quiet -D "_topdir $PWD/top" -D "_tmppath $PWD/top" -D "_dbpath $PWD/top/db" -D '_build_id_links none' \
+    rpmbuild -bb --quiet --target loongarch64 -D "_topdir $PWD/top" -D "_tmppath $PWD/top" -D "_dbpath $PWD/top/db" -D '_build_id_links none' \
         -D '__os_install_post %{nil}' -D 'debug_package %{nil}' -D "_binary_payload $2" -D "_rpmformat $3" x.spec
     mv top/RPMS/*/x-1-1.*.rpm "$1"
 }

@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "MODEL", value_parser = options::model, conflicts_with = "profile")]
     cpu: Option<&'static Model>,
     /// Hold the files to a system's loader, libraries and symbols: glibc-2.36, debian, musl, static, old-world, or a distribution
-    #[arg(long, value_name = "NAME", value_parser = system)]
+    #[arg(long, value_name = "NAME", value_parser = options::system_or_distribution)]
     system: Option<(System, Option<&'static Distribution>)>,
     /// The target's system ABI: new or old [default: new]
     #[arg(long, value_parser = options::world)]
@@ -81,10 +81,6 @@ fn directory(path: &str) -> Result<PathBuf, String> {
         Ok(_) => Ok(path.into()),
         Err(error) => Err(error.to_string()),
     }
-}
-
-fn system(name: &str) -> Result<(System, Option<&'static Distribution>), String> {
-    Ok((options::system(name)?, Distribution::named(name)))
 }
 
 fn read_baseline(path: &Path) -> Result<Report, Problem> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use loongsmith_base::files;
 use loongsmith_report::{ExitStatus, Problem};
-use loongsmith_target::{Cpu, Features, Model};
+use loongsmith_target::{Cpu, Features, MipsLoongson, Model};
 use loongsmith_toolchain::host;
 
 use crate::{
@@ -40,13 +40,22 @@ struct Document<'a> {
 fn identify(subject: &Path) -> Result<Cpu, Problem> {
     let name = subject.to_string_lossy();
     let file = if name == "-" { Path::new("/dev/stdin") } else { subject };
+    let mips = |text: &str| {
+        MipsLoongson::in_text(text).map(|cpu| Problem::new(cpu.to_string()).help(MipsLoongson::HELP))
+    };
     // A missing `3a5000.txt` must not pass for the model in its name.
     if !name.contains(['/', '.']) && (!file.exists() || file.is_dir()) {
-        return Model::named(&name)
-            .map(Cpu::from)
-            .map_err(|error| Problem::new(format!("{error}, and no file has that name")).help(error.help()));
+        return Model::named(&name).map(Cpu::from).map_err(|error| {
+            mips(&name).unwrap_or_else(|| {
+                Problem::new(format!("{error}, and no file has that name")).help(error.help())
+            })
+        });
     }
-    Cpu::from_text(&files::read_lossy(file, MAX_TEXT_BYTES)?).ok_or_else(|| {
+    let text = files::read_lossy(file, MAX_TEXT_BYTES)?;
+    Cpu::from_text(&text).ok_or_else(|| {
+        if let Some(problem) = mips(&text) {
+            return problem.during(format!("`{name}`"));
+        }
         Problem::new(format!(
             "`{name}` describes no LoongArch CPU: it has neither a known model nor LoongArch's flags"
         ))

@@ -14,7 +14,9 @@ use crate::{options::Format, output};
 const HELP: &str = "name a log file, or pipe one in: `make 2>&1 | loongsmith explain`";
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 a cause was found; 1 none was; 2 the log is unreadable or empty.")]
+#[command(
+    after_help = "Exit status: 0 a cause was found; 1 none was; 2 the log is unreadable or empty, or is damaged before any cause."
+)]
 pub struct Args {
     /// The output of a build or a program, plain or compressed [default: stdin]
     #[arg(value_name = "LOG")]

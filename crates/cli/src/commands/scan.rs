@@ -9,9 +9,14 @@ use std::{
 use loongsmith_base::Cache;
 use loongsmith_report::{ExitStatus, Problem, Severity, counted, listed};
 use loongsmith_scan::{Allowance, ConfigScripts, Options, Report, scan};
+use loongsmith_target::{Distribution, System};
 use loongsmith_toolchain::{Package, unpack};
 
-use crate::{options::ReportFormat as Format, output, terminal::Terminal};
+use crate::{
+    options::{self, ReportFormat as Format},
+    output,
+    terminal::Terminal,
+};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 no findings; 1 findings; 2 unreadable input, or no source in it.")]
@@ -19,6 +24,9 @@ pub struct Args {
     /// A source directory, a tar or zip archive of one, or one file
     #[arg(value_name = "PATH")]
     path: PathBuf,
+    /// Also report what this system lacks: glibc-2.36, debian, musl, static, old-world, or a distribution
+    #[arg(long, value_name = "NAME", value_parser = options::system_or_distribution)]
+    system: Option<(System, Option<&'static Distribution>)>,
     /// Silence a rule, everywhere or in the files that match; may repeat
     #[arg(long, value_name = "RULE[:PATTERN]=REASON")]
     allow: Vec<Allowance>,
@@ -47,6 +55,8 @@ enum MinSeverity {
 
 pub fn run(args: &Args) -> Result<ExitStatus, Problem> {
     let mut options = Options::default();
+    options.system = args.system.map(|(system, _)| system);
+    options.glibc = args.system.and_then(|(_, distribution)| distribution?.glibc);
     options.exclude.clone_from(&args.exclude);
     options.allowances.clone_from(&args.allow);
     options.min_severity = match args.severity {

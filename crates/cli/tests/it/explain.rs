@@ -37,6 +37,13 @@ fn a_failed_build_is_explained_and_so_is_its_log() {
         assert!(said.contains("--> stdin:"), "{said}");
     }
 
+    let cut =
+        "(cat work/ports/hello/logs/step-1.log; seq 100000) | gzip | head -c 9000 | $LOONGSMITH explain";
+    let said = project.sh(cut);
+    assert!(said.contains("error[x86-only]") && said.contains("not checked: what follows line"), "{said}");
+    let said = project.sh("seq 100000 | gzip | head -c 9000 | $LOONGSMITH explain || echo status $?");
+    assert!(said.ends_with("status 2"), "{said}");
+
     project.write("hello/src/hello.c", "int main(void) { return }\n");
     assert!(!project.run("build ./hello").exits(1).stderr.contains("cause ["));
     run(loongsmith(["explain"]).arg(&log)).exits(1).says("recognised nothing in");

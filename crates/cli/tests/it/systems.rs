@@ -289,6 +289,10 @@ fn glibcs_archives_are_there_unless_the_port_does_without() {
     let project = demo(source, "$CC -static a.c -lm -lpthread");
     project.run("build ./demo").exits(0);
     project.run("run -q -- work/ports/demo/prefix/lib/out").exits(7);
+    project.replace("demo/port.toml", "-static", "-static-pie");
+    project.run("build ./demo").exits(0);
+    project.run("run -q -- work/ports/demo/prefix/lib/out").exits(7);
+    project.replace("demo/port.toml", "-static-pie", "-static");
     project.replace("demo/port.toml", "languages =", "static-libc = false\nlanguages =");
     project.run("build ./demo").exits(1).reports("cannot find -lc");
 }

@@ -1,5 +1,7 @@
 //! `#if` chains that choose by architecture.
 
+use rustc_hash::FxHashMap;
+
 use crate::{
     arch::{
         Arch::{Loong, X86},
@@ -12,13 +14,13 @@ use crate::{
         outline::{Item, ItemKind},
     },
     flow::{self, Chain},
+    limit::Limit,
     rules::{arch_gate, arch_list, wrong_macro},
     tree::FileId,
     truth::Truth,
 };
 
-/// The uses of only this many names of one branch are looked for.
-const MAX_NAMES: usize = 24;
+const NAMES: Limit = Limit::new(24, "the uses of what an x86 branch defines after its first {} names");
 const TYPES: &[&str] = &["void", "char", "short", "long", "float", "double", "signed", "unsigned", "bool"];
 
 fn condition(step: &Item) -> Option<&str> {
@@ -30,10 +32,31 @@ fn macros(step: &Item) -> impl Iterator<Item = &str> {
     tokens.filter_map(|token| token.word()).filter(|word| *word != "defined")
 }
 
+/// Where one file first tests each macro, and where it defines it.
+#[derive(Default)]
+struct Macros<'a> {
+    first_test: FxHashMap<&'a str, usize>,
+    definitions: FxHashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> Macros<'a> {
+    fn of(steps: &'a [Item]) -> Self {
+        let mut all = Self::default();
+        for (number, step) in steps.iter().enumerate() {
+            macros(step).for_each(|name| _ = all.first_test.entry(name).or_insert(number));
+            if let ItemKind::Define { name, body: Some(_), .. } = &step.kind {
+                all.definitions.entry(name).or_default().push(number);
+            }
+        }
+        all
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn chains(&mut self, file: FileId) {
         let outline = self.index.outline(file);
         let steps = &outline.steps;
+        let own_macros = std::cell::LazyCell::new(|| Macros::of(steps));
         for chain in flow::chains(steps.iter().map(Item::control)) {
             let heads = || chain.branches.iter().map(|branch| &steps[branch.start]);
             let named = heads().flat_map(macros).map(Named::by).fold(Named::default(), |all, one| all | one);
@@ -48,7 +71,7 @@ impl Checker<'_> {
             let stops = chain.branches.iter().cloned().flatten().any(|step| {
                 matches!(steps[step].kind, ItemKind::Error(_)) && self.only_loongarch(file, step).possible()
             });
-            if stops || (named.has(X86) && self.undefined_names(file, &chain)) {
+            if stops || (named.has(X86) && self.undefined_names(file, &chain, &own_macros)) {
                 continue;
             }
             let line = steps[chain.branches[0].start].line;
@@ -110,7 +133,7 @@ impl Checker<'_> {
     }
 
     /// Reports what x86-64's branch defines, LoongArch's does not, and the code then uses.
-    fn undefined_names(&mut self, file: FileId, chain: &Chain) -> bool {
+    fn undefined_names(&mut self, file: FileId, chain: &Chain, own_macros: &Macros) -> bool {
         let (steps, reach) = (&self.index.outline(file).steps, self.targets[Loong].reach(file, chain.end));
         let only_x86 = chain.branches.iter().find(|branch| {
             self.targets[X86].within(file, branch.start).possible()
@@ -133,6 +156,9 @@ impl Checker<'_> {
                 && !self.targets[Loong].compiled(header).possible()
             {
                 for (number, step) in self.index.outline(header).steps.iter().enumerate() {
+                    if NAMES.stops(names.len()) {
+                        break;
+                    }
                     if let ItemKind::Define { name, body: Some(body), .. } = &step.kind
                         && !body.is_empty()
                         && self.targets[X86].reach(header, number) >= Truth::Likely
@@ -154,14 +180,11 @@ impl Checker<'_> {
         names.append(&mut in_code);
 
         let before = self.hits.len();
-        for name in names.iter().take(MAX_NAMES) {
+        for name in NAMES.cut(&names) {
             // A name that the file tests before defining it may come from a system header.
-            let tested =
-                || steps[..branch.start].iter().any(|step| macros(step).any(|tested| tested == &**name));
-            let mut own = steps.iter().enumerate().filter(|(_, step)| {
-                matches!(&step.kind, ItemKind::Define { name: other, body: Some(_), .. } if other == name)
-            });
-            let for_a_while = own.any(|(step, _)| self.targets[Loong].within(file, step).possible());
+            let tested = || own_macros.first_test.get(&**name).is_some_and(|step| *step < branch.start);
+            let mut own = own_macros.definitions.get(&**name).into_iter().flatten();
+            let for_a_while = own.any(|step| self.targets[Loong].within(file, *step).possible());
             if for_a_while
                 || name.starts_with("__")
                 || tested()
@@ -175,7 +198,7 @@ impl Checker<'_> {
             };
             if used.possible()
                 && !self.project_defines(file, name)
-                && !self.defined_in_code(&self.index.users(file, 40), name)
+                && !self.defined_in_code(&self.index.users(file), name)
             {
                 self.hits.push(arch_gate::UNDEFINED.at(
                     file,

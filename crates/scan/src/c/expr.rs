@@ -3,11 +3,12 @@
 use crate::{
     arch::{Arch, Named},
     c::lex::{Class, Lexer, Syntax, Token, closing},
+    limit::Limit,
     rules::x86_only,
     truth::Truth,
 };
 
-const MAX_DEPTH: usize = 64;
+const NESTING: Limit = Limit::new(64, "an `#if` that is nested more than {} deep");
 /// The loosest first.
 const OPERATORS: [&[&str]; 10] = [
     &["||"],
@@ -127,7 +128,7 @@ impl<'a> Parser<'a> {
     fn unary(&mut self, depth: usize) -> Option<Value> {
         let token = self.next()?;
         match token.text() {
-            _ if depth >= MAX_DEPTH => None,
+            _ if NESTING.stops(depth) => None,
             "!" => Some((!self.unary(depth + 1)?.truth()).into()),
             "+" => self.unary(depth + 1),
             "-" => self.unary(depth + 1).map(|value| Value { number: value.number.wrapping_neg(), ..value }),

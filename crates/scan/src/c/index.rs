@@ -6,29 +6,43 @@ use rustc_hash::FxHashMap;
 use crate::{
     arch::Named,
     c::outline::{ItemKind, Outline},
-    tree::{FileId, SourceTree, path},
+    hit::Hit,
+    limit::{self, Limit},
+    source::Target,
+    tree::{FileId, SourceTree, language::Language, path},
 };
 
-/// Of the files that define a macro, only so many of the nearest are asked.
-const MAX_DEFINERS: usize = 24;
+const DEFINERS: Limit = Limit::new(24, "a macro's definitions outside the {} nearest files");
+const CANDIDATES: Limit = Limit::new(64, "an `#include` that may mean more than {} files");
+pub const USERS: Limit =
+    Limit::new(40, "the uses of a name outside the {} nearest files that include one another");
 /// With it, SIMDe defines x86's own names. Its headers need not have `simde` in their paths.
 const SIMDE_ALIASES: &str = "SIMDE_ENABLE_NATIVE_ALIASES";
 
 pub struct Index<'a> {
     pub tree: &'a SourceTree,
+    pub target: &'a Target,
     outlines: Vec<Option<&'a Outline>>,
-    definers: FxHashMap<&'a str, Vec<FileId>>,
+    /// The headers and included sources that define each macro, and then the other sources. Like all these lists, sorted.
+    definers: FxHashMap<&'a str, [Vec<FileId>; 2]>,
     /// For each file, the files and steps that include it.
     pub includers: Vec<Vec<(FileId, usize)>>,
     /// The files and steps that bring in SIMDe.
     pub simde: Vec<(FileId, usize)>,
+    /// By each way to spell the file in an `#include`.
     by_name: FxHashMap<&'a str, Vec<FileId>>,
 }
 
 impl<'a> Index<'a> {
-    pub fn new(tree: &'a SourceTree, all: &'a [(FileId, Outline)]) -> Self {
+    pub fn new(
+        tree: &'a SourceTree,
+        target: &'a Target,
+        all: &'a [(FileId, Outline)],
+        limits: &mut Vec<Hit>,
+    ) -> Self {
         let mut index = Self {
             tree,
+            target,
             outlines: vec![None; tree.files.len()],
             definers: FxHashMap::default(),
             includers: vec![Vec::new(); tree.files.len()],
@@ -37,16 +51,25 @@ impl<'a> Index<'a> {
         };
         for (id, outline) in all {
             index.outlines[*id] = Some(outline);
-            index.by_name.entry(path::name(made_path(tree, *id))).or_default().push(*id);
+            path::tails(made_path(tree, *id))
+                .for_each(|tail| index.by_name.entry(tail).or_default().push(*id));
+        }
+        let includes = |(id, _): &(FileId, Outline)| {
+            (Vec::from_iter(index.includes(*id)), Vec::from_iter(limit::collect(*id)))
+        };
+        for (includes, reached) in Vec::from_par_iter(all.par_iter().map(includes)) {
+            includes.into_iter().for_each(|(included, place)| index.includers[included].push(place));
+            limits.extend(reached);
         }
         for (id, outline) in all {
+            let is_private = tree.files[*id].language != Language::Header && index.includers[*id].is_empty();
             for (number, step) in outline.steps.iter().enumerate() {
                 match &step.kind {
                     ItemKind::Define { name, body: Some(_), .. } => {
                         if **name == *SIMDE_ALIASES {
                             index.simde.push((*id, number));
                         }
-                        let definers = index.definers.entry(name).or_default();
+                        let definers = &mut index.definers.entry(name).or_default()[usize::from(is_private)];
                         if definers.last() != Some(id) {
                             definers.push(*id);
                         }
@@ -55,10 +78,6 @@ impl<'a> Index<'a> {
                     _ => {}
                 }
             }
-        }
-        let includes: Vec<_> = all.par_iter().flat_map_iter(|(id, _)| index.includes(*id)).collect();
-        for (included, place) in includes {
-            index.includers[included].push(place);
         }
         index
     }
@@ -79,58 +98,66 @@ impl<'a> Index<'a> {
 
     /// The include paths are not known, so it is the nearest files whose paths end so.
     pub fn resolve(&self, from: FileId, path: &str) -> Vec<FileId> {
-        let Some(named) = self.by_name.get(path::name(path)) else { return Vec::new() };
         let tail = path.rsplit_once("./").map_or(path, |(_, tail)| tail);
-        let fits = |id: &FileId| {
-            *id != from
-                && made_path(self.tree, *id)
-                    .strip_suffix(tail)
-                    .is_some_and(|it| it.is_empty() || it.ends_with('/'))
-        };
-        let mut found: Vec<_> = named.iter().copied().filter(fits).collect();
-        if found.len() > 1 {
-            let beside = [self.tree.files[from].dir(), path].concat();
-            let rank = |id: &FileId| (self.tree.files[*id].path == beside, self.nearness(from, *id));
-            let best = found.iter().map(rank).max();
-            found.retain(|id| Some(rank(id)) == best);
-            // Of one file for each system, the build takes Linux's.
-            let is_for_linux = |id: &FileId| Named::by(self.tree.files[*id].dir()).is_linux();
-            if found.iter().any(is_for_linux) {
-                found.retain(is_for_linux);
-            }
+        let Some(named) = self.by_name.get(tail) else { return Vec::new() };
+        let is_other = |id: &FileId| *id != from;
+        if named.len() == 1 {
+            return named.iter().copied().filter(is_other).collect();
+        }
+        if let Some(beside) = self.tree.find(&[self.tree.files[from].dir(), path].concat()).filter(is_other) {
+            return vec![beside];
+        }
+        let nearest = self.outwards(from, named).find(|files| files.iter().any(is_other)).unwrap_or_default();
+        let mut found = Vec::from_iter(CANDIDATES.cut(nearest.iter().copied().filter(is_other)));
+        // Of one file for each system, the build takes Linux's.
+        let is_for_linux = |id: &FileId| Named::by(self.tree.files[*id].dir()).is_linux();
+        if found.iter().any(is_for_linux) {
+            found.retain(is_for_linux);
         }
         found
     }
 
-    fn nearness(&self, a: FileId, b: FileId) -> usize {
-        let shared =
-            self.tree.files[a].path.bytes().zip(self.tree.files[b].path.bytes()).take_while(|(a, b)| a == b);
-        shared.filter(|(byte, _)| *byte == b'/').count()
+    /// Those of `files` that are under the directory of `from`, and then under each directory above it.
+    fn outwards<'f>(&self, from: FileId, files: &'f [FileId]) -> impl Iterator<Item = &'f [FileId]> {
+        path::above(self.tree.files[from].dir()).map(move |dir| {
+            let rest = &files[files.partition_point(|id| self.tree.files[*id].path.as_str() < dir)..];
+            &rest[..rest.partition_point(|id| self.tree.files[*id].path.starts_with(dir))]
+        })
+    }
+
+    pub fn is_macro(&self, name: &str) -> bool {
+        self.definers.contains_key(name)
     }
 
     /// The other files whose definition `user` may see: headers, and the sources that include it.
     pub fn definers(&self, name: &str, user: FileId) -> Vec<FileId> {
-        let visible = |id: &FileId| {
-            *id != user
-                && (self.tree.files[*id].language == crate::tree::language::Language::Header
-                    || !self.includers[*id].is_empty()
-                    || self.includers[user].iter().any(|(includer, _)| includer == id))
-        };
-        let mut found: Vec<_> =
-            self.definers.get(name).into_iter().flatten().copied().filter(visible).collect();
-        if found.len() > MAX_DEFINERS {
-            found.sort_by_cached_key(|id| std::cmp::Reverse(self.nearness(user, *id)));
-            found.truncate(MAX_DEFINERS);
+        let Some([shared, private]) = self.definers.get(name) else { return Vec::new() };
+        let includers = if private.is_empty() { &[][..] } else { &self.includers[user] };
+        let includers =
+            includers.iter().map(|(includer, _)| includer).filter(|id| private.binary_search(id).is_ok());
+        let mut found = Vec::from_iter(DEFINERS.cut(includers.copied()));
+        for &id in self.outwards(user, shared).flatten() {
+            if id != user && !found.contains(&id) {
+                if DEFINERS.stops(found.len() + 1) {
+                    break;
+                }
+                found.push(id);
+            }
         }
+        found.sort_unstable();
+        found.dedup();
         found
     }
 
     /// The file, and then those that include it, nearest first.
-    pub fn users(&self, id: FileId, max: usize) -> Vec<FileId> {
+    pub fn users(&self, id: FileId) -> Vec<FileId> {
         let (mut found, mut next) = (vec![id], 0);
         while let Some(&file) = found.get(next) {
             for (includer, _) in &self.includers[file] {
-                if found.len() < max && !found.contains(includer) {
+                if !found.contains(includer) {
+                    if USERS.stops(found.len() + 1) {
+                        return found;
+                    }
                     found.push(*includer);
                 }
             }

@@ -1,5 +1,6 @@
 //! C, C++ and assembly.
 
+mod across;
 mod branches;
 mod chains;
 pub mod expr;
@@ -25,7 +26,8 @@ use crate::{
         preprocessor::Preprocessor,
     },
     hit::{FaultKind, Hit},
-    rules::{arch_gate, flags_above_cpu, missing_syscall, page_size, x86_only},
+    limit,
+    rules::{arch_gate, flags_above_cpu, missing_function, missing_syscall, page_size, x86_only},
     script::build::Build,
     tree::{FileId, language::Language},
     truth::Truth,
@@ -55,12 +57,21 @@ pub fn check(
         for hit in hits {
             let start = line_ends.get((hit.line as usize).wrapping_sub(2)).map_or(0, |end| end + 1);
             let reach = hit.reach.min(checker.targets[Loong].reach_at(hit.file, start));
-            checker.hits.push(Hit { reach, ..hit.clone() });
+            if *hit.kind == limit::REACHED {
+                checker.hits.push(hit.clone());
+            } else if reach.possible()
+                && !(*hit.kind.rule == missing_function::RULE && checker.provides_for(hit, start))
+            {
+                checker.hits.push(Hit { reach, ..hit.clone() });
+            }
         }
+        checker.hits.extend(limit::collect(hits[0].file));
     }
+    let go_files = tree.files.iter().filter(|file| file.language == Language::Go);
+    let go_packages = rustc_hash::FxHashSet::from_iter(go_files.map(|file| file.dir()));
     for (file, outline) in outlines {
         // The Go tool chooses a package's assembly, and the Go reader follows it.
-        if tree.files[*file].language == Language::Assembly && crate::go::has_package(tree, *file) {
+        if tree.files[*file].path.ends_with(".s") && go_packages.contains(tree.files[*file].dir()) {
             continue;
         }
         for (number, step) in outline.steps.iter().enumerate() {
@@ -78,6 +89,8 @@ pub fn check(
             checker.hits.push(kind.at(*file, step.line, subject.replace("\\\n", " "), reach));
         }
         checker.chains(*file);
+        checker.unbuilt_source(*file, build);
+        checker.hits.extend(limit::collect(*file));
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     c::{
@@ -19,6 +20,9 @@ const KEYWORDS: &[&str] = &[
     "if", "else", "while", "for", "switch", "return", "do", "case", "sizeof", "catch", "defined", "asm", "__asm",
     "__asm__", "__attribute__", "volatile", "__volatile__", "__volatile", "operator", "const", "noexcept",
 ];
+
+/// After so many searches of a text, taking it apart is cheaper.
+const MAX_SEARCHES: usize = 16;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Role {
@@ -45,13 +49,22 @@ pub enum Use {
 pub struct Names {
     pub places: FxHashMap<Box<str>, Vec<(usize, Role)>>,
     pub functions: Vec<Function>,
+    /// The functions that other sources can call.
+    pub exported: FxHashSet<Rc<str>>,
     /// What is defined outside functions, in order, but for methods, whose names other classes have too.
     pub globals: Vec<(usize, Box<str>)>,
 }
 
 #[derive(Default)]
 pub struct Uses {
-    pub texts: FxHashMap<FileId, Vec<u8>>,
+    /// With the number of times that each was searched in vain.
+    texts: FxHashMap<FileId, (Vec<u8>, usize)>,
+    line_ends: FxHashMap<FileId, Vec<usize>>,
+    /// The number of times that the whole tree was searched for a name, and then the files of every name.
+    searches: usize,
+    by_word: FxHashMap<Box<str>, Vec<FileId>>,
+    pub included: FxHashMap<FileId, Vec<FileId>>,
+    pub provided: FxHashMap<Box<str>, bool>,
     pub files: FxHashMap<FileId, Rc<Names>>,
     pub used: FxHashMap<(FileId, Box<str>, Use), Truth>,
     pub defined: FxHashMap<(FileId, Box<str>), bool>,
@@ -66,21 +79,55 @@ impl Uses {
     /// Most files that are asked lack the name, and need not be taken apart.
     pub fn places(&mut self, index: &Index, file: FileId, name: &str) -> Vec<(usize, Role)> {
         if !self.files.contains_key(&file) {
-            let text = self.texts.entry(file).or_insert_with(|| index.tree.bytes(file));
-            if memchr::memmem::find(text, name.as_bytes()).is_none() {
+            let (text, searches) = self.texts.entry(file).or_insert_with(|| (index.tree.bytes(file), 0));
+            if *searches < MAX_SEARCHES && memchr::memmem::find(text, name.as_bytes()).is_none() {
+                *searches += 1;
                 return Vec::new();
             }
         }
         self.names(index, file).places.get(name).cloned().unwrap_or_default()
     }
 
+    /// The files of C or assembly that may have the name.
+    pub fn mentioning(&mut self, index: &Index, name: &str) -> Vec<FileId> {
+        let tree = index.tree;
+        let files = (0..tree.files.len()).into_par_iter().filter(|id| tree.files[*id].language.is_c());
+        self.searches += 1;
+        if self.searches <= MAX_SEARCHES / 4 {
+            return files
+                .filter(|id| memchr::memmem::find(&tree.bytes(*id), name.as_bytes()).is_some())
+                .collect();
+        }
+        if self.by_word.is_empty() {
+            let words = |id| {
+                let text = tree.bytes(id);
+                let words =
+                    FxHashSet::from_iter(Lexer::new(&text, Syntax::C).filter_map(|token| token.word()));
+                (id, Vec::from_iter(words.into_iter().map(Box::<str>::from)))
+            };
+            for (id, words) in Vec::from_par_iter(files.map(words)) {
+                words.into_iter().for_each(|word| self.by_word.entry(word).or_default().push(id));
+            }
+        }
+        self.by_word.get(name).cloned().unwrap_or_default()
+    }
+
+    pub fn line(&mut self, index: &Index, file: FileId, at: usize) -> u32 {
+        let ends = self
+            .line_ends
+            .entry(file)
+            .or_insert_with(|| memchr::memchr_iter(b'\n', &index.tree.bytes(file)).collect());
+        ends.partition_point(|end| *end < at) as u32 + 1
+    }
+
     pub fn asks_page_size(&mut self, index: &Index, file: FileId, at: usize) -> bool {
         const NEAR: usize = 300;
         let asking = ["_SC_PAGESIZE", "_SC_PAGE_SIZE", "getpagesize", "AT_PAGESZ"];
-        asking
-            .iter()
-            .flat_map(|name| self.places(index, file, name))
-            .any(|(offset, _)| offset.abs_diff(at) < NEAR)
+        let names = self.names(index, file);
+        asking.iter().filter_map(|name| names.places.get(*name)).any(|places| {
+            let next = places.partition_point(|(offset, _)| offset + NEAR <= at);
+            places.get(next).is_some_and(|(offset, _)| offset.abs_diff(at) < NEAR)
+        })
     }
 }
 
@@ -108,6 +155,7 @@ fn names(text: &[u8]) -> Names {
         }
     }
     names.functions = functions(&code);
+    names.exported = names.functions.iter().filter(|it| it.exported).map(|it| Rc::clone(&it.name)).collect();
     let mut in_typedef = false;
     for (at, token) in code.iter().enumerate() {
         in_typedef = token.is("typedef") || (in_typedef && !token.is(";"));
@@ -126,6 +174,7 @@ fn names(text: &[u8]) -> Names {
             add(token, role);
         }
     }
+    names.places.values_mut().for_each(|places| places.sort_by_key(|(at, _)| *at));
     names
 }
 

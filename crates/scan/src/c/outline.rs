@@ -7,11 +7,11 @@ use crate::{
     },
     flow::Control,
     hit::{FaultKind, Lines},
+    limit::Limit,
     rules::{arch_gate, flags_above_cpu, missing_syscall, page_size, x86_only},
 };
 
-/// How far to look for the end of an `asm` statement, in tokens.
-const MAX_ASM: usize = 2000;
+const ASM_TOKENS: Limit = Limit::new(2000, "the end of an `asm` statement of more than {} tokens");
 
 #[derive(Default)]
 pub struct Outline {
@@ -56,6 +56,7 @@ struct Reader<'a> {
     has_small_page: bool,
     /// Whether the file has named the registers that `ptrace` gives.
     has_registers: bool,
+    trusts_cpucfg: std::cell::OnceCell<bool>,
 }
 
 impl Outline {
@@ -66,6 +67,7 @@ impl Outline {
             outline: Self::default(),
             has_small_page: false,
             has_registers: false,
+            trusts_cpucfg: std::cell::OnceCell::new(),
         };
         let (mut lexer, mut line_start, mut seen) = (Lexer::new(text, Syntax::C), true, false);
         while let Some(token) = lexer.next() {
@@ -286,12 +288,8 @@ impl Reader<'_> {
         let names = || Lexer::new(self.text, Syntax::C).filter_map(|token| token.word());
         let simd =
             || names().map(str::to_ascii_lowercase).any(|name| name.contains("lsx") || name.contains("lasx"));
-        let known =
-            self.outline.steps.iter().rev().take(8).any(
-                |step| matches!(step.kind, ItemKind::Spot { kind, .. } if *kind == flags_above_cpu::CPUCFG),
-            );
-        (known || (!names().any(|name| name.contains("HWCAP") || name == "getauxval") && simd()))
-            .then(|| (&flags_above_cpu::CPUCFG, word.to_owned()))
+        let trusts = || !names().any(|name| name.contains("HWCAP") || name == "getauxval") && simd();
+        self.trusts_cpucfg.get_or_init(trusts).then(|| (&flags_above_cpu::CPUCFG, word.to_owned()))
     }
 }
 
@@ -302,7 +300,7 @@ fn arguments<'t>(rest: impl Iterator<Item = Token<'t>>) -> Vec<Token<'t>> {
         depth += token.nesting();
         depth > 0
     };
-    rest.take(MAX_ASM).skip_while(|token| token.class == Class::Word).take_while(inside).collect()
+    ASM_TOKENS.cut(rest).skip_while(|token| token.class == Class::Word).take_while(inside).collect()
 }
 
 fn target_attribute(tokens: &[Token]) -> Option<String> {

@@ -1,9 +1,12 @@
 //! What GCC and the C library define, for each target. A test holds it to the real compilers.
 
+use loongsmith_target::Libc;
+
 use crate::{
     arch::{Arch, Named},
     c::expr::{Macro, Value},
     rules::{missing_syscall, x86_only},
+    source::Target,
     truth::Truth,
 };
 
@@ -52,6 +55,20 @@ pub fn certain(name: &str, target: Arch) -> Option<Macro> {
     let own = if target == Arch::Loong { LOONG } else { X86 };
     let number = listed(own, name).or_else(|| listed(SHARED, name))?;
     Some(Macro { defined: Truth::Yes, value: Value::of(number) })
+}
+
+/// A macro that tells the C library of the system that the user has named.
+pub fn of_libc(name: &str, target: &Target) -> Option<Macro> {
+    let is_musl = target.system?.libc() == Libc::Musl;
+    match name {
+        "__GLIBC__" | "__GLIBC_MINOR__" | "__GLIBC_PREREQ" | "__GNU_LIBRARY__" if is_musl => {
+            Some(Truth::No.into())
+        }
+        "__GLIBC_MINOR__" => {
+            Some(Macro { defined: Truth::Yes, value: Value::of(target.glibc?.minor.into()) })
+        }
+        _ => None,
+    }
 }
 
 /// For a name that the project does not define.

@@ -15,15 +15,17 @@ use crate::{
         predefined,
     },
     flow::Flow,
+    limit::Limit,
     script::build::Build,
     tree::{FileId, language::Language},
-    truth::{Binding, Truth},
+    truth::{Binding, Truth, VALUES},
 };
 
-/// Bounds the recursion through includes, and through nested macros.
-const MAX_DEPTH: usize = 24;
-/// The most macros to expand for one condition.
-const MAX_EXPANSIONS: u32 = 2000;
+const INCLUDES: Limit =
+    Limit::new(24, "whether a file is compiled that is included through more than {} others");
+const FILES: Limit = Limit::new(48, "a macro whose value leads through more than {} files and macros");
+const MACROS: Limit = Limit::new(72, "a macro that is nested more than {} deep");
+const EXPANSIONS: Limit = Limit::new(2000, "an `#if` that expands more than {} macros");
 
 #[derive(Default)]
 struct State<'a> {
@@ -43,7 +45,7 @@ pub struct Preprocessor<'a> {
     /// The file that was asked for from outside, while it is being worked out.
     settling: Option<FileId>,
     depth: usize,
-    fuel: u32,
+    fuel: usize,
 }
 
 impl<'a> Preprocessor<'a> {
@@ -57,7 +59,7 @@ impl<'a> Preprocessor<'a> {
             settled: FxHashSet::default(),
             settling: None,
             depth: 0,
-            fuel: MAX_EXPANSIONS,
+            fuel: EXPANSIONS.most,
         }
     }
 
@@ -74,7 +76,12 @@ impl<'a> Preprocessor<'a> {
         }
     }
 
-    /// The same for a byte of the file.
+    pub fn within_at(&mut self, file: FileId, offset: usize) -> Truth {
+        let step = self.index.outline(file).steps.partition_point(|step| step.at <= offset).checked_sub(1);
+        step.map_or(Truth::Yes, |step| self.within(file, step))
+    }
+
+    /// [`Self::reach`] for a byte of the file.
     pub fn reach_at(&mut self, file: FileId, offset: usize) -> Truth {
         match self.index.outline(file).steps.partition_point(|step| step.at <= offset).checked_sub(1) {
             Some(step) => self.reach(file, step),
@@ -94,7 +101,7 @@ impl<'a> Preprocessor<'a> {
             Language::Header => Truth::No,
             _ => self.build.compiles(&entry.path, self.target, !includers.is_empty()),
         };
-        if self.depth >= MAX_DEPTH {
+        if INCLUDES.stops(self.depth + 1) {
             return truth.max(Truth::Maybe);
         }
         // Recorded first, so that a cycle of includes does not count as being compiled.
@@ -128,7 +135,7 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn run(&mut self, file: FileId) {
-        if self.states.contains_key(&file) || self.depth >= 2 * MAX_DEPTH {
+        if self.states.contains_key(&file) || FILES.stops(self.depth + 1) {
             return;
         }
         self.states.insert(file, State::default());
@@ -137,7 +144,7 @@ impl<'a> Preprocessor<'a> {
         let mut branches = Branches::default();
         for (number, step) in outline.steps.iter().enumerate() {
             if let Some(control) = step.control() {
-                self.fuel = MAX_EXPANSIONS;
+                self.fuel = EXPANSIONS.most;
                 flow.step(control, |test| match number {
                     0 if outline.has_include_guard() => Truth::Yes,
                     _ => self.holds(file, test),
@@ -180,15 +187,16 @@ impl<'a> Preprocessor<'a> {
     /// Whether the name is a macro at the end of the file.
     pub fn defined(&mut self, file: FileId, name: &str) -> Truth {
         self.run(file);
-        self.fuel = MAX_EXPANSIONS;
+        self.fuel = EXPANSIONS.most;
         self.look_up(file, name).defined
     }
 
     fn look_up(&mut self, file: FileId, name: &str) -> Macro {
-        if let Some(certain) = predefined::certain(name, self.target) {
+        let of_libc = predefined::of_libc(name, self.index.target).filter(|_| self.target == Arch::Loong);
+        if let Some(certain) = of_libc.or_else(|| predefined::certain(name, self.target)) {
             return certain;
         }
-        if self.fuel == 0 || self.depth >= 3 * MAX_DEPTH {
+        if EXPANSIONS.stops(EXPANSIONS.most - self.fuel + 1) || MACROS.stops(self.depth + 1) {
             return Truth::Maybe.into();
         }
         (self.fuel, self.depth) = (self.fuel - 1, self.depth + 1);
@@ -204,6 +212,9 @@ impl<'a> Preprocessor<'a> {
     fn own_cases(&mut self, file: FileId, name: &str) -> (Vec<(Truth, Macro)>, Truth) {
         let binding =
             self.states.get(&file).and_then(|state| state.macros.get(name)).cloned().unwrap_or_default();
+        if binding.has_lost {
+            VALUES.note();
+        }
         let case = |(truth, step): (Truth, usize)| {
             let value = match &self.index.outline(file).steps[step].kind {
                 ItemKind::Define { body: None, .. } => return (truth, Truth::No.into()),

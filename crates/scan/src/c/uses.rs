@@ -5,19 +5,17 @@ use crate::{
     c::{
         Checker,
         functions::around,
+        index::USERS,
         names::{Role, Use},
         outline::ItemKind,
     },
+    limit::Limit,
     tree::{FileId, language::Language},
     truth::Truth,
 };
 
-/// Of the files that include a header, only so many are searched.
-const MAX_USERS: usize = 40;
-/// In a larger tree, the calls between sources are not followed.
-const MAX_FILES: usize = 1500;
-/// Bounds the recursion through macros that use macros.
-const MAX_DEPTH: usize = 4;
+const FILES: Limit = Limit::new(1500, "the calls between sources, in a tree of more than {} files");
+const MACROS: Limit = Limit::new(4, "the uses of a name through more than {} macros or inline functions");
 
 impl Checker<'_> {
     /// Whether code that LoongArch compiles uses a name that the file defines.
@@ -32,7 +30,7 @@ impl Checker<'_> {
 
     fn assembled_within(&mut self, file: FileId, at: usize, depth: usize) -> Truth {
         let names = self.uses.names(self.index, file);
-        match around(&names.functions, at).filter(|function| function.inline && depth < MAX_DEPTH) {
+        match around(&names.functions, at).filter(|function| function.inline && !MACROS.stops(depth + 1)) {
             // Not all users are searched, and the tree's own users are unknown.
             Some(function) if !self.index.includers[file].is_empty() || self.is_source(file) => {
                 self.used_within(file, &function.name, Use::Assembled, depth + 1).max(Truth::Maybe)
@@ -44,15 +42,13 @@ impl Checker<'_> {
     /// Whether another source calls a function of this one, and nothing else may define it for LoongArch.
     pub(super) fn called_from_other_source(&mut self, file: FileId, name: &str) -> Truth {
         let (files, own) = (&self.index.tree.files, self.uses.names(self.index, file));
-        let is_exported = own.functions.iter().any(|function| function.exported && *function.name == *name);
-        if !is_exported || !self.is_source(file) || files.len() > MAX_FILES {
+        let is_exported = own.exported.contains(name);
+        if !is_exported || !self.is_source(file) || FILES.stops(files.len()) {
             return Truth::No;
         }
         let mut called = Truth::No;
-        for (other, entry) in files.iter().enumerate() {
-            if !entry.language.is_c() {
-                continue;
-            }
+        for other in self.uses.mentioning(self.index, name) {
+            let entry = &files[other];
             for (at, role) in self.uses.places(self.index, other, name) {
                 let reach = self.targets[Loong].reach_at(other, at);
                 if reach.possible() && (role == Role::Defines || entry.language == Language::Assembly) {
@@ -77,7 +73,7 @@ impl Checker<'_> {
         }
         let mut best = Truth::No;
         self.uses.used.insert((file, name.into(), how), best);
-        for user in self.index.users(file, MAX_USERS) {
+        for user in self.index.users(file) {
             if best >= Truth::Likely || (how == Use::Mapping && !self.index.outline(user).maps_memory) {
                 continue;
             }
@@ -88,7 +84,7 @@ impl Checker<'_> {
                         reach.min(self.assembled_within(user, *at, depth))
                     }
                     Role::Uses => reach,
-                    Role::InMacro(outer) if depth < MAX_DEPTH && reach > best => {
+                    Role::InMacro(outer) if reach > best && !MACROS.stops(depth + 1) => {
                         reach.min(self.used_within(user, outer, how, depth + 1))
                     }
                     _ => Truth::No,
@@ -104,8 +100,11 @@ impl Checker<'_> {
         if let Some(known) = self.uses.defined.get(&(file, name.into())) {
             return *known;
         }
-        let defined = self.targets[Loong].defined(file, name).possible()
-            || self.defined_in_code(&self.included(file), name);
+        let defined = self.targets[Loong].defined(file, name).possible() || {
+            let included = self.uses.included.get(&file).cloned().unwrap_or_else(|| self.included(file));
+            self.uses.included.insert(file, included.clone());
+            self.defined_in_code(&included, name)
+        };
         self.uses.defined.insert((file, name.into()), defined);
         defined
     }
@@ -122,14 +121,17 @@ impl Checker<'_> {
     /// The file, and the nearest of those that it includes.
     pub(super) fn included(&self, file: FileId) -> Vec<FileId> {
         let (mut found, mut next) = (vec![file], 0);
-        while let Some(&from) = found.get(next)
-            && found.len() < MAX_USERS
-        {
+        while let Some(&from) = found.get(next) {
             for step in &self.index.outline(from).steps {
                 let ItemKind::Include(path) = &step.kind else { continue };
-                let new: Vec<_> =
-                    self.index.resolve(from, path).into_iter().filter(|it| !found.contains(it)).collect();
-                found.extend(new);
+                for new in self.index.resolve(from, path) {
+                    if !found.contains(&new) {
+                        if USERS.stops(found.len() + 1) {
+                            return found;
+                        }
+                        found.push(new);
+                    }
+                }
             }
             next += 1;
         }

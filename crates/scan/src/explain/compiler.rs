@@ -55,7 +55,13 @@ fn name(line: &Line) -> Option<Finding> {
     // A second name is the compiler's guess at what was meant.
     let name = line.after("undefined symbol: ").or_else(|| line.quoted().next())?;
     let kind = missing_syscall::call(name).and_then(missing_syscall::kind);
-    Some(like(kind.or(x86_only::is_name(name).then_some(&x86_only::NAME))?, name, &line.in_file()))
+    // LoongArch's own headers have `__m128i` too, once `-mlsx` is given.
+    let is_shared = name.starts_with("__m") && line.has_any(&["lsx", "lasx"]);
+    Some(like(
+        kind.or((x86_only::is_name(name) && !is_shared).then_some(&x86_only::NAME))?,
+        name,
+        &line.in_file(),
+    ))
 }
 
 fn header(line: &Line) -> Option<Finding> {

@@ -2,12 +2,15 @@
 
 use loongsmith_report::Finding;
 
-use crate::report::shortened;
+use crate::{explain::seen::Seen, report::shortened};
 
 pub struct Line<'a> {
     pub text: &'a str,
     /// The last line before it that is not blank.
     pub before: &'a str,
+    /// Whether it is an error, or one of the few lines after one.
+    pub follows_error: bool,
+    pub seen: &'a Seen,
 }
 
 impl<'a> Line<'a> {
@@ -21,6 +24,15 @@ impl<'a> Line<'a> {
 
     pub fn after(&self, start: &str) -> Option<&'a str> {
         Some(self.text.split_once(start)?.1)
+    }
+
+    /// The text from the first of these words that it has.
+    pub fn since_any(&self, words: &[&str]) -> Option<&'a str> {
+        Some(&self.text[words.iter().find_map(|word| self.text.find(word))?..])
+    }
+
+    pub fn is_warning(&self) -> bool {
+        self.has_any(&["arning:", "WARN", "npm warn"]) && self.error().is_none()
     }
 
     pub fn between(&self, start: &str, end: &str) -> Option<&'a str> {
@@ -66,6 +78,17 @@ pub fn word_before<'a>(text: &'a str, end: &str) -> Option<&'a str> {
         .next()
         .map(|word| word.trim_matches('\''))
         .filter(|word| !word.is_empty())
+}
+
+/// The first word that names LoongArch, other than as a compiler's triple does in a path or a tool's name.
+pub fn naming_loongarch(text: &str) -> Option<&str> {
+    let is_triple = |word: &str| {
+        let rests = word.match_indices("loongarch64-").map(|(at, cpu)| &word[at + cpu.len()..]);
+        rests.into_iter().any(|rest| rest.contains("linux-") && (rest.contains('/') || rest.contains("gnu-")))
+    };
+    let mut words =
+        text.split([' ', '\t', '\'', '(', ')', ',', '{', '}']).map(|word| word.trim_end_matches(['.', ':']));
+    words.find(|word| (word.contains("loong64") || word.contains("loongarch")) && !is_triple(word))
 }
 
 /// A name from the log, for a message.

@@ -2,13 +2,20 @@
 
 use loongsmith_report::{Finding, Severity};
 
-use crate::explain::line::{Line, Sign, named, word_before};
+use crate::{
+    explain::line::{Line, Sign, named, word_before},
+    rules::mixed_worlds,
+};
 
 pub const SIGNS: &[Sign] = &[
     Sign { words: &["R_LARCH_B26"], recognise: overflow },
-    Sign { words: &["unknown relocation (", "unsupported relocation type 0x"], recognise: unknown },
+    Sign { words: &["oongarch relocation"], recognise: in_jit },
+    Sign { words: &["nknown reloc", "nsupported reloc", "nsupport reloc"], recognise: unknown },
+    Sign { words: &["unsupported object file ABI version"], recognise: |_| Some(old_world_object()) },
 ];
 
+/// `R_LARCH_MARK_LA` and the stack machine's, which only binutils before 2.40 write.
+const OLD_WORLDS: std::ops::RangeInclusive<usize> = 20..=46;
 /// The relocations that came after the first linkers for the new world, without `R_LARCH_`.
 const FIRST_LATE: usize = 99;
 const LATE: &str = "32_PCREL RELAX DELETE ALIGN PCREL20_S2 CFA ADD6 SUB6 ADD_ULEB128 SUB_ULEB128 64_PCREL CALL36 \
@@ -44,17 +51,44 @@ fn overflow(line: &Line) -> Option<Finding> {
     Some(Finding::new("code-model", Severity::Error, message).note(why).help(help))
 }
 
-fn unknown(line: &Line) -> Option<Finding> {
-    let (number, object) = match line.between("unknown relocation (", ")") {
-        Some(decimal) => {
-            (decimal.parse().ok()?, line.word_before(":(").or_else(|| line.word_before(": unknown")))
-        }
-        None => {
-            let hex = line.after("unsupported relocation type 0x")?.split(' ').next()?;
-            (usize::from_str_radix(hex, 16).ok()?, line.word_before(": unsupported"))
+fn in_jit(line: &Line) -> Option<Finding> {
+    let name = line.since_any(&["R_LARCH_"]).filter(|_| line.has("nsupported"))?.split(' ').next()?;
+    let help = match name {
+        "R_LARCH_CALL36" => "compile what it loads with `-mcmodel=normal`, or use a later LLVM",
+        _ => {
+            "turn linker relaxation off for what it loads, with `-mno-relax` or the target feature `-relax`; or use a later LLVM"
         }
     };
-    let name = LATE.split(' ').nth(usize::checked_sub(number, FIRST_LATE)?)?;
+    Some(
+        Finding::new(
+            "old-linker",
+            Severity::Error,
+            format!("the JIT's linker does not know {}", named(name)),
+        )
+        .help(help),
+    )
+}
+
+fn old_world_object() -> Finding {
+    let finding = mixed_worlds::RULE
+        .error("an object has the old world's relocations, which this linker does not know");
+    finding.help("compile that object or archive again with this toolchain, or link with GNU ld")
+}
+
+fn unknown(line: &Line) -> Option<Finding> {
+    let said = line.since_any(&["nknown reloc", "nsupported reloc", "nsupport reloc"])?;
+    let number_in = |word: &str| match (word.strip_prefix("0x"), word.strip_prefix("R_LARCH_")) {
+        (Some(hex), _) => usize::from_str_radix(hex, 16).ok(),
+        (_, Some(name)) if name.starts_with("SOP_") => Some(*OLD_WORLDS.end()),
+        (_, Some(name)) => Some(FIRST_LATE + LATE.split(' ').position(|late| late == name)?),
+        _ => word.parse().ok(),
+    };
+    let number = said.split(|c| !crate::pattern::is_name(c)).take(8).find_map(number_in)?;
+    if OLD_WORLDS.contains(&number) {
+        return line.has("unknown relocation (").then(old_world_object);
+    }
+    let object = [":(", ": unknown", ": unsupported"].into_iter().find_map(|end| line.word_before(end));
+    let name = LATE.split(' ').nth(number.checked_sub(FIRST_LATE)?)?;
     let otherwise = match name {
         "CALL36" => "compile with `-mcmodel=normal`",
         _ if name.starts_with("TLS_DESC") => "compile with `-mtls-dialect=trad`",

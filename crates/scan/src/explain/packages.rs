@@ -8,12 +8,14 @@ use crate::{
         compiler::like,
         line::{Line, Sign, named},
     },
-    rules::{missing_syscall, old_autotools, old_go_pin, old_rust_pin, wheel_tag, x86_only},
+    pins::{Ecosystem, Pin},
+    rules::{missing_syscall, old_autotools, old_go_pin, wheel_tag, x86_only},
 };
 
 pub const SIGNS: &[Sign] = &[
     Sign { words: &["--> ", "failed to run custom build command for"], recognise: rust },
     Sign { words: &[": undefined"], recognise: go },
+    Sign { words: &["build constraints exclude all Go files"], recognise: old_module },
     Sign {
         words: &["cannot guess build type", "unable to guess system type", "Invalid configuration"],
         recognise: config,
@@ -21,20 +23,21 @@ pub const SIGNS: &[Sign] = &[
     Sign { words: &["is not a supported wheel on this platform"], recognise: wheel },
 ];
 
-fn old_crate(name: &str, version: Option<&str>) -> Option<Finding> {
-    // Cargo prints a crate's directory after its version, if it has one.
+fn old_crate(name: &str, version: Option<&str>, is_musl: bool) -> Option<Finding> {
+    // Cargo prints a crate's directory after its version, if it has one. A vendored crate's directory has no version.
     let parsed = version.and_then(|text| Version::parse(text.split(' ').next()?).ok());
-    let is_below = |floor| parsed.as_ref().is_none_or(|version| version < floor);
-    let (_, floor, _) =
-        old_rust_pin::FLOORS.iter().rfind(|(known, floor, _)| *known == name && is_below(floor))?;
+    let pin = Pin::all(Ecosystem::Rust, name)
+        .filter(|pin| pin.is_for_every_libc() || is_musl)
+        .find(|pin| parsed.as_ref().is_none_or(|it| pin.holds(it)))?;
     let subject = [name, version.unwrap_or_default()].join(" ");
-    Some(like(&old_rust_pin::OLD, subject.trim(), "").note(format!("{floor} does")))
+    Some(like(pin.kind, subject.trim(), "").note(pin.cure()))
 }
 
 fn rust(line: &Line) -> Option<Finding> {
     if let Some(package) = line.between("custom build command for '", "'") {
         let (name, version) = package.split_once(" v")?;
-        return old_crate(name, Some(version));
+        // The other crates of the table have no build script that looks at the CPU.
+        return old_crate(name, Some(version), false).filter(|_| ["ring", "target-lexicon"].contains(&name));
     }
     let said = line.before.split_once("error[E")?.1.split_once("]: ")?.1;
     let path = line.after("--> ")?;
@@ -49,43 +52,51 @@ fn rust(line: &Line) -> Option<Finding> {
         Some((_, rest)) => rest.split('/').nth(1),
         None => path.split_once("vendor/").and_then(|(_, rest)| rest.split('/').next()),
     };
+    let is_musl = path.contains("/musl/") || line.seen.has_musl_target;
     let versioned = |directory: &str| {
         let at = directory
             .match_indices('-')
             .find(|(at, _)| directory[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
         at.map_or_else(
-            || old_crate(directory, None),
-            |(at, _)| old_crate(&directory[..at], Some(&directory[at + 1..])),
+            || old_crate(directory, None, is_musl),
+            |(at, _)| old_crate(&directory[..at], Some(&directory[at + 1..]), is_musl),
         )
     };
     if let Some(finding) = dependency.and_then(versioned) {
         Some(finding)
     } else if said.contains("arch") && (name.contains("x86_64") || name.ends_with("x86")) {
         Some(like(&x86_only::RUST, name, &place()))
-    } else if let Some(kind) = name.strip_prefix("SYS_").and_then(missing_syscall::kind) {
-        Some(like(kind, name, &place()))
     } else {
-        let message = format!("the dependency {} lacks a definition for this target", named(dependency?));
-        Some(old_rust_pin::RULE.warning(message).help(old_rust_pin::HELP))
+        Some(like(missing_syscall::kind(name.strip_prefix("SYS_")?)?, name, &place()))
     }
 }
 
+/// A module that the line has a path into, unless the path shows a version that is new enough.
+fn old_module(line: &Line) -> Option<Finding> {
+    let pin = Pin::of(Ecosystem::Go)
+        .find(|pin| ['/', '@'].iter().any(|end| line.has(&format!("{}{end}", pin.name))))?;
+    let version =
+        line.between(&format!("{}@v", pin.name), "/").or_else(|| line.after(&format!("{}@v", pin.name)));
+    let is_old = version.and_then(|text| Version::parse(text).ok()).is_none_or(|version| pin.holds(&version));
+    // Some of its packages are for other systems.
+    (is_old && !line.has_any(&["/windows", "/plan9"])).then(|| like(pin.kind, pin.name, "").note(pin.cure()))
+}
+
 fn go(line: &Line) -> Option<Finding> {
-    let path = line.word_before(".go:")?;
+    line.word_before(".go:")?;
     let name = line.after("undefined: ").or_else(|| line.between("undefined array length ", " "))?;
     let call = name.rsplit('.').next()?.strip_prefix("SYS_").map(str::to_ascii_lowercase);
     let missing = call.and_then(|call| missing_syscall::kind(&call));
-    let module = old_go_pin::MODULES.iter().map(|(module, _)| *module).find(|module| path.contains(module));
     // A copy under another path still has these names.
-    let module = module.or(match name {
+    let copied = match name {
         "_CPU_SETSIZE" | "_NCPUBITS" => Some("golang.org/x/sys"),
         "maxMapSize" | "maxAllocSize" => Some("bolt"),
         _ => None,
-    });
-    match (module, missing.or((name == "syscall.Dup2").then_some(&missing_syscall::MISSING))) {
-        (Some(module), _) => Some(like(&old_go_pin::OLD, module, "")),
-        (None, kind) => Some(like(kind?, name, &line.in_file())),
-    }
+    };
+    let missing = missing.or((name == "syscall.Dup2").then_some(&missing_syscall::MISSING));
+    old_module(line)
+        .or_else(|| Some(like(&old_go_pin::OLD, copied?, "")))
+        .or_else(|| Some(like(missing?, name, &line.in_file())))
 }
 
 fn config(line: &Line) -> Option<Finding> {
@@ -103,8 +114,8 @@ fn wheel(line: &Line) -> Option<Finding> {
         Some(_) => wheel_tag::UNKNOWN.help,
         None if !wheel.contains("loongarch64") => "on LoongArch, use a wheel whose tag ends in `loongarch64`",
         None if wheel.contains("manylinux") => {
-            "use pip 24.2 or later, on LoongArch, with the Python and at least the glibc that the name gives; the old world \
-             takes only `linux_loongarch64`"
+            "use pip 24.2 or later, on LoongArch, with the Python and at least the glibc that the name gives; for glibc 2.28, \
+             build it with `--system old-world`"
         }
         None => {
             "install it on LoongArch, with the Python that the name gives; `pip debug --verbose` lists the tags"

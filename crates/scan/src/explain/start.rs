@@ -8,50 +8,83 @@ use loongsmith_report::{Finding, Severity};
 use loongsmith_target::{Libc, Loader, World};
 
 use crate::{
+    arch::{Arch, Named},
     explain::line::{Line, Sign, named},
-    rules::{flags_above_cpu, mixed_worlds, old_emulator, page_size},
-    tree::path,
+    rules::{flags_above_cpu, mixed_worlds, page_size},
 };
 
 pub const SIGNS: &[Sign] = &[
     Sign { words: &["version 'GLIBC_"], recognise: glibc },
+    Sign { words: &["version 'GLIBCXX_", "version 'CXXABI_"], recognise: cxx_runtime },
     Sign { words: &["cannot stat shared object", "sigprocmask"], recognise: old_system_call },
     Sign {
         words: &[": No such file or directory", "not found", "no such file or directory"],
         recognise: loader,
     },
-    Sign { words: &["xec format error"], recognise: format },
     Sign { words: &["Unsupported system page size", "not page-aligned"], recognise: pages },
     Sign {
-        words: &["llegal instruction", "signal SIGILL", "died with <Signals.SIGILL", "非法指令"],
+        words: &[
+            "llegal instruction",
+            "signal SIGILL",
+            "SIGILL (0x4)",
+            "Signals.SIGILL",
+            "Exception: Illegal",
+        ],
         recognise: illegal,
     },
 ];
 
-const OTHER_WORLD: &str = "build it for the system's world; `loongsmith audit` tells the world of a file";
-
 fn mixed(message: String) -> Finding {
-    mixed_worlds::RULE.error(message).help(OTHER_WORLD)
+    let help = "build it with `--system old-world` or `--system glibc-2.36`, for the system's world; `--system static` runs in both";
+    mixed_worlds::RULE.error(message).help(help)
+}
+
+/// A program of the other world has met this one.
+fn needs(world: World, message: String) -> Finding {
+    mixed(message).help(match world {
+        World::Old => {
+            "build it with `--system old-world`, or with `--system static`, which runs in both worlds"
+        }
+        World::New => {
+            "build it with `--system glibc-2.36`, or with `--system static`, which runs in both worlds"
+        }
+    })
+}
+
+/// The build machine's own tools may need a newer library too.
+fn user_of_library(line: &Line) -> Option<String> {
+    let library = Named::by(line.word_before(": version '")?);
+    (!library.any_cpu() || library.has(Arch::Loong))
+        .then(|| named(line.between("(required by ", ")").unwrap_or("the program")))
 }
 
 fn glibc(line: &Line) -> Option<Finding> {
-    let version = line.between("version 'GLIBC_", "' not found")?;
-    let user = named(line.between("(required by ", ")").unwrap_or("the program"));
+    let (version, user) = (line.between("version 'GLIBC_", "' not found")?, user_of_library(line)?);
     Some(match version {
         // The new world's symbols begin at 2.36, and the old world's end at 2.28.
-        "2.36" => mixed(format!("{user} is of the new world, and the C library is of the old")),
-        "2.0" | "2.27" | "2.28" => {
-            mixed(format!("{user} is of the old world, and the C library is of the new"))
+        "2.36" => needs(World::Old, format!("{user} is of the new world, and the C library is of the old")),
+        "2.0" | "2.2" | "2.27" | "2.28" => {
+            needs(World::New, format!("{user} is of the old world, and the C library is of the new"))
         }
         _ => Finding::new("old-glibc", Severity::Error, format!("{user} needs glibc {}", named(version)))
-            .help("build it with a sysroot no newer than the system; `loongsmith audit --glibc` checks that"),
+            .help("build it with `--system glibc-2.36`, which every new-world glibc runs; on glibc 2.28, with `--system old-world`"),
     })
+}
+
+fn cxx_runtime(line: &Line) -> Option<Finding> {
+    let message = format!(
+        "{} needs {} of libstdc++",
+        user_of_library(line)?,
+        named(line.between("version '", "' not found")?)
+    );
+    let help = "build it with `--system glibc-2.36` or `--system old-world`, whose programs carry their C++ runtime, or link it with `-static-libstdc++`";
+    Some(Finding::new("old-glibc", Severity::Error, message).help(help))
 }
 
 fn old_system_call(line: &Line) -> Option<Finding> {
     if line.has("cannot stat shared object") {
         line.has_any(&["Error 38", "Function not implemented"]).then(|| {
-            mixed("an old-world loader runs on a kernel without `fstat`".to_owned())
+            needs(World::New, "an old-world loader runs on a kernel without `fstat`".to_owned())
                 .note("Linux has it again from 6.11")
         })
     } else {
@@ -79,7 +112,10 @@ fn missing_loader(program: &str) -> Option<Loader> {
 fn no_loader(before: &str, loader: Loader, after: &str) -> Finding {
     let Loader { path, world, libc } = loader;
     match libc {
-        Libc::Glibc => mixed(format!("{before} `{path}`, the {world} world's loader{after}")),
+        Libc::Glibc => {
+            let other = if world == World::Old { World::New } else { World::Old };
+            needs(other, format!("{before} `{path}`, the {world} world's loader{after}"))
+        }
         Libc::Musl => mixed(format!("{before} `{path}`, musl's loader{after}"))
             .help("install musl, or build it for the system's C library"),
     }
@@ -101,30 +137,18 @@ fn loader(line: &Line) -> Option<Finding> {
     if let Some(loader) = missing_loader(program) {
         return Some(no_loader(&format!("{} exists, but not", named(program)), loader, ""));
     }
-    let is_script = path::name(program).contains('.') || program.ends_with("configure");
-    let severity = match certain {
-        Some(_) if !is_script => Severity::Warning,
-        None if !is_script && line.has("bash: ") && program.starts_with("./") => Severity::Note,
-        _ => return None,
-    };
+    if let Some(loader) = line.seen.loader.filter(|_| program.starts_with("./") || certain.is_some()) {
+        return Some(no_loader(&format!("{} needs", named(program)), loader, ", and there is none"));
+    }
+    // bash says so only of a file that exists. For a script, it is the interpreter that does not.
+    let is_script = [".sh", ".py", ".pl", ".bash", "configure", "gradlew", "mvnw"]
+        .iter()
+        .any(|end| program.ends_with(end));
     let message = format!(
-        "if {} is a program and exists, its loader is missing, as in the other world",
+        "if {} is a program and no script, its loader is missing, as in the other world",
         named(program)
     );
-    Some(Finding { severity, ..mixed(message) })
-}
-
-fn format(line: &Line) -> Option<Finding> {
-    let program = [": cannot execute binary file", ": Exec format error", ": exec format error"]
-        .into_iter()
-        .find_map(|end| line.word_before(end));
-    let program = program.filter(|it| it.contains('/')).map_or("a program".to_owned(), named);
-    let finding = old_emulator::RULE.error(format!("the kernel has no handler to start {program}"));
-    let note = format!("`{}` has none for LoongArch", old_emulator::IMAGE);
-    Some(finding.note(note).help(format!(
-        "{}; a tool that the build runs needs the build machine's compiler",
-        old_emulator::HELP
-    )))
+    (certain.is_some() && !is_script).then(|| Finding { severity: Severity::Warning, ..mixed(message) })
 }
 
 fn pages(line: &Line) -> Option<Finding> {
@@ -142,7 +166,11 @@ fn pages(line: &Line) -> Option<Finding> {
     Some(page_size::RULE.error(message).help("link it with `-Wl,-z,max-page-size=65536`"))
 }
 
-fn illegal(_: &Line) -> Option<Finding> {
+fn illegal(line: &Line) -> Option<Finding> {
+    // A test's name, or a line of source.
+    if line.has_any(&["PASS", "... ok", "printf", "expected"]) {
+        return None;
+    }
     let finding = flags_above_cpu::RULE.error("a program met an instruction that the CPU lacks");
     Some(finding.note("it is often in a library's constructor").help(
         "`loongsmith run --cpu MODEL` and `loongsmith audit` name it; build with the profile's flags, or check `getauxval(AT_HWCAP)` first",

@@ -1,12 +1,18 @@
 use loongsmith_report::Rule;
 
-use crate::hit::kinds;
+use crate::{
+    arch::Named,
+    hit::{Hit, kinds},
+    npm,
+    source::Source,
+    tree::Unread,
+};
 
 pub const RULE: Rule = Rule {
     id: "arch-gate",
     summary: "A choice by architecture that has no way through for LoongArch.",
     docs: "
-An `#if` chain, a `cfg`, a Go build constraint, a Bazel `select`, or a list of CPUs in a build file knows some
+An `#if` chain, a `cfg`, a Go build constraint, a Bazel `select`, or a list of CPUs in a build file, an installer or a `package.json` knows some
 architectures and not this one. It is an error if the build then stops, if a name that only the other branches define is
 used, if the build wants a file or directory that is named after the CPU, or if all that is not x86 is taken for another CPU.
 It is a warning if a feature or a memory fence is dropped, since the build then succeeds without it.
@@ -32,6 +38,7 @@ kinds! {
     FOREIGN: Error, "LoongArch is taken for another CPU, and gets {}", "the file does not compile", BRANCH;
     NO_MATCH: Error, "a `select` over {} has no default", "Bazel stops wherever this target is needed",
         "add a condition for `@platforms//cpu:loongarch64`, or `//conditions:default`";
+    NOT_LISTED: Error, "the package is only for the CPUs {}", "npm refuses to install it", "add `loong64` to `cpu`, or remove that key";
     NO_FENCE: Warning, "x86 gets {}, and LoongArch nothing",
         "LoongArch orders memory more weakly than x86, so a device or a thread may see the writes out of order",
         "give LoongArch a fence: `atomic_thread_fence` between threads, `dbar 0` for a device";
@@ -63,4 +70,19 @@ pub fn foreign_assembly(text: &str) -> Option<&str> {
         .split(['\n', ';'])
         .filter_map(|statement| statement.split_whitespace().find(|word| !word.ends_with(':')));
     firsts.find(|word| FOREIGN_MNEMONICS.contains(word))
+}
+
+/// A package that is named for one CPU is part of a family, which is `no-prebuilt`'s business.
+pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
+    let Some(manifest) = npm::Manifest::of(source)? else { return Ok(()) };
+    let cpus =
+        Vec::from_iter(manifest.json["cpu"].as_array().into_iter().flatten().filter_map(|cpu| cpu.as_str()));
+    let is_allowed =
+        cpus.contains(&"loong64") || cpus.iter().all(|cpu| cpu.starts_with('!') && *cpu != "!loong64");
+    let named = Named::by(manifest.json["name"].as_str().unwrap_or_default()) | Named::by(source.file.dir());
+    if !is_allowed && named == Named::default() {
+        let line = manifest.line("cpu");
+        hits.extend(cpus.into_iter().map(|cpu| source.hit(&NOT_LISTED, line, cpu)));
+    }
+    Ok(())
 }

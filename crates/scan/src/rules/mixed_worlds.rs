@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
     summary: "Something of the old world, the vendor's first ABI, meets something of the new.",
     docs: "
 Programs and libraries of one world do not run in the other. In a build file the sign is `-mabi=lp64`, as the old world's
-GCC spells the ABI, on a branch that LoongArch takes; on RISC-V's branch it is right. `--fix` writes `-mabi=lp64d`.
+GCC spells the ABI, on a branch that LoongArch takes; on RISC-V's branch, and with `--system old-world`, it is right. `--fix` writes `-mabi=lp64d`.
 
 ```make
 ifeq ($(ARCH),loongarch64)

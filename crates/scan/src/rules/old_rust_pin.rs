@@ -1,11 +1,12 @@
 use loongsmith_report::Rule;
-use semver::{Op, Version, VersionReq};
+use semver::Version;
 
 use crate::{
     cargo::{self, Manifest},
-    hit::{FaultKind, Hit, kinds},
+    hit::{Hit, kinds},
+    pins::{Ecosystem, Pin},
     source::Source,
-    tree::{Unread, language::Language},
+    tree::{Unread, language::Language, path},
     truth::Truth,
 };
 
@@ -13,13 +14,8 @@ pub const RULE: Rule = Rule {
     id: "old-rust-pin",
     summary: "A crate from before its port to LoongArch.",
     docs: "
-| Crate | First version that knows LoongArch |
-|---|---|
-| `libc` | 0.2.125; a warning below 0.2.144, while its constants were incomplete |
-| `linux-raw-sys` | 0.3.2 |
-| `nix` | 0.27 |
-| `ring` | 0.17 |
-| `target-lexicon` | 0.12.7 |
+[The table](#dependencies-that-are-too-old) has the versions. Its rows for musl count with such a `--system`, or if the tree's
+settings name the target `loongarch64-unknown-linux-musl`.
 
 Versions are read from `Cargo.lock`. Without one, a requirement in `Cargo.toml` counts if no version that it allows is new
 enough. Crates that the tree vendors are judged by the tree's own lock file. It is a warning if only tests or a feature
@@ -33,18 +29,9 @@ pub const HELP: &str =
 
 kinds! {
     OLD: Error, "{} does not know LoongArch", "it does not build", HELP;
+    NO_MUSL: Error, "{} does not know LoongArch with musl", "it does not build for that target", HELP;
     INCOMPLETE: Warning, "{} knows LoongArch only in part", "crates that use it may not find the constants that they need", HELP;
 }
-
-/// Each crate with the first version that does not have the fault.
-pub static FLOORS: [(&str, Version, &FaultKind); 6] = [
-    ("libc", Version::new(0, 2, 125), &OLD),
-    ("libc", Version::new(0, 2, 144), &INCOMPLETE),
-    ("linux-raw-sys", Version::new(0, 3, 2), &OLD),
-    ("nix", Version::new(0, 27, 0), &OLD),
-    ("ring", Version::new(0, 17, 0), &OLD),
-    ("target-lexicon", Version::new(0, 12, 7), &OLD),
-];
 
 pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
     match source.file.language {
@@ -55,19 +42,14 @@ pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
 }
 
 fn has_lock(manifest: &Source) -> bool {
-    let dir = manifest.file.dir();
-    let mut above = dir.match_indices('/').map(|(at, _)| &dir[..=at]).chain([""]);
-    above.any(|dir| manifest.tree.find(&format!("{dir}Cargo.lock")).is_some())
-}
-
-fn fault(name: &str, is_below: impl Fn(&Version) -> bool) -> Option<&'static FaultKind> {
-    FLOORS.iter().find(|(known, floor, _)| *known == name && is_below(floor)).map(|(.., kind)| *kind)
+    path::above(manifest.file.dir()).any(|dir| manifest.tree.find(&format!("{dir}Cargo.lock")).is_some())
 }
 
 fn check_lock(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
     for locked in cargo::locked(source)? {
         if locked.is_published
-            && let Some(kind) = fault(&locked.name, |floor| locked.version < *floor)
+            && let Some(Pin { kind, .. }) =
+                Pin::find(source, Ecosystem::Rust, &locked.name, |pin| pin.holds(&locked.version))
         {
             // The fault of `nix` is in `ioctl`, a default feature since 0.24. It needs `memoffset` if it has its defaults.
             let may_lack_fault = locked.name == "nix"
@@ -89,37 +71,11 @@ fn check_manifest(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
     for dependency in Manifest::parse(source.bytes)?.dependencies {
         if let Some((text, line)) = &dependency.requirement
             && let Ok(requirement) = text.parse()
-            && let Some(kind) = fault(&dependency.package, |floor| allows_only_below(&requirement, floor))
+            && let Some(Pin { kind, .. }) =
+                Pin::find(source, Ecosystem::Rust, &dependency.package, |pin| pin.holds_for(&requirement))
         {
             hits.push(kind.at(source.id, *line, format!("{} {text}", dependency.package), dependency.reach));
         }
     }
     Ok(())
-}
-
-fn allows_only_below(requirement: &VersionReq, floor: &Version) -> bool {
-    requirement.comparators.iter().any(|bound| match bound.op {
-        Op::Greater | Op::GreaterEq => false,
-        Op::Less => !bound.matches(floor),
-        _ => {
-            !bound.matches(floor)
-                && Version::new(bound.major, bound.minor.unwrap_or(0), bound.patch.unwrap_or(0)) < *floor
-        }
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_requirement_is_old_if_it_allows_nothing_from_the_floor_on() {
-        let is_old = |text: &str| allows_only_below(&text.parse().unwrap(), &Version::new(0, 2, 125));
-        for text in ["0.1", "=0.2.124", "~0.1.5", "0.1.*", ">=0.2.1, <0.2.125", "<=0.2.100"] {
-            assert!(is_old(text), "{text}");
-        }
-        for text in ["0.2", "0", "*", "=0.2", "0.2.126", "1", ">0.2", ">=0.1", "<0.3"] {
-            assert!(!is_old(text), "{text}");
-        }
-    }
 }

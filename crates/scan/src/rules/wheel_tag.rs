@@ -11,8 +11,8 @@ pub const RULE: Rule = Rule {
     id: "wheel-tag",
     summary: "A wheel's platform tag that pip does not accept on LoongArch.",
     docs: "
-The architecture is spelt `loongarch64`, and manylinux starts at `manylinux_2_36`. Old-world wheels have only
-`linux_loongarch64`. pip 23.2 knows no manylinux tag for this architecture; 24.2 does.
+The architecture is spelt `loongarch64`, and the new world's manylinux starts at `manylinux_2_36`. An earlier one is right only
+for the old world, and so with `--system old-world`. pip 23.2 knows no manylinux tag for this architecture; 24.2 does.
 ",
 };
 

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     arch::{Arch, Both, Named, path_suits},
+    by_dir::ByDir,
     c::expr::{Macro, Value},
     flow::Control,
     pattern::{glob_matches, is_name},
@@ -34,6 +35,9 @@ struct Mention {
     removes: bool,
 }
 
+/// By the directories that the word spells out.
+type BySpelling<T> = FxHashMap<String, ByDir<T>>;
+
 /// A macro that a build file defines.
 struct Definition {
     /// The build file's directory.
@@ -51,15 +55,19 @@ pub struct Build {
     /// The paths of the tree's sources, without their extensions.
     present: FxHashSet<String>,
     /// By the source's name without its extension.
-    sources: FxHashMap<String, Vec<Mention>>,
+    sources: FxHashMap<String, BySpelling<Mention>>,
+    /// The most that any mention of a source's name counts.
+    wanted: FxHashMap<String, Truth>,
+    /// Whether they name a source of another CPU in full.
+    lists_ports: bool,
     /// Words without an extension, such as the programs of a list.
-    stems: FxHashMap<String, Vec<Mention>>,
-    globs: Vec<(String, Mention)>,
+    stems: FxHashMap<String, ByDir<Mention>>,
+    globs: BySpelling<(String, Mention)>,
     /// Words that name a CPU or a system.
     directories: FxHashMap<String, Both<Truth>>,
     /// For each directory, the CPUs that the directories in it are named for.
     ports: FxHashMap<String, Named>,
-    macros: FxHashMap<String, Vec<Definition>>,
+    macros: FxHashMap<String, ByDir<Definition>>,
     /// Whether a source that nothing names is probably not built.
     lists_sources: bool,
     has_sources: bool,
@@ -98,6 +106,9 @@ impl Build {
         build.projects = starts.into_iter().map(str::to_owned).collect();
         for (number, (file, script)) in scripts.iter().enumerate() {
             let file = &tree.files[*file];
+            if script.dialect == Dialect::JavaScript {
+                continue;
+            }
             if is_primary(file.name()) {
                 build.lists_sources = true;
                 let entered = build.entered.entry(file.dir().to_owned()).or_default();
@@ -152,7 +163,8 @@ impl Build {
 
     pub fn add_words(&mut self, from: &str, text: &str, reach: Both<Truth>, removes: bool) {
         let recursive = ["GLOB_RECURSE", "find ", "**"].iter().any(|sign| text.contains(sign));
-        let has_calls = text.contains("$(");
+        let (has_calls, has_subdirs) = (text.contains("$("), text.to_lowercase().contains("subdir"));
+        let [first_sed, first_join] = ["sed ", "join("].map(|word| text.find(word).unwrap_or(text.len()));
         for (at, word) in words(text) {
             let ceiling = if has_calls && is_conditional(text, at) { Truth::Maybe } else { Truth::Yes };
             let reach = Both::new(|target| reach[target].min(ceiling));
@@ -168,14 +180,13 @@ impl Build {
             for part in path.split('/').filter(|part| Named::by(part) != Named::default() && !removes) {
                 let known = self.directories.entry(part.trim_start_matches("-I").to_owned()).or_default();
                 // A bare name, as in a sample of settings or a script for `sed`, need not mean the directory.
-                let is_path = path.contains('/') && !text[..at].contains("sed ");
-                let ceiling =
-                    if is_path || text.to_lowercase().contains("subdir") { Truth::Yes } else { Truth::Maybe };
+                let is_path = path.contains('/') && at <= first_sed;
+                let ceiling = if is_path || has_subdirs { Truth::Yes } else { Truth::Maybe };
                 *known = Both::new(|target| known[target].max(reach[target].min(ceiling)));
             }
             let before = &text[..at + word.len() - path.len()];
             let after_variable =
-                before.ends_with([')', '}']) || (name.contains('*') && before.contains("join("));
+                before.ends_with([')', '}']) || (name.contains('*') && first_join < before.len());
             let is_here = ["CURRENT_SOURCE_DIR}", "CURRENT_LIST_DIR}", "$(CURDIR)"]
                 .iter()
                 .any(|it| before.ends_with(it));
@@ -194,14 +205,23 @@ impl Build {
                 removes,
             };
             match stem_of_source(name) {
-                Some(_) if name.contains('*') => self.globs.push((name.to_owned(), mention())),
-                Some(stem) => self.sources.entry(stem.to_owned()).or_default().push(mention()),
+                Some(_) if name.contains('*') => {
+                    self.globs.entry(mention().dir).or_default().push(from, (name.to_owned(), mention()))
+                }
+                Some(stem) => {
+                    let named = Named::by(path);
+                    self.lists_ports |= named.any_cpu() && !named.has(Arch::Loong);
+                    let wanted = self.wanted.entry(stem.to_owned()).or_default();
+                    *wanted = reach[Arch::Loong].max(*wanted);
+                    let by_spelling = self.sources.entry(stem.to_owned()).or_default();
+                    by_spelling.entry(mention().dir).or_default().push(from, mention());
+                }
                 None if name.len() > 2
                     && name != "test"
                     && name.chars().all(|c| is_name(c) || c == '-')
                     && name.contains(char::is_lowercase) =>
                 {
-                    self.stems.entry(name.to_owned()).or_default().push(mention());
+                    self.stems.entry(name.to_owned()).or_default().push(from, mention());
                 }
                 None => {}
             }
@@ -209,17 +229,18 @@ impl Build {
     }
 
     fn add_macro(&mut self, from: &str, name: &str, reach: Both<Truth>, value: Both<Text>) {
-        self.macros.entry(name.to_owned()).or_default().push(Definition {
-            from: from.to_owned(),
-            reach,
-            value,
-        });
+        self.macros
+            .entry(name.to_owned())
+            .or_default()
+            .push(from, Definition { from: from.to_owned(), reach, value });
     }
 
     /// The macro as the file at `path` gets it. What one of several builds defines, the others may not.
     pub fn defines(&self, name: &str, path: &str, target: Arch) -> Option<Macro> {
         let is_foreign = |from: &str| {
-            let project = self.projects.iter().find(|project| from.starts_with(*project));
+            let project = self.projects[..self.projects.partition_point(|project| **project <= *from)]
+                .last()
+                .filter(|project| from.starts_with(*project));
             self.projects.len() > 1 && project.is_some_and(|project| !path.starts_with(project))
         };
         let case = |it: &Definition| {
@@ -228,7 +249,7 @@ impl Build {
                 it.value[target].clone(),
             )
         };
-        let cases: Vec<_> = self.macros.get(name)?.iter().map(case).collect();
+        let cases: Vec<_> = self.macros.get(name)?.near(path::dir(path)).into_iter().map(case).collect();
         let (defined, text) = (cases.iter().map(|(truth, _)| *truth).max()?, Text::likeliest(&cases));
         let value = text
             .text
@@ -255,14 +276,13 @@ impl Build {
 
     /// Whether a `config.sub` in this directory is run. It belongs to the nearest `configure` above it.
     pub(super) fn configures(&self, tree: &SourceTree, dir: &str) -> Truth {
-        let mut above = dir.rmatch_indices('/').map(|(at, _)| &dir[..=at]).chain([""]);
         let has_script = |dir: &&str| {
             ["configure", "configure.ac", "configure.in"]
                 .iter()
                 .any(|name| tree.find(&format!("{dir}{name}")).is_some())
         };
-        match above.find(has_script) {
-            Some(dir) if tree.any_system.iter().any(|other| other == dir) => Truth::Maybe,
+        match path::above(dir).find(has_script) {
+            Some(dir) if tree.any_system.contains(dir) => Truth::Maybe,
             Some(dir) => self.entered.get(dir).map_or(Truth::Yes, |entered| Truth::Maybe.max(*entered)),
             None => Truth::Yes,
         }
@@ -275,7 +295,34 @@ impl Build {
 
     /// The most that any mention of a source's name counts.
     pub(super) fn wants(&self, stem: &str) -> Option<Truth> {
-        self.sources.get(stem)?.iter().map(|mention| mention.reach[Arch::Loong]).max()
+        self.wanted.get(stem).copied()
+    }
+
+    /// Whether the build files name the sources of other CPUs, and in no way this one.
+    pub fn leaves_out(&self, path: &str) -> bool {
+        let stem = stem_of_source(path::name(path)).unwrap_or_default();
+        let is_named = self.wanted.contains_key(stem)
+            || self.stems.contains_key(stem)
+            || !self.globbing(path).is_empty();
+        self.lists_sources && self.lists_ports && !is_named
+    }
+
+    fn globbing(&self, path: &str) -> Vec<&Mention> {
+        let (dir, name) = (path::dir(path), path::name(path));
+        let mut spellings = Vec::from_iter(path::above(dir).flat_map(path::tails));
+        spellings.sort_unstable();
+        spellings.dedup();
+        let globs = spellings
+            .into_iter()
+            .filter_map(|spelt| self.globs.get(spelt))
+            .flat_map(|globs| globs.above(dir));
+        let mentions = globs.filter(|(pattern, _)| glob_matches(pattern, name)).map(|(_, mention)| mention);
+        let fits = |it: &&Mention| match (it.recursive, it.anywhere) {
+            (true, _) => true,
+            (false, true) => dir.ends_with(&it.dir),
+            (false, false) => dir[it.from.len()..] == it.dir,
+        };
+        mentions.filter(fits).collect()
     }
 
     pub fn compiles(&self, path: &str, target: Arch, included: bool) -> Truth {
@@ -287,21 +334,11 @@ impl Build {
             let meant = [&*mention.from, &mention.dir].concat();
             !mention.anywhere && meant != dir && self.present.contains(&(meant + stem))
         };
-        let fits = |mention: &&Mention| dir.ends_with(&mention.dir) && !is_taken(mention);
         let below = |mention: &&Mention| dir.starts_with(&mention.from);
-        let named = || self.sources.get(stem).into_iter().flatten().filter(fits);
-        let globbed = || {
-            let globs = self
-                .globs
-                .iter()
-                .filter(|(pattern, _)| glob_matches(pattern, name))
-                .map(|(_, mention)| mention);
-            globs.filter(below).filter(|it| match (it.recursive, it.anywhere) {
-                (true, _) => dir.contains(&it.dir),
-                (false, true) => dir.ends_with(&it.dir),
-                (false, false) => dir[it.from.len()..] == it.dir,
-            })
-        };
+        let spelt = path::tails(dir).filter_map(|spelt| self.sources.get(stem)?.get(spelt));
+        let named = Vec::from_iter(spelt.flat_map(|mentions| mentions.near(dir)).filter(|it| !is_taken(it)));
+        let globbed = self.globbing(path);
+        let (named, globbed) = (|| named.iter().copied(), || globbed.iter().copied());
         let strongest = |mentions: &mut dyn Iterator<Item = &Mention>, removes| {
             mentions.filter(|mention| mention.removes == removes).map(|mention| mention.reach[target]).max()
         };
@@ -320,7 +357,7 @@ impl Build {
             if included {
                 None
             } else {
-                strongest(&mut self.stems.get(stem).into_iter().flatten().filter(below), false)
+                strongest(&mut self.stems.get(stem).into_iter().flat_map(|it| it.above(dir)), false)
             }
         });
         let unnamed = match (included || !suits, self.lists_sources) {

@@ -4,7 +4,7 @@ use crate::{
     flow::Control,
     pattern::is_name,
     script::{
-        step::{Assignment, CPU, Cond, MAX_DEPTH, MatchKind, StepKind, Steps, UNKNOWN},
+        step::{Assignment, CPU, Cond, MatchKind, NESTING, StepKind, Steps, UNKNOWN},
         text::line_ends,
     },
     truth::Truth,
@@ -192,7 +192,7 @@ fn define<'a>(words: impl Iterator<Item = &'a &'a str>, line: u32, steps: &mut S
 
 fn condition(arguments: &[Argument], depth: usize) -> Cond {
     let is = |argument: &Argument, word: &str| !argument.quoted && argument.text == word;
-    if depth > MAX_DEPTH {
+    if NESTING.stops(depth) {
         return Cond::UNKNOWN;
     }
     for (word, join) in [("OR", Cond::Any as fn(_) -> _), ("AND", Cond::All)] {

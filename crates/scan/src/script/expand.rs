@@ -2,14 +2,15 @@
 
 use crate::{
     arch::{Arch, Named, switch},
+    limit::Limit,
     pattern::is_name,
-    script::{run::Runner, step::MAX_DEPTH, text::closing, value::Text},
+    script::{run::Runner, step::NESTING, text::closing, value::Text},
     tree::language::Dialect,
     truth::Truth,
 };
 
-/// Lists of files and flags grow long, and no test looks at their ends.
-const MAX_TEXT_BYTES: usize = 400;
+/// Lists of files and flags grow long, and tests seldom look at them.
+const TEXT_BYTES: Limit = Limit::new(400, "a test of a variable whose value is longer than {} bytes");
 
 impl Runner<'_> {
     pub fn expand(&self, text: &str) -> Text {
@@ -17,12 +18,12 @@ impl Runner<'_> {
     }
 
     fn expand_within(&self, text: &str, depth: usize) -> Text {
-        if depth > MAX_DEPTH {
+        if NESTING.stops(depth) {
             return Text::unknown();
         }
         let (mut whole, mut rest) = (Text::new("", Truth::Yes), text);
         while let Some(at) = rest.find(['$', '`', '@'])
-            && whole.text.len() < MAX_TEXT_BYTES
+            && whole.text.len() < TEXT_BYTES.most
         {
             let (sign, after) = (rest.as_bytes()[at], &rest[at + 1..]);
             let name = after.split(|c| !is_name(c)).next().unwrap_or_default();
@@ -44,10 +45,13 @@ impl Runner<'_> {
                     && matches!(self.dialect, Dialect::Shell | Dialect::Autoconf | Dialect::CMake));
             let value = if is_command { self.command(inside, depth) } else { self.substitute(inside, depth) };
             whole.text.extend([&rest[..at], &value.text]);
-            whole.sure = whole.sure.min(value.sure);
+            (whole.sure, whole.cut) = (whole.sure.min(value.sure), whole.cut.or(value.cut));
             rest = after.get(length + usize::from(sign != b'$' || inner == 1)..).unwrap_or_default();
         }
-        whole.text.extend(rest.chars().take(MAX_TEXT_BYTES.saturating_sub(whole.text.len())));
+        whole.text.extend(rest.chars().take(TEXT_BYTES.most.saturating_sub(whole.text.len())));
+        if whole.text.len() >= TEXT_BYTES.most {
+            whole.cut = Some(TEXT_BYTES);
+        }
         whole
     }
 
@@ -108,7 +112,17 @@ impl Runner<'_> {
         let [cpu, short] =
             if self.target == Arch::Loong { ["loongarch64", "loong64"] } else { ["x86_64", "amd64"] };
         let autoconf = self.dialect != Dialect::CMake && self.dialect != Dialect::Python;
+        let is_node = self.dialect == Dialect::JavaScript;
         let text = match name {
+            "@arch" | "arch" if is_node => {
+                if self.target == Arch::Loong {
+                    short
+                } else {
+                    "x64"
+                }
+            }
+            "@platform" | "platform" if is_node => "linux",
+            _ if is_node => return None,
             "@cpu" | "CMAKE_SYSTEM_PROCESSOR" | "CMAKE_HOST_SYSTEM_PROCESSOR" | "HOSTTYPE" => cpu,
             "host_cpu" | "target_cpu" | "build_cpu" if autoconf => cpu,
             "host" | "target" | "build" | "MACHTYPE" if autoconf => &format!("{cpu}-unknown-linux-gnu"),
@@ -141,7 +155,7 @@ impl Runner<'_> {
             .any(|word| ["have", "has", "found", "cv", "cmake", "argn", "argv", "cc", "cxx"].contains(&word))
             || name.starts_with('@')
             || is_argument
-            || matches!(self.dialect, Dialect::Python | Dialect::Meson);
+            || matches!(self.dialect, Dialect::Python | Dialect::Meson | Dialect::JavaScript);
         match switch(name, self.target) {
             Some(truth) => truth.into(),
             None if name == "CC" => Text::new("gcc", Truth::Likely),

@@ -1,5 +1,7 @@
 //! The faults of one build file.
 
+use rustc_hash::FxHashSet;
+
 use crate::{
     arch::{
         Arch::{Loong, X86},
@@ -7,8 +9,10 @@ use crate::{
     },
     flow::{self, Chain},
     hit::{FaultKind, Hit},
+    limit::Limit,
     rules::{
-        arch_gate, arch_list, flags_above_cpu, mixed_worlds, old_emulator, page_size, wheel_tag, x86_only,
+        arch_gate, arch_list, flags_above_cpu, mixed_worlds, old_emulator, page_size, wheel_tag, wrong_cpu,
+        x86_only,
     },
     script::{
         build::Build,
@@ -20,6 +24,7 @@ use crate::{
     truth::Truth,
 };
 
+const FLAGS: Limit = Limit::new(64, "the flags of one statement after the first {}");
 /// A flag that is set within this many steps of a compiler probe is taken to be for the probe.
 const PROBE_WINDOW: usize = 5;
 /// In the name of a command or a list before a flag, these show that the flag is tried or taken out.
@@ -32,20 +37,62 @@ const DROPPING: [&str; 7] =
     ["not building", "not support", "unsupported", "disabl", "skipping", "only support", "unknown"];
 
 pub struct Judge<'a> {
-    pub tree: &'a SourceTree,
-    pub file: FileId,
-    pub script: &'a Script,
+    tree: &'a SourceTree,
+    file: FileId,
+    script: &'a Script,
     /// For each step, once its file or function is entered.
-    pub within: Both<&'a [Truth]>,
+    within: Both<&'a [Truth]>,
     /// For each step, in a default build for LoongArch.
-    pub reach: &'a [Truth],
-    pub build: &'a Build,
-    pub hits: &'a mut Vec<Hit>,
+    reach: &'a [Truth],
+    build: &'a Build,
+    /// Whether it is part of the build, and not a script for some other chore, such as a job for one machine.
+    builds: bool,
+    sets_page_size: bool,
+    names_loongarch: bool,
+    pub hits: Vec<Hit>,
 }
 
-impl Judge<'_> {
+/// Each run of the parts of a path that names x86 or LoongArch, without a source's extension.
+pub fn ported_paths(tree: &SourceTree) -> FxHashSet<&str> {
+    let paths = tree.files.iter().map(|file| stem_of_source(&file.path).unwrap_or(&file.path));
+    let paths = paths.filter(|path| ["x86", "amd64", "loongarch"].iter().any(|cpu| path.contains(cpu)));
+    let with_dirs =
+        paths.flat_map(|path| path::above(path).map(|dir| dir.trim_end_matches('/')).chain([path]));
+    with_dirs.flat_map(path::tails).collect()
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(
+        tree: &'a SourceTree,
+        file: FileId,
+        script: &'a Script,
+        within: Both<&'a [Truth]>,
+        reach: &'a [Truth],
+        build: &'a Build,
+    ) -> Self {
+        let name = tree.files[file].name();
+        let builds = !matches!(script.dialect, Dialect::Shell | Dialect::Python | Dialect::JavaScript)
+            || is_primary(name)
+            || name == "build.sh"
+            || reach.iter().any(|reach| *reach >= Truth::Likely);
+        let has = |word| script.steps.iter().any(|step| step.text.contains(word));
+        let (sets_page_size, names_loongarch) = (has("lg-page"), has("loong"));
+        Self {
+            tree,
+            file,
+            script,
+            within,
+            reach,
+            build,
+            builds,
+            sets_page_size,
+            names_loongarch,
+            hits: Vec::new(),
+        }
+    }
+
     pub fn all(&mut self) {
-        let (steps, builds) = (&self.script.steps, self.builds());
+        let (steps, builds) = (&self.script.steps, self.builds);
         for (index, step) in steps.iter().enumerate() {
             match step.kind {
                 // A script outside the build may be testing the CPU of another machine.
@@ -64,7 +111,7 @@ impl Judge<'_> {
     }
 
     /// Paths with LoongArch's name in them, which the tree has only with x86's.
-    pub fn missing_files(&mut self, paths: &[(usize, String, Truth)]) {
+    pub fn missing_files(&mut self, paths: &[(usize, String, Truth)], present: &FxHashSet<&str>) {
         let bare = |path| stem_of_source(path).unwrap_or(path);
         for (index, path, needed) in paths {
             let has = |cpu: &str| {
@@ -74,11 +121,7 @@ impl Judge<'_> {
                     .unwrap_or_default()
                     .trim_start_matches('/')
                     .replace("loongarch64", cpu);
-                let directory = format!("{}/", tail.trim_end_matches('/'));
-                self.tree
-                    .files
-                    .iter()
-                    .any(|file| bare(&file.path).ends_with(&tail) || file.path.contains(&directory))
+                present.contains(tail.trim_end_matches('/'))
             };
             if !has("loongarch64") && !has("loongarch") && ["x86_64", "amd64", "x86"].into_iter().any(has) {
                 let line = self.script.steps[*index].line;
@@ -91,21 +134,77 @@ impl Judge<'_> {
         self.within[Loong][step].possible() && self.within[X86][step] < self.within[Loong][step]
     }
 
-    /// Whether it is part of the build, and not a script for some other chore, such as a job for one machine.
-    fn builds(&self) -> bool {
-        let name = self.tree.files[self.file].name();
-        !matches!(self.script.dialect, Dialect::Shell | Dialect::Python)
-            || is_primary(name)
-            || name == "build.sh"
-            || self.reach.iter().any(|reach| *reach >= Truth::Likely)
+    /// Other scripts may well fetch tools for the machine that runs them.
+    pub fn x86_files(&mut self, files: &[(usize, String)]) {
+        let name = self.tree.files[self.file].name().to_ascii_lowercase();
+        let is_for_any_cpu = ["install", "get", "download"].iter().any(|start| name.starts_with(start))
+            || ["dockerfile", "containerfile"].iter().any(|word| name.contains(word))
+            || self.script.dialect == Dialect::Npm
+            || self.script.steps.iter().any(|step| step.text.contains("uname -m"));
+        // What it is then taken for has been reported.
+        if is_for_any_cpu
+            && self
+                .hits
+                .iter()
+                .all(|hit| *hit.kind != wrong_cpu::TAKEN_FOR_X86 && *hit.kind.rule != arch_gate::RULE)
+        {
+            for (index, name) in files {
+                let line = self.script.steps[*index].line;
+                self.hits.push(wrong_cpu::FETCHES_X86.at(
+                    self.file,
+                    line,
+                    name,
+                    self.reach[*index].min(self.within[Loong][*index]),
+                ));
+            }
+        }
+    }
+
+    /// Reports each step of a choice by CPU in which an installer calls LoongArch by a name of x86.
+    fn taken_for_x86(&mut self, chain: &Chain) -> bool {
+        let before = self.hits.len();
+        if matches!(self.script.dialect, Dialect::Shell | Dialect::JavaScript | Dialect::Python) {
+            for index in chain
+                .branches
+                .iter()
+                .cloned()
+                .flatten()
+                .filter(|step| self.within[Loong][*step] >= Truth::Likely)
+            {
+                let step = &self.script.steps[index];
+                let name = match &step.kind {
+                    StepKind::Set { value, .. } => value.as_str(),
+                    StepKind::Say => {
+                        step.text.split_once(' ').map_or("", |(_, said)| said.trim_matches([' ', '"', '\'']))
+                    }
+                    _ => continue,
+                };
+                let is_cpu = ["amd64", "x86_64", "x86-64", "x64", "386", "x86"]
+                    .iter()
+                    .any(|cpu| name.to_ascii_lowercase().contains(cpu));
+                if is_cpu && !name.contains([' ', '$']) && Named::by(name).is_only(X86) {
+                    self.hits.push(wrong_cpu::TAKEN_FOR_X86.at(self.file, step.line, name, Truth::Yes));
+                }
+            }
+        }
+        self.hits.len() > before
     }
 
     fn words(&mut self, index: usize) {
         let step = &self.script.steps[index];
-        let (mut line, mut done) = (step.line, 0);
+        let (mut line, mut done, mut flags) = (step.line, 0, 0);
         for (at, whole) in words(&step.text) {
             let word = whole.split_once("=-").map_or(whole, |(name, _)| &whole[name.len() + 1..]);
             let word = word.rsplit('}').next().unwrap_or(word);
+            // Judging a flag takes a look at the whole statement.
+            flags += usize::from(
+                x86_only::is_flag(word)
+                    || flags_above_cpu::flag(word).is_some()
+                    || word == mixed_worlds::OLD_ABI,
+            );
+            if FLAGS.stops(flags) {
+                break;
+            }
             let Some((kind, subject, reach)) = self.word(index, at, word) else { continue };
             line += line_ends(&step.text[done..at]);
             done = at;
@@ -113,7 +212,7 @@ impl Judge<'_> {
         }
         let builds_jemalloc = step.text.contains("jemalloc")
             && (step.text.contains("configure") || step.text.contains("autogen.sh"));
-        if builds_jemalloc && !self.script.steps.iter().any(|step| step.text.contains("lg-page")) {
+        if builds_jemalloc && !self.sets_page_size {
             self.hits.push(page_size::JEMALLOC.at(self.file, step.line, "configure", self.reach[index]));
         }
     }
@@ -127,7 +226,7 @@ impl Judge<'_> {
         let (step, mut reach) = (&self.script.steps[index], Truth::Yes);
         let kind = match word {
             "--with-lg-page=12" | "--with-lg-page=13" => &page_size::JEMALLOC,
-            old_emulator::IMAGE if self.script.steps.iter().any(|step| step.text.contains("loong")) => {
+            old_emulator::IMAGE if self.names_loongarch => {
                 return Some((&old_emulator::NO_HANDLER, word, reach));
             }
             "max-page-size=4096" | "max-page-size=0x1000" => &page_size::SEGMENTS,
@@ -170,7 +269,7 @@ impl Judge<'_> {
             return (global && !self.is_tried(index, at) && !step.text.contains("-mno-lasx"))
                 .then_some((kind, word, reach));
         }
-        match (self.builds(), self.is_tried(index, at)) {
+        match (self.builds, self.is_tried(index, at)) {
             (true, false) => Some((kind, word, reach)),
             (_, true) if *kind == flags_above_cpu::NATIVE && matches!(step.kind, StepKind::Run) => {
                 Some((&flags_above_cpu::NATIVE_IF_ACCEPTED, word, reach))
@@ -220,7 +319,11 @@ impl Judge<'_> {
         let steps = &self.script.steps;
         let tests = chain.branches.iter().filter_map(|branch| steps[branch.start].control()?.condition());
         let named = tests.fold(Named::default(), |all, test| all | test.named());
-        if !named.omits_loongarch(2) || !self.reach[chain.end].possible() {
+        if !named.omits_loongarch(1)
+            || self.taken_for_x86(chain)
+            || !named.omits_loongarch(2)
+            || !self.reach[chain.end].possible()
+        {
             return;
         }
         let own: Vec<_> =

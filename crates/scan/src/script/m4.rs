@@ -5,7 +5,7 @@ use crate::{
     script::{
         shell,
         shell_words::macro_arguments,
-        step::{Assignment, Cond, MAX_DEPTH, MatchKind, StepKind, Steps},
+        step::{Assignment, Cond, MatchKind, NESTING, StepKind, Steps},
         text::line_ends,
     },
     truth::Truth,
@@ -46,7 +46,7 @@ pub fn call(text: &str, line: u32, depth: usize, steps: &mut Steps) {
     let word = |index: usize| all.get(index).map_or("", |(_, text)| text.trim());
     let body = |index: usize, steps: &mut Steps| {
         if let Some((line, text)) = all.get(index)
-            && depth < MAX_DEPTH
+            && !NESTING.stops(depth + 1)
         {
             shell::read(text, *line, Some(call), depth, steps);
         }

@@ -4,6 +4,7 @@ pub mod build;
 mod cmake;
 mod expand;
 mod faults;
+mod javascript;
 mod m4;
 mod make;
 pub mod python;
@@ -16,8 +17,9 @@ mod text;
 mod value;
 
 use crate::{
-    arch::Both,
+    arch::{Arch, Both},
     hit::Hit,
+    limit,
     rules::old_autotools,
     script::{
         build::Build,
@@ -27,7 +29,7 @@ use crate::{
 };
 
 impl Script {
-    /// Nothing for Python that neither builds nor asks for the CPU, which is nearly all of it.
+    /// Nothing for Python or JavaScript that neither builds nor asks for the CPU, which is nearly all of it.
     pub fn of(dialect: Dialect, name: &str, bytes: &[u8]) -> Option<Self> {
         let has = |word: &str| memchr::memmem::find(bytes, word.as_bytes()).is_some();
         if dialect == Dialect::Python
@@ -38,11 +40,21 @@ impl Script {
         {
             return None;
         }
+        if dialect == Dialect::JavaScript && !javascript::asks_for_cpu(bytes) {
+            return None;
+        }
         let (text, mut steps) = (String::from_utf8_lossy(bytes).replace('\r', ""), Steps::default());
         match dialect {
             Dialect::CMake => cmake::read(&text, &mut steps),
             Dialect::Make => make::read(&text, name.ends_with(".am"), &mut steps),
             Dialect::Meson | Dialect::Python => python::read(&text, dialect == Dialect::Meson, &mut steps),
+            Dialect::JavaScript => javascript::read(&text, &mut steps),
+            Dialect::Npm => {
+                let manifest = crate::npm::Manifest::parse(&text).ok()?;
+                manifest
+                    .install_scripts()
+                    .for_each(|(line, script)| shell::read(script, line, None, 0, &mut steps));
+            }
             Dialect::Shell => shell::read(&text, 1, None, 0, &mut steps),
             Dialect::Autoconf => shell::read(&text, 1, Some(m4::call), 0, &mut steps),
         }
@@ -56,12 +68,17 @@ pub fn check(tree: &SourceTree, scripts: &[(FileId, Script)], hits: &mut Vec<Hit
     let graph = reachability::Graph::new(tree, scripts);
     let reach = Both::new(|target| graph.propagate(&runs[target], target));
     let build = Build::new(tree, scripts, &runs, &reach);
+    let ported_paths = std::cell::LazyCell::new(|| faults::ported_paths(tree));
     for (number, (file, script)) in scripts.iter().enumerate() {
+        let (run, reach) = (&runs[Arch::Loong][number], &reach[Arch::Loong][number]);
         let within = Both::new(|target| &runs[target][number].reach[..]);
-        let reach = &reach[crate::arch::Arch::Loong][number];
-        let mut judge = faults::Judge { tree, file: *file, script, within, reach, build: &build, hits };
+        let mut judge = faults::Judge::new(tree, *file, script, within, reach, &build);
         judge.all();
-        judge.missing_files(&runs[crate::arch::Arch::Loong][number].own_paths);
+        judge.x86_files(&run.x86_files);
+        if !run.own_paths.is_empty() {
+            judge.missing_files(&run.own_paths, &ported_paths);
+        }
+        hits.extend(judge.hits.into_iter().chain(run.limits.iter().cloned()).chain(limit::collect(*file)));
     }
     for hit in hits.iter_mut().filter(|hit| *hit.kind.rule == old_autotools::RULE) {
         hit.reach = hit.reach.min(build.configures(tree, tree.files[hit.file].dir()));

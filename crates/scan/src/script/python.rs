@@ -4,7 +4,7 @@ use crate::{
     flow::Control,
     pattern::is_name,
     script::{
-        step::{Assignment, CPU, Cond, MAX_DEPTH, MatchKind, SYSTEM, StepKind, Steps, UNKNOWN},
+        step::{Assignment, CPU, Cond, MatchKind, NESTING, SYSTEM, StepKind, Steps, UNKNOWN},
         text::line_ends,
     },
     truth::Truth,
@@ -231,7 +231,7 @@ fn operand(tokens: &[&str]) -> String {
 }
 
 fn condition(tokens: &[&str], depth: usize) -> Cond {
-    if depth > MAX_DEPTH {
+    if NESTING.stops(depth) {
         return Cond::UNKNOWN;
     }
     for (word, join) in [("or", Cond::Any as fn(_) -> _), ("and", Cond::All)] {

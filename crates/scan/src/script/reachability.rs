@@ -15,8 +15,6 @@ use crate::{
     truth::Truth,
 };
 
-const MAX_ROUNDS: usize = 30;
-
 /// Targets that are wanted only by their whole name, and not by each path through a directory of that name.
 #[rustfmt::skip]
 const EXTRA_GOALS: &[&str] = &[
@@ -43,6 +41,15 @@ enum Need<'a> {
 }
 
 impl Need<'_> {
+    fn keys(&self) -> Vec<Key> {
+        match self {
+            Self::Fixed(_) | Self::Unnamed(_) => Vec::new(),
+            Self::Any(keys) => keys.clone(),
+            Self::Chosen(_, key) => Vec::from_iter(*key),
+            Self::All(needs) => needs.iter().flat_map(Self::keys).collect(),
+        }
+    }
+
     fn met(&self, wanted: &[Truth], target: Arch) -> Truth {
         match self {
             Self::Fixed(truth) => *truth,
@@ -92,7 +99,7 @@ fn named_by(step: &ScriptStep, dialect: Dialect, automake: bool) -> Vec<String> 
         _ => return Vec::new(),
     };
     let mut all: Vec<_> = names(&step.text).filter(|name| name != own).collect();
-    if matches!(dialect, Dialect::Python | Dialect::Meson) {
+    if matches!(dialect, Dialect::Python | Dialect::Meson | Dialect::JavaScript) {
         let fields: Vec<_> = all
             .iter()
             .filter(|name| name.contains('.'))
@@ -112,6 +119,13 @@ fn named_by(step: &ScriptStep, dialect: Dialect, automake: bool) -> Vec<String> 
             || own.to_ascii_lowercase().contains("dir")))
         || ["subdir", "SUBDIR"].iter().any(|word| step.text.contains(word))
         || step.text.starts_with("foreach");
+    // A `configure` further down is run by a build of any kind.
+    if step.text.contains("/configure") || step.text.contains("AC_CONFIG_SUBDIRS") {
+        all.extend(names(&step.text).map(|name| format!("configure/{name}")));
+    }
+    if matches!(dialect, Dialect::Npm | Dialect::JavaScript) {
+        all.extend(names(&step.text).map(|name| format!("node/{}", name.trim_end_matches(".js"))));
+    }
     for (at, path) in words(&step.text) {
         // To take a source or a header from a directory is not to run its makefile.
         let borrows = path.starts_with("-I")
@@ -182,14 +196,23 @@ impl<'a> Graph<'a> {
 
     fn entry(&self, file: &'a File, dialect: Dialect, at_top: bool) -> Need<'a> {
         let (name, stem) = (file.name(), file.name().split('.').next().unwrap_or_default());
+        if dialect == Dialect::JavaScript {
+            return self.need([format!("node/{}", name.trim_end_matches(".js"))], &file.path);
+        }
         if (at_top && (is_primary(name) || name == "build.sh"))
+            || (dialect == Dialect::Npm && !is_auxiliary(file.dir()))
             || name.ends_with(".m4")
             || name.starts_with("meson") && name != "meson.build"
         {
             Need::Fixed(Truth::Yes)
         } else if is_primary(name) {
             let directory = path::name(file.dir().trim_end_matches('/'));
-            self.need([format!("{dialect:?}/{directory}")], &file.path)
+            // make can enter such a directory only once it is configured.
+            let by_others = ["configure", "Make"]
+                .into_iter()
+                .filter(|_| stem == "configure")
+                .map(|by| format!("{by}/{directory}"));
+            self.need(by_others.chain([format!("{dialect:?}/{directory}")]), &file.path)
         } else {
             let module =
                 matches!(dialect, Dialect::CMake | Dialect::Python).then(|| stem.trim_start_matches("Find"));
@@ -245,26 +268,33 @@ impl<'a> Graph<'a> {
     pub fn propagate(&self, runs: &[Run], target: Arch) -> Vec<Vec<Truth>> {
         let mut wanted = vec![Truth::No; self.keys.len()];
         let mut reach: Vec<_> = runs.iter().map(|run| vec![Truth::No; run.reach.len()]).collect();
-        let met = |need: &Need, wanted: &[Truth]| need.met(wanted, target);
-        for _ in 0..MAX_ROUNDS {
-            let mut changed = false;
-            for (((entry, nodes), run), reach) in self.files.iter().zip(runs).zip(&mut reach) {
-                let entered = met(entry, &wanted);
-                // Uses come after definitions, so going backwards settles most in one round.
-                for ((node, within), reach) in nodes.iter().zip(&run.reach).zip(reach).rev() {
-                    let ceiling = entered.min(*within);
-                    if ceiling > *reach {
-                        let now =
-                            node.needs.iter().fold(ceiling, |least, need| least.min(met(need, &wanted)));
-                        changed |= std::mem::replace(reach, now) != now;
-                        node.names
-                            .iter()
-                            .for_each(|key| wanted[*key as usize] = now.max(wanted[*key as usize]));
+        // For each name, the files or single steps that wait for it. A name rises at most four times.
+        let mut waiting = vec![Vec::new(); self.keys.len()];
+        for (file, (entry, nodes)) in self.files.iter().enumerate() {
+            entry.keys().into_iter().for_each(|key| waiting[key as usize].push((file, 0..nodes.len())));
+            for (step, node) in nodes.iter().enumerate() {
+                let keys = node.needs.iter().flat_map(Need::keys);
+                keys.for_each(|key| waiting[key as usize].push((file, step..step + 1)));
+            }
+        }
+        let mut work = Vec::from_iter(self.files.iter().map(|(_, nodes)| 0..nodes.len()).enumerate());
+        while let Some((file, steps)) = work.pop() {
+            let (entry, nodes) = &self.files[file];
+            let entered = entry.met(&wanted, target);
+            for step in steps {
+                let (node, ceiling) = (&nodes[step], entered.min(runs[file].reach[step]));
+                if ceiling <= reach[file][step] {
+                    continue;
+                }
+                let now = node.needs.iter().fold(ceiling, |least, need| least.min(need.met(&wanted, target)));
+                if now > std::mem::replace(&mut reach[file][step], now) {
+                    for key in node.names.iter().map(|key| *key as usize) {
+                        if now > wanted[key] {
+                            wanted[key] = now;
+                            work.extend(waiting[key].iter().cloned());
+                        }
                     }
                 }
-            }
-            if !changed {
-                break;
             }
         }
         reach

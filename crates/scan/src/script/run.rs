@@ -3,17 +3,20 @@
 use rustc_hash::FxHashMap;
 
 use crate::{
-    arch::{Arch, Named},
+    arch::{Arch, Named, is_x86_file},
+    by_dir::ByDir,
     flow::Flow,
+    hit::Hit,
+    limit::{self, Limit},
     pattern::{glob_matches, regex},
     rules::x86_only,
     script::{
-        step::{Assignment, Cond, MatchKind, Script, StepKind},
+        step::{Assignment, Cond, MatchKind, Script, ScriptStep, StepKind},
         text::{is_primary, stem_of_source, words},
         value::Text,
     },
-    tree::{File, FileId, SourceTree, language::Dialect},
-    truth::{Binding, Truth},
+    tree::{File, FileId, SourceTree, language::Dialect, path},
+    truth::{Binding, Truth, VALUES},
 };
 
 /// One file's run.
@@ -25,11 +28,17 @@ pub struct Run {
     pub defined: FxHashMap<usize, Text>,
     /// The paths in a step of a makefile that a variable completes with LoongArch's name, and whether they must exist.
     pub own_paths: Vec<(usize, String, Truth)>,
+    /// The steps that download a file for x86, with its name.
+    pub x86_files: Vec<(usize, String)>,
     pub variables: FxHashMap<String, Binding<Text>>,
+    pub limits: Vec<Hit>,
 }
 
 /// For each variable, the files that set it, with what they leave in it.
-type Exports<'a> = FxHashMap<&'a str, Vec<(&'a File, Truth, Text)>>;
+type Exports<'a> = FxHashMap<&'a str, ByDir<(&'a File, Truth, Text)>>;
+
+const ROUNDS: Limit = Limit::new(3, "a condition on a value that passes through more than {} build files");
+const SETTERS: Limit = Limit::new(16, "a test of a variable that more than {} other build files set");
 
 pub struct Runner<'a> {
     pub target: Arch,
@@ -41,29 +50,37 @@ pub struct Runner<'a> {
 
 /// Files read variables that other files set, so all are run several times, each with the results of the round before.
 pub fn all(tree: &SourceTree, scripts: &[(FileId, Script)], target: Arch) -> Vec<Run> {
-    const ROUNDS: usize = 3;
-    (0..ROUNDS).fold(Vec::new(), |earlier: Vec<Run>, _| {
+    (1..=ROUNDS.most).fold(Vec::new(), |earlier: Vec<Run>, round| {
         let mut exports = Exports::default();
         for ((file, script), run) in scripts.iter().zip(&earlier) {
             let file = &tree.files[*file];
-            let alone = matches!(script.dialect, Dialect::Python | Dialect::Shell)
-                && !file.name().starts_with("configure");
+            let alone = matches!(
+                script.dialect,
+                Dialect::Python | Dialect::Shell | Dialect::JavaScript | Dialect::Npm
+            ) && !file.name().starts_with("configure");
             if !alone && crate::arch::path_suits(&file.path, target) {
                 for (name, binding) in &run.variables {
-                    exports.entry(name).or_default().push((
-                        file,
-                        !binding.untouched,
-                        Text::likeliest(&binding.values),
-                    ));
+                    // Any file may include one that is there to be included.
+                    let dir = if is_primary(file.name()) { file.dir() } else { "" };
+                    exports
+                        .entry(name)
+                        .or_default()
+                        .push(dir, (file, !binding.untouched, Text::likeliest(&binding.values)));
                 }
             }
         }
-        let run = |(file, script): &(FileId, Script)| {
-            let file = &tree.files[*file];
-            Runner { target, dialect: script.dialect, file, exports: &exports, run: Run::default() }
-                .follow(script)
+        let run = |(number, (id, script)): (usize, &(FileId, Script))| {
+            let file = &tree.files[*id];
+            let runner =
+                Runner { target, dialect: script.dialect, file, exports: &exports, run: Run::default() };
+            let mut run = runner.follow(script);
+            if round == ROUNDS.most && run.reach != earlier[number].reach {
+                ROUNDS.note();
+            }
+            run.limits = limit::collect(*id).collect();
+            run
         };
-        scripts.iter().map(run).collect()
+        scripts.iter().enumerate().map(run).collect()
     })
 }
 
@@ -87,6 +104,12 @@ impl Runner<'_> {
                 && reach.possible()
             {
                 self.note_own_paths(index, &step.text);
+            }
+            if self.target == Arch::Loong
+                && matches!(self.dialect, Dialect::Shell | Dialect::Npm)
+                && reach.possible()
+            {
+                self.note_x86_files(index, step);
             }
             match &step.kind {
                 StepKind::Set { name, value, mode } => self.set(name, value, *mode, reach),
@@ -114,6 +137,22 @@ impl Runner<'_> {
         let switch =
             name.split_once('-').filter(|(_, switch)| switch.starts_with("$(") && switch.ends_with(')'));
         switch.map_or(Truth::Yes, |(_, switch)| self.expand(switch).truth().max(Truth::Maybe))
+    }
+
+    fn note_x86_files(&mut self, index: usize, step: &ScriptStep) {
+        let fetches =
+            step.text.split(' ').take(3).any(|word| ["curl", "wget", "ADD", "FROM"].contains(&word));
+        if fetches && matches!(step.kind, StepKind::Run) {
+            let words =
+                step.text.split_whitespace().map(|word| self.expand(word.trim_matches(['"', '\''])).text);
+            let is_x86 = |word: &String| {
+                (word.contains("://") && is_x86_file(path::name(word))) || word == "--platform=linux/amd64"
+            };
+            let found = Vec::from_iter(
+                words.filter(is_x86).map(|url| (index, url.rsplit(['=', '/']).take(1).collect())),
+            );
+            self.run.x86_files.extend(found);
+        }
     }
 
     fn note_own_paths(&mut self, index: usize, text: &str) {
@@ -166,22 +205,29 @@ impl Runner<'_> {
                 self.built_in(name).unwrap_or_else(|| self.imported(name, binding.is_some())),
             ));
         }
-        Text::likeliest(&cases)
+        let value = Text::likeliest(&cases);
+        Text { cut: value.cut.or(binding.is_some_and(|it| it.has_lost).then_some(VALUES)), ..value }
     }
 
     /// From the directories above, and from the files that are there to be included.
     fn imported(&self, name: &str, set_here: bool) -> Text {
-        let visible = |from: &File| {
-            from.path != self.file.path
-                && (self.file.dir().starts_with(from.dir()) || !is_primary(from.name()))
-        };
-        let exports = self.exports.get(name).into_iter().flatten().filter(|(from, ..)| visible(from));
-        let mut cases: Vec<_> = exports.take(16).map(|(_, truth, value)| (*truth, value.clone())).collect();
+        let exports = self.exports.get(name).into_iter().flat_map(|exports| exports.above(self.file.dir()));
+        let mut exports = exports.filter(|(from, ..)| from.path != self.file.path);
+        let mut cases = Vec::from_iter(
+            exports.by_ref().take(SETTERS.most).map(|(_, truth, value)| (*truth, value.clone())),
+        );
         let set = cases.iter().map(|(truth, _)| *truth).max();
         let otherwise =
             if set.is_some() || set_here { Text::new("", Truth::Likely) } else { self.unset(name) };
         cases.push((!set.unwrap_or(Truth::No), otherwise));
-        Text::likeliest(&cases)
+        let value = Text::likeliest(&cases);
+        Text { cut: value.cut.or(exports.next().map(|_| SETTERS)), ..value }
+    }
+
+    fn tested(&self, text: &str) -> Text {
+        let value = self.expand(text);
+        value.cut.into_iter().for_each(Limit::note);
+        value
     }
 
     fn holds(&self, test: &Cond) -> Truth {
@@ -190,19 +236,19 @@ impl Runner<'_> {
             Cond::Not(inner) => !self.holds(inner),
             Cond::All(parts) => parts.iter().map(|part| self.holds(part)).min().unwrap_or(Truth::Yes),
             Cond::Any(parts) => parts.iter().map(|part| self.holds(part)).max().unwrap_or(Truth::No),
-            Cond::True(text) => match self.expand(text) {
+            Cond::True(text) => match self.tested(text) {
                 value if value.text == "auto" => Truth::Maybe,
                 value => value.truth(),
             },
-            Cond::Filled(text) => match self.expand(text) {
+            Cond::Filled(text) => match self.tested(text) {
                 value if value.text.trim().is_empty() => !value.sure,
                 value => value.sure,
             },
             Cond::Test { subject, kind, patterns } => {
-                let subject = self.expand(subject);
+                let subject = self.tested(subject);
                 patterns
                     .iter()
-                    .map(|pattern| self.matches(&subject, *kind, &self.expand(pattern)))
+                    .map(|pattern| self.matches(&subject, *kind, &self.tested(pattern)))
                     .max()
                     .unwrap_or(Truth::No)
             }
@@ -224,6 +270,9 @@ impl Runner<'_> {
                 return by_name.map_or(Truth::Maybe, |suits| Truth::from(suits).softened());
             }
             MatchKind::Equals => same(&text, &wanted),
+            MatchKind::InList if self.dialect == Dialect::JavaScript => {
+                wanted.split(';').any(|word| word == text)
+            }
             MatchKind::InList => wanted.split([' ', ';']).any(|word| word == text),
             MatchKind::Glob => {
                 same(&text, &wanted) || glob_matches(&wanted.replace("[[", "[").replace("]]", "]"), &text)
@@ -238,6 +287,7 @@ impl Runner<'_> {
         // `amd64` and `x86_64` are one CPU: the tool that maps one to the other has not been run.
         let holds = literally
             || (by_name == Some(true)
+                && self.dialect != Dialect::JavaScript
                 && Named::by(&text).has(self.target)
                 && Named::by(&wanted).has(self.target)
                 && !is_narrow(&wanted));

@@ -5,7 +5,7 @@ use crate::{
     pattern::is_name,
     script::{
         shell_words::{Class, Token, tokens},
-        step::{Assignment, Cond, MAX_DEPTH, MatchKind, StepKind, Steps},
+        step::{Assignment, Cond, MatchKind, NESTING, StepKind, Steps},
     },
     truth::Truth,
 };
@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
         let line = first.line;
         let defines = matches!(self.rest, [_, open, close, ..] if open.text == "(" && close.text == ")");
         match first.text {
-            _ if self.depth > MAX_DEPTH => self.simple(),
+            _ if NESTING.stops(self.depth) => self.simple(),
             "if" => self.choice(),
             "case" => self.case(),
             "{" => {
@@ -179,7 +179,7 @@ impl<'a> Reader<'a> {
     /// Tests joined by `&&` and `||`. It stops before a command that is no test.
     fn test(&mut self) -> Cond {
         let mut all = self.one_test();
-        for _ in 0..MAX_DEPTH {
+        for _ in NESTING.cut(0..) {
             let next =
                 self.rest.iter().skip(1).find(|token| token.text != "\n").map_or("", |token| token.text);
             let join = match self.peek() {

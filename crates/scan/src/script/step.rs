@@ -1,12 +1,12 @@
 //! The steps that every dialect is read into.
 
 use crate::{
-    arch::Named, flow::Control, pattern::is_name, script::text::stands_for_cpu, tree::language::Dialect,
-    truth::Truth,
+    arch::Named, flow::Control, limit::Limit, pattern::is_name, script::text::stands_for_cpu,
+    tree::language::Dialect, truth::Truth,
 };
 
-/// Bounds the nesting of conditions, blocks and substitutions. Anything deeper is unknown.
-pub const MAX_DEPTH: usize = 40;
+pub const NESTING: Limit =
+    Limit::new(40, "conditions, blocks or substitutions that are nested more than {} deep");
 
 pub const CPU: &str = "${@cpu}";
 

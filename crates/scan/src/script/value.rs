@@ -1,17 +1,19 @@
 //! The value of a build file's variable.
 
-use crate::truth::Truth;
+use crate::{limit::Limit, truth::Truth};
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Text {
     pub text: String,
     /// From `Maybe`, when the text means nothing, to `Yes`.
     pub sure: Truth,
+    /// The limit that has made it inexact. That matters only if it is tested.
+    pub cut: Option<Limit>,
 }
 
 impl Text {
     pub fn new(text: &str, sure: Truth) -> Self {
-        Self { text: text.to_owned(), sure }
+        Self { text: text.to_owned(), sure, cut: None }
     }
 
     pub fn unknown() -> Self {
@@ -30,10 +32,8 @@ impl Text {
     pub fn likeliest(cases: &[(Truth, Self)]) -> Self {
         let Some((_, best)) = cases.iter().max_by_key(|(truth, _)| *truth) else { return Self::unknown() };
         let same = |case: &Self| if case.text == best.text { case.sure } else { !case.sure };
-        Self::new(
-            &best.text,
-            Truth::over(cases.iter().map(|(truth, case)| (*truth, same(case)))).max(Truth::Maybe),
-        )
+        let sure = Truth::over(cases.iter().map(|(truth, case)| (*truth, same(case)))).max(Truth::Maybe);
+        Self { sure, ..best.clone() }
     }
 }
 

@@ -19,6 +19,12 @@ pub enum Language {
     CargoLock,
     CargoManifest,
     GoMod,
+    /// `package.json`.
+    NpmManifest,
+    NpmLock,
+    Pom,
+    /// A build script or a catalogue of versions.
+    Gradle,
     /// A workflow of a CI service, or another file of settings.
     Settings,
 }
@@ -31,6 +37,9 @@ pub enum Dialect {
     Python,
     Shell,
     Autoconf,
+    JavaScript,
+    /// The install scripts of a `package.json`.
+    Npm,
 }
 
 /// What autotools copy into a tree. They know every system, and hold no choice of the project's.
@@ -94,6 +103,12 @@ impl Language {
             ("cargo", "lock") => Self::CargoLock,
             ("cargo", "toml") => Self::CargoManifest,
             ("go", "mod") => Self::GoMod,
+            ("package", "json") => Self::NpmManifest,
+            _ if crate::npm::is_lock(whole) => Self::NpmLock,
+            (_, "js" | "cjs" | "mjs") if !stem.ends_with(".min") => Self::Script(Dialect::JavaScript),
+            ("pom", "xml") => Self::Pom,
+            (_, "gradle") => Self::Gradle,
+            _ if whole.ends_with(".gradle.kts") || whole.ends_with(".versions.toml") => Self::Gradle,
             (_, "yml" | "yaml" | "toml" | "bazelrc") | ("setup", "cfg") | ("jenkinsfile", "") => {
                 Self::Settings
             }

@@ -13,6 +13,7 @@ use std::{
 use loongsmith_base::{glob::Excludes, text};
 use loongsmith_report::Problem;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::tree::{
     language::Language,
@@ -55,7 +56,7 @@ pub struct SourceTree {
     pub prefix: String,
     pub unread: Vec<(String, Unread)>,
     /// The directories whose generated `configure` never asks what the system is.
-    pub any_system: Vec<String>,
+    pub any_system: FxHashSet<String>,
 }
 
 impl File {
@@ -110,7 +111,7 @@ impl SourceTree {
         tree.files.retain(|_| generated.next() != Some(true));
         if tree.files.is_empty() {
             let problem = Problem::new(format!("`{shown}` holds no source that scan can read")).help(
-                "scan reads C, C++, assembly, Rust, Go and their build files; for binaries use `audit`",
+                "scan reads C, C++, assembly, Rust, Go, build files and installers; for binaries use `audit`",
             );
             return Err(tree
                 .unread
@@ -123,6 +124,12 @@ impl SourceTree {
 
     pub fn find(&self, path: &str) -> Option<FileId> {
         self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
+    }
+
+    /// The files in a directory and below it.
+    pub fn under(&self, dir: &str) -> std::ops::Range<FileId> {
+        let first = self.files.partition_point(|file| file.path.as_str() < dir);
+        first..first + self.files[first..].partition_point(|file| file.path.starts_with(dir))
     }
 
     /// Whether autotools made the file from another one here.

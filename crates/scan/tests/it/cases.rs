@@ -2,14 +2,16 @@
 //!
 //! In `cases/*.txt`, `=== NAME` begins a tree and `--- PATH` a file. A line that ends in `<< SEVERITY RULE` must be in
 //! such a finding. A `$ COMMAND` before the files is run with the real compilers as `$CC`: it must work for x86-64, and
-//! fail for LoongArch exactly if an error is expected.
+//! fail for LoongArch exactly if an error is expected. A `% SYSTEM` there is given as `--system`.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
 use loongsmith_scan::{Options, scan};
+use loongsmith_target::{Distribution, system_named};
 use loongsmith_testkit::Lab;
 
-const ALL: [&str; 5] = [
+const ALL: [&str; 6] = [
+    include_str!("cases/elsewhere.txt"),
     include_str!("cases/c.txt"),
     include_str!("cases/build-files.txt"),
     include_str!("cases/reach.txt"),
@@ -21,6 +23,7 @@ const ALL: [&str; 5] = [
 pub struct Case {
     pub name: &'static str,
     pub command: Option<&'static str>,
+    pub system: Option<&'static str>,
     pub files: Vec<(&'static str, String)>,
     pub expected: BTreeSet<String>,
 }
@@ -40,6 +43,7 @@ pub fn all() -> Vec<Case> {
         match (line.strip_prefix("--- "), case.files.last_mut()) {
             (Some(path), _) => case.files.push((path, String::new())),
             (None, Some((_, text))) => text.extend([line, "\n"]),
+            (None, None) if line.starts_with("% ") => case.system = Some(&line[2..]),
             (None, None) => case.command = line.strip_prefix("$ "),
         }
         let place = case.files.last().map(|(path, text)| format!("{path}:{}", text.lines().count()));
@@ -57,9 +61,11 @@ impl Case {
     }
 }
 
-pub fn found(dir: &Path) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
-    for fault in scan(dir, &Options::default()).unwrap().findings {
+pub fn found(dir: &Path, system: Option<&str>) -> BTreeSet<String> {
+    let (mut found, mut options) = (BTreeSet::new(), Options::default());
+    options.system = system.map(|name| system_named(name).unwrap());
+    options.glibc = system.and_then(|name| Distribution::named(name)?.glibc);
+    for fault in scan(dir, &options).unwrap().findings {
         let path = Path::new(&fault.finding.path).strip_prefix(dir).unwrap().display();
         let (severity, rule) = (fault.finding.severity.name(), &fault.finding.rule);
         let lines = if fault.lines.is_empty() { &[0][..] } else { &fault.lines };
@@ -73,7 +79,7 @@ fn check(save: fn(&str) -> String) {
     for case in all() {
         let dir = tempfile::tempdir().unwrap();
         case.write(dir.path(), save);
-        let found = found(dir.path());
+        let found = found(dir.path(), case.system);
         wrong.extend(case.expected.difference(&found).map(|it| format!("{}: missed {it}\n", case.name)));
         wrong.extend(found.difference(&case.expected).map(|it| format!("{}: false {it}\n", case.name)));
     }

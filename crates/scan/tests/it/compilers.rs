@@ -16,7 +16,7 @@ fn kept(lab: &Lab) -> BTreeSet<usize> {
 
 /// The lines of `a.c` with a finding of this rule.
 fn reported(lab: &Lab, rule: &str) -> BTreeSet<usize> {
-    let found = found(lab.dir());
+    let found = found(lab.dir(), None);
     found.iter().filter_map(|it| it.strip_prefix("a.c:")?.strip_suffix(rule)?.trim().parse().ok()).collect()
 }
 

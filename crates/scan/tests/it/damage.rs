@@ -32,7 +32,7 @@ fn damaged_files_of_every_language_are_scanned() {
                 }
                 text.into_iter().collect()
             });
-            cases::found(&dir);
+            cases::found(&dir, None);
         }
     }
 }
@@ -54,5 +54,5 @@ fn deep_nesting_is_scanned() {
     ] {
         std::fs::write(dir.path().join(name), text).unwrap();
     }
-    assert!(cases::found(dir.path()).iter().any(|found| found.starts_with("a.c:6002 ")));
+    assert!(cases::found(dir.path(), None).iter().any(|found| found.starts_with("a.c:6002 ")));
 }

@@ -7,7 +7,7 @@ use loongsmith_testkit::Lab;
 
 /// Each file, with the start of each finding as `RULE: MESSAGE`. docs/explain.md says how they were made.
 const RECORDED: [(&str, &[&str]); 22] = [
-    ("bash-exec-format", &["old-emulator: the kernel has no handler to start `./new`"]),
+    ("bash-exec-format", &["wrong-cpu: `./new` is no program for the CPU"]),
     ("cargo-linux-raw-sys", &["old-rust-pin: `linux-raw-sys 0.3.1`"]),
     ("cargo-nix", &["old-rust-pin: `nix 0.26.4`"]),
     ("cargo-ring", &["old-rust-pin: `ring 0.16.20`"]),
@@ -56,7 +56,24 @@ const PRELUDE: &str = "exec 2>&1; set +e; CC=loongarch64-linux-gnu-gcc; echo 'in
     c() { printf '%b\\n' \"$1\" >a.c; shift; $CC -fdiagnostics-color=always -fdiagnostics-urls=always \"$@\" a.c; }\n";
 
 /// Each script, with the same.
-const LIVE: [(&str, &[&str]); 15] = [
+const LIVE: [(&str, &[&str]); 18] = [
+    (
+        r"c '#include <lsxintrin.h>\nvoid f(__m128i *to, __m128 from) { *to = __lsx_vfrintrm_s(from); }' -c -mlsx
+          c '#include <lsxintrin.h>\nvoid f(__m128i *to, __m128 from) { *to = (__m128i)__lsx_vfrintrm_s(from); }' -c -mlsx || echo 'Illegal instruction'",
+        &["vector-types: an LSX or LASX value"],
+    ),
+    (
+        r#"s='#include <lasxintrin.h>\nvoid f(void *at) { __lasx_xvld(at, 0); }'; c "$s" -c; c "$s" -c -mlasx || echo 'Illegal instruction'"#,
+        &["vector-flags: LASX is used without `-mlasx`"],
+    ),
+    (
+        "gcc -c main.c -o x86.o; $CC x86.o; $CC -c main.c -o own.o; gcc own.o; gcc -mlsx main.c",
+        &[
+            "wrong-cpu: `x86.o` is for x86",
+            "wrong-cpu: `own.o` is for LoongArch",
+            "old-compiler: the compiler does not know `-mlsx`",
+        ],
+    ),
     ("c '#include <mm_malloc.h>' -c", &["x86-only: only x86 has the header `mm_malloc.h`, in `a.c`"]),
     ("c 'void f() { _mm_pause(); }' -c -xc++", &["x86-only: only x86 has `_mm_pause`, in `a.c`"]),
     (r#"c 'void f() { asm("pause"); }' -c"#, &["x86-only: x86 assembly: `pause`"]),
@@ -156,6 +173,7 @@ fn misreadings(log: &str, expected: &[&str]) -> String {
         ("plain", log.into()),
         ("timestamps", each(|line| format!("2026-01-02T03:04:05.6789012Z {line}\r\n"))),
         ("docker", each(|line| format!("#12 3.456 \x1b[91m{line}\n\x1b[0m"))),
+        ("cr", log.replace('\n', "\r").into()),
         ("ascii", log.replace(['‘', '’'], "'").into()),
         ("curly", log.replace('`', "‘").replace('\'', "’").into()),
         (
@@ -224,4 +242,25 @@ fn a_log_that_is_cut_anywhere_is_read() {
     let log = fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/logs/cargo-nix.log")).unwrap();
     let found: Vec<_> = (0..log.len()).step_by(3).map(|end| causes(&log[..end]).len()).collect();
     assert!(found.is_sorted() && found[0] == 0 && found.last() == Some(&1));
+}
+
+/// `logs.txt` has messages of tools that are not in the root, each under `=== RULE` or `=== none`.
+#[test]
+fn written_logs_give_their_causes() {
+    let case = |case: &str| {
+        let (rule, log) = case.split_once('\n').unwrap();
+        misreadings(log, &Vec::from_iter([rule].into_iter().filter(|rule| *rule != "none")))
+    };
+    let wrong: String = include_str!("logs.txt").split("=== ").skip(1).map(case).collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+#[test]
+fn the_first_error_is_not_the_line_that_only_reports_another() {
+    let first = |log: &str| explain(log.as_bytes(), "log").unwrap().first_error;
+    let cargo = "warning: error: quoted\nerror: failed to run custom build command for `pyo3-ffi`\n  --- stderr\n  \
+                 error: set PYO3_CROSS_PYTHON_VERSION for loongarch64-unknown-linux-gnu\nmake: *** [all] Error 1\n";
+    assert_eq!((first(cargo).line, causes(cargo.as_bytes()).len()), (4, 0));
+    assert_eq!(first("one\r\r\ntwo\rerror: three\r\n").line, 3);
+    assert!(!first("all\nwell\n").is_error);
 }

@@ -5,4 +5,6 @@ mod cases;
 mod compilers;
 mod damage;
 mod explain;
+mod limits;
+mod other_failures;
 mod reference;

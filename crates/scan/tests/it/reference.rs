@@ -12,8 +12,10 @@ fn the_reference_is_current() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/scan-rules.md");
     let page = format!(
         "# The rules of scan\n\n<!-- Made from crates/scan/src/rules by `{UPDATE}`. -->\n\n\
-         The name in brackets in a finding of [`loongsmith scan`](scan.md) is one of these.\n\n{}",
-        rule_reference(&RULES)
+         The name in brackets in a finding of [`loongsmith scan`](scan.md) is one of these.\n\n{}\n\
+         ## Dependencies that are too old\n\nFrom `crates/scan/src/pins.txt`.\n\n{}",
+        rule_reference(&RULES),
+        loongsmith_scan::pin_reference()
     );
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();
