@@ -19,7 +19,7 @@ def each(files: Files, count: int) -> Files:
 
 SHAPES: dict[str, Callable[[int], Files]] = {
     "files": lambda n: {
-        **each({"f{}.c": '#include "all.h"\n#if FAST_1\n' + FAULT + "#endif\n"}, 2 * n),
+        **each({"f{}.c": '#include "all.h"\n#if !FAST_1\n' + FAULT + "#endif\n"}, 2 * n),
         "all.h": X86_ONLY.format(1),
         "Makefile": "all:" + repeated(" f{}.o", 2 * n),
     },
@@ -57,7 +57,7 @@ SHAPES: dict[str, Callable[[int], Files]] = {
     "long-line-of-cmake": lambda n: {
         "CMakeLists.txt": "add_compile_options(" + repeated(" -mavx2 f{}.c", 10 * n) + ")"
     },
-    "long-line-of-python": lambda n: {"setup.py": "setup(a=[" + repeated('"-msse2", "f{}.c",', 10 * n) + "])"},
+    "long-line-of-python": lambda n: {"setup.py": "setup(a=[" + repeated('"-msse2", "f{}.c",', 2 * n) + "])"},
     "long-line-of-shell": lambda n: {"build.sh": repeated("A{0}=$B; cc -msse2 f{0}.c; ", 4 * n)},
     "long-line-of-javascript": lambda n: {
         "a.js": repeated("if (process.arch != 'x64') {{ throw f({}) }}; ", 4 * n)

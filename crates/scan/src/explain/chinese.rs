@@ -15,6 +15,7 @@ const PHRASES: &[(&str, &str)] = &[
     ("域名解析暂时失败", "Temporary failure in name resolution"), ("函数未实现", "Function not implemented"),
     ("可执行文件格式错误", "Exec format error"), ("无法执行二进制文件", "cannot execute binary file"),
     ("无法执行：找不到需要的文件", "cannot execute: required file not found"), ("非法指令", "Illegal instruction"),
+    ("段错误", "Segmentation fault"),
     ("无法对共享目标进行 stat 操作", "cannot stat shared object"), ("无法打开共享对象文件", "cannot open shared object file"),
     ("未声明", " undeclared"), ("在此作用域中尚未声明", " was not declared in this scope"), ("不是一个类型名", " does not name a type"),
     ("未知的类型名", "unknown type name "), ("隐式声明函数", "implicit declaration of function "),

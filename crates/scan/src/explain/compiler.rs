@@ -5,7 +5,7 @@ use loongsmith_report::{Finding, Severity};
 use crate::{
     explain::line::{Line, Sign, named},
     hit::FaultKind,
-    rules::{flags_above_cpu, missing_syscall, mixed_worlds, wrong_macro, x86_only},
+    rules::{arch_gate, flags_above_cpu, missing_syscall, mixed_worlds, wrong_macro, x86_only},
     tree::path,
 };
 
@@ -39,6 +39,16 @@ fn option(line: &Line) -> Option<Finding> {
         return None;
     }
     line.quoted().find_map(|flag| {
+        if flag.starts_with("-mcpu=") || arch_gate::is_foreign_flag(flag) {
+            let finding = Finding::new(
+                "foreign-flag",
+                Severity::Error,
+                format!("no compiler for LoongArch takes {}", named(flag)),
+            );
+            return Some(finding.help(
+                "keep it for the CPUs that have it; LoongArch's own options are `-march=` and `-mtune=`",
+            ));
+        }
         let kind = match flag {
             mixed_worlds::OLD_ABI => &mixed_worlds::ABI_FLAG,
             _ if x86_only::is_flag(flag) => &x86_only::FLAG,

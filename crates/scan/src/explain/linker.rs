@@ -12,6 +12,14 @@ pub const SIGNS: &[Sign] = &[
     Sign { words: &["oongarch relocation"], recognise: in_jit },
     Sign { words: &["nknown reloc", "nsupported reloc", "nsupport reloc"], recognise: unknown },
     Sign { words: &["unsupported object file ABI version"], recognise: |_| Some(old_world_object()) },
+    Sign {
+        words: &["cannot change output format whilst linking LoongArch"],
+        recognise: |_| {
+            let finding =
+                Finding::new("old-linker", Severity::Error, "this linker writes only ELF for LoongArch");
+            Some(finding.help("link to ELF, and convert that with `objcopy -O binary`"))
+        },
+    },
 ];
 
 /// `R_LARCH_MARK_LA` and the stack machine's, which only binutils before 2.40 write.

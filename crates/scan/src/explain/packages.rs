@@ -1,6 +1,6 @@
 //! What Cargo, Go, `configure` and pip say.
 
-use loongsmith_report::Finding;
+use loongsmith_report::{Finding, Severity};
 use semver::Version;
 
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
 pub const SIGNS: &[Sign] = &[
     Sign { words: &["--> ", "failed to run custom build command for"], recognise: rust },
     Sign { words: &[": undefined"], recognise: go },
+    Sign { words: &["not supported on linux/loong64"], recognise: old_go },
     Sign { words: &["build constraints exclude all Go files"], recognise: old_module },
     Sign {
         words: &["cannot guess build type", "unable to guess system type", "Invalid configuration"],
@@ -97,6 +98,23 @@ fn go(line: &Line) -> Option<Finding> {
     old_module(line)
         .or_else(|| Some(like(&old_go_pin::OLD, copied?, "")))
         .or_else(|| Some(like(missing?, name, &line.in_file())))
+}
+
+fn old_go(line: &Line) -> Option<Finding> {
+    let option = line
+        .text
+        .split(' ')
+        .find(|word| word.starts_with("-buildmode=") || ["-race", "-msan", "-asan"].contains(word))?;
+    let finding = Finding::new(
+        "old-compiler",
+        Severity::Error,
+        format!("this Go has no {} for loong64", named(option)),
+    );
+    Some(
+        finding.help(
+            "use a later Go, since the port gains such modes with each release; or leave the option out",
+        ),
+    )
 }
 
 fn config(line: &Line) -> Option<Finding> {

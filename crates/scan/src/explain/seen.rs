@@ -12,6 +12,9 @@ pub const WORDS: &[&str] = &[
     "interpreter /",
     "linux/loong64",
     "linux-musl",
+    "-loong64",
+    "_loong64",
+    " 4.19.",
     "resolve",
     "resolution",
     "onnection",
@@ -35,6 +38,9 @@ pub struct Seen {
     /// From the output of `file` or `readelf`.
     pub loader: Option<Loader>,
     pub has_loong64_image: bool,
+    /// A name such as `demo-linux-loong64`.
+    pub has_loong64_download: bool,
+    pub has_old_kernel: bool,
     pub has_musl_target: bool,
     pub has_network_fault: bool,
 }
@@ -66,6 +72,8 @@ impl Seen {
             self.loader = Loader::ALL.into_iter().find(|loader| text.contains(loader.path));
         }
         self.has_loong64_image |= text.contains("linux/loong64");
+        self.has_loong64_download |= text.contains("linux-loong64") || text.contains("linux_loong64");
+        self.has_old_kernel |= text.contains(" 4.19.") && text.contains("loongarch64");
         self.has_musl_target |= text.contains("linux-musl");
         self.has_network_fault |= NETWORK_FAULTS.iter().any(|fault| text.contains(fault));
     }

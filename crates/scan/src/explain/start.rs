@@ -32,6 +32,7 @@ pub const SIGNS: &[Sign] = &[
         ],
         recognise: illegal,
     },
+    Sign { words: &["Segmentation fault", "segmentation fault", "SIGSEGV"], recognise: crash_in_old_world },
 ];
 
 fn mixed(message: String) -> Finding {
@@ -89,12 +90,23 @@ fn old_system_call(line: &Line) -> Option<Finding> {
         })
     } else {
         // As strace and QEMU show the call, or as a debugger shows Go's crash in it.
-        let refused = line.has("rt_sigprocmask(") && line.has_any(&[",16) = -1", ", 16) = -1"]);
+        let is_invalid = line.has("rt_sigprocmask(SIG_") && line.has_any(&["errno=22", "EINVAL"]);
+        let refused =
+            is_invalid || (line.has("rt_sigprocmask(") && line.has_any(&[",16) = -1", ", 16) = -1"]));
         (refused || (line.has("runtime.rtsigprocmask") && line.before.contains("SIGSEGV"))).then(|| {
             mixed("the program's signal sets are of the other world".to_owned())
                 .note("`rt_sigprocmask` takes 16 bytes in the old world and 8 in the new")
         })
     }
+}
+
+/// A static program starts without a loader, and Go's then dies in its first system call with a signal set.
+fn crash_in_old_world(line: &Line) -> Option<Finding> {
+    let message = "a program for `linux-loong64` crashed on Linux 4.19, which is of the old world".to_owned();
+    let finding = needs(World::Old, message)
+        .note("upstream's Go builds for the new world; `loongsmith audit` tells a file's world");
+    (line.seen.has_old_kernel && line.seen.has_loong64_download)
+        .then_some(Finding { severity: Severity::Warning, ..finding })
 }
 
 /// The loader that a LoongArch program here asks for, if this system lacks it.

@@ -92,6 +92,8 @@ impl Runner<'_> {
             // `sed` and `cut` do not change the family that a CPU's name names.
             let value = self.expand_within(echoed.trim().trim_matches('"'), depth + 1);
             if Named::by(&value.text).any_cpu() { value } else { Text::unknown() }
+        } else if has("uname -sm") || has("uname -ms") || has("uname -s -m") {
+            self.expand("${@system} ${@cpu}")
         } else if has("uname -m") || has("uname -p") || command.trim() == "arch" {
             self.variable("@cpu")
         } else if has("--print-architecture") || has("GOARCH") || has("DEB_HOST_ARCH") {
@@ -122,7 +124,7 @@ impl Runner<'_> {
                 }
             }
             "@platform" | "platform" if is_node => "linux",
-            _ if is_node => return None,
+            _ if is_node && name != "@cpu" => return None,
             "@cpu" | "CMAKE_SYSTEM_PROCESSOR" | "CMAKE_HOST_SYSTEM_PROCESSOR" | "HOSTTYPE" => cpu,
             "host_cpu" | "target_cpu" | "build_cpu" if autoconf => cpu,
             "host" | "target" | "build" | "MACHTYPE" if autoconf => &format!("{cpu}-unknown-linux-gnu"),

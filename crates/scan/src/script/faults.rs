@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::{
     arch::{
         Arch::{Loong, X86},
-        Both, Named,
+        Both, Named, is_x86_file,
     },
     flow::{self, Chain},
     hit::{FaultKind, Hit},
@@ -177,12 +177,18 @@ impl<'a> Judge<'a> {
                     StepKind::Say => {
                         step.text.split_once(' ').map_or("", |(_, said)| said.trim_matches([' ', '"', '\'']))
                     }
+                    StepKind::Run => step
+                        .text
+                        .split(' ')
+                        .map(path::name)
+                        .find(|word| is_x86_file(word))
+                        .unwrap_or_default(),
                     _ => continue,
                 };
                 let is_cpu = ["amd64", "x86_64", "x86-64", "x64", "386", "x86"]
                     .iter()
                     .any(|cpu| name.to_ascii_lowercase().contains(cpu));
-                if is_cpu && !name.contains([' ', '$']) && Named::by(name).is_only(X86) {
+                if is_cpu && !name.contains(' ') && !name.starts_with('$') && Named::by(name).is_only(X86) {
                     self.hits.push(wrong_cpu::TAKEN_FOR_X86.at(self.file, step.line, name, Truth::Yes));
                 }
             }

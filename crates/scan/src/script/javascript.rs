@@ -1,11 +1,11 @@
-//! JavaScript, as far as install scripts and loaders use it to choose by the CPU.
+//! JavaScript and Java, as far as install scripts and loaders use it to choose by the CPU.
 
 use crate::{
     c::lex::{Class, Lexer, Syntax, Token, closing},
     flow::Control,
     hit::Lines,
     limit::Limit,
-    script::step::{Assignment, Cond, MatchKind, NESTING, StepKind, Steps, UNKNOWN},
+    script::step::{Assignment, CPU, Cond, MatchKind, NESTING, StepKind, Steps, UNKNOWN},
     truth::Truth,
 };
 
@@ -168,20 +168,38 @@ impl Reader<'_> {
         let words = words(tokens);
         let kind = match words[..] {
             ["throw", ..] => StepKind::Stop,
-            ["process", ".", "exit", "(", status, ..] if !["0", ")"].contains(&status) => StepKind::Stop,
+            ["process" | "System", ".", "exit", "(", status, ..] if !["0", ")"].contains(&status) => {
+                StepKind::Stop
+            }
             ["return", ref value @ ..] => {
                 let name = self.steps.owners.first().cloned().unwrap_or_default();
-                self.steps.set(line, text, &name, &operand(value), Assignment::Assign);
+                self.assign(line, text, &name, value, depth);
                 StepKind::Return
             }
             ["console", ..] => StepKind::Say,
-            [name, "=", ref value @ ..] => match lookup(value) {
-                Some(test) => StepKind::Decide { name: name.to_owned(), test },
-                None => return self.steps.set(line, text, name, &operand(value), Assignment::Assign),
+            _ => match split(&words, &["="]) {
+                Some(([.., name], value)) if !value.starts_with(&["="]) && !value.starts_with(&[">"]) => {
+                    return self.assign(line, text, name, value, depth);
+                }
+                _ => StepKind::Run,
             },
-            _ => StepKind::Run,
         };
         self.steps.push(line, text, kind);
+    }
+
+    fn assign(&mut self, line: u32, text: &str, name: &str, value: &[&str], depth: usize) {
+        let choice = split(value, &["?"]).and_then(|(test, rest)| Some((test, split(rest, &[":"])?)));
+        if let Some((test, (yes, no))) = choice.filter(|_| !NESTING.stops(depth)) {
+            self.steps.control(line, Control::If(condition(test, 0)));
+            self.assign(line, text, name, yes, depth + 1);
+            self.steps.control(line, Control::Else);
+            self.assign(line, text, name, no, depth + 1);
+            self.steps.control(line, Control::End);
+        } else if let Some(test) = lookup(value) {
+            self.steps.push(line, text, StepKind::Decide { name: name.to_owned(), test });
+        } else {
+            self.steps.set(line, text, name, &operand(value), Assignment::Assign);
+        }
     }
 }
 
@@ -212,7 +230,8 @@ fn operand(words: &[&str]) -> String {
             words.split(|word| *word == "+").map(operand).collect()
         }
         [word] => literal(word).map_or_else(|| format!("${{{word}}}"), with_variables),
-        [name, "(", ")"] => format!("${{{name}}}"),
+        ["System", ".", "getProperty", "(", "\"os.arch\"", ..] => CPU.to_owned(),
+        [name, "(", ")"] | [name, ".", "toLowerCase", "(", ")"] => format!("${{{name}}}"),
         [.., ".", name @ ("arch" | "platform")] | [.., ".", name @ ("arch" | "platform"), "(", ")"] => {
             format!("${{@{name}}}")
         }
@@ -239,6 +258,22 @@ fn operand(words: &[&str]) -> String {
 
 /// Whether `table[key]` or `list.includes(key)` finds something.
 fn lookup(words: &[&str]) -> Option<Cond> {
+    for (method, form) in
+        [("equals", "_"), ("startsWith", "_*"), ("endsWith", "*_"), ("contains", "*_*"), ("includes", "*_*")]
+    {
+        if let Some((left, [right @ .., ")"])) = split(words, &[".", method, "("]) {
+            let is_text = |side: &[&str]| matches!(side, [one] if literal(one).is_some());
+            let (subject, part) =
+                if method == "equals" && is_text(left) { (right, left) } else { (left, right) };
+            if is_text(part) {
+                return Some(Cond::test(
+                    operand(subject),
+                    MatchKind::Glob,
+                    form.replace('_', &operand(part)),
+                ));
+            }
+        }
+    }
     let method =
         ["includes", "has", "hasOwnProperty"].into_iter().find_map(|name| split(words, &[".", name, "("]));
     let element = || split(words, &["["]).filter(|(table, key)| !table.is_empty() && !key.contains(&"["));

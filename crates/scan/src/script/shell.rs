@@ -166,8 +166,10 @@ impl<'a> Reader<'a> {
                 break self.steps.control(line, Control::End);
             }
             let (line, words) = (self.line(), self.take_while(|token| token.text != ")"));
-            let patterns =
-                words.iter().filter(|token| token.class != Class::Sign).map(|token| unquoted(token.text));
+            let patterns = words
+                .iter()
+                .filter(|token| token.class != Class::Sign)
+                .map(|token| unquoted(token.text).replace("\\ ", " "));
             let test =
                 Cond::Test { subject: subject.clone(), kind: MatchKind::Glob, patterns: patterns.collect() };
             self.steps.control(line, Control::ElseIf(test));

@@ -37,6 +37,7 @@ pub enum Dialect {
     Python,
     Shell,
     Autoconf,
+    /// And Java, which is near enough.
     JavaScript,
     /// The install scripts of a `package.json`.
     Npm,
@@ -105,7 +106,9 @@ impl Language {
             ("go", "mod") => Self::GoMod,
             ("package", "json") => Self::NpmManifest,
             _ if crate::npm::is_lock(whole) => Self::NpmLock,
-            (_, "js" | "cjs" | "mjs") if !stem.ends_with(".min") => Self::Script(Dialect::JavaScript),
+            (_, "js" | "cjs" | "mjs" | "java") if !stem.ends_with(".min") => {
+                Self::Script(Dialect::JavaScript)
+            }
             ("pom", "xml") => Self::Pom,
             (_, "gradle") => Self::Gradle,
             _ if whole.ends_with(".gradle.kts") || whole.ends_with(".versions.toml") => Self::Gradle,

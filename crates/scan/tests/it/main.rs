@@ -8,3 +8,4 @@ mod explain;
 mod limits;
 mod other_failures;
 mod reference;
+mod reports;
