@@ -18,7 +18,7 @@ for op in Cos Relu MatrixInverse; do
         sh "$PORT_DIR/checks/one.sh" "$op" out "$RUNNER" "$PREFIX/bin/tf-run-graph"
         echo "pass $op" >>"$RESULTS"
     else
-        refuses "$op" "'$op'.*--set kernels=all" "$op.pb" --input "a=$op.a.npy" --output result=out
+        refuses "$op" "'$op'.*--set kernels=all\|--set kernels=all.*Op<name=$op;" "$op.pb" --input "a=$op.a.npy" --output result=out
     fi
 done
 

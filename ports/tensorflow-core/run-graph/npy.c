@@ -51,7 +51,8 @@ const char *npy_read(const char *bytes, size_t size, TF_Tensor **tensor)
 
     int64_t shape[MAX_RANK];
     int rank = 0;
-    size_t expected = TF_DataTypeSize(TYPES[kind].type);
+    /* TF_DataTypeSize gives 0 for a type that this build has no kernels for. */
+    size_t expected = atoi(TYPES[kind].name + 2);
     char *next = (char *)value_of(header, "shape");
     if (*next != '(')
         return "its header has no shape; write it again";

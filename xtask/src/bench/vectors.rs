@@ -21,9 +21,9 @@ const LSX: &str = "la464-lsx";
 const LASX: &str = "la464-lasx";
 const SIZE: u64 = 256;
 /// No multiples of a tile. At 125 a whole matrix just fits in the L1 cache.
-const ODD_SIZES: [u64; 8] = [85, 97, 100, 125, 131, 250, 255, 257];
-/// Shown, and held to nothing: packing the operands weighs so much here that a multiple of the tile misses the rate too.
-const SMALL_SIZES: [u64; 2] = [48, 63];
+const ODD_SIZES: [u64; 12] = [51, 63, 65, 73, 81, 85, 100, 125, 131, 250, 255, 257];
+/// Shown, and held to nothing: loading and storing the result weighs so much here that a multiple of the tile misses the rate too.
+const SMALL_SIZES: [u64; 2] = [24, 31];
 const MAX_EIGEN_PRODUCT: f64 = 3.6e6;
 const MAX_ODD_SIZE_RATIO: f64 = 1.25;
 const MAX_NUMPY_PRODUCT: f64 = 9e6;

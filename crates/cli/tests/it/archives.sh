@@ -15,7 +15,7 @@ python3 -m zipfile -c good/python.zip top
 zip -qr -Z bzip2 good/bzip2.zip top
 gzip <good/a.zip >good/a.zip.gz
 find top | cpio --quiet -o -H newc >good/a.cpio
-printf 'Package: demo\nVersion: 1\nArchitecture: all\nMaintainer: m\nDescription: d\n' >deb/DEBIAN/control
+printf 'Package: demo\nVersion: 1\nArchitecture: loong64\nMaintainer: m\nDescription: d\n' >deb/DEBIAN/control
 cp -a top deb
 dpkg-deb -b deb good/a.deb
 

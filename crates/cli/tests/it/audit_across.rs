@@ -60,10 +60,11 @@ fn a_check_may_be_in_another_library() {
 
 #[test]
 fn a_check_may_guard_a_call_into_another_library() {
-    for call in ["fast();", "{ kernel volatile it = fast; it(); }"] {
+    let by_pointer = "{ kernel volatile it = fast; it(); }";
+    for (call, flags) in [("fast();", ""), (by_pointer, ""), (by_pointer, "-fno-pie -no-pie")] {
         let bench = bench(&format!(
             "echo 'void fast(void) {{ USE_LASX; }}' >k.c; lib k k.c
-             echo 'void fast(void); MAIN {{ if (HWCAP & LASX) {call} }}' >m.c; program m.c -lk"
+             echo 'void fast(void); MAIN {{ if (HWCAP & LASX) {call} }}' >m.c; program m.c -lk {flags}"
         ));
         assert_eq!(status(&bench, "d/main"), "0");
         bench.audit("d/libk.so", 1);

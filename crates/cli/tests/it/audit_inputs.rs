@@ -8,7 +8,7 @@ rpm() {
     printf '%s\n' 'Name: demo' 'Version: 1' 'Release: 1' 'Summary: d' 'License: MIT' 'AutoReqProv: no' '%description' 'd' \
         '%install' "mkdir -p %{buildroot}/opt; cp $PWD/bad.so $PWD/good.so %{buildroot}/opt" \
         'cd %{buildroot}/opt; ln bad.so bad.hard; ln -s good.so link; echo odd > a.txt; echo x >> a.txt' '%files' '/opt' > demo.spec
-    rpmbuild -bb --quiet -D "_topdir $PWD/top" -D "_tmppath $PWD/top" -D "_dbpath $PWD/top/db" -D '__os_install_post %{nil}' \
+    rpmbuild -bb --quiet --target loongarch64 -D "_topdir $PWD/top" -D "_tmppath $PWD/top" -D "_dbpath $PWD/top/db" -D '__os_install_post %{nil}' \
         -D '_build_id_links none' -D 'debug_package %{nil}' "$@" demo.spec
     mv top/RPMS/*/demo-1-1.*.rpm "$output"
 }

@@ -43,9 +43,11 @@ fn a_packages_name_for_the_cpu_is_that_of_its_system() {
             printf 'Package: p\nVersion: 1\nArchitecture: %s\nMaintainer: m\nDescription: d\n' $name >p/DEBIAN/control
             dpkg-deb -b p $name.deb >/dev/null
         done
-        printf '%s\n' 'Name: p' 'Version: 1' 'Release: 1' 'Summary: s' 'License: MIT' '%description' '%install' "cp $PWD/good.so %{buildroot}" '%files' /good.so >p.spec
+        printf '%s\n' 'Name: p' 'Version: 1' 'Release: 1' 'Summary: s' 'License: MIT' 'AutoReqProv: no' '%description' d '%install' "cp $PWD/good.so %{buildroot}" '%files' /good.so >p.spec
         for name in loongarch64 x86_64; do
-            rpmbuild --quiet -bb --target $name -D "_topdir $PWD/rpm" -D '__spec_install_post %{nil}' -D 'debug_package %{nil}' p.spec >/dev/null 2>&1; mv rpm/RPMS/*/*.rpm $name.rpm
+            rpmbuild --quiet -bb --target $name -D "_topdir $PWD/rpm" -D "_tmppath $PWD/rpm" -D "_dbpath $PWD/rpm/db" \
+                -D '__os_install_post %{nil}' -D '_build_id_links none' -D 'debug_package %{nil}' p.spec
+            mv rpm/RPMS/*/*.rpm $name.rpm
         done"#,
     );
     for fits in

@@ -109,6 +109,10 @@ fn a_step_cannot_send_the_host_flags_to_another_platform() {
         project.run("build ./p --dry-run")
     };
     step("targets = ['//:a']").exits(0).says("--host_platform=//loongsmith-bazel:platform");
+    step("targets = ['//:a']\nbazel = { includes = ['${PREFIX}/a'] }")
+        .exits(0)
+        .says("--copt=-isystem/")
+        .says("--host_copt=-isystem/");
     step("targets = ['//:a']\nargs = ['--host_platform=@platforms//host']")
         .exits(2)
         .says("may not pass `--host_platform`");

@@ -235,7 +235,7 @@ fn its_exit_statuses_and_json_fields_hold() {
     // Today's emulator has no limit to report, so that list is empty.
     lost.retain(|field| !field.contains(".limits[] "));
     // These keys are the names of licence texts, and Debian's C library is no longer linked.
-    lost.retain(|field| !field.contains(".records/licences/debian/"));
+    lost.retain(|field| !field.contains(".records/licences/debian/") && !field.contains(".found.Debian's "));
     assert!(lost.is_empty(), "{}", lost.join("\n"));
 }
 

@@ -1,6 +1,7 @@
 """The default kernels: what ordinary vision models need, for float, int32 and bool. `elementwise.cc` has the arithmetic."""
 
-OPS = ["array_ops", "control_flow_ops", "function_ops", "functional_ops", "image_ops", "math_ops", "nn_ops", "no_op", "sendrecv_ops"]
+# The runtime has two kernels of `dataset_ops`, and complains at each start if their ops are unknown.
+OPS = ["array_ops", "control_flow_ops", "dataset_ops", "function_ops", "functional_ops", "image_ops", "math_ops", "nn_ops", "no_op", "sendrecv_ops"]
 
 _CASTS = "bfloat bool complex128 complex64 double float float8 half int16 int32 int64 int8 uint16 uint32 uint64 uint8"
 
