@@ -79,6 +79,15 @@ fn a_workspace_is_built_run_released_and_rebuilt() {
         .says("source `answer` changed")
         .says("with local changes");
 
+    // Bazel's earlier work is kept, and must not outlive a change to a header.
+    project.write("moved/answer/answer.c", "#include \"value.h\"\nint answer(void) { return VALUE; }\n");
+    project.replace("moved/answer/BUILD", "\"answer.c\"", "\"answer.c\", \"value.h\"");
+    for value in ["40", "41"] {
+        project.write("moved/answer/value.h", format!("#define VALUE {value}\n"));
+        project.run("build ./small --set overrides=moved").exits(0);
+        project.run("run -q -- work/ports/small/prefix/bin/hello").exits(0).says(&format!("patched {value} "));
+    }
+
     // A rebuild that asked the remote cache would prove nothing.
     project.sh("rm -r moved upstream small");
     project.run("verify out --rebuild --offline").exits(0).says("the same bytes");

@@ -1,10 +1,11 @@
 //! What the driver adds to a Bazel workspace: a package with the toolchain and a platform, and the stubs.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::{Path, PathBuf}};
 
 use loongsmith_base::{Result, Sha256, files, shell};
-use loongsmith_toolchain::{Sandbox, TRIPLE, wrappers};
+use loongsmith_toolchain::{MOUNT_ROOT, Sandbox, TRIPLE, wrappers};
 
+use crate::paths::inside;
 use crate::driver::{
     bazel::{
         arguments::{Invocation, STUBS},
@@ -40,7 +41,8 @@ pub fn write(
     }
     let tools = step.dirs().tools();
     let platform = if invocation.own_platform { PLATFORM } else { "" };
-    files::write(&dir.join("BUILD.bazel"), format!("{TOOLCHAIN}{platform}"))?;
+    let untracked = serde_json::Value::from(untracked_dirs(sandbox, &step.unit.name)?).to_string();
+    files::write(&dir.join("BUILD.bazel"), TOOLCHAIN.replace("@UNTRACKED@", &untracked) + platform)?;
     for tool in TOOLS {
         // A toolchain of the user's may lack one that the build does not need.
         let Ok(script) = fs_err::read_to_string(tools.join(format!("target/{TRIPLE}-{tool}"))) else {
@@ -53,6 +55,18 @@ pub fn write(
         )?;
     }
     Ok(())
+}
+
+/// All that the sandbox has outside the port is the toolchain's or a dependency's. Bazel does not notice a change to a header in
+/// these directories, so none of them may hold its execution root, as `/` would.
+fn untracked_dirs(sandbox: &Sandbox, port: &str) -> Result<Vec<String>> {
+    let top = fs_err::read_dir(&sandbox.root)?.flatten().map(|entry| Path::new("/").join(entry.file_name()));
+    let own = PathBuf::from(inside(port, ""));
+    let dirs = top.chain(sandbox.mounts.iter().map(|mount| mount.inside.clone()));
+    let dirs = dirs.filter(|dir| !own.starts_with(dir) && !dir.starts_with(&own));
+    // A compiler cache is mounted from a place that differs between machines, and a remote cache would then miss.
+    let top_or_own = |dir: PathBuf| if dir.starts_with(MOUNT_ROOT) { dir } else { dir.components().take(2).collect() };
+    Ok(Vec::from_iter(BTreeSet::from_iter(dirs.map(|dir| top_or_own(dir).display().to_string()))))
 }
 
 /// Bazel clears the environment, so the wrappers' settings are written into them.
