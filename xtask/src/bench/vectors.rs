@@ -267,17 +267,27 @@ pub fn lite(binary: &Path) -> Result {
     })
 }
 
-/// Each count is of the whole program, with the reading of the graph.
+/// Each count is what a second inference adds, and so leaves out reading and copying the graph's weights.
 pub fn tensorflow(binary: &Path) -> Result {
     let mut shares = Vec::new();
     for network in ["resnet18", "mobilenetv2"] {
         let count = |profile| {
             let [_, builds] = Builds::both(binary, profile);
-            let argv = format!(
-                "tf-run-graph {network}.pb --threads 1 --input a={network}.a.npy --output result=/dev/null"
-            );
             let dir = builds.check("tensorflow-core", network)?;
-            total(&builds.count("tensorflow-core", &dir, &Vec::from_iter(argv.split(' ')))?)
+            let script = r#"eval "$1"; $CC "$2"/ports/tensorflow-core/run-graph/*.c "$2/xtask/src/bench/twice.c" \
+                -Wl,--wrap=TF_SessionRun -ltensorflow -o "$3""#;
+            let variables = String::from_utf8(builds.command("env").arg("tensorflow-core").output()?.stdout)?;
+            let twice = directory().join("twice");
+            repository::run(
+                Command::new("sh").args(["-ec", script, "sh", &variables]).arg(root()).arg(&twice),
+            )?;
+            let words =
+                format!("{network}.pb --threads 1 --input a={network}.a.npy --output result=/dev/null");
+            let count = |program: &str| {
+                let argv = Vec::from_iter([program].into_iter().chain(words.split(' ')));
+                total(&builds.count("tensorflow-core", &dir, &argv)?)
+            };
+            Ok::<_, Box<dyn std::error::Error>>(count(&twice.to_string_lossy())? - count("tf-run-graph")?)
         };
         let (lsx, lasx) = (count(LSX)?, count(LASX)?);
         println!("{network}: {LSX} {:.0} M, {LASX} {:.0} M; {:.3} of it", lsx / 1e6, lasx / 1e6, lasx / lsx);

@@ -85,7 +85,10 @@ fn a_workspace_is_built_run_released_and_rebuilt() {
     for value in ["40", "41"] {
         project.write("moved/answer/value.h", format!("#define VALUE {value}\n"));
         project.run("build ./small --set overrides=moved").exits(0);
-        project.run("run -q -- work/ports/small/prefix/bin/hello").exits(0).says(&format!("patched {value} "));
+        project
+            .run("run -q -- work/ports/small/prefix/bin/hello")
+            .exits(0)
+            .says(&format!("patched {value} "));
     }
 
     // A rebuild that asked the remote cache would prove nothing.

@@ -126,12 +126,14 @@ impl Solver<'_> {
             .iter()
             .filter(|slot| slot.in_got)
             .flat_map(|slot| map.refs_to(slot.address..slot.address + 1));
-        // Code's references are followed past a stub, so its own load counts only if data holds the stub's address.
-        let by_got = by_got.filter(|it| {
-            let stub = it.from.wrapping_sub(4);
-            map.image.stub_slot(stub).is_none() || map.slots_to(stub..stub + 1).next().is_some()
-        });
-        for reference in map.refs_to(address..address + 1).iter().chain(by_got).chain(map.vague_refs()) {
+        // Code's references are followed past a stub, so its own count only if data holds the stub's address.
+        let is_of_stub = |it: &&Ref| {
+            let is_idle =
+                |stub| map.image.stub_slot(stub).is_some() && map.slots_to(stub..stub + 1).next().is_none();
+            [4, 8].into_iter().any(|offset| is_idle(it.from.wrapping_sub(offset)))
+        };
+        let references = map.refs_to(address..address + 1).iter().chain(by_got).filter(|it| !is_of_stub(it));
+        for reference in references.chain(map.vague_refs()) {
             let entries = self.entries(reference.owner);
             self.work += entries.len() as u64;
             if self.work > query.limit {

@@ -79,7 +79,7 @@ cc_library(
     alwayslink = True,
 )
 
-# Upstream's portable runtime uses these, and lists only their headers.
+# Upstream's portable runtime uses these, but lists only their headers.
 cc_library(
     name = "flags",
     srcs = ["//tensorflow/core/config:flag_defs.cc", "//tensorflow/core/config:flags.cc"],

@@ -1,11 +1,13 @@
 //! What the driver adds to a Bazel workspace: a package with the toolchain and a platform, and the stubs.
 
-use std::{collections::BTreeSet, path::{Path, PathBuf}};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use loongsmith_base::{Result, Sha256, files, shell};
 use loongsmith_toolchain::{MOUNT_ROOT, Sandbox, TRIPLE, wrappers};
 
-use crate::paths::inside;
 use crate::driver::{
     bazel::{
         arguments::{Invocation, STUBS},
@@ -13,6 +15,7 @@ use crate::driver::{
     },
     interface::StepContext,
 };
+use crate::paths::inside;
 
 const TOOLCHAIN: &str = include_str!("toolchain.bazel");
 const PLATFORM: &str = r#"
@@ -65,7 +68,8 @@ fn untracked_dirs(sandbox: &Sandbox, port: &str) -> Result<Vec<String>> {
     let dirs = top.chain(sandbox.mounts.iter().map(|mount| mount.inside.clone()));
     let dirs = dirs.filter(|dir| !own.starts_with(dir) && !dir.starts_with(&own));
     // A compiler cache is mounted from a place that differs between machines, and a remote cache would then miss.
-    let top_or_own = |dir: PathBuf| if dir.starts_with(MOUNT_ROOT) { dir } else { dir.components().take(2).collect() };
+    let top_or_own =
+        |dir: PathBuf| if dir.starts_with(MOUNT_ROOT) { dir } else { dir.components().take(2).collect() };
     Ok(Vec::from_iter(BTreeSet::from_iter(dirs.map(|dir| top_or_own(dir).display().to_string()))))
 }
 
