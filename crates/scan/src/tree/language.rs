@@ -64,7 +64,7 @@ impl Language {
                 return None;
             }
             let head = head();
-            let first = head.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
+            let first = loongsmith_base::text::strip_bom(&head).strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
             let mut words = str::from_utf8(first).ok()?.split(['/', ' ', '\r']);
             words
                 .any(|word| ["sh", "bash", "dash", "ksh", "zsh"].contains(&word))

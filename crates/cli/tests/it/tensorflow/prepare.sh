@@ -33,6 +33,10 @@ mv BUILD pack.py ./*.cc ./*.h tensorflow/tools/pip_package
 if [ "$major" = 8 ]; then
     cp -RL "$debian/rules/cc" rules_cc
     sed -i 's/native.cc_proto_library/None/' rules_cc/cc/defs.bzl
+    # Debian's rules_python needs Python rules that Bazel 8 no longer has.
+    printf '%s\n' 'def py_library(name, srcs = [], data = [], deps = [], visibility = None, **kwargs):' \
+        '    native.filegroup(name = name, srcs = srcs + data + deps, visibility = visibility)' \
+        >../overrides/rules_python/python/defs.bzl
     mkdir xcode
     echo 'xcode_config(name = "host_xcodes", visibility = ["//visibility:public"])' >xcode/BUILD
     touch xcode/WORKSPACE
