@@ -3,19 +3,11 @@
 use std::collections::HashMap;
 
 use loongsmith_report::{Finding, Problem, Severity, Verdict};
-use serde::{Deserialize, Serialize};
 
-use crate::{report::Report, rules};
-
-/// How a report compares with an earlier one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Baseline {
-    /// How many errors and warnings were left out.
-    pub known: u64,
-    /// The verdict of the new findings alone.
-    pub verdict: Verdict,
-}
+use crate::{
+    report::{Baseline, Report},
+    rules,
+};
 
 /// A path without the versions in it, so that the next release of a file is still the same file.
 fn unversioned(path: &str) -> String {

@@ -12,10 +12,10 @@ use loongsmith_target::{Feature, Features};
 use crate::{
     collect::reopen,
     gap::Gap,
-    instruction::Judged,
+    judge::judge,
     options::Options,
     rules::isa_call,
-    subject::{Examined, scope},
+    subject::{Examined, Judged, scope},
     symbols::Wanted,
 };
 
@@ -77,7 +77,7 @@ impl Linker<'_> {
             &indices,
             self.options,
             |it| self.links(it, callers),
-            |_, subject| Judged::of(subject),
+            |_, subject| judge(subject),
         );
         judged.into_iter().for_each(|(index, judged)| self.files[index].judged = Some(judged));
     }
@@ -154,7 +154,7 @@ impl Linker<'_> {
             self.options,
             |it| self.links(it, Callers::Checked),
             |_, subject| {
-                let judged = Judged::of(subject)?;
+                let judged = judge(subject)?;
                 let kernels =
                     above(subject.code.counts().features()).map(|it| Ok((it, subject.code.kernels(it)?)));
                 let kernels = kernels.collect::<Result<_, loongsmith_elf::Error>>()?;

@@ -5,7 +5,7 @@ use loongsmith_elf::{Elf, Ident};
 use crate::{
     gpu::inventory::Inventory,
     input::{error::ReadError, place::InputPlace},
-    instruction::Judged,
+    judge::judge,
     options::Options,
     rules::{self, CHECKS, Check, SYSTEM_RULES},
     subject::{Examined, Subject},
@@ -44,7 +44,7 @@ pub fn examine(
     file.needs.interpreter.clone_from(&elf.interpreter);
 
     let subject = Subject { elf: &elf, code: &code, place, options };
-    examined.judged = Some(Judged::of(&subject)?);
+    examined.judged = Some(judge(&subject)?);
     for (rule, check) in CHECKS {
         match check {
             _ if options.cpu_only && SYSTEM_RULES.iter().any(|other| other.id == rule.id) => {}

@@ -22,6 +22,7 @@ mod gap;
 mod gpu;
 mod input;
 mod instruction;
+mod judge;
 mod libraries;
 mod models;
 mod options;
@@ -38,12 +39,11 @@ mod wheel;
 use std::path::Path;
 
 pub use crate::{
-    baseline::Baseline,
     file_report::{FileReport, FunctionUse, Models, Needs},
     gap::Gap,
     gpu::image::{GpuArgument, GpuForm, GpuImage, GpuKernel},
     options::{Allowance, BadAllowance, Options, TargetCpu},
-    report::Report,
+    report::{Baseline, Report},
     rules::{
         RULES, SYSTEM_RULES, isa_allowed::RULE as ISA_ALLOWED, libc_symbol::RULE as LIBC_SYMBOL,
         library::RULE as NEEDED_LIBRARY, nothing_to_audit::RULE as NOTHING_TO_AUDIT,

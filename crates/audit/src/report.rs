@@ -5,7 +5,6 @@ use loongsmith_target::{System, World};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    baseline::Baseline,
     file_report::{FileReport, Models},
     gap::Gap,
     options::TargetCpu,
@@ -39,6 +38,16 @@ pub struct Report {
     /// Set when the findings of an earlier report were left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
+}
+
+/// How a report compares with an earlier one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Baseline {
+    /// How many errors and warnings were left out.
+    pub known: u64,
+    /// The verdict of the new findings alone.
+    pub verdict: Verdict,
 }
 
 impl Report {

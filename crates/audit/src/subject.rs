@@ -6,10 +6,7 @@ use loongsmith_elf::{Dynamic, Elf};
 use loongsmith_reach::Code;
 use loongsmith_target::{Features, LibcSymbol, PackageFormat};
 
-use crate::{
-    file_report::FileReport, input::place::InputPlace, instruction::Judged, options::Options,
-    symbols::Symbols,
-};
+use crate::{file_report::FileReport, input::place::InputPlace, options::Options, symbols::Symbols};
 
 /// One LoongArch64 ELF file, as a rule sees it.
 pub struct Subject<'a> {
@@ -109,4 +106,24 @@ pub struct LibcImports {
     pub lacking: Vec<(LibcSymbol, bool)>,
     /// Those that the old world's table does not have.
     pub unlisted: Vec<String>,
+}
+
+/// The part of a file's report that other files can change.
+pub struct Judged {
+    pub report: FileReport,
+    /// Indices into the allowances.
+    pub allowances_matched: Vec<usize>,
+    pub has_recorded_flags: bool,
+}
+
+impl Judged {
+    pub fn merge_into(self, examined: &mut Examined) {
+        let (FileReport { verdict, models, needs, functions, findings, .. }, file) =
+            (self.report, &mut examined.file);
+        (file.models, file.needs.features, file.functions) = (models, needs.features, functions);
+        file.verdict = file.verdict.max(verdict);
+        file.findings.splice(..0, findings);
+        (examined.allowances_matched, examined.has_recorded_flags) =
+            (self.allowances_matched, self.has_recorded_flags);
+    }
 }

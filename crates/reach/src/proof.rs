@@ -39,8 +39,7 @@ use crate::{
     map::{Group, Map, function::FunctionId},
     proof::{
         doubt::Doubt,
-        path::{ExecutionPath, PathStart, SearchResult},
-        search::Goal,
+        path::{ExecutionPath, Goal, PathStart, SearchResult},
         solver::{MAX_STEPS_PER_MODEL, Mode, Solver},
         survey::Survey,
         value::taint,

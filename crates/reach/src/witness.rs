@@ -14,7 +14,7 @@ use crate::{
     image::Image,
     insn::{A0, Insn, Mem, Op, Operand, RA, Reg, SP},
     proof::ops::{compute, extend, holds},
-    witness::{memory::Memory, vectors::Vectors},
+    witness::memory::{Memory, Vectors},
 };
 
 const MAX_STEPS: usize = 200_000;

@@ -10,7 +10,7 @@ use crate::{
         Both,
     },
     c::lex::{Class, Lexer, Syntax, Token},
-    hit::{FaultKind, Hit, Lines},
+    hit::{self, FaultKind, Hit, Lines},
     limit::Limit,
     pattern::is_name,
     pins::{Ecosystem, Pin},
@@ -231,6 +231,6 @@ pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], hits: &mut Vec<H
             (Some(pin), Some(first)) => hits.push(old_go_pin::OLD.at(first.file, 0, pin.name, Truth::Yes)),
             _ => hits.append(&mut lacking),
         }
-        hits.extend(crate::limit::collect(files[0].0));
+        hits.extend(hit::limits_reached(files[0].0));
     }
 }

@@ -2,7 +2,7 @@
 
 use loongsmith_report::{Rule, Severity};
 
-use crate::{tree::FileId, truth::Truth};
+use crate::{limit, tree::FileId, truth::Truth};
 
 /// One way in which a rule can apply.
 #[derive(Debug, PartialEq, Eq)]
@@ -30,6 +30,20 @@ impl FaultKind {
     pub fn at(&'static self, file: FileId, line: u32, subject: impl Into<String>, reach: Truth) -> Hit {
         Hit { kind: self, file, line, subject: subject.into(), reach }
     }
+}
+
+/// A hit of this kind is no finding. Its subject says what was left.
+pub static LIMIT: FaultKind = FaultKind {
+    rule: &Rule { id: "limit", summary: "", docs: "" },
+    severity: Severity::Note,
+    message: "",
+    consequence: "",
+    help: "",
+};
+
+/// The limits that this thread has reached since it last asked, all of them in its work on `file`.
+pub fn limits_reached(file: FileId) -> impl Iterator<Item = Hit> {
+    limit::take_noted().map(move |beyond| LIMIT.at(file, 0, beyond, Truth::Yes))
 }
 
 /// Turns offsets into line numbers, quickly if they rise.

@@ -83,7 +83,7 @@ pub fn scan(path: impl AsRef<Path>, options: &Options) -> Result<Report, Problem
 
 fn scan_with(path: &Path, options: &Options, checks: &[Check]) -> Result<Report, Problem> {
     let tree = SourceTree::open(path, &options.exclude)?;
-    let target = Target::new(options);
+    let target = Target::new(options.system, options.glibc);
     let (c_files, others): (Vec<_>, Vec<_>) =
         (0..tree.files.len()).partition(|id| tree.files[*id].language.is_c());
     let (mut hits, mut c_hits, mut unread) = (Vec::new(), Vec::new(), Vec::new());
@@ -123,7 +123,7 @@ fn read<T: Send>(
             check(&source, &mut hits)?;
         }
         let outline = outline(&source);
-        hits.extend(limit::collect(id));
+        hits.extend(hit::limits_reached(id));
         Ok((outline, hits))
     };
     let results: Vec<_> = files.par_iter().map_init(Vec::new, one).collect();

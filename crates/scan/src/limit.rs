@@ -1,26 +1,9 @@
 //! The limits that keep the time of a scan in proportion to its input. Each one that is reached is reported as not checked.
 //!
 //! They lie deep in parsers and evaluators that know no file. So a limit is noted for the thread, and whoever works on a file
-//! [collects](collect) what was noted meanwhile.
+//! takes what was noted meanwhile.
 
 use std::cell::RefCell;
-
-use loongsmith_report::{Rule, Severity};
-
-use crate::{
-    hit::{FaultKind, Hit},
-    tree::FileId,
-    truth::Truth,
-};
-
-/// A hit of this kind is no finding. Its subject says what was left.
-pub static REACHED: FaultKind = FaultKind {
-    rule: &Rule { id: "limit", summary: "", docs: "" },
-    severity: Severity::Note,
-    message: "",
-    consequence: "",
-    help: "",
-};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Limit {
@@ -61,10 +44,7 @@ impl Limit {
     }
 }
 
-/// What this thread has noted since it last asked.
-pub fn collect(file: FileId) -> impl Iterator<Item = Hit> {
-    let hit = move |limit: Limit| {
-        REACHED.at(file, 0, limit.beyond.replace("{}", &limit.most.to_string()), Truth::Yes)
-    };
-    NOTED.take().into_iter().map(hit)
+/// In words, what this thread has noted since it last asked.
+pub fn take_noted() -> impl Iterator<Item = String> {
+    NOTED.take().into_iter().map(|limit| limit.beyond.replace("{}", &limit.most.to_string()))
 }

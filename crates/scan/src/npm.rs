@@ -11,12 +11,6 @@ use crate::{
     tree::{Unread, language::Language},
 };
 
-const LOCKS: [&str; 4] = ["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"];
-
-pub fn is_lock(name: &str) -> bool {
-    LOCKS.contains(&name)
-}
-
 pub struct Manifest<'a> {
     text: &'a str,
     pub json: Value,

@@ -5,11 +5,7 @@ use std::sync::LazyLock;
 use loongsmith_target::Libc;
 use semver::{Op, Version, VersionReq};
 
-use crate::{
-    hit::FaultKind,
-    rules::{old_go_pin, old_java_pin, old_npm_pin, old_rust_pin},
-    source::Source,
-};
+use crate::source::Source;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ecosystem {
@@ -28,7 +24,8 @@ pub struct Pin {
     floor: Option<Version>,
     /// The only C library with which it shows.
     libc: Option<Libc>,
-    pub kind: &'static FaultKind,
+    /// It builds, but lacks parts.
+    pub is_incomplete: bool,
 }
 
 /// Lines of `ECOSYSTEM NAME [SINCE]..[FLOOR] [musl] [incomplete]`. Of one name, the first that applies counts.
@@ -44,13 +41,11 @@ impl Pin {
     fn parse(line: &'static str) -> Option<Self> {
         let words = Vec::from_iter(line.split_whitespace());
         let [ecosystem, name, range, ref marks @ ..] = words[..] else { return None };
-        let (ecosystem, kind) = match ecosystem {
-            "go" => (Ecosystem::Go, &old_go_pin::OLD),
-            "java" => (Ecosystem::Java, &old_java_pin::OLD),
-            "npm" => (Ecosystem::Npm, &old_npm_pin::OLD),
-            "rust" if marks.contains(&"incomplete") => (Ecosystem::Rust, &old_rust_pin::INCOMPLETE),
-            "rust" if marks.contains(&"musl") => (Ecosystem::Rust, &old_rust_pin::NO_MUSL),
-            "rust" => (Ecosystem::Rust, &old_rust_pin::OLD),
+        let ecosystem = match ecosystem {
+            "go" => Ecosystem::Go,
+            "java" => Ecosystem::Java,
+            "npm" => Ecosystem::Npm,
+            "rust" => Ecosystem::Rust,
             _ => return None,
         };
         let (since, floor) = range.split_once("..")?;
@@ -62,7 +57,7 @@ impl Pin {
             since,
             floor,
             libc: marks.contains(&"musl").then_some(Libc::Musl),
-            kind,
+            is_incomplete: marks.contains(&"incomplete"),
         })
     }
 
@@ -141,7 +136,7 @@ pub fn reference() -> String {
             "| {:?} | `{}` | {versions} | {system} | {} |\n",
             pin.ecosystem,
             pin.name,
-            pin.kind.severity.name()
+            if pin.is_incomplete { "warning" } else { "error" }
         )
     };
     PINS.iter().map(row).fold(

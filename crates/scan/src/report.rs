@@ -9,8 +9,7 @@ use serde::Serialize;
 
 use crate::{
     fix::{ConfigScripts, Repair},
-    hit::{FaultKind, Hit},
-    limit,
+    hit::{self, FaultKind, Hit},
     options::{Allowance, Options},
     rules::{mixed_worlds, unreadable, wheel_tag},
     silence,
@@ -72,7 +71,7 @@ impl Report {
             unused_allowances: Vec::new(),
             repairs: Vec::new(),
         };
-        let limits = Vec::from_iter(hits.extract_if(.., |hit| *hit.kind == limit::REACHED));
+        let limits = Vec::from_iter(hits.extract_if(.., |hit| *hit.kind == hit::LIMIT));
         hits.retain(|hit| hit.reach.possible());
         if options.system == Some(System::OldWorld) {
             // Its own tools spell these so.

@@ -11,8 +11,8 @@ use crate::{
     },
     c::lex::{Class, Lexer, Syntax, Token, closing},
     cfg::{NESTING, predicate},
-    hit::{FaultKind, Hit, Lines},
-    limit::{self, Limit},
+    hit::{self, FaultKind, Hit, Lines},
+    limit::Limit,
     rules::{arch_gate, missing_syscall, page_size, wrong_macro, x86_only},
     script::build::Build,
     tree::{FileId, SourceTree, path},
@@ -329,7 +329,7 @@ pub fn check(tree: &SourceTree, outlines: &[(FileId, Outline)], build: &mut Buil
     let mut known = FxHashMap::default();
     for (file, outline) in outlines {
         let (entry, compiled) = (&tree.files[*file], compiled(tree, *file, &parents, &mut known, 0));
-        hits.extend(limit::collect(*file));
+        hits.extend(hit::limits_reached(*file));
         let builds = entry.name() == "build.rs";
         for (kind, line, subject, reach) in &outline.spots {
             let kind = if builds && **kind == arch_gate::SCRIPT_STOPS { &arch_gate::STOPS } else { kind };

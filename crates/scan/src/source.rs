@@ -6,7 +6,6 @@ use loongsmith_target::{GlibcVersion, Libc, System};
 
 use crate::{
     hit::{FaultKind, Hit},
-    options::Options,
     tree::{File, FileId, SourceTree, Unread, language::Language},
     truth::Truth,
 };
@@ -24,9 +23,9 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(options: &Options) -> Self {
-        let glibc = options.system.and_then(System::glibc).map(|least| options.glibc.unwrap_or(least));
-        Self { system: options.system, glibc, names_musl: OnceLock::new() }
+    pub fn new(system: Option<System>, glibc: Option<GlibcVersion>) -> Self {
+        let glibc = system.and_then(System::glibc).map(|least| glibc.unwrap_or(least));
+        Self { system, glibc, names_musl: OnceLock::new() }
     }
 
     /// Without a system, whether the tree's own settings build for LoongArch with musl.

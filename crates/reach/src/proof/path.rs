@@ -91,3 +91,12 @@ pub struct SearchCache {
     /// Entries with a path to them, and whether only paths without a doubt were allowed.
     pub reached: FxHashMap<(u64, bool), ExecutionPath>,
 }
+
+/// What a search looks for a path to.
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// Any instruction of the feature in a function.
+    Sites(FunctionId),
+    /// Any call of the import with this address.
+    Import(u64),
+}

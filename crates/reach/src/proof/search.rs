@@ -9,7 +9,7 @@ use crate::{
     proof::{
         call_path::SITES,
         doubt::Doubt,
-        path::{AccessKind, CallPath, ExecutionPath, PathStart, Point, Pointee, SearchResult},
+        path::{AccessKind, CallPath, ExecutionPath, Goal, PathStart, Point, Pointee, SearchResult},
         solver::{Mode, Solver},
     },
 };
@@ -18,14 +18,6 @@ use crate::{
 const MAX_CALL_PATH: usize = 5;
 /// The most call paths that one search extends. Past it, callers' arguments are taken to be unknown.
 const MAX_EXTENDED: usize = 256;
-
-#[derive(Clone, Copy)]
-pub enum Goal {
-    /// Any instruction of the feature in a function.
-    Sites(FunctionId),
-    /// Any call of the import with this address.
-    Import(u64),
-}
 
 struct Node {
     call_path: CallPath,

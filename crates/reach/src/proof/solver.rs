@@ -10,8 +10,7 @@ use crate::{
     proof::{
         doubt::Doubt,
         facts::{CallSummary, Facts},
-        path::{SearchCache, SearchResult},
-        search::Goal,
+        path::{Goal, SearchCache, SearchResult},
         state::{Assumed, Context, Variable},
         survey::Survey,
         value::{Sets, Value},

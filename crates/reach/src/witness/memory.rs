@@ -53,3 +53,9 @@ impl<'i> Memory<'i> {
             .filter(|text| text.len() < MAX_BYTES as usize)
     }
 }
+
+pub const BYTES: usize = 16;
+
+/// The vector registers, byte by byte.
+#[derive(Default)]
+pub struct Vectors(pub [[Option<u8>; BYTES]; 32]);

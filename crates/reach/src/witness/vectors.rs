@@ -1,11 +1,10 @@
 //! The floating-point and vector registers, as far as compilers use them to fill and copy structures.
 
-use crate::{insn::Insn, proof::ops::extend, witness::Run};
-
-const BYTES: usize = 16;
-
-#[derive(Default)]
-pub struct Vectors([[Option<u8>; BYTES]; 32]);
+use crate::{
+    insn::Insn,
+    proof::ops::extend,
+    witness::{Run, memory::BYTES},
+};
 
 /// A register with `number` in each element of `width` bytes.
 fn repeated(number: Option<u64>, width: usize) -> [Option<u8>; BYTES] {

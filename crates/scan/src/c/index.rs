@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use crate::{
     arch::Named,
     c::outline::{ItemKind, Outline},
-    hit::Hit,
-    limit::{self, Limit},
+    hit::{self, Hit},
+    limit::Limit,
     source::Target,
     tree::{FileId, SourceTree, language::Language, path},
 };
@@ -55,7 +55,7 @@ impl<'a> Index<'a> {
                 .for_each(|tail| index.by_name.entry(tail).or_default().push(*id));
         }
         let includes = |(id, _): &(FileId, Outline)| {
-            (Vec::from_iter(index.includes(*id)), Vec::from_iter(limit::collect(*id)))
+            (Vec::from_iter(index.includes(*id)), Vec::from_iter(hit::limits_reached(*id)))
         };
         for (includes, reached) in Vec::from_par_iter(all.par_iter().map(includes)) {
             includes.into_iter().for_each(|(included, place)| index.includers[included].push(place));

@@ -25,8 +25,7 @@ use crate::{
         outline::{ItemKind, Outline},
         preprocessor::Preprocessor,
     },
-    hit::{FaultKind, Hit},
-    limit,
+    hit::{self, FaultKind, Hit},
     rules::{arch_gate, flags_above_cpu, missing_function, missing_syscall, page_size, x86_only},
     script::build::Build,
     tree::{FileId, language::Language},
@@ -57,7 +56,7 @@ pub fn check(
         for hit in hits {
             let start = line_ends.get((hit.line as usize).wrapping_sub(2)).map_or(0, |end| end + 1);
             let reach = hit.reach.min(checker.targets[Loong].reach_at(hit.file, start));
-            if *hit.kind == limit::REACHED {
+            if *hit.kind == hit::LIMIT {
                 checker.hits.push(hit.clone());
             } else if reach.possible()
                 && !(*hit.kind.rule == missing_function::RULE && checker.provides_for(hit, start))
@@ -65,7 +64,7 @@ pub fn check(
                 checker.hits.push(Hit { reach, ..hit.clone() });
             }
         }
-        checker.hits.extend(limit::collect(hits[0].file));
+        checker.hits.extend(hit::limits_reached(hits[0].file));
     }
     let go_files = tree.files.iter().filter(|file| file.language == Language::Go);
     let go_packages = rustc_hash::FxHashSet::from_iter(go_files.map(|file| file.dir()));
@@ -90,7 +89,7 @@ pub fn check(
         }
         checker.chains(*file);
         checker.unbuilt_source(*file, build);
-        checker.hits.extend(limit::collect(*file));
+        checker.hits.extend(hit::limits_reached(*file));
     }
 }
 

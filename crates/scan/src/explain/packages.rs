@@ -9,7 +9,7 @@ use crate::{
         line::{Line, Sign, named},
     },
     pins::{Ecosystem, Pin},
-    rules::{missing_syscall, old_autotools, old_go_pin, wheel_tag, x86_only},
+    rules::{missing_syscall, old_autotools, old_go_pin, old_rust_pin, wheel_tag, x86_only},
 };
 
 pub const SIGNS: &[Sign] = &[
@@ -31,7 +31,7 @@ fn old_crate(name: &str, version: Option<&str>, is_musl: bool) -> Option<Finding
         .filter(|pin| pin.is_for_every_libc() || is_musl)
         .find(|pin| parsed.as_ref().is_none_or(|it| pin.holds(it)))?;
     let subject = [name, version.unwrap_or_default()].join(" ");
-    Some(like(pin.kind, subject.trim(), "").note(pin.cure()))
+    Some(like(old_rust_pin::kind(pin), subject.trim(), "").note(pin.cure()))
 }
 
 fn rust(line: &Line) -> Option<Finding> {
@@ -80,7 +80,8 @@ fn old_module(line: &Line) -> Option<Finding> {
         line.between(&format!("{}@v", pin.name), "/").or_else(|| line.after(&format!("{}@v", pin.name)));
     let is_old = version.and_then(|text| Version::parse(text).ok()).is_none_or(|version| pin.holds(&version));
     // Some of its packages are for other systems.
-    (is_old && !line.has_any(&["/windows", "/plan9"])).then(|| like(pin.kind, pin.name, "").note(pin.cure()))
+    (is_old && !line.has_any(&["/windows", "/plan9"]))
+        .then(|| like(&old_go_pin::OLD, pin.name, "").note(pin.cure()))
 }
 
 fn go(line: &Line) -> Option<Finding> {

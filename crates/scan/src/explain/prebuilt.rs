@@ -8,7 +8,7 @@ use crate::{
         line::{Line, Sign, named, naming_loongarch},
     },
     pins::{Ecosystem, Pin},
-    rules::{cpu_name, no_prebuilt},
+    rules::{cpu_name, no_prebuilt, old_java_pin},
 };
 
 pub const SIGNS: &[Sign] = &[
@@ -50,9 +50,9 @@ fn missing(what: &str, help: &str) -> Finding {
     no_prebuilt::RULE.error(format!("nothing is prebuilt for LoongArch: {what}")).help(help)
 }
 
-fn old(ecosystem: Ecosystem, name: &str) -> Option<Finding> {
-    let pin = Pin::all(ecosystem, name).next()?;
-    Some(like(pin.kind, name, "").note(pin.cure()))
+fn old(name: &str) -> Option<Finding> {
+    let pin = Pin::all(Ecosystem::Java, name).next()?;
+    Some(like(&old_java_pin::OLD, name, "").note(pin.cure()))
 }
 
 fn npm(line: &Line) -> Option<Finding> {
@@ -97,8 +97,8 @@ fn uv(line: &Line) -> Option<Finding> {
 
 fn old_java(line: &Line) -> Option<Finding> {
     match line.after("unknown os.arch") {
-        Some(cpu) => old(Ecosystem::Java, "kr.motd.maven:os-maven-plugin").filter(|_| cpu.contains("loong")),
-        None => old(Ecosystem::Java, "net.java.dev.jna:jna").filter(|_| line.has("jna/linux-loong")),
+        Some(cpu) => old("kr.motd.maven:os-maven-plugin").filter(|_| cpu.contains("loong")),
+        None => old("net.java.dev.jna:jna").filter(|_| line.has("jna/linux-loong")),
     }
 }
 

@@ -25,9 +25,9 @@ kinds! {
 pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
     for artifact in java::artifacts(source)? {
         if let Some(version) = pins::version(&artifact.version)
-            && let Some(pin) = Pin::find(source, Ecosystem::Java, &artifact.name, |pin| pin.holds(&version))
+            && Pin::find(source, Ecosystem::Java, &artifact.name, |pin| pin.holds(&version)).is_some()
         {
-            hits.push(source.hit(pin.kind, artifact.line, format!("{} {}", artifact.name, artifact.version)));
+            hits.push(source.hit(&OLD, artifact.line, format!("{} {}", artifact.name, artifact.version)));
         }
     }
     Ok(())

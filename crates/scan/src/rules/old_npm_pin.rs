@@ -47,7 +47,7 @@ pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
                 false => text.parse().is_ok_and(|requirement| pin.holds_for(&requirement)),
             };
             let pin = Pin::find(source, Ecosystem::Npm, name, is_old);
-            hits.extend(pin.map(|pin| source.hit(pin.kind, line, format!("{name} {text}"))));
+            hits.extend(pin.map(|_| source.hit(&OLD, line, format!("{name} {text}"))));
         }
     }
     Ok(())

@@ -3,7 +3,7 @@ use semver::Version;
 
 use crate::{
     cargo::{self, Manifest},
-    hit::{Hit, kinds},
+    hit::{FaultKind, Hit, kinds},
     pins::{Ecosystem, Pin},
     source::Source,
     tree::{Unread, language::Language, path},
@@ -33,6 +33,14 @@ kinds! {
     INCOMPLETE: Warning, "{} knows LoongArch only in part", "crates that use it may not find the constants that they need", HELP;
 }
 
+pub fn kind(pin: &Pin) -> &'static FaultKind {
+    match pin {
+        _ if pin.is_incomplete => &INCOMPLETE,
+        _ if pin.is_for_every_libc() => &OLD,
+        _ => &NO_MUSL,
+    }
+}
+
 pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
     match source.file.language {
         Language::CargoLock if !source.is_vendored() => check_lock(source, hits),
@@ -48,7 +56,7 @@ fn has_lock(manifest: &Source) -> bool {
 fn check_lock(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
     for locked in cargo::locked(source)? {
         if locked.is_published
-            && let Some(Pin { kind, .. }) =
+            && let Some(pin) =
                 Pin::find(source, Ecosystem::Rust, &locked.name, |pin| pin.holds(&locked.version))
         {
             // The fault of `nix` is in `ioctl`, a default feature since 0.24. It needs `memoffset` if it has its defaults.
@@ -56,7 +64,7 @@ fn check_lock(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
                 && locked.version >= Version::new(0, 24, 0)
                 && !locked.dependencies.iter().any(|name| name.starts_with("memoffset"));
             let reach = if may_lack_fault { locked.reach.min(Truth::Maybe) } else { locked.reach };
-            hits.push(kind.at(
+            hits.push(kind(pin).at(
                 source.id,
                 locked.version_line,
                 format!("{} {}", locked.name, locked.version),
@@ -71,10 +79,15 @@ fn check_manifest(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
     for dependency in Manifest::parse(source.bytes)?.dependencies {
         if let Some((text, line)) = &dependency.requirement
             && let Ok(requirement) = text.parse()
-            && let Some(Pin { kind, .. }) =
+            && let Some(pin) =
                 Pin::find(source, Ecosystem::Rust, &dependency.package, |pin| pin.holds_for(&requirement))
         {
-            hits.push(kind.at(source.id, *line, format!("{} {text}", dependency.package), dependency.reach));
+            hits.push(kind(pin).at(
+                source.id,
+                *line,
+                format!("{} {text}", dependency.package),
+                dependency.reach,
+            ));
         }
     }
     Ok(())

@@ -18,8 +18,7 @@ mod value;
 
 use crate::{
     arch::{Arch, Both},
-    hit::Hit,
-    limit,
+    hit::{self, Hit},
     rules::old_autotools,
     script::{
         build::Build,
@@ -78,7 +77,9 @@ pub fn check(tree: &SourceTree, scripts: &[(FileId, Script)], hits: &mut Vec<Hit
         if !run.own_paths.is_empty() {
             judge.missing_files(&run.own_paths, &ported_paths);
         }
-        hits.extend(judge.hits.into_iter().chain(run.limits.iter().cloned()).chain(limit::collect(*file)));
+        hits.extend(
+            judge.hits.into_iter().chain(run.limits.iter().cloned()).chain(hit::limits_reached(*file)),
+        );
     }
     for hit in hits.iter_mut().filter(|hit| *hit.kind.rule == old_autotools::RULE) {
         hit.reach = hit.reach.min(build.configures(tree, tree.files[hit.file].dir()));

@@ -6,8 +6,8 @@ use crate::{
     arch::{Arch, Named, is_x86_file},
     by_dir::ByDir,
     flow::Flow,
-    hit::Hit,
-    limit::{self, Limit},
+    hit::{self, Hit},
+    limit::Limit,
     pattern::{glob_matches, regex},
     rules::x86_only,
     script::{
@@ -77,7 +77,7 @@ pub fn all(tree: &SourceTree, scripts: &[(FileId, Script)], target: Arch) -> Vec
             if round == ROUNDS.most && run.reach != earlier[number].reach {
                 ROUNDS.note();
             }
-            run.limits = limit::collect(*id).collect();
+            run.limits = hit::limits_reached(*id).collect();
             run
         };
         scripts.iter().enumerate().map(run).collect()

@@ -64,7 +64,10 @@ impl Language {
                 return None;
             }
             let head = head();
-            let first = loongsmith_base::text::strip_bom(&head).strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
+            let first = loongsmith_base::text::strip_bom(&head)
+                .strip_prefix(b"#!")?
+                .split(|byte| *byte == b'\n')
+                .next()?;
             let mut words = str::from_utf8(first).ok()?.split(['/', ' ', '\r']);
             words
                 .any(|word| ["sh", "bash", "dash", "ksh", "zsh"].contains(&word))
@@ -105,7 +108,9 @@ impl Language {
             ("cargo", "toml") => Self::CargoManifest,
             ("go", "mod") => Self::GoMod,
             ("package", "json") => Self::NpmManifest,
-            _ if crate::npm::is_lock(whole) => Self::NpmLock,
+            ("package-lock" | "npm-shrinkwrap", "json") | ("yarn", "lock") | ("pnpm-lock", "yaml") => {
+                Self::NpmLock
+            }
             (_, "js" | "cjs" | "mjs" | "java") if !stem.ends_with(".min") => {
                 Self::Script(Dialect::JavaScript)
             }
