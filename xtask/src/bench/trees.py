@@ -24,7 +24,11 @@ SHAPES: dict[str, Callable[[int], Files]] = {
         "Makefile": "all:" + repeated(" f{}.o", 2 * n),
     },
     "directories-with-headers": lambda n: each(
-        {"d{}/config.h": "#define FAST 1\n", "d{}/a.c": '#include "config.h"\n#if FAST\n' + FAULT + "#endif\n"}, n
+        {
+            "d{}/config.h": "#define FAST 1\n",
+            "d{}/a.c": '#include "config.h"\n#if FAST\n' + FAULT + "#endif\n",
+        },
+        n,
     ),
     "directories-with-makefiles": lambda n: {
         **each(
