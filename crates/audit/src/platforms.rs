@@ -7,7 +7,7 @@ use crate::{rules, subject::Examined};
 /// The words with which paths name other platforms.
 const OTHERS: &str = "x86 x64 amd64 ia32 i386 i486 i586 i686 ia64 arm armel armhf armv5 armv6 armv7 armv7l arm64 aarch64 \
     ppc ppc64 ppc64le powerpc powerpc64 powerpc64le s390 s390x riscv64 mips mipsel mips64 mips64el mips64le sparc sparcv9 \
-    sw64 win win32 win64 windows darwin mac macos macosx osx aix sunos solaris freebsd openbsd netbsd dragonflybsd android";
+    linux32 linux64 sw64 win win32 win64 windows darwin mac macos macosx osx aix sunos solaris freebsd openbsd netbsd dragonflybsd android";
 const LOONGARCH: &str = "loong64 loongarch loongarch64 la64";
 /// These say no more about what a file is.
 const NEUTRAL: &str = "linux gnu glibc musl unknown 32 64";

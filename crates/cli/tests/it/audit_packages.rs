@@ -73,12 +73,14 @@ fn of_a_package_for_many_platforms_only_the_loongarch_files_are_judged() {
         printf '\317\372\355\376\14\0\0\1' >p/darwin/libn.so; printf '\1\337\0\4' >p/aix-ppc/libn.a; zip -qr none.jar p
         cp bad.so p/linux-loongarch64/libn.so; zip -qr bad.jar p; cp good.so p/linux-loongarch64/libn.so; zip -qr good.jar p
         cp -r p x86_64; cp p/linux-x86-64/libn.so p/linux-x86-64/libmore.so; zip -qr partly.jar p
+        mkdir flat; cp p/linux-x86-64/libn.so flat/libn-linux64.so; cp good.so flat/libn-linux-loongarch64.so
         mkdir stray; cp -r x86_64/* stray; cp p/linux-x86-64/libn.so stray/tool"#,
     );
     let good = bench.audit("good.jar", 0).finds_nothing();
     assert_eq!(good.verdicts(), ["fits good.jar!p/linux-loongarch64/libn.so"]);
     assert!(good.0["not_checked"].to_string().contains("files for other platforms: good.jar!p/"));
     bench.audit("x86_64", 0).finds_nothing();
+    bench.audit("flat", 0).finds_nothing();
     bench.audit("bad.jar", 1).finds("error[isa-above-profile]", "linux-loongarch64");
     bench.audit("none.jar good.jar", 1).finds("error[foreign-architecture]", "no build of it for LoongArch");
     bench.audit("partly.jar", 1).finds("error[foreign-architecture]", "libmore.so");
