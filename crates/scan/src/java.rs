@@ -9,7 +9,7 @@ use crate::{
     tree::{Unread, language::Language},
 };
 
-/// Maven reads no deeper file either, and the parser recurses.
+/// The parser recurses.
 const MAX_XML_DEPTH: usize = 200;
 
 pub struct Artifact {

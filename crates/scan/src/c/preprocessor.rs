@@ -76,14 +76,18 @@ impl<'a> Preprocessor<'a> {
         }
     }
 
+    /// The last step at or before a byte of the file.
+    fn step_at(&self, file: FileId, offset: usize) -> Option<usize> {
+        self.index.outline(file).steps.partition_point(|step| step.at <= offset).checked_sub(1)
+    }
+
     pub fn within_at(&mut self, file: FileId, offset: usize) -> Truth {
-        let step = self.index.outline(file).steps.partition_point(|step| step.at <= offset).checked_sub(1);
-        step.map_or(Truth::Yes, |step| self.within(file, step))
+        self.step_at(file, offset).map_or(Truth::Yes, |step| self.within(file, step))
     }
 
     /// [`Self::reach`] for a byte of the file.
     pub fn reach_at(&mut self, file: FileId, offset: usize) -> Truth {
-        match self.index.outline(file).steps.partition_point(|step| step.at <= offset).checked_sub(1) {
+        match self.step_at(file, offset) {
             Some(step) => self.reach(file, step),
             None => self.compiled(file),
         }

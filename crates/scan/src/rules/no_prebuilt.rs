@@ -8,7 +8,6 @@ use crate::{
     java, npm,
     source::Source,
     tree::{Unread, language::Language},
-    truth::Truth,
 };
 
 pub const RULE: Rule = Rule {
@@ -60,6 +59,6 @@ pub fn check(source: &Source, hits: &mut Vec<Hit>) -> Result<(), Unread> {
         }
     }
     let lacking = by_name.into_iter().filter(|(_, (_, named))| !named.has(Arch::Loong));
-    hits.extend(lacking.map(|(name, (line, _))| JAVA.at(source.id, line, name, Truth::Yes)));
+    hits.extend(lacking.map(|(name, (line, _))| source.hit(&JAVA, line, name)));
     Ok(())
 }

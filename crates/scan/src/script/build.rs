@@ -206,7 +206,8 @@ impl Build {
             };
             match stem_of_source(name) {
                 Some(_) if name.contains('*') => {
-                    self.globs.entry(mention().dir).or_default().push(from, (name.to_owned(), mention()))
+                    let mention = mention();
+                    self.globs.entry(mention.dir.clone()).or_default().push(from, (name.to_owned(), mention))
                 }
                 Some(stem) => {
                     let named = Named::by(path);
@@ -214,7 +215,8 @@ impl Build {
                     let wanted = self.wanted.entry(stem.to_owned()).or_default();
                     *wanted = reach[Arch::Loong].max(*wanted);
                     let by_spelling = self.sources.entry(stem.to_owned()).or_default();
-                    by_spelling.entry(mention().dir).or_default().push(from, mention());
+                    let mention = mention();
+                    by_spelling.entry(mention.dir.clone()).or_default().push(from, mention);
                 }
                 None if name.len() > 2
                     && name != "test"
