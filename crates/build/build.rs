@@ -4,22 +4,27 @@
 use std::{env, error::Error, fs, path::Path};
 
 /// These only look at a finished build, guard the user's files, or make what has a key of its own.
-const IRRELEVANT: [&str; 15] = [
+const IRRELEVANT: [&str; 20] = [
     "apart.rs",
     "check",
+    "checkout",
     "clean.rs",
+    "debug.rs",
     "dry_run.rs",
     "edits",
     "emulator.rs",
     "env_script.rs",
     "gate.rs",
+    "journal.rs",
     "lib.rs",
     "log.rs",
     "newer_functions.rs",
     "preflight.rs",
     "run.rs",
+    "side_by_side.rs",
     "starts_on.rs",
     "system",
+    "unused.rs",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

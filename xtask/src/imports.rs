@@ -15,7 +15,7 @@ use crate::repository::{Result, files, root};
 
 /// The directories of `crates/`, lowest first.
 const LAYOUT: &str = "report target base archive elf wheel reach audit scan toolchain testkit machine gpu-model \
-                      recipe build release author doctor cli";
+                      recipe build release author wheelhouse doctor cli";
 
 /// More re-exports in a row than this are a loop, which does not compile.
 const MAX_REEXPORTS: usize = 16;

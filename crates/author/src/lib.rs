@@ -7,6 +7,6 @@ mod new_patch;
 mod pending_patch;
 mod shell;
 
-pub use init::{NewPort, init};
+pub use init::{NewPort, init, licence_of};
 pub use new_patch::{NewPatch, PatchRequest, discard_edits, save_patch};
 pub use shell::shell;

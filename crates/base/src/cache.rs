@@ -13,12 +13,14 @@ use crate::{
     mirrors::Mirrors,
     reporter::{Reporter, Step},
     store::{Sha256, Store},
+    used::Used,
 };
 
 /// Everything in the cache that can be made again, apart from the workspaces.
-const AREAS: [&str; 12] = [
-    "sysroots", "systems", "roots", "unpacked", "debian", "store", "archives", "ccache", "emulator",
-    "machines", "logs", "scratch",
+#[rustfmt::skip]
+const AREAS: [&str; 17] = [
+    "sysroots", "systems", "roots", "pool", "unpacked", "debian", "store", "archives", "ccache", "emulator", "machines",
+    "tools", "wheelhouses", "journals", "locks", "logs", "scratch",
 ];
 
 /// The directory that holds downloads, roots and the default workspaces.
@@ -30,6 +32,8 @@ pub struct Cache {
     pub reporter: Arc<dyn Reporter>,
     /// Keeps `clean --all` from taking a root away from under a build.
     in_use: Option<Arc<Lock>>,
+    /// What this run has taken from the cache or put there.
+    pub used: Used,
 }
 
 impl Cache {
@@ -54,7 +58,14 @@ impl Cache {
 
     /// A cache at an absolute path, with none of the environment's settings.
     pub fn at(dir: PathBuf, reporter: Arc<dyn Reporter>) -> Self {
-        Self { dir, offline: false, mirrors: Mirrors::default(), reporter, in_use: None }
+        Self {
+            dir,
+            offline: false,
+            mirrors: Mirrors::default(),
+            reporter,
+            in_use: None,
+            used: Used::default(),
+        }
     }
 
     /// Makes the cache ready for use. A directory that holds someone else's files is refused.
@@ -84,7 +95,7 @@ impl Cache {
     }
 
     pub fn store(&self) -> Store {
-        Store::new(self.dir.join("store"))
+        Store::new(self.dir.join("store"), self.used.clone())
     }
 
     /// A directory in the cache, made if need be.
@@ -111,7 +122,7 @@ impl Cache {
     }
 
     /// Makes `area/name` once, however many runs ask at the same time. `make` fills a directory that takes that name
-    /// only when it has succeeded.
+    /// only when it has succeeded. Different names are made side by side.
     pub fn make_once(
         &self,
         area: &str,
@@ -119,9 +130,12 @@ impl Cache {
         make: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
         let dir = self.dir.join(area).join(name);
+        self.used.add(&dir);
         if !dir.exists() {
-            let _lock =
-                Lock::exclusive(&self.area(area)?, &format!("the cache's `{area}`"), &*self.reporter)?;
+            let what = format!("the cache's `{area}`");
+            let _area = Lock::shared(&self.area(area)?, &what, &*self.reporter)?;
+            let own = self.area(&format!("locks/{area}/{name}"))?;
+            let _own = Lock::exclusive(&own, &what, &*self.reporter)?;
             if !dir.exists() {
                 let scratch = self.scratch()?;
                 let made = scratch.path().join("made");
@@ -152,18 +166,27 @@ impl Cache {
         AREAS.iter().map(|area| self.dir.join(area)).filter(|dir| ours && dir.exists()).collect()
     }
 
-    /// Removes [`Self::contents`] once nobody uses the cache. The cache must not have been opened.
-    pub fn empty(&self) -> Result<()> {
-        let contents = self.contents();
-        if contents.is_empty() {
-            return Ok(());
-        }
-        let _lock = Lock::exclusive(&self.dir, "the cache", &*self.reporter)?;
-        let scratch = self.dir.join("scratch");
-        for dir in contents.iter().filter(|dir| **dir != scratch) {
+    /// Waits until nobody uses the cache, which this run must not have opened.
+    pub fn lock_alone(&self) -> Result<Lock> {
+        Ok(Lock::exclusive(&self.dir, "the cache", &*self.reporter)?)
+    }
+
+    /// Removes these files and directories of the cache, for the holder of [`Self::lock_alone`].
+    pub fn remove(&self, paths: &[PathBuf], _alone: &Lock) -> Result<()> {
+        let (scratch, doomed) = (self.dir.join("scratch"), self.scratch()?.keep());
+        for (at, path) in paths.iter().filter(|path| **path != scratch).enumerate() {
             // A half-removed root must not keep its name, or the next run would take it for whole.
-            fs_err::rename(dir, self.scratch()?.keep().join("removed"))?;
+            fs_err::rename(path, doomed.join(at.to_string()))?;
         }
         Ok(files::remove(&scratch)?)
+    }
+
+    /// Removes [`Self::contents`] once nobody uses the cache.
+    pub fn empty(&self) -> Result<()> {
+        if self.contents().is_empty() {
+            return Ok(());
+        }
+        let alone = self.lock_alone()?;
+        self.remove(&self.contents(), &alone)
     }
 }

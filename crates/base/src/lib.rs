@@ -4,6 +4,7 @@ mod cache;
 pub mod files;
 pub mod glob;
 mod mirrors;
+pub mod parallel;
 pub mod process;
 pub mod redact;
 mod reporter;
@@ -12,6 +13,7 @@ pub mod shell;
 mod store;
 pub mod text;
 pub mod tree;
+mod used;
 
 pub use cache::Cache;
 pub use mirrors::Mirrors;

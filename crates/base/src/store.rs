@@ -11,7 +11,7 @@ use loongsmith_report::Problem;
 use serde::{Deserialize, Serialize};
 use sha2::Digest;
 
-use crate::{Result, files};
+use crate::{Result, files, used::Used};
 
 /// A SHA-256 checksum in lower-case hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -71,11 +71,12 @@ impl fmt::Display for Sha256 {
 /// A directory of files that are named by their checksums.
 pub struct Store {
     dir: PathBuf,
+    used: Used,
 }
 
 impl Store {
-    pub(crate) fn new(dir: PathBuf) -> Self {
-        Self { dir }
+    pub(crate) fn new(dir: PathBuf, used: Used) -> Self {
+        Self { dir, used }
     }
 
     pub fn dir(&self) -> &Path {
@@ -84,7 +85,9 @@ impl Store {
 
     /// Where the file with this checksum is, or would be.
     pub fn path(&self, checksum: &Sha256) -> PathBuf {
-        self.dir.join(checksum.as_str())
+        let path = self.dir.join(checksum.as_str());
+        self.used.add(&path);
+        path
     }
 
     /// The file with this checksum, read again to be sure. A damaged one is dropped.

@@ -14,6 +14,7 @@ use loongsmith_target::Platform;
 use crate::{
     edits::{self, Changes},
     exports::chosen_workspace,
+    unused,
     workspace::{Mark, PortDirs, Workspace, is_our_script},
 };
 
@@ -21,6 +22,8 @@ use crate::{
 pub enum CleanScope<'a> {
     /// Every default workspace, and all else in the cache.
     All,
+    /// What no workspace needs of the cache.
+    Unused,
     Workspaces {
         /// Only these ports' work; with none, the whole workspace.
         ports: &'a [PathBuf],
@@ -48,6 +51,9 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
 
 pub fn clean(cache: &Cache, scope: CleanScope, dry_run: bool) -> Result<Cleaned> {
     let mut cleaned = Cleaned::default();
+    if let CleanScope::Unused = scope {
+        return Ok(Cleaned { removed: unused::remove(cache, dry_run)?, ..cleaned });
+    }
     let CleanScope::Workspaces { ports, workspace, platforms, are_platforms_named } = scope else {
         for entry in Workspace::defaults(cache).read_dir().into_iter().flatten() {
             clean_workspace(cache, &entry?.path(), &[], dry_run, &mut cleaned)?;

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use loongsmith_base::{Cache, Result, files::Lock};
@@ -13,6 +13,7 @@ use loongsmith_target::System;
 use loongsmith_toolchain::{BuiltSysroot, Toolchain, ToolchainSpec};
 
 use crate::{
+    journal::Journal,
     launcher::Launcher,
     unit::Unit,
     workspace::{PortDirs, Workspace},
@@ -84,19 +85,41 @@ pub struct Context {
     pub workspace: Workspace,
     pub(crate) lock: Option<Lock>,
     sysroots: Mutex<BTreeMap<SysrootRequest, BuiltSysroot>>,
+    /// The directories of the ports that this run has dealt with.
+    ports: Mutex<BTreeSet<PathBuf>>,
+    /// The files on which the compilers of all builds queue, if builds run side by side.
+    pub(crate) slots: OnceLock<tempfile::TempDir>,
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if self.lock.is_some() {
+            let ports = self.ports.lock().unwrap_or_else(PoisonError::into_inner);
+            // Without it, `clean --unused` only frees more, which is then fetched or built again.
+            let _ = Journal::write(self.cache(), self.workspace.dir(), &ports);
+        }
+    }
 }
 
 impl Context {
     /// Makes the workspace if need be, and waits until no other run has it.
     pub fn open(config: &BuildConfig, workspace: Workspace) -> Result<Self> {
-        let context = Self::unlocked(config, workspace)?;
-        Ok(Self { lock: Some(context.workspace.claim(context.cache())?), ..context })
+        let mut context = Self::unlocked(config, workspace)?;
+        context.lock = Some(context.workspace.claim(context.cache())?);
+        Ok(context)
     }
 
     /// For running a program of the user's with no port, which touches no workspace.
     pub fn unlocked(config: &BuildConfig, workspace: Workspace) -> Result<Self> {
         let config = BuildConfig { cache: config.cache.clone().open()?, ..config.clone() };
-        Ok(Self { config, workspace, lock: None, sysroots: Mutex::default() })
+        Ok(Self {
+            config,
+            workspace,
+            lock: None,
+            sysroots: Mutex::default(),
+            ports: Mutex::default(),
+            slots: OnceLock::new(),
+        })
     }
 
     pub fn cache(&self) -> &Cache {
@@ -108,7 +131,9 @@ impl Context {
     }
 
     pub fn dirs(&self, unit: &Unit) -> PortDirs {
-        self.workspace.port(&unit.name)
+        let dirs = self.workspace.port(&unit.name);
+        self.ports.lock().unwrap_or_else(PoisonError::into_inner).insert(dirs.0.clone());
+        dirs
     }
 
     /// The profile, as a CPU to run on.
@@ -117,7 +142,7 @@ impl Context {
     }
 
     /// The unit's toolchain, with `more` packages.
-    pub(crate) fn toolchain(&self, unit: &Unit, more: &[String]) -> Result<Toolchain> {
+    pub fn toolchain(&self, unit: &Unit, more: &[String]) -> Result<Toolchain> {
         let compilers = match &unit.pins.packages {
             Some(packages) => Toolchain::pinned(self.cache(), packages.clone())?,
             None => self.compilers(&[&unit.packages, more].concat())?,
@@ -126,12 +151,12 @@ impl Context {
     }
 
     /// A toolchain with these packages, whose sysroot is Debian's whatever the system.
-    pub(crate) fn compilers(&self, packages: &[String]) -> Result<Toolchain> {
+    pub fn compilers(&self, packages: &[String]) -> Result<Toolchain> {
         Toolchain::open(self.cache(), &self.config.toolchain, packages)
     }
 
     /// Gives the compilers these parts of the workspace's system.
-    pub(crate) fn with_layers(
+    pub fn with_layers(
         &self,
         compilers: Toolchain,
         layers: impl IntoIterator<Item = Layer>,

@@ -109,6 +109,8 @@ impl Fingerprint {
         for (part, _) in old.0.iter().filter(|(part, _)| !self.has(part)) {
             changes.push(Change::Removed(part.clone()));
         }
+        // Steps may share a title.
+        changes.dedup();
         if changes.is_empty() && self != old {
             changes.push(Change::Reordered);
         }

@@ -19,7 +19,6 @@ use crate::{
     workspace::PortDirs,
 };
 
-const LICENCES: &str = "licences";
 const PATCHES: &str = "patches";
 const INDEX: &str = "index.json";
 
@@ -44,7 +43,7 @@ impl Package<'_> {
 
     /// The file of one of the texts that `licences` lists.
     pub fn licence_text(&self, name: &str) -> PathBuf {
-        self.dirs.package().join(LICENCES).join(name)
+        self.dirs.licences().join(name)
     }
 
     pub fn patch_text(&self, checksum: &Sha256) -> PathBuf {
@@ -85,7 +84,7 @@ pub(crate) fn complete(
     let watch = Watch::overwrite(cache, &[dirs.package()])?;
     files::renew(&dirs.package())?;
     tree::copy(&dirs.patches(), &dirs.package().join(PATCHES))?;
-    let mut collector = Collector::new(dirs.package().join(LICENCES));
+    let mut collector = Collector::new(dirs.licences());
     if unit.sources.is_empty() && unit.layer.is_some() {
         // It is made of the toolchain's own files.
         collector.toolchain(toolchain)?;

@@ -2,7 +2,7 @@
 
 use loongsmith_toolchain::MOUNT_ROOT;
 
-/// The compiler wrappers, in `target` and `host`.
+/// The compiler wrappers, in `target` and `host`. `native` has the target's under the host's names.
 pub const TOOLS: &str = "/loongsmith/tools";
 
 /// Where the sandbox has a port's `src`, `prefix` or `port`.

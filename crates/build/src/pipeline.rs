@@ -45,19 +45,20 @@ pub fn build<'a>(context: &Context, units: &'a [Unit]) -> Result<Vec<Package<'a>
 
 /// Builds and audits each unit that is out of date.
 pub fn build_packages<'a>(context: &Context, units: &'a [Unit]) -> Result<Vec<Package<'a>>> {
-    launcher::check(&context.config.launchers, context.cache())?;
-    preflight(context, units)?;
-    if let Some(unit) = units.iter().find(|unit| unit.needs_emulator()) {
-        build_system_beside_emulator(context, unit)?;
-    }
-    let (mut upstream, mut packages) = (Upstream::default(), Vec::new());
+    get_ready(context, units)?;
+    let mut packages = Vec::new();
     for unit in units {
-        let package = build_unit(context, unit, &upstream, &packages)
-            .map_err(|problem| problem.during(unit.title()))?;
-        upstream.add(unit, package.record.key(), Some(&package.record.artifacts));
-        packages.push(package);
+        packages.push(build_unit(context, unit, &Vec::from_iter(&packages))?);
     }
     Ok(packages)
+}
+
+/// Finds all that would stop the builds, and makes what they all need.
+pub(crate) fn get_ready(context: &Context, units: &[Unit]) -> Result<()> {
+    launcher::check(&context.config.launchers, context.cache())?;
+    preflight(context, units)?;
+    let first = units.iter().find(|unit| unit.needs_emulator());
+    first.map_or(Ok(()), |unit| build_system_beside_emulator(context, unit))
 }
 
 /// A C library's build leaves cores idle between its directories, and the emulator's build fills them.
@@ -83,12 +84,18 @@ fn build_system_beside_emulator(context: &Context, unit: &Unit) -> Result<()> {
     })
 }
 
-fn build_unit<'a>(
-    context: &Context,
-    unit: &'a Unit,
-    upstream: &Upstream,
-    earlier: &[Package],
-) -> Result<Package<'a>> {
+/// `earlier` has the packages of at least its dependencies.
+pub(crate) fn build_unit<'a>(context: &Context, unit: &'a Unit, earlier: &[&Package]) -> Result<Package<'a>> {
+    let is_dependency = |other: &&Package| unit.depends.contains(&other.unit.name);
+    let dependencies = Vec::from_iter(earlier.iter().copied().filter(is_dependency));
+    build_on(context, unit, &dependencies).map_err(|problem| problem.during(unit.title()))
+}
+
+fn build_on<'a>(context: &Context, unit: &'a Unit, dependencies: &[&Package]) -> Result<Package<'a>> {
+    let mut upstream = Upstream::default();
+    for Package { unit, record, .. } in dependencies {
+        upstream.add(unit, record.key(), Some(&record.artifacts));
+    }
     unit.require_outputs()?;
     let (dirs, toolchain) = (context.dirs(unit), context.toolchain(unit, &[])?);
     let fingerprints = upstream
@@ -125,8 +132,6 @@ fn build_unit<'a>(
             changed_sources_warning(&record.changed_sources)
         ));
     }
-    let dependencies: Vec<_> =
-        earlier.iter().filter(|other| unit.depends.contains(&other.unit.name)).collect();
     let audits = dependencies.iter().map(|other| &other.audit).collect();
     let audit = gate::audit_outputs(context, unit, &record.artifacts, audits)?;
     let licences = package::complete(context, unit, &record, &audit, &toolchain)?;

@@ -1,6 +1,10 @@
 //! `run`: a program of the user's on a machine, with built ports on its paths.
 
-use std::{ffi::OsString, path::Path, time::Duration};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use loongsmith_base::Result;
 use loongsmith_elf::Elf;
@@ -26,6 +30,8 @@ pub struct Program<'a> {
     pub needs_sysroot: bool,
     pub timeout: Option<Duration>,
     pub counter: Option<&'a Counter>,
+    /// To install beside those of the ports.
+    pub wheels: Vec<PathBuf>,
 }
 
 /// What a file of the user's shows of its system.
@@ -96,7 +102,8 @@ pub fn run(
     let mut job = job::with_ports(workspace, task, &names, &linked);
     if let Some(interpreter) = python::find_interpreter(workspace, &names) {
         let supplied: Vec<_> = units.iter().flat_map(|unit| unit.supplied_elsewhere.clone()).collect();
-        python::add_to_job(context, &mut job, interpreter, &linked, &[], &supplied)?;
+        let wheels = [python::wheels_of(workspace, &linked)?, program.wheels].concat();
+        python::add_to_job(context, &mut job, interpreter, &wheels, &[], &supplied)?;
     }
     // A program of the user's own keeps the library path, as it does with the workspace's `env.sh`.
     if is_of_port && exports().all(|exports| exports.script.is_none()) {

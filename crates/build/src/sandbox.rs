@@ -38,7 +38,8 @@ pub enum Purpose {
 /// Writes the wrappers into `dir`, to be mounted at [`TOOLS`], and returns the names of the target's.
 pub fn write_tools(dir: &Path, toolchain: &Toolchain, profile: &Profile) -> Result<Vec<String>> {
     let target = wrappers::target_scripts(toolchain, profile)?;
-    for (side, scripts) in [("target", &target), ("host", &wrappers::host_scripts(toolchain)?)] {
+    let (host, native) = (wrappers::host_scripts(toolchain)?, wrappers::native_scripts());
+    for (side, scripts) in [("target", &target), ("host", &host), ("native", &native)] {
         files::keep_only(&dir.join(side), |name| scripts.contains_key(name))?;
         scripts
             .iter()
@@ -129,6 +130,13 @@ pub fn open(
     if is_step {
         sandbox.mounts.push(Mount::writable(dirs.flag_log(), FLAG_LOG));
         sandbox.set(wrappers::FLAG_LOG_VARIABLE, FLAG_LOG);
+    }
+    if let Some(dir) = context.slots.get() {
+        for (at, inside) in wrappers::slot_files(context.config.jobs).into_iter().enumerate() {
+            let file = dir.path().join(at.to_string());
+            fs_err::OpenOptions::new().create(true).append(true).open(&file)?;
+            sandbox.mounts.push(Mount::writable(file, inside));
+        }
     }
     if let Some(machine) = machine {
         machine.equip(&mut sandbox);

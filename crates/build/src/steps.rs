@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, io, path::Path, process::Stdio};
 
 use loongsmith_base::{Result, Sha256, files, process, redact, shell, tree};
-use loongsmith_machine::{Limit, Local, Machine};
+use loongsmith_machine::{Limit, Local, Machine, Target};
 use loongsmith_report::Problem;
-use loongsmith_toolchain::{Sandbox, TRIPLE, Toolchain, host};
+use loongsmith_toolchain::{Sandbox, TRIPLE, Toolchain, host, wrappers};
 
 use crate::{
     checkpoint,
@@ -101,6 +101,22 @@ impl<'a> Steps<'a> {
         Ok((sandbox, argv))
     }
 
+    /// The last step's sandbox on the CPU `target`. It has `tree` in place of the build tree, and cannot change the package.
+    pub(crate) fn for_check(mut self, target: &Target, tree: &Path) -> Result<(Sandbox, Toolchain)> {
+        let dirs = self.context.dirs(self.unit);
+        self.machine = Some(Local::for_builds(&self.context.machine_config(&self.toolchain, target))?);
+        sandbox::write_tools(&dirs.tools(), &self.toolchain, self.unit.platform.profile)?;
+        let (mut sandbox, _) = self.stage(self.unit.steps.len().saturating_sub(1))?;
+        sandbox.env.remove(wrappers::FLAG_LOG_VARIABLE);
+        for mount in &mut sandbox.mounts {
+            mount.writable &= ![dirs.prefix(), dirs.flag_log()].contains(&mount.host);
+            if mount.host == dirs.tree() {
+                mount.host = tree.to_owned();
+            }
+        }
+        Ok((sandbox, self.toolchain))
+    }
+
     fn run(&self, at: usize, fingerprint: &Fingerprint) -> Result<()> {
         let ((sandbox, argv), driver, step) = (self.stage(at)?, &self.drivers[at].0, self.step_context(at));
         let (title, logs) = (step.step.title(), step.dirs().logs());
@@ -158,7 +174,7 @@ impl<'a> Steps<'a> {
     fn try_compiler(&self) -> Result<()> {
         let unit = self.unit;
         let mut sandbox = sandbox::open(self.context, unit, &self.toolchain, None, Purpose::TargetStep)?;
-        sandbox.env.remove(loongsmith_toolchain::wrappers::FLAG_LOG_VARIABLE);
+        sandbox.env.remove(wrappers::FLAG_LOG_VARIABLE);
         let source =
             "#ifndef __loongarch64\n#error this compiler is not for LoongArch64\n#endif\nint probe;\n";
         let script = format!(r#"printf %s "$0" | {TRIPLE}-gcc -x c -c - -o /tmp/probe.o && rm /tmp/probe.o"#);

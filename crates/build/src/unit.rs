@@ -87,7 +87,7 @@ pub struct Unit {
     pub layer: Option<Layer>,
     /// Debian's packages for the target that its recipe names, or those of its dependencies.
     #[serde(skip)]
-    pub(crate) target_packages: Vec<String>,
+    pub target_packages: Vec<String>,
     #[serde(skip)]
     pub(crate) conditions: Conditions,
     /// Their conditions are decided once the machine is known.
@@ -194,7 +194,7 @@ impl Unit {
 
     /// Whether a script that runs after the build may read `$SRC`.
     pub(crate) fn checks_read_sources(&self) -> bool {
-        self.has_probes() || self.checks.iter().any(|check| check.setup.is_some())
+        self.has_probes() || self.checks.iter().any(|check| check.setup.is_some() || check.in_tree)
     }
 
     /// The port's files that steps can read. Editing any other does not force a build.

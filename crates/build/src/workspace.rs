@@ -154,6 +154,16 @@ impl Workspace {
 pub struct PortDirs(pub PathBuf);
 
 impl PortDirs {
+    /// The licence texts of the package, by the names that its `Licences` give them.
+    pub(crate) fn licences(&self) -> PathBuf {
+        self.package().join("licences")
+    }
+
+    /// Those of the port's own sources.
+    pub(crate) fn own_licences(&self, name: &str) -> PathBuf {
+        self.licences().join("ports").join(name)
+    }
+
     /// The directories that build steps write.
     pub(crate) fn step_areas(&self) -> [PathBuf; 6] {
         [self.tree(), self.prefix(), self.checkpoint(), self.state(), self.logs(), self.temporary()]

@@ -29,8 +29,10 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
-            // Any other status of `run` could be the program's.
-            let is_run = std::env::args_os().nth(1).is_some_and(|command| command == "run");
+            // Any other status of these could be the program's.
+            let is_run = std::env::args_os()
+                .nth(1)
+                .is_some_and(|name| ["run", "exec", "debug"].iter().any(|it| name == *it));
             let _ = error.print();
             let status = match (error.use_stderr(), is_run) {
                 (false, _) => ExitStatus::Success,

@@ -11,7 +11,7 @@ use loongsmith_build::{
 use loongsmith_gpu_model::{Fault, Gpu, Simulation};
 use loongsmith_machine::{MachineKind, Simulator, Target, own_qemu};
 use loongsmith_report::Problem;
-use loongsmith_target::{Feature, Model, Platform, Profile, System, World};
+use loongsmith_target::{Distribution, Feature, Model, Platform, Profile, System, World};
 use loongsmith_toolchain::ToolchainSpec;
 
 use crate::{options, terminal::Terminal};
@@ -26,8 +26,8 @@ pub struct Selection {
     #[arg(long, value_name = "MODEL", value_parser = options::model)]
     pub cpu: Option<&'static Model>,
     /// The target's software: glibc-2.36, debian, musl, static, old-world, or a distribution [default: glibc-2.36]
-    #[arg(long, value_name = "NAME", value_parser = options::system)]
-    pub system: Option<System>,
+    #[arg(long, value_name = "NAME", value_parser = options::system_or_distribution)]
+    pub system: Option<(System, Option<&'static Distribution>)>,
     /// The kernel's and libraries' ABI: new or old; `old` alone means `--system old-world`
     #[arg(long, value_parser = options::world)]
     pub world: Option<World>,
@@ -71,7 +71,7 @@ pub struct Building {
 }
 
 /// Where to run.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct MachineArgs {
     /// emulator, vm, native or ssh:HOST [default: native on LoongArch, else emulator]
     #[arg(long, value_name = "MACHINE", value_parser = |name: &str| options::explained(name.parse::<MachineKind>()))]
@@ -93,6 +93,11 @@ fn faults() -> impl TypedValueParser<Value = Fault> {
 }
 
 impl MachineArgs {
+    /// The default machine.
+    pub fn with_page_size(page_size: Option<u64>) -> Self {
+        Self { page_size, ..Self::default() }
+    }
+
     pub fn is_given(&self) -> bool {
         self.on.is_some() || self.page_size.is_some() || self.simulate.is_some()
     }
@@ -124,7 +129,7 @@ fn setting(text: &str) -> std::result::Result<(String, String), &'static str> {
 impl Selection {
     /// `None` leaves the choice to the command.
     pub fn named_system(&self) -> Result<Option<System>> {
-        options::named_system(self.system, self.world)
+        options::named_system(self.system.map(|(system, _)| system), self.world)
     }
 
     pub fn runs_lsx(&self) -> bool {
@@ -192,7 +197,7 @@ impl Building {
         self.sessions_with(ports, self.tools.choice()?, None)
     }
 
-    fn request(&self, ports: &[PathBuf], platform: Platform) -> Request {
+    pub fn request(&self, ports: &[PathBuf], platform: Platform) -> Request {
         Request { ports: ports.to_vec(), settings: self.set.clone(), platform }
     }
 
@@ -259,6 +264,15 @@ impl Session {
     /// Takes the workspace.
     pub fn open(&self) -> Result<Context> {
         Context::open(&self.config, self.workspace.clone())
+    }
+
+    /// A command without ports touches no workspace, and waits for none.
+    pub fn open_if_it_has_ports(&self) -> Result<Context> {
+        if self.units.is_empty() {
+            Context::unlocked(&self.config, self.workspace.clone())
+        } else {
+            self.open()
+        }
     }
 
     pub fn test_config(&self, machine: &MachineArgs, only: &[String]) -> TestConfig {

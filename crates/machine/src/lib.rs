@@ -31,7 +31,7 @@ pub use crash::{Crash, Death, Signal};
 pub use job::{Job, JobResult, Outcome, Task};
 pub use kind::MachineKind;
 pub use limit::Limit;
-pub use local::Local;
+pub use local::{Local, run_attached};
 pub use machine::{DEFAULT_PAGE_SIZE, Machine, MachineConfig, MachineInfo, QemuSource, Target};
 pub use settings::own_qemu;
 pub use simulator::Simulator;

@@ -8,6 +8,7 @@ use std::{
 };
 
 use loongsmith_base::{Cache, Result, process};
+use loongsmith_report::Problem;
 use loongsmith_toolchain::{Mount, Sandbox, Toolchain, View, host};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
@@ -60,6 +61,35 @@ impl Local {
         sandbox
     }
 
+    fn user_sandbox(&self, job: &Job) -> Result<Sandbox> {
+        let mut sandbox = self.sandbox(job, View::User);
+        let here = std::env::current_dir()?;
+        if !sandbox.shows(&here) {
+            sandbox.mounts.push(Mount::writable(here, HIDDEN_DIR));
+            sandbox.dir = Some(HIDDEN_DIR.into());
+        }
+        Ok(sandbox)
+    }
+
+    /// Runs the job's program under the toolchain's gdb, and returns gdb's status.
+    pub fn debug(&self, job: &Job, gdb_arguments: &[OsString]) -> Result<u8> {
+        let Task::Program { program, arguments } = &job.task else {
+            return Err(Problem::new("a script has no debugger"));
+        };
+        let mut sandbox = self.user_sandbox(job)?;
+        let path = match program::identify(job, program)? {
+            Program::Target(path) => reveal(&mut sandbox, path),
+            Program::OnPath => return Err(program::not_found(program)),
+            Program::Script(path) => {
+                return Err(Problem::new(format!("`{}` is a script", path.display()))
+                    .help("name the LoongArch program that it starts"));
+            }
+        };
+        let mut command = sandbox.command(["/bin/sh", "-c", include_str!("gdb.sh"), "debug"])?;
+        command.arg(self.toolchain.sysroot().dir_in_sandbox()).arg(gdb_arguments.len().to_string());
+        run_attached(command.args(gdb_arguments).arg(path).args(arguments))
+    }
+
     fn user_command(
         &self,
         job: &Job,
@@ -67,12 +97,7 @@ impl Local {
         arguments: &[OsString],
         supervisor: Option<&Supervisor>,
     ) -> Result<Command> {
-        let mut sandbox = self.sandbox(job, View::User);
-        let here = std::env::current_dir()?;
-        if !sandbox.shows(&here) {
-            sandbox.mounts.push(Mount::writable(here, HIDDEN_DIR));
-            sandbox.dir = Some(HIDDEN_DIR.into());
-        }
+        let mut sandbox = self.user_sandbox(job)?;
         let mut words: Vec<OsString> = match program::identify(job, name)? {
             Program::Target(path) => vec![RUNNER.into(), reveal(&mut sandbox, path).into()],
             Program::Script(path) => vec![reveal(&mut sandbox, path).into()],
@@ -109,6 +134,20 @@ impl Local {
     }
 }
 
+/// The terminal sends these to the program too, and what they mean is for it to decide.
+fn leave_interrupts_to_child() -> Result<()> {
+    for signal in [SIGINT, SIGQUIT] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
+    Ok(())
+}
+
+/// Runs a command on the user's terminal, and returns its status.
+pub fn run_attached(command: &mut Command) -> Result<u8> {
+    leave_interrupts_to_child()?;
+    Ok(process::shell_status(process::spawn(command)?.wait()?))
+}
+
 /// The path by which the sandbox finds a program that may lie where the root has files of its own.
 pub(crate) fn reveal(sandbox: &mut Sandbox, path: PathBuf) -> PathBuf {
     let Ok(real) = path.canonicalize() else { return path };
@@ -140,10 +179,7 @@ impl Machine for Local {
                     .then(|| Supervisor::new(&self.cache, &self.toolchain, Architecture::Host))
                     .transpose()?;
                 let mut command = self.user_command(job, program, arguments, supervisor.as_ref())?;
-                // The terminal sends these to the program too, and what they mean is for it to decide.
-                for signal in [SIGINT, SIGQUIT] {
-                    signal_hook::flag::register(signal, Arc::default())?;
-                }
+                leave_interrupts_to_child()?;
                 let outcome = Outcome::of(&mut command, job.timeout)?;
                 supervisor.map_or(Ok(JobResult { outcome, crashes: None }), |it| it.finish(outcome))
             }

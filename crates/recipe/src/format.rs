@@ -9,8 +9,8 @@ use toml::Spanned;
 
 use crate::layer::{Language, Layer, SystemLayer};
 use crate::values::{
-    Commit, Conditional, Conditions, FileName, Lowercase, Name, NonEmpty, OneOrMany, PackageName, Pattern,
-    PureWheel, RelativePath, Scalar, TextGlob, Url, Variable, When, Word, any_case,
+    Commit, Conditional, Conditions, FileName, Lowercase, Name, NonEmpty, NpmName, OneOrMany, PackageName,
+    Pattern, PortableWheel, RelativePath, Scalar, TextGlob, Url, Variable, When, Word, any_case,
 };
 
 pub const FORMAT: i64 = 1;
@@ -197,6 +197,9 @@ pub struct Input {
 pub struct SourceEntry {
     pub debian: Option<PackageName>,
     pub pypi: Option<Name>,
+    #[serde(rename = "crate")]
+    pub krate: Option<Name>,
+    pub npm: Option<NpmName>,
     #[serde(default)]
     pub url: OneOrMany<Url>,
     pub file: Option<FileName>,
@@ -285,7 +288,7 @@ pub struct SuppliedElsewhere {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Requirement {
-    pub file: PureWheel,
+    pub file: PortableWheel,
     pub sha256: Sha256,
     #[serde(default, skip_serializing)]
     pub url: OneOrMany<Url>,
@@ -344,6 +347,9 @@ pub struct Check {
     /// Downloads that `CHECK_DIR` starts with.
     #[serde(default)]
     pub files: Vec<SourceEntry>,
+    /// Whether `run` gets the last step's sandbox, with a copy of the finished tree.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_tree: bool,
     #[serde(default)]
     pub python: bool,
     #[serde(default)]

@@ -23,4 +23,6 @@ pub use port::{Port, PortPath, RECIPE, recipe_in};
 pub use source::{Location, Origin, Pinned, Source};
 pub use stray::holds_credentials;
 pub use validate::parse;
-pub use values::{Conditional, Conditions, FileName, Name, NonEmpty, Pattern, RelativePath, Variable};
+pub use values::{
+    Conditional, Conditions, FileName, Name, NonEmpty, NpmName, Pattern, RelativePath, Variable,
+};

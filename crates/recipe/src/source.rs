@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{
     document::{Invalid, invalid, reject_keys},
     format::{Input, Patch, Requirement, SourceEntry},
-    values::{Commit, Name, NonEmpty, PackageName, Pattern, RelativePath, Url},
+    values::{Commit, Name, NonEmpty, NpmName, PackageName, Pattern, RelativePath, Url},
 };
 
 #[derive(Debug, Clone, Serialize)]
@@ -70,6 +70,8 @@ pub struct Pinned {
 pub enum Location {
     Debian(PackageName),
     Pypi(Name),
+    Crate(Name),
+    Npm(NpmName),
     Url(#[serde(serialize_with = "crate::values::public")] Url),
 }
 
@@ -104,6 +106,8 @@ impl fmt::Display for Location {
         match self {
             Self::Debian(package) => write!(f, "Debian's source package {package}"),
             Self::Pypi(project) => write!(f, "the PyPI project {project}"),
+            Self::Crate(name) => write!(f, "the crate {name}"),
+            Self::Npm(name) => write!(f, "the npm package {name}"),
             Self::Url(url) => f.write_str(&redact::text(url)),
         }
     }
@@ -116,12 +120,12 @@ fn last_part(url: &Url) -> String {
 
 impl SourceEntry {
     pub fn resolve(&self) -> Result<Source, Invalid> {
-        let is_file = self.debian.is_some() || self.pypi.is_some() || !self.url.0.is_empty();
+        let is_file = !self.locations().is_empty();
         let (is_git, is_directory) = (!self.git.0.is_empty(), self.path.is_some());
         if [is_file, is_git, is_directory].iter().filter(|is| **is).count() != 1 {
             return invalid(
                 "a source needs exactly one origin",
-                "give `debian`, `pypi`, `url`, `git` or `path`",
+                "give `debian`, `pypi`, `crate`, `npm`, `url`, `git` or `path`",
             );
         }
         let misplaced = [
@@ -181,23 +185,27 @@ impl SourceEntry {
         Ok(Origin::Git { urls: self.git.0.clone(), reference, commit })
     }
 
+    fn locations(&self) -> Vec<Location> {
+        let registries = [
+            self.debian.clone().map(Location::Debian),
+            self.pypi.clone().map(Location::Pypi),
+            self.krate.clone().map(Location::Crate),
+            self.npm.clone().map(Location::Npm),
+        ];
+        registries.into_iter().flatten().chain(self.url.0.iter().cloned().map(Location::Url)).collect()
+    }
+
     fn pinned(&self) -> Result<Pinned, Invalid> {
         let Some(sha256) = self.sha256.clone() else {
             return invalid("a download needs `sha256`", "pin it to the checksum that `sha256sum` prints");
         };
-        let registries = self
-            .debian
-            .clone()
-            .map(Location::Debian)
-            .into_iter()
-            .chain(self.pypi.clone().map(Location::Pypi));
-        let locations: Vec<_> = registries.chain(self.url.0.iter().cloned().map(Location::Url)).collect();
+        let locations = self.locations();
         let file = match (&self.file, locations.first()) {
             (Some(file), _) => file.to_string(),
             (None, Some(Location::Url(url))) => last_part(url),
             _ => {
                 return invalid(
-                    "a Debian or PyPI source needs `file`",
+                    "a source from a registry needs `file`",
                     "give the archive's name, such as `zlib_1.3.orig.tar.gz`",
                 );
             }

@@ -6,7 +6,7 @@ use loongsmith_report::{Problem, UnknownName};
 use loongsmith_target::{PROFILES, System};
 
 use crate::{
-    document::{Document, Invalid, at, invalid},
+    document::{Document, Invalid, at, invalid, reject_keys},
     format::{FORMAT, Input, Patch, Recipe},
     values::When,
 };
@@ -122,6 +122,20 @@ impl Recipe {
         let mut names = BTreeSet::new();
         for entry in &self.checks {
             let check = entry.get_ref();
+            let misplaced = [
+                ("setup", check.setup.is_some()),
+                ("python", check.python),
+                ("simulate", check.simulate.is_some()),
+            ];
+            if check.in_tree {
+                at(entry.span(), reject_keys(&misplaced, "a check with `in-tree`"))?;
+                if self.steps.is_empty() {
+                    at(
+                        entry.span(),
+                        invalid("a check with `in-tree` needs a step to run in", "remove `in-tree`"),
+                    )?;
+                }
+            }
             if !names.insert(check.name.to_lowercase()) {
                 at(entry.span(), invalid(format!("two checks are called `{}`", check.name), "rename one"))?;
             }

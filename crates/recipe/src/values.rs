@@ -105,11 +105,22 @@ validated_string!(
 );
 
 validated_string!(
-    /// The file name of a wheel without machine code, which would be of no profile.
-    PureWheel,
+    /// A package of an npm registry, with its scope if it has one.
+    NpmName,
+    |text| {
+        let parts = text.strip_prefix('@').map_or(vec![&*text], |scoped| scoped.splitn(2, '/').collect());
+        let fits = parts.iter().all(|part| Name::try_from((*part).to_owned()).is_ok());
+        require(fits, text, "is not an npm package such as `bufferutil` or `@scope/name`")
+    }
+);
+
+validated_string!(
+    /// The file name of a wheel without LoongArch code, which would be of no profile. It may hold a tool for the build machine.
+    PortableWheel,
     |text| {
         let project = text.split('-').next().unwrap_or_default().to_owned();
-        let fits = text.ends_with("-none-any.whl") && !text.contains(['/', '\\', '\0']) && Name::try_from(project).is_ok();
+        let is_portable = text.ends_with(".whl") && text.rsplit('-').nth(1) == Some("none") && !text.contains("loongarch");
+        let fits = is_portable && !text.contains(['/', '\\', '\0']) && Name::try_from(project).is_ok();
         require(fits, text, "is not a pure Python wheel such as `NAME-1.0-py3-none-any.whl`: build any other with a port")
     }
 );

@@ -9,7 +9,7 @@ use std::{
 use loongsmith_base::tree::RELEASE_MANIFEST;
 use loongsmith_base::{Result, Sha256, files};
 use loongsmith_build::outputs::Body;
-use loongsmith_report::{Finding, counted};
+use loongsmith_report::{Finding, Problem, counted, listed};
 
 use crate::{
     checksums,
@@ -30,7 +30,9 @@ pub fn check(release: &Release, verification: &mut Verification) -> Result<BTree
         (path.clone(), Body::File { sha256: sha256.clone(), executable })
     };
     let artifacts = manifest.artifacts().map(|artifact| (artifact.path.clone(), artifact.body.clone()));
-    let recorded: BTreeMap<_, _> = artifacts.chain(manifest.records.iter().map(record)).collect();
+    let packages = manifest.packages.iter().map(|package| record((&package.path, &package.sha256)));
+    let recorded: BTreeMap<_, _> =
+        artifacts.chain(packages).chain(manifest.records.iter().map(record)).collect();
     let (present, mut findings) = walk(release, &recorded, verification)?;
 
     let listed = match present.get(checksums::FILE) {
@@ -73,6 +75,22 @@ pub fn check(release: &Release, verification: &mut Verification) -> Result<BTree
     verification
         .add(findings, format!("{count} match the manifest and {}, and there is no other", checksums::FILE));
     Ok(present)
+}
+
+impl Release {
+    /// Fails unless the directory has exactly the files of its lists.
+    pub fn require_intact(&self) -> Result<()> {
+        let mut verification = Verification::default();
+        check(self, &mut verification)?;
+        if verification.passed() {
+            return Ok(());
+        }
+        let findings =
+            verification.findings.iter().map(|finding| format!("{}: {}", finding.path, finding.message));
+        Err(Problem::failed(format!("the release in `{}` has been changed", self.dir.display()))
+            .note(listed(findings, 5))
+            .help("give `--out` a new or empty directory"))
+    }
 }
 
 fn extra(path: &str, what: &str) -> Finding {

@@ -9,6 +9,7 @@ mod destination;
 mod here;
 mod libraries;
 mod manifest;
+mod package;
 mod rebuild;
 mod records;
 mod sbom;
@@ -19,7 +20,8 @@ mod write;
 
 pub use destination::Destination;
 pub use here::System;
-pub use manifest::{MAX_SIZE as MAX_MANIFEST_SIZE, Manifest, Release};
+pub use manifest::{MAX_SIZE as MAX_MANIFEST_SIZE, Manifest, PackageFormat, PackageRecord, Release};
+pub use package::Packaging;
 pub use verification::Verification;
 pub use verify::verify;
-pub use write::write;
+pub use write::{Extras, write};

@@ -70,6 +70,9 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sysroot: Vec<PortRecord>,
     pub licences: Licences,
+    /// The artifacts once more, as the target installs them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<PackageRecord>,
     /// Whether `records/inputs` has all that a rebuild needs.
     pub carries_inputs: bool,
     /// Every file under `records`.
@@ -131,6 +134,44 @@ pub struct PortRecord {
     /// Checks that these artifacts failed, and that the port no longer has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed_checks: Vec<FailedCheck>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PackageFormat {
+    Deb,
+    Rpm,
+    Oci,
+    Tar,
+}
+
+impl PackageFormat {
+    pub const ALL: [Self; 4] = [Self::Deb, Self::Rpm, Self::Oci, Self::Tar];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deb => "deb",
+            Self::Rpm => "rpm",
+            Self::Oci => "oci",
+            Self::Tar => "tar",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PackageRecord {
+    pub format: PackageFormat,
+    /// In the release.
+    pub path: String,
+    pub sha256: Sha256,
+    pub name: String,
+    /// The format's name for the CPU.
+    pub architecture: String,
+    /// Where it installs the artifacts.
+    pub prefix: String,
+    pub depends: Vec<String>,
+    /// The artifacts in which the build's prefix was replaced by that one. Their checks ran before that.
+    pub relocated: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -259,6 +300,11 @@ impl Manifest {
         for Artifact { path, body, .. } in self.artifacts() {
             if !is_plain(path) || matches!(body, Body::Link { link } if !stays_inside(path, link)) {
                 return Err(format!("the artifact `{path}` leaves the release"));
+            }
+        }
+        for PackageRecord { path, name, prefix, .. } in &self.packages {
+            if ![path, name, prefix.strip_prefix('/').unwrap_or_default()].into_iter().all(is_plain) {
+                return Err(format!("the package `{path}` leaves the release"));
             }
         }
         let packages = self.all_ports().flat_map(|port| &port.packages).flat_map(PackageSet::iter);

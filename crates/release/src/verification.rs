@@ -44,6 +44,9 @@ pub enum Gap {
     RemovedCheck(Name, FailedCheck),
     MissingLicence(String),
     AbsentExtension(Name, AbsentExtension),
+    /// A package, and the files in it that differ from the tested ones by their prefix.
+    Relocated(String, Vec<String>),
+    ImageBase(String),
     NestedWheels(Vec<String>),
     SuppliedElsewhere {
         fault: String,
@@ -129,6 +132,10 @@ impl fmt::Display for Gap {
             Self::AbsentExtension(port, AbsentExtension { extension, reason, .. }) => {
                 write!(f, "{port} declares that its wheel may lack `{extension}`: {reason}")
             }
+            Self::Relocated(package, files) => {
+                write!(f, "in `{package}`, these have the install prefix written into them since their checks ran: {}", listed(files, 5))
+            }
+            Self::ImageBase(package) => write!(f, "the C library in `{package}`, beyond its checksum"),
             Self::NestedWheels(paths) => write!(f, "what wheels below the top directory need: {}", listed(paths, 5)),
             Self::SuppliedElsewhere { fault, reason } => write!(f, "{fault}; it is supplied elsewhere: {reason}"),
             Self::EarlyPython { python, fault } => write!(f, "early releases of Python {python}: on {python}.0, {fault}"),

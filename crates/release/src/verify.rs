@@ -12,7 +12,7 @@ use crate::{
     here::{self, System},
     libraries,
     manifest::{Manifest, PortRecord, Release},
-    rebuild, sbom,
+    package, rebuild, sbom,
     verification::{Gap, Verification, error},
     wheels,
 };
@@ -73,6 +73,7 @@ pub(crate) fn inspect(release: &Release) -> Result<Inspection> {
         let success = "the manifest agrees with the artifacts, the recipes, the other records and the SBOM";
         verification.add(claims.0, success.to_owned());
         lost_libraries = libraries::check(release, None, has_script);
+        package::check(release, &mut verification)?;
     }
     wheels::check(release, &mut verification);
     verification.not_checked.extend(manifest.licences.missing.iter().cloned().map(Gap::MissingLicence));

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use loongsmith_build::python::{interpreter, wheels};
+use loongsmith_build::{
+    outputs::Artifact,
+    python::{interpreter, wheels},
+};
 use loongsmith_recipe::OutputKind;
 use loongsmith_report::{Finding, Severity, counted};
 use loongsmith_wheel::{Python, Wheel, faults};
@@ -16,7 +19,9 @@ const RULE: &str = "release-wheels";
 
 pub fn check(release: &Release, report: &mut Verification) {
     let Release { dir, manifest } = release;
-    for port in manifest.shipped() {
+    // A port may ship the wheel of one that it was built with.
+    let is_shipped = |own: &Artifact| manifest.artifacts().any(|artifact| artifact.body == own.body);
+    for port in manifest.ports.iter().filter(|port| port.artifacts.iter().any(is_shipped)) {
         for absent in &port.absent_extensions {
             report.not_checked.push(Gap::AbsentExtension(port.name.clone(), absent.clone()));
         }

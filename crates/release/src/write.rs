@@ -25,6 +25,7 @@ use crate::{
     checksums,
     destination::check_destination,
     manifest::{FORMAT, INPUTS, LICENCES, Licences, Manifest, RECORDS, Release, SYSROOT},
+    package::Packaging,
     records, sbom,
     verify::{Inspection, inspect},
 };
@@ -62,8 +63,16 @@ fn refuse_secrets(packages: &[Package], dir: &Path) -> Result<()> {
         .help("keep it out of the outputs, patches and local sources, and run `loongsmith clean`; downloads can take a password from `~/.netrc`"))
 }
 
-/// Writes the built ports to `out`. With `carry`, the toolchain's packages and the sources go in too.
-pub fn write(context: &Context, packages: &[Package], out: &Path, carry: bool) -> Result<Manifest> {
+/// What a release holds beside its artifacts and records.
+#[derive(Default)]
+pub struct Extras {
+    /// Whether the toolchain's packages and the sources go in.
+    pub carry: bool,
+    pub packaging: Option<Packaging>,
+}
+
+/// Writes the built ports to `out`.
+pub fn write(context: &Context, packages: &[Package], out: &Path, extras: &Extras) -> Result<Manifest> {
     let out = fs_err::canonicalize(out).or_else(|_| std::path::absolute(out))?;
     check_destination(&out)?;
     let (stage, _lock) = stage(&out, context)?;
@@ -72,7 +81,7 @@ pub fn write(context: &Context, packages: &[Package], out: &Path, carry: bool) -
         context.cache().step(format!("write the release for {}", context.workspace.platform.profile.name)),
     );
     fs_err::create_dir(&dir)?;
-    let manifest = fill(context, packages, &dir, carry)?;
+    let manifest = fill(context, packages, &dir, extras)?;
     refuse_secrets(packages, &dir)?;
     let Inspection { verification, lost_libraries, .. } = inspect(&Release::open(&dir)?)?;
     if let Some(finding) = lost_libraries.into_iter().next() {
@@ -92,7 +101,8 @@ pub fn write(context: &Context, packages: &[Package], out: &Path, carry: bool) -
     Ok(manifest)
 }
 
-fn fill(context: &Context, packages: &[Package], dir: &Path, carry: bool) -> Result<Manifest> {
+fn fill(context: &Context, packages: &[Package], dir: &Path, extras: &Extras) -> Result<Manifest> {
+    let carry = extras.carry;
     let (mut ports, mut licences) = (Vec::new(), Licences::default());
     for package in packages {
         records::refuse_keys(package.unit, carry)?;
@@ -119,6 +129,7 @@ fn fill(context: &Context, packages: &[Package], dir: &Path, carry: bool) -> Res
         ports,
         sysroot,
         licences,
+        packages: Vec::new(),
         carries_inputs: carry,
         records: BTreeMap::new(),
         executable_records: None,
@@ -134,6 +145,9 @@ fn fill(context: &Context, packages: &[Package], dir: &Path, carry: bool) -> Res
         .flat_map(|package| package.licences.components.iter().map(|it| (&package.unit.name, it)));
     files::write_json(&dir.join(sbom::FILE), &sbom::document(&manifest, &Vec::from_iter(components)))?;
     settle_links(&dir.join(RECORDS))?;
+    if let Some(packaging) = &extras.packaging {
+        manifest.packages = packaging.write(context, packages, &manifest, dir)?;
+    }
     settle_modes(dir)?;
 
     let (mut all, mut executable_records) = (BTreeMap::new(), BTreeSet::new());

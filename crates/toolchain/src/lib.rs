@@ -1,9 +1,11 @@
 //! Compilers and the place where they run: the managed Debian root, sysroots, the sandbox and the wrappers.
 
 mod built_sysroot;
+mod certificates;
 mod debian;
 mod fake_root;
 pub mod host;
+pub mod pool;
 mod root;
 mod sandbox;
 mod sysroot;
@@ -18,6 +20,7 @@ pub use debian::{
     package::{Package, check_package_name},
     resolve::{PackageSet, unpack},
 };
+pub use root::dir as root_dir;
 pub use sandbox::{MOUNT_ROOT, Mount, Sandbox, View, check_namespaces};
 pub use sysroot::Sysroot;
 pub use toolchain::{TRIPLE, Toolchain, ToolchainSpec};

@@ -17,19 +17,20 @@ use crate::{
         package::{Package, identify},
         resolve::PackageSet,
     },
-    fake_root, host, sandbox,
+    fake_root, host, pool, sandbox,
 };
 
 /// The packages' signatures were checked when their checksums were read from Debian's index.
 const SOURCE: &str = "deb [trusted=yes] copy:/tmp/repository ./";
 
-pub(crate) fn dir(cache: &Cache, set: &PackageSet) -> PathBuf {
+pub fn dir(cache: &Cache, set: &PackageSet) -> PathBuf {
     cache.dir().join("roots").join(set.id().short())
 }
 
 pub(crate) fn make(cache: &Cache, set: &PackageSet) -> Result<PathBuf> {
     let whole = dir(cache, set);
     if whole.exists() {
+        cache.used.add(&whole);
         return Ok(whole);
     }
     let base =
@@ -67,7 +68,7 @@ fn bootstrap(cache: &Cache, packages: &[Package], dir: &Path) -> Result<()> {
     command.args(["--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=force-unsafe-io"]);
     command.args(packages.iter().map(|package| format!("--include={}", version_spec(package))));
     command.args(["", "/tmp/root", SOURCE]);
-    run(cache, &mut command, "mmdebstrap could not make the Debian root")?;
+    run(cache, packages, &mut command, "mmdebstrap could not make the Debian root")?;
     configure(dir)?;
     step.finish();
     Ok(())
@@ -107,7 +108,8 @@ fn extend(cache: &Cache, base: &Path, packages: &[Package], dir: &Path) -> Resul
     command
         .args(["sh", "-c", include_str!("scripts/install.sh"), "sh"])
         .args(packages.iter().map(version_spec));
-    run(cache, &mut command, "cannot add the packages to the Debian root")?;
+    run(cache, packages, &mut command, "cannot add the packages to the Debian root")?;
+    pool::share(cache, dir)?;
     step.finish();
     Ok(())
 }
@@ -135,8 +137,8 @@ fn mount_repository(cache: &Cache, packages: &[Package], scratch: &Path, bwrap: 
     Ok(())
 }
 
-fn run(cache: &Cache, command: &mut Command, failure: &str) -> Result<()> {
-    let log = cache.area("logs")?.join("toolchain.log");
+fn run(cache: &Cache, packages: &[Package], command: &mut Command, failure: &str) -> Result<()> {
+    let log = cache.area("logs")?.join(format!("toolchain-{}.log", identify(packages).short()));
     files::remove(&log)?;
     if process::spawn(process::log_to(command, &log)?)?.wait()?.success() {
         return Ok(());

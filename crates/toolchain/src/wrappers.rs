@@ -67,7 +67,7 @@ pub const COPY_RUNTIME_VARIABLE: &str = "LOONGSMITH_COPY_RUNTIME";
 /// A compiler wrapper, with `@NAME@` where its values go.
 const TEMPLATE: &str = include_str!("scripts/wrapper.sh");
 /// What a wrapper does last: wait for its turn. It does not change what is compiled.
-const SLOTS: &str = include_str!("scripts/slots.sh");
+pub const SLOTS: &str = include_str!("scripts/slots.sh");
 
 fn compiler_script(real: &str, profile: &Profile, system: &str) -> String {
     let is_above = |(flag, features): &&(&str, Features)| {
@@ -125,12 +125,33 @@ pub fn target_scripts(toolchain: &Toolchain, profile: &Profile) -> Result<BTreeM
     Ok(scripts)
 }
 
+/// Scripts with which a build takes the build machine for the target: `gcc`, `ar` and the rest, and `uname`.
+pub fn native_scripts() -> BTreeMap<String, String> {
+    let names = COMPILERS.into_iter().map(|(name, _)| name).chain(BINARY_TOOLS);
+    let mut scripts = BTreeMap::new();
+    if !host::IS_LOONGARCH {
+        scripts
+            .extend(names.map(|name| (name.to_owned(), format!("#!/bin/sh\nexec {TRIPLE}-{name} \"$@\"\n"))));
+        scripts.insert("uname".to_owned(), include_str!("scripts/uname.sh").to_owned());
+        scripts.insert("arch".to_owned(), "#!/bin/sh\necho loongarch64\n".to_owned());
+    }
+    scripts
+}
+
+/// The files in a sandbox on which `jobs` compilers queue. Builds that share them share the jobs.
+pub fn slot_files(jobs: usize) -> Vec<String> {
+    let names = (1..=jobs).map(|slot| format!("slot-{slot}")).chain(["queue".to_owned()]);
+    names.map(|name| format!("/tmp/.loongsmith-{name}")).collect()
+}
+
 /// The scripts for the build machine's compilers, which get no target flags.
 pub fn host_scripts(toolchain: &Toolchain) -> Result<BTreeMap<String, String>> {
     let found =
         COMPILERS.into_iter().filter_map(|(name, program)| Some((name, toolchain.host_tool(program)?)));
+    // GCC finds its assembler and linker on `PATH`, where those of `native_scripts` may come first.
+    let own_tools = r#"case $PATH in */native:*) PATH=/usr/bin:$PATH ;; esac"#;
     let script = |path: &Path| -> Result<String> {
-        Ok(format!("#!/bin/sh\n{SLOTS}exec {} \"$@\"\n", shell::quote(shell::text(path)?)))
+        Ok(format!("#!/bin/sh\n{own_tools}\n{SLOTS}exec {} \"$@\"\n", shell::quote(shell::text(path)?)))
     };
     found.map(|(name, path)| Ok((name.to_owned(), script(&path)?))).collect()
 }

@@ -4,12 +4,14 @@
 //! follows requirements here, and gives pip only `--no-deps`.
 
 mod metadata;
+mod name;
 mod python;
 mod requirements;
 
 pub use metadata::{Error, Wheel, headers, parse_requirement};
+pub use name::{Tags, WheelName, sdist_version};
 pub use pep508_rs::{
-    PackageName, Requirement,
+    MarkerTree, PackageName, Requirement, VersionOrUrl,
     pep440_rs::{Version, VersionSpecifiers},
 };
 pub use python::Python;

@@ -9,7 +9,10 @@ use std::{
 use loongsmith_archive::{Bytes, Meter, Zip};
 use pep508_rs::{PackageName, Requirement, pep440_rs::Version};
 
-use crate::python::Python;
+use crate::{
+    name::{Tags, WheelName},
+    python::Python,
+};
 
 const MAX_METADATA_BYTES: u64 = 16 << 20;
 /// The parser recurses for each parenthesis of a marker.
@@ -41,8 +44,7 @@ pub struct Wheel {
     pub version: Version,
     pub requires: Vec<Requirement>,
     pub requires_python: String,
-    /// Python, ABI and platform, each a list with dots between.
-    tags: [String; 3],
+    pub tags: Tags,
 }
 
 /// The values of a header in core metadata, which has the format of an email.
@@ -97,21 +99,16 @@ impl Wheel {
     }
 
     pub fn parse(file: &str, metadata: &str) -> Result<Self, Error> {
-        let parts: Vec<_> = file.strip_suffix(".whl").ok_or(Error::FileName)?.split('-').collect();
-        let ([project, version, python, abi, platform] | [project, version, _, python, abi, platform]) =
-            parts[..]
-        else {
-            return Err(Error::FileName);
-        };
+        let WheelName { project, version, tags } = WheelName::parse(file).ok_or(Error::FileName)?;
         let first = |name| headers(metadata, name).into_iter().next().unwrap_or_default();
         let requires = headers(metadata, "Requires-Dist");
         let wheel = Self {
             file: file.to_owned(),
-            project: project.parse().map_err(|_| Error::FileName)?,
-            version: version.parse().map_err(|_| Error::FileName)?,
+            project,
+            version,
             requires: requires.iter().map(|text| parse_requirement(text)).collect::<Result<_, _>>()?,
             requires_python: first("Requires-Python"),
-            tags: [python, abi, platform].map(str::to_ascii_lowercase),
+            tags,
         };
         if first("Name").parse().ok().as_ref() != Some(&wheel.project) {
             return Err(Error::Mismatch("Name"));
@@ -124,16 +121,18 @@ impl Wheel {
 
     /// Whether one of its tags is one that this Python installs.
     pub fn is_tagged_for(&self, target: Python) -> bool {
-        let [pythons, abis, platforms] = self.tags.each_ref().map(|list| list.split('.'));
-        pythons.into_iter().any(|python| {
-            abis.clone()
-                .any(|abi| platforms.clone().any(|platform| target.supports_tag(python, abi, platform)))
-        })
+        self.tags.any(|python, abi, platform| target.supports_tag(python, abi, platform))
+    }
+
+    /// The names of its files.
+    pub fn members(path: &Path) -> Result<Vec<String>, Error> {
+        let zip = Zip::open(&Bytes::map(&File::open(path)?)?, &Meter::default())?;
+        Ok(zip.members.iter().map(|member| member.decoded_name.to_string()).collect())
     }
 
     /// The one series that its ABI tag allows, if it has such a tag.
     pub fn python(&self) -> Option<Python> {
-        Python::from_minor(self.tags[1].strip_prefix("cp3")?)
+        Python::from_minor(self.tags.abi.strip_prefix("cp3")?)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use pep508_rs::{
-    ExtraName, MarkerEnvironment, MarkerEnvironmentBuilder, Requirement,
+    ExtraName, MarkerEnvironment, MarkerEnvironmentBuilder, MarkerTree, Requirement,
     pep440_rs::{Version, VersionSpecifiers},
 };
 
@@ -54,6 +54,10 @@ impl Python {
 
     /// Whether the requirement's marker holds here, when these extras of its project are wanted.
     pub fn applies(self, requirement: &Requirement, extras: &[ExtraName]) -> bool {
+        self.holds(&requirement.marker, extras)
+    }
+
+    pub fn holds(self, marker: &MarkerTree, extras: &[ExtraName]) -> bool {
         let (series, full) = (self.to_string(), self.full_version().to_string());
         KERNELS.into_iter().any(|platform_release| {
             let environment = MarkerEnvironment::try_from(MarkerEnvironmentBuilder {
@@ -69,7 +73,7 @@ impl Python {
                 python_version: &series,
                 sys_platform: "linux",
             });
-            requirement.evaluate_markers(&environment.expect("numbers and dots are a version"), extras)
+            marker.evaluate(&environment.expect("numbers and dots are a version"), extras)
         })
     }
 

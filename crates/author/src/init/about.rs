@@ -2,13 +2,33 @@
 
 use super::{origin::Origin, project::Project};
 
-/// Words that mark a licence's text, in lower case. The first row that fits decides.
-const LICENCES: [(&str, &[&str]); 13] = [
+/// Words that mark a licence's text or its notice, in lower case. The row whose first words come first in a file decides,
+/// since the licences of bundled code follow the project's own.
+const LICENCES: [(&str, &[&str]); 18] = [
     ("AGPL-3.0-only", &["gnu affero general public license version 3, 19"]),
     ("LGPL-3.0-only", &["gnu lesser general public license version 3, 29"]),
     ("LGPL-2.1-only", &["gnu lesser general public license version 2.1, feb"]),
     ("GPL-3.0-only", &["gnu general public license version 3, 29"]),
     ("GPL-2.0-only", &["gnu general public license version 2, june"]),
+    (
+        "LGPL-3.0-or-later",
+        &["gnu lesser general public license as published by the free software foundation, either version 3"],
+    ),
+    (
+        "LGPL-2.1-or-later",
+        &[
+            "gnu lesser general public license as published by the free software foundation; either version 2.1",
+        ],
+    ),
+    (
+        "GPL-3.0-or-later",
+        &["gnu general public license as published by the free software foundation, either version 3"],
+    ),
+    (
+        "GPL-2.0-or-later",
+        &["gnu general public license as published by the free software foundation; either version 2"],
+    ),
+    ("blessing", &["disclaims copyright to this source code", "may you do good and not evil"]),
     ("MPL-2.0", &["mozilla public license version 2.0"]),
     ("Apache-2.0", &["apache license version 2.0"]),
     ("BSL-1.0", &["boost software license"]),
@@ -24,6 +44,8 @@ pub struct About {
     pub name: String,
     pub version: String,
     pub licence: String,
+    /// Whether the source is the user's own directory.
+    pub is_local: bool,
     pub notes: Vec<String>,
 }
 
@@ -50,7 +72,8 @@ impl Project<'_> {
             ("Cargo.toml", &["workspace", "package", key]),
         ];
         let tables = tables.map(|(file, keys)| Some(self.toml(file, keys)?.as_str()?.to_owned()));
-        self.headers(header).into_iter().chain(tables.into_iter().flatten())
+        let of_npm = self.json("package.json")[key].as_str().map(str::to_owned);
+        self.headers(header).into_iter().chain(tables.into_iter().flatten()).chain(of_npm)
     }
 
     fn version(&self) -> Option<String> {
@@ -79,10 +102,15 @@ impl Project<'_> {
         names.sort();
         names.into_iter().find_map(|name| {
             let text = self.text(&name).to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-            let row = LICENCES.iter().find(|(_, marks)| marks.iter().all(|mark| text.contains(mark)))?;
-            Some((row.0, name))
+            let rows = LICENCES.iter().filter(|(_, marks)| marks.iter().all(|mark| text.contains(mark)));
+            Some((rows.min_by_key(|(_, marks)| text.find(marks[0]))?.0, name))
         })
     }
+}
+
+/// The licence that a source states, or that its text suggests.
+pub fn licence_of(tree: &std::path::Path) -> String {
+    About::find(&Project(tree), &Origin::default()).licence
 }
 
 fn as_name(text: &str) -> Option<String> {
@@ -102,7 +130,10 @@ impl About {
         let mut names = project.stated("name", "Name").chain([origin.name.clone()]);
         let name = names.find_map(|name| as_name(&name)).unwrap_or_else(|| unknown("name", "unnamed"));
         let version = project.version().or(origin.version.clone()).unwrap_or_else(|| unknown("version", "0"));
-        let stated = project.stated("license", "License-Expression").map(|text| text.replace('/', " OR "));
+        let stated = project
+            .stated("license", "License-Expression")
+            .chain(project.headers("License"))
+            .map(|text| text.replace('/', " OR "));
         let mut stated = stated.chain(word_after(&project.text("meson.build"), "project(", " license"));
         let licence =
             match (stated.find(|text| spdx::Expression::parse(text).is_ok()), project.licence_by_text()) {
@@ -113,6 +144,6 @@ impl About {
                     guess.to_owned()
                 }
             };
-        Self { name, version, licence, notes }
+        Self { name, version, licence, is_local: origin.is_local, notes }
     }
 }

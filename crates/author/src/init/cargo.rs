@@ -55,6 +55,8 @@ pub struct Programs {
     pub names: BTreeSet<String>,
     /// The others, with the features that each needs.
     pub optional: BTreeMap<String, Vec<String>>,
+    /// The files of its libraries.
+    pub libraries: BTreeSet<String>,
     /// Whether it takes `--workspace` to build them.
     pub needs_workspace: bool,
 }
@@ -64,6 +66,13 @@ impl Programs {
         let mut programs = Self::default();
         for package in packages {
             let enabled = package.default_features();
+            for (kind, ending) in [("lib", "rlib"), ("rlib", "rlib"), ("cdylib", "so"), ("staticlib", "a")] {
+                let targets =
+                    package.targets.iter().filter(|target| target.kind.iter().any(|own| own == kind));
+                programs
+                    .libraries
+                    .extend(targets.map(|target| format!("lib{}.{ending}", target.name.replace('-', "_"))));
+            }
             for target in package.targets.iter().filter(|target| target.kind == ["bin"]) {
                 if target.required_features.iter().all(|feature| enabled.contains(&**feature)) {
                     programs.names.insert(target.name.clone());
@@ -98,4 +107,15 @@ pub fn programs(cache: &Cache, tree: &Path) -> Result<Programs> {
     } else {
         default
     })
+}
+
+/// A lock file for a fetched source that has none. It is written into `tree` too.
+pub fn generate_lock(cache: &Cache, tree: &Path) -> Result<String> {
+    cache.go_online("the versions of its crates")?;
+    let scratch = cache.scratch()?;
+    let manifest = loongsmith_build::fence_cargo_workspace(scratch.path(), tree, tree)?.1.join("Cargo.toml");
+    let mut cargo = Command::new("cargo");
+    cargo.current_dir(scratch.path()).args(["generate-lockfile", "--manifest-path"]).arg(manifest);
+    process::capture(&mut cargo, "cargo cannot pin the crates that it needs")?;
+    Ok(fs_err::read_to_string(tree.join("Cargo.lock"))?)
 }

@@ -1,5 +1,7 @@
 //! Pieces of the text of a new recipe.
 
+use super::suite::Suite;
+
 /// The parts of the recipe that follow from the build system.
 #[derive(Default)]
 pub struct Draft {
@@ -7,16 +9,10 @@ pub struct Draft {
     pub top: String,
     /// Steps, outputs and checks.
     pub tables: String,
+    /// Whether `tables` has a check.
     pub has_check: bool,
+    pub suite: Option<Suite>,
+    /// Files to write beside the recipe.
+    pub files: Vec<(&'static str, String)>,
     pub notes: Vec<String>,
-}
-
-pub fn quoted(text: &str) -> String {
-    toml::Value::from(text).to_string()
-}
-
-/// A line of the recipe, or nothing for an empty list.
-pub fn list<T: AsRef<str>>(key: &str, items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| quoted(item.as_ref())).collect();
-    if items.is_empty() { String::new() } else { format!("{key} = [{}]\n", items.join(", ")) }
 }

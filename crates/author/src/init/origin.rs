@@ -1,6 +1,9 @@
 //! Where a new port's source comes from: it is fetched once, to be pinned and looked at.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Component, Path, PathBuf},
+};
 
 use loongsmith_archive as archive;
 use loongsmith_base::{Cache, Result, Sha256, process, redact, shell};
@@ -9,7 +12,10 @@ use loongsmith_recipe::RECIPE;
 use loongsmith_report::Problem;
 use loongsmith_toolchain::host;
 
-use super::draft::{list, quoted};
+use super::{
+    suite::Suite,
+    text::{list, quoted},
+};
 
 #[derive(Default)]
 pub struct Origin {
@@ -24,6 +30,14 @@ pub struct Origin {
     /// The driver, if the origin implies one.
     pub driver: Option<&'static str>,
     pub packages: Vec<String>,
+    /// Shipped ports that are linked in, and those that are loaded.
+    pub build_depends: Vec<String>,
+    pub depends: Vec<String>,
+    /// Debian's source packages of the other libraries that it needs.
+    pub libraries: BTreeSet<String>,
+    /// More `args` for the step, and the suite, where these are known of this very source.
+    pub args: Vec<String>,
+    pub suite: Option<Suite>,
     pub notes: Vec<String>,
 }
 

@@ -26,6 +26,22 @@ impl Project<'_> {
         keys.iter().try_fold(&top, |value, key| value.get(key)).cloned()
     }
 
+    /// Whether a rule of the Makefile has this target.
+    pub fn has_target(&self, makefile: &str, target: &str) -> bool {
+        let is_its_rule = |line: &str| {
+            let rule = line
+                .split_once(':')
+                .filter(|(left, right)| !left.contains(['=', '#']) && !right.starts_with('='));
+            !line.starts_with('\t')
+                && rule.is_some_and(|(targets, _)| targets.split_whitespace().any(|word| word == target))
+        };
+        self.text(makefile).lines().any(is_its_rule)
+    }
+
+    pub fn json(&self, file: &str) -> serde_json::Value {
+        serde_json::from_str(&self.text(file)).unwrap_or_default()
+    }
+
     /// The first files, by their paths from the top.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         let walk = walkdir::WalkDir::new(self.0).min_depth(1).sort_by_file_name().into_iter();

@@ -12,10 +12,11 @@ use loongsmith_wheel::{PackageName, Version, parse_requirement};
 
 use super::{
     about::About,
-    draft::{Draft, list, quoted},
+    draft::Draft,
     origin::{Origin, name_and_version, stem},
     pins::pin,
     project::Project,
+    text::{list, quoted},
 };
 
 /// The directory of the tree that gets the pure wheels which the project needs to run. The dot hides it from backends.
@@ -95,7 +96,7 @@ fn shipped_with_it(wheels: &[(String, Sha256)]) -> String {
     if wheels.is_empty() { String::new() } else { wheels.iter().map(source).chain([step]).collect() }
 }
 
-pub fn draft(cache: &Cache, project: &Project, about: &About) -> Result<Draft> {
+pub fn draft(cache: &Cache, project: &Project, about: &About, _: &[String]) -> Result<Draft> {
     let mut draft = Draft::default();
     let stated = project.toml("pyproject.toml", &["project", "requires-python"]);
     let stated =

@@ -1,48 +1,56 @@
 //! The build systems that `init` knows by sight, and the steps that it writes for each.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use loongsmith_base::{Cache, Result, redact};
 use loongsmith_report::{Problem, UnknownName};
 
 use super::{
     about::About,
-    draft::{Draft, list, quoted},
+    draft::Draft,
+    npm,
     project::Project,
-    python,
+    python, suite,
+    text::{list, quoted},
 };
 
 pub struct System {
     pub driver: &'static str,
     is_used: fn(&Project) -> bool,
-    pub draft: fn(&Cache, &Project, &About) -> Result<Draft>,
+    /// The last argument has more `args` for the step.
+    pub draft: fn(&Cache, &Project, &About, &[String]) -> Result<Draft>,
 }
 
 const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
 /// In order of preference: a project's Makefile is often only a front for one of the others.
-static SYSTEMS: [System; 7] = [
+static SYSTEMS: [System; 8] = [
     System { driver: "wheel", is_used: is_python_package, draft: python::draft },
     System { driver: "cargo", is_used: |project| project.has("Cargo.toml"), draft: cargo },
     System {
+        driver: "node-gyp",
+        is_used: |project| project.has("binding.gyp") && project.has("package.json"),
+        draft: npm::draft,
+    },
+    System {
         driver: "go",
         is_used: |project| project.has("go.mod"),
-        draft: |_, _, _| Ok(installing("go", "")),
+        draft: |_, project, _, args| {
+            Ok(Draft { suite: suite::of_go(project), ..installing("go", &list("args", args)) })
+        },
     },
     System {
         driver: "meson",
         is_used: |project| project.has("meson.build"),
-        draft: |_, _, _| Ok(installing("meson", "")),
+        draft: |_, project, _, args| {
+            Ok(Draft { suite: suite::of_meson(project), ..installing("meson", &list("args", args)) })
+        },
     },
-    System {
-        driver: "cmake",
-        is_used: |project| project.has("CMakeLists.txt"),
-        draft: |_, _, _| Ok(installing("cmake", &list("args", ["-DBUILD_TESTING=OFF"]))),
-    },
+    System { driver: "cmake", is_used: |project| project.has("CMakeLists.txt"), draft: cmake },
     System {
         driver: "autotools",
         is_used: |project| ["configure.ac", "configure.in", "configure"].iter().any(|file| project.has(file)),
-        draft: |_, _, _| Ok(installing("autotools", "")),
+        draft: autotools,
     },
     System { driver: "make", is_used: |project| MAKEFILES.iter().any(|file| project.has(file)), draft: make },
 ];
@@ -105,21 +113,49 @@ fn copying(driver: &str, keys: &str, dir: &str, programs: &[String]) -> Draft {
     Draft { tables: format!("\n[[step]]\ndriver = \"{driver}\"\n{keys}{outputs}"), ..Draft::default() }
 }
 
-fn make(_: &Cache, project: &Project, about: &About) -> Result<Draft> {
-    // A Makefile's own `CC = gcc` yields only to the command line.
-    let tools = ["CC=${CC}", "CXX=${CXX}", "AR=${AR}"];
-    if MAKEFILES.iter().any(|file| project.text(file).lines().any(|line| line.starts_with("install:"))) {
-        let args = || tools.into_iter().chain(["PREFIX=${PREFIX}", "prefix=${PREFIX}"]);
-        // `install` need not depend on what it installs.
-        let steps = [list("args", args()), list("args", args().chain(["install"]))];
-        return Ok(installing("make", &steps.join("\n[[step]]\ndriver = \"make\"\n")));
-    }
-    let mut draft = copying("make", &list("args", tools), "", std::slice::from_ref(&about.name));
-    draft.notes.push("the Makefile installs nothing: see that `[[output]]` names what it makes".to_owned());
-    Ok(draft)
+fn cmake(_: &Cache, project: &Project, _: &About, args: &[String]) -> Result<Draft> {
+    let suite = suite::of_cmake(project);
+    let testing = format!("-DBUILD_TESTING={}", if suite.is_some() { "ON" } else { "OFF" });
+    Ok(Draft { suite, ..installing("cmake", &list("args", [&testing].into_iter().chain(args))) })
 }
 
-fn cargo(cache: &Cache, project: &Project, about: &About) -> Result<Draft> {
+fn autotools(_: &Cache, project: &Project, _: &About, args: &[String]) -> Result<Draft> {
+    // Such a script writes the build's own directories into the programs, unless it is told not to.
+    let mut scripts =
+        project.files().filter(|path| path == Path::new("configure") || path.starts_with("autosetup"));
+    let sets_rpath = scripts.any(|path| project.text(path).contains("disable-rpath"));
+    let args = args.iter().map(String::as_str).chain(sets_rpath.then_some("--disable-rpath"));
+    Ok(Draft { suite: suite::of_autotools(project), ..installing("autotools", &list("args", args)) })
+}
+
+fn make(_: &Cache, project: &Project, about: &About, more: &[String]) -> Result<Draft> {
+    let makefile = MAKEFILES.into_iter().find(|file| project.has(file)).unwrap_or_default();
+    // A Makefile's own `CC = gcc` or `AR = ar rcu` then holds, and so does a `configure` that it runs.
+    let step = |args: &[String]| format!("as-native = true\n{}", list("args", args));
+    if !project.has_target(makefile, "install") {
+        let mut draft = copying("make", &step(more), "", std::slice::from_ref(&about.name));
+        draft
+            .notes
+            .push("the Makefile installs nothing: see that `[[output]]` names what it makes".to_owned());
+        return Ok(Draft { suite: suite::of_make(project, makefile, ""), ..draft });
+    }
+    let text = project.text(makefile);
+    let assignments = text.lines().filter_map(|line| line.split_once('='));
+    let own =
+        assignments.filter(|(_, value)| ["/usr/local", "/usr"].contains(&value.trim().trim_end_matches('/')));
+    let own = own.map(|(name, _)| name.trim_end_matches([' ', '\t', '?', ':']));
+    let own = own.filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
+    let prefixes = BTreeSet::from_iter(own.chain(["PREFIX", "prefix"]));
+    let mut args =
+        Vec::from_iter(prefixes.iter().map(|name| format!("{name}=${{PREFIX}}")).chain(more.iter().cloned()));
+    let suite = suite::of_make(project, makefile, &format!(" {}", args.join(" ")));
+    // `install` need not depend on what it installs.
+    let first = step(&args);
+    args.push("install".to_owned());
+    Ok(Draft { suite, ..installing("make", &[first, step(&args)].join("\n[[step]]\ndriver = \"make\"\n")) })
+}
+
+fn cargo(cache: &Cache, project: &Project, about: &About, _: &[String]) -> Result<Draft> {
     let programs = if project.has("Cargo.toml") {
         super::cargo::programs(cache, project.0)?
     } else {
@@ -139,16 +175,26 @@ fn cargo(cache: &Cache, project: &Project, about: &About) -> Result<Draft> {
             names.push(name);
         }
     }
-    if names.is_empty() {
+    let (release, suite) = ("target/loongarch64-unknown-linux-gnu/release/", suite::of_cargo(project, &args));
+    if names.is_empty() && programs.libraries.is_empty() {
         notes
             .push("no program was found in Cargo.toml: see that `[[output]]` names what it makes".to_owned());
         names.push(about.name.clone());
     }
-    if !project.has("Cargo.lock") {
-        notes.push("nothing pins its crates: add a Cargo.lock from `cargo generate-lockfile`".to_owned());
+    let mut draft = Draft { notes, suite, ..copying("cargo", &list("args", args), release, &names) };
+    for file in programs.libraries.iter().filter(|_| names.is_empty()) {
+        let (path, from) = (quoted(&format!("lib/{file}")), quoted(&format!("{release}{file}")));
+        draft.tables += &format!("\n[[output]]\npath = {path}\nfrom = {from}\n");
     }
-    Ok(Draft {
-        notes,
-        ..copying("cargo", &list("args", args), "target/loongarch64-unknown-linux-gnu/release/", &names)
-    })
+    if !project.has("Cargo.lock") {
+        if about.is_local {
+            draft
+                .notes
+                .push("nothing pins its crates: add a Cargo.lock from `cargo generate-lockfile`".to_owned());
+        } else {
+            draft.files.push(("lock/Cargo.lock", super::cargo::generate_lock(cache, project.0)?));
+            draft.tables = format!("\n[[source]]\npath = \"lock\"\n{}", draft.tables);
+        }
+    }
+    Ok(draft)
 }

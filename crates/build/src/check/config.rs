@@ -10,6 +10,9 @@ use loongsmith_target::World;
 
 use crate::unit::Unit;
 
+const IN_TREE_HELP: &str =
+    "leave `--on` and `--simulate` out: a check with `in-tree` runs where the port is built";
+
 #[derive(Debug, Clone)]
 pub struct TestConfig {
     pub on: MachineKind,
@@ -61,23 +64,26 @@ impl TestConfig {
         Ok(())
     }
 
-    fn suits(&self, check: &Check) -> bool {
-        check.simulate.is_none_or(|wanted| wanted == self.simulator.is_some())
+    /// Why the check cannot run here, if it cannot.
+    fn obstacle(&self, check: &Check) -> Option<&'static str> {
+        match (check.simulate, &self.simulator) {
+            (Some(true), None) => Some("it runs only with `--simulate`"),
+            (Some(false), Some(_)) => Some("it runs only without `--simulate`"),
+            _ if check.in_tree && (self.on != MachineKind::default() || self.simulator.is_some()) => {
+                Some("it needs the compilers, so it runs only without `--on` and `--simulate`")
+            }
+            _ => None,
+        }
     }
 
     fn possible_checks(&self, unit: &Unit) -> Vec<Check> {
-        unit.checks_on(self.on.kind()).into_iter().filter(|check| self.suits(check)).collect()
+        unit.checks_on(self.on.kind()).into_iter().filter(|check| self.obstacle(check).is_none()).collect()
     }
 
-    /// The checks that the simulated device, or the lack of one, keeps out of a run of all checks; each with the reason.
+    /// The checks that the machine keeps out of a run of all checks; each with the reason.
     pub fn left_out(&self, unit: &Unit) -> Vec<(String, &'static str)> {
-        let reason = match self.simulator {
-            None => "it runs only with `--simulate`",
-            Some(_) => "it runs only without `--simulate`",
-        };
-        let checks = unit.checks_on(self.on.kind()).into_iter();
-        let unsuited = checks.filter(|check| self.only.is_empty() && !self.suits(check));
-        unsuited.map(|check| (check.name.to_string(), reason)).collect()
+        let checks = unit.checks_on(self.on.kind()).into_iter().filter(|_| self.only.is_empty());
+        checks.filter_map(|check| Some((check.name.to_string(), self.obstacle(&check)?))).collect()
     }
 
     /// Fails, before anything is built, if there is nothing to run.
@@ -91,7 +97,12 @@ impl TestConfig {
             self.only.iter().find(|given| !names.iter().any(|name| name.eq_ignore_ascii_case(given)))
         {
             let mut all = requested().flat_map(|unit| unit.checks_on(self.on.kind()));
-            if all.any(|check| check.name.eq_ignore_ascii_case(unknown)) {
+            if let Some(check) = all.find(|check| check.name.eq_ignore_ascii_case(unknown)) {
+                if check.in_tree {
+                    return Err(
+                        Problem::new(format!("the check `{unknown}` needs the compilers")).help(IN_TREE_HELP)
+                    );
+                }
                 let (how, help) = match self.simulator {
                     None => ("with", "add `--simulate`"),
                     Some(_) => ("without", "leave `--simulate` out"),
@@ -112,6 +123,8 @@ impl TestConfig {
             ))
             .help(if unit.checks_on(self.on.kind()).is_empty() {
                 "add a `[[check]]` to port.toml"
+            } else if unit.checks.iter().all(|check| check.in_tree) {
+                IN_TREE_HELP
             } else {
                 "add or remove `--simulate`, as the `simulate` of its checks asks"
             })),

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use loongsmith_base::{Result, files, redact};
+use loongsmith_base::{Result, files, redact, tree};
 use loongsmith_machine::{JobResult, Machine, MachineConfig, MachineKind, Outcome, Signal, Task, run_script};
 use loongsmith_recipe::{Check, Layer};
 use loongsmith_report::Problem;
@@ -26,7 +26,8 @@ use crate::{
     python::{environment as python, interpreter},
     sandbox::{self, Purpose, to_host_paths},
     secrets,
-    source::pinned,
+    source::{pinned, prepare::prepare},
+    steps::Steps,
     unit::Unit,
 };
 
@@ -44,6 +45,9 @@ pub fn run_checks(
     report: &mut dyn FnMut(&CheckResult) -> Result<()>,
 ) -> Result<Vec<CheckResult>> {
     let dirs = context.dirs(unit);
+    if test.checks(unit).iter().any(|check| check.in_tree) {
+        prepare(context, unit)?;
+    }
     let _watch = Watch::overwrite_checks(context.cache(), &dirs)?;
     sandbox::write_port_files(&unit.files, &dirs.files())?;
     let (mut machines, mut results) = (BTreeMap::new(), Vec::new());
@@ -162,7 +166,12 @@ impl CheckRun<'_> {
         if failure.is_none() {
             let slowness = if test.on == MachineKind::Vm { VM_SLOWNESS } else { 1 };
             let seconds = u64::from(check.timeout.map_or(DEFAULT_TIMEOUT, u32::from)) * slowness;
-            failure = judge(self.run(machine, seconds, &dir, &raw)?, seconds);
+            let result = if check.in_tree {
+                self.run_in_tree(seconds, &dir, &raw)
+            } else {
+                self.run(machine, seconds, &dir, &raw)
+            };
+            failure = judge(result?, seconds);
         }
         secrets::copy_hiding(secrets, &unnamed, fs_err::OpenOptions::new().append(true).open(&log)?)?;
         secrets::hide_in_log(&unit.secrets, &log)?;
@@ -244,6 +253,19 @@ impl CheckRun<'_> {
         )
     }
 
+    fn run_in_tree(&self, seconds: u64, dir: &Path, log: &Path) -> Result<JobResult> {
+        let Self { context, unit, check, test } = *self;
+        let copy = dir.join("src");
+        tree::copy(&context.dirs(unit).check_tree(), &copy)?;
+        let packages: Vec<_> = check.packages.iter().map(|name| &**name).collect();
+        let (mut sandbox, toolchain) =
+            Steps::fetch(context, unit, &packages)?.for_check(&test.target, &copy)?;
+        sandbox.mounts.extend(Self::mounts(dir));
+        sandbox.set_all(self.variables());
+        sandbox.set("WORLD", test.target.world.to_string());
+        run_script(context.cache(), &toolchain, sandbox, &check.run, log, Some(Duration::from_secs(seconds)))
+    }
+
     fn run(&self, machine: &dyn Machine, seconds: u64, dir: &Path, log: &Path) -> Result<JobResult> {
         let Self { context, unit, check, .. } = *self;
         let task = Task::Script { text: check.run.to_string(), dir: CHECK_DIR.into(), log: log.to_owned() };
@@ -260,7 +282,7 @@ impl CheckRun<'_> {
                 context,
                 &mut job,
                 interpreter,
-                &linked,
+                &python::wheels_of(&context.workspace, &linked)?,
                 &check.requires,
                 &unit.supplied_elsewhere,
             )?;

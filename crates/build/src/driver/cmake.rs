@@ -1,7 +1,8 @@
 //! CMake with Ninja, and a toolchain file that keeps the build machine's libraries out.
 
 use loongsmith_base::{Result, shell};
-use loongsmith_toolchain::{Sandbox, TRIPLE, host};
+use loongsmith_recipe::Name;
+use loongsmith_toolchain::{Sandbox, TRIPLE, Toolchain, host};
 use serde::Deserialize;
 
 use crate::{
@@ -40,10 +41,8 @@ impl Driver for Cmake {
             "-DCMAKE_BUILD_RPATH_USE_ORIGIN=ON".to_owned(),
             "--no-warn-unused-cli".to_owned(),
         ];
-        let mut lines = vec![
-            format!("mkdir -p {quoted}"),
-            write_file(&file, &toolchain_file(sandbox, step, step.step.host)?),
-        ];
+        let mut lines =
+            vec![format!("mkdir -p {quoted}"), write_file(&file, &step_toolchain_file(sandbox, step)?)];
         lines.push(format!(r#"cmake -S . -B {quoted} {} "$@""#, shell::join(&settings)));
         let targets = if self.0.targets.is_empty() { "all".to_owned() } else { shell::join(&self.0.targets) };
         lines.push(format!("cmake --build {quoted} --parallel {} --target {targets}", step.jobs()));
@@ -54,7 +53,19 @@ impl Driver for Cmake {
     }
 }
 
-pub fn toolchain_file(sandbox: &Sandbox, step: &StepContext, for_host: bool) -> Result<Vec<String>> {
+pub fn step_toolchain_file(sandbox: &Sandbox, step: &StepContext) -> Result<Vec<String>> {
+    let tree = inside(&step.unit.name, "src");
+    toolchain_file(sandbox, step.toolchain, &step.unit.depends, &tree, step.step.host)
+}
+
+/// `tree` is a further directory in which the target's libraries may lie.
+pub fn toolchain_file(
+    sandbox: &Sandbox,
+    toolchain: &Toolchain,
+    ports: &[Name],
+    tree: &str,
+    for_host: bool,
+) -> Result<Vec<String>> {
     let set = |name: &str, value: &str| format!("set(CMAKE_{name} [==[{value}]==])");
     // CMake's own are `-O3 -DNDEBUG`.
     let mut lines = ["C", "CXX"]
@@ -74,10 +85,10 @@ pub fn toolchain_file(sandbox: &Sandbox, step: &StepContext, for_host: bool) -> 
         sandbox.env.get("RUNNER").map(|runner| set("CROSSCOMPILING_EMULATOR", &runner.to_string_lossy())),
     );
     // The managed root is multiarch, so the architecture is enough there. Any other `/usr` is the build machine's.
-    if !step.toolchain.sysroot().is_multiarch() {
-        let mut roots: Vec<_> = step.unit.depends.iter().rev().map(|name| inside(name, "prefix")).collect();
-        roots.push(shell::text(&step.toolchain.sysroot().development_dir())?.to_owned());
-        roots.push(inside(&step.unit.name, "src"));
+    if !toolchain.sysroot().is_multiarch() {
+        let mut roots: Vec<_> = ports.iter().rev().map(|name| inside(name, "prefix")).collect();
+        roots.push(shell::text(&toolchain.sysroot().development_dir())?.to_owned());
+        roots.push(tree.to_owned());
         lines.push(set("FIND_ROOT_PATH", &roots.join(";")));
         lines.push(set("FIND_ROOT_PATH_MODE_PROGRAM", "NEVER"));
         lines.extend(

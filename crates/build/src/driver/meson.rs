@@ -49,7 +49,7 @@ impl Driver for Meson {
     }
 }
 
-fn cross_file(sandbox: &Sandbox) -> Vec<String> {
+pub fn cross_file(sandbox: &Sandbox) -> Vec<String> {
     let tools =
         [("c", "gcc"), ("cpp", "g++"), ("ar", "gcc-ar"), ("strip", "strip"), ("pkg-config", "pkg-config")];
     let mut lines = vec!["[binaries]".to_owned()];

@@ -3,6 +3,7 @@
 mod autotools;
 mod bazel;
 mod cargo;
+pub mod checkout;
 mod cmake;
 mod configured;
 mod go;

@@ -13,7 +13,7 @@ from typing import Any
 
 import extensions
 import tomllib
-from install import INTERPRETER, SITE, STAGE, install
+from install import INTERPRETER, PYTHON_PREFIX, SITE, STAGE, install
 from repair import fail, repair
 
 ENVIRONMENT = STAGE / "venv"
@@ -57,10 +57,12 @@ def make_environment() -> None:
         first, _, rest = script.read_bytes().partition(b"\n")
         python = host if script.name in PORTABLE_COMPILERS else PYTHON
         program = PYTHON.with_name(script.name)
-        program.write_bytes((f"#!{python}".encode() if b"python" in first else first) + b"\n" + rest)
+        is_python = first.startswith(b"#!") and b"python" in first
+        program.write_bytes((f"#!{python}".encode() if is_python else first) + b"\n" + rest)
         program.chmod(0o755)
     os.environ["PATH"] = f"{PYTHON.parent}:{os.environ['PATH']}"
     os.environ["VIRTUAL_ENV"] = str(ENVIRONMENT)
+    os.environ["PYO3_PYTHON"] = str(PYTHON)
     os.environ["LOONGSMITH_HOST_PYTHON"] = str(host)
 
 
@@ -82,7 +84,7 @@ def main() -> None:
     make_environment()
     made.mkdir()
     own_files = extensions.observe()
-    places = {"directory": str(made), "declared": str(extensions.DECLARED)}
+    places = {"directory": str(made), "declared": str(extensions.DECLARED), "pip": str(PYTHON_PREFIX / SITE)}
     request = json.dumps({**system, **places, "settings": config_settings(sys.argv[1:])})
     status = subprocess.run([PYTHON, "-P", STAGE / "hook.py", request], check=False).returncode
     if status:
@@ -90,7 +92,7 @@ def main() -> None:
     wheels = list(made.glob("*.whl"))
     if len(wheels) != 1:
         fail(f"the backend made {len(wheels)} wheels, not one", "see its output above")
-    repair(wheels[0])
+    repair(wheels[0], extensions.linked_libraries())
     extensions.report(wheels[0], own_files)
 
 

@@ -14,7 +14,7 @@ use crate::{
     paths::inside,
     python::{interpreter, wheels},
     source::{download::Download, pinned},
-    workspace::Workspace,
+    workspace::{PortDirs, Workspace},
 };
 
 /// Where a sandbox has the scripts, and under `wheels` the requirements.
@@ -49,6 +49,11 @@ pub fn stage_in(temporary: &Path) -> PathBuf {
     temporary.join(STAGE.trim_start_matches("/tmp/"))
 }
 
+/// What the backend asked for and did not find, if that is why the port's last step failed.
+pub fn unmet_requirements(dirs: &PortDirs) -> Vec<String> {
+    files::read_json(&stage_in(&dirs.temporary()).join("unmet-requirements.json")).unwrap_or_default()
+}
+
 /// The last of these built ports that is a Python.
 pub fn find_interpreter<'a>(workspace: &Workspace, ports: &'a [Name]) -> Option<&'a Name> {
     ports.iter().rfind(|name| workspace.port(name).prefix().join(interpreter::PROGRAM).is_file())
@@ -58,7 +63,7 @@ pub fn fetch_requirements(cache: &Cache, requirements: &[Requirement]) -> Result
     requirements.iter().map(|requirement| pinned::fetch(cache, &requirement.pinned())).collect()
 }
 
-fn wheels_in(dir: &Path) -> Result<Vec<PathBuf>> {
+pub fn wheels_in(dir: &Path) -> Result<Vec<PathBuf>> {
     let entries = fs_err::read_dir(dir)?.flatten().map(|entry| entry.path());
     let mut wheels: Vec<_> = entries.filter(|path| wheels::is_wheel(path)).collect();
     wheels.sort();
@@ -66,7 +71,7 @@ fn wheels_in(dir: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// The wheels at the top of these ports' prefixes.
-fn wheels_of(workspace: &Workspace, ports: &[Name]) -> Result<Vec<PathBuf>> {
+pub fn wheels_of(workspace: &Workspace, ports: &[Name]) -> Result<Vec<PathBuf>> {
     Ok(ports
         .iter()
         .map(|name| wheels_in(&workspace.port(name).prefix()))
@@ -76,9 +81,9 @@ fn wheels_of(workspace: &Workspace, ports: &[Name]) -> Result<Vec<PathBuf>> {
 
 /// Fills [`STAGE`] in a sandbox's `/tmp`, which is `temporary`, and returns the wheels in it.
 pub fn stage(
-    context: &Context,
+    cache: &Cache,
     temporary: &Path,
-    ports: &[Name],
+    wheels: &[PathBuf],
     requirements: &[Download],
 ) -> Result<Vec<PathBuf>> {
     let (stage, dir) = (stage_in(temporary), stage_in(temporary).join("wheels"));
@@ -86,27 +91,26 @@ pub fn stage(
         files::write(&stage.join(name), text)?;
     }
     fs_err::create_dir(&dir)?;
-    for wheel in wheels_of(&context.workspace, ports)? {
-        fs_err::copy(&wheel, dir.join(wheel.file_name().unwrap_or_default()))?;
+    for wheel in wheels {
+        fs_err::copy(wheel, dir.join(wheel.file_name().unwrap_or_default()))?;
     }
     for Download { name, sha256, .. } in requirements {
-        fs_err::copy(context.cache().store().path(sha256), dir.join(name))?;
+        fs_err::copy(cache.store().path(sha256), dir.join(name))?;
     }
     wheels_in(&dir)
 }
 
-/// Gives the job an interpreter that has these ports' wheels and these requirements, and nothing else.
+/// Gives the job an interpreter that has these wheels and these requirements, and nothing else.
 pub fn add_to_job(
     context: &Context,
     job: &mut Job,
     interpreter: &Name,
-    ports: &[Name],
+    wheels: &[PathBuf],
     requirements: &[Requirement],
     supplied: &[SuppliedElsewhere],
 ) -> Result<()> {
     let workspace = &context.workspace;
     let python = interpreter::in_prefix(&workspace.port(interpreter).prefix())?;
-    let wheels = wheels_of(workspace, ports)?;
     let checksums = wheels.iter().map(|wheel| Sha256::of_file(wheel)).collect::<std::io::Result<Vec<_>>>()?;
     let key = checksum_of(&(checksums, requirements, supplied, python.to_string(), SCRIPTS));
     let base = workspace.dir().join("envs").join(format!("python-{}", key.short()));
@@ -120,7 +124,7 @@ pub fn add_to_job(
             wheels::MISSING_WHEEL_HELP
         );
         wheels::check_environment(
-            &stage(context, &temporary, ports, &requirements)?,
+            &stage(context.cache(), &temporary, wheels, &requirements)?,
             &[],
             supplied,
             python,

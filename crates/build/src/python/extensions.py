@@ -16,6 +16,7 @@ SOURCES = {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".s", ".S", ".sx"}
 NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only"}
 PROBE_DIRECTORIES = {"CMakeScratch", "CMakeTmp", "meson-private"}
 MODULE = re.compile(rb"\b(PyInit_\w+|PyModExport_\w+|PYBIND11_MODULE|NB_MODULE|BOOST_PYTHON_MODULE)\s*\(")
+LIBRARY = re.compile(r"-l([^:]+)|(?:.*[/:])?lib([^/]+?)\.(?:a|so[.0-9]*)")
 PROGRAM = re.compile(rb"^\s*(int\s+|void\s+)?main\s*\(", re.MULTILINE)
 
 
@@ -25,6 +26,8 @@ class Compilation:
     inputs: list[Path]
     output: Path
     makes_code: bool
+    # Without `lib` and the ending.
+    libraries: set[str]
 
     @staticmethod
     def read(record: Path) -> "Compilation":
@@ -42,7 +45,8 @@ class Compilation:
         ]
         default = f"{inputs[0].stem}.o" if inputs and "-c" in argv else "a.out"
         output = Path(directory, dict(values).get("-o", default)).resolve()
-        return Compilation(status != "0", inputs, output, NO_CODE.isdisjoint(argv))
+        libraries = {found[1] or found[2] for found in map(LIBRARY.fullmatch, argv) if found}
+        return Compilation(status != "0", inputs, output, NO_CODE.isdisjoint(argv), libraries)
 
 
 @dataclass
@@ -61,6 +65,12 @@ def observe() -> set[Path]:
     # A C file that the build makes of `NAME.pyx` or `NAME.py` is the project's own too.
     files = Path(os.environ["SRC"]).rglob("*")
     return {stem(file) for file in files if file.suffix in {*SOURCES, ".pyx", ".py"}}
+
+
+def linked_libraries() -> set[str]:
+    """Those of every link that succeeded. A probe's count too, which at worst adds a licence text."""
+    compilations = map(Compilation.read, COMPILATIONS.iterdir())
+    return {name for one in compilations if not one.failed for name in one.libraries}
 
 
 def stem(path: Path | str) -> Path:

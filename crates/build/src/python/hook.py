@@ -52,6 +52,38 @@ def record_extensions(file: str) -> None:
     distribution.run_commands = run_and_record
 
 
+def refuse_unmet(asked: list[str], pip: str) -> None:
+    """Fails if the environment lacks one of these requirements, and lists those in a file for loongsmith."""
+    sys.path.append(pip)
+    parse = importlib.import_module("pip._vendor.packaging.requirements").Requirement
+    sys.path.pop()
+    metadata = importlib.import_module("importlib.metadata")
+
+    def is_met(text: str) -> bool:
+        wanted = parse(text)
+        if wanted.name in os.environ["LOONGSMITH_DYNAMIC_REQUIRES"].split():
+            return True
+        if wanted.marker and not wanted.marker.evaluate():
+            return True
+        found = metadata.distributions(name=wanted.name)
+        return any(wanted.specifier.contains(one.version, prereleases=True) for one in found)
+
+    if unmet := [text for text in asked if not is_met(text)]:
+        with open(f"{os.path.dirname(__file__)}/unmet-requirements.json", "w", encoding="utf-8") as stream:
+            json.dump(unmet, stream)
+        sys.exit(f"error: the backend also needs {', '.join(unmet)}; pin that in the step's `requires`")
+
+
+def ask_for_requirements(backend: Any, request: dict[str, Any]) -> None:
+    """In a child, since a hook may leave state behind. A new interpreter would take seconds to import the backend."""
+    if not os.fork():
+        if asked := backend.get_requires_for_build_wheel(request["settings"]):
+            refuse_unmet(asked, request["pip"])
+        sys.exit()
+    if os.wait()[1]:
+        sys.exit(1)
+
+
 def main() -> None:
     request = json.loads(sys.argv.pop())
     if importlib.util.find_spec("Cython") and os.path.isfile("setup.py"):
@@ -59,6 +91,8 @@ def main() -> None:
     sys.path[:0] = map(os.path.abspath, request.get("backend-path", []))
     module, _, names = request["build-backend"].partition(":")
     backend: Any = functools.reduce(getattr, filter(None, names.split(".")), importlib.import_module(module))
+    if "LOONGSMITH_DYNAMIC_REQUIRES" in os.environ and hasattr(backend, "get_requires_for_build_wheel"):
+        ask_for_requirements(backend, request)
     if "setuptools" in sys.modules:
         record_extensions(request["declared"])
     backend.build_wheel(request["directory"], request["settings"])

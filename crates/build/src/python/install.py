@@ -1,8 +1,6 @@
 """Installs the staged wheels for the target's Python, with its pip run on the build machine."""
 
-import compileall
 import os
-import py_compile
 import shutil
 import subprocess
 import sys
@@ -22,7 +20,7 @@ def install(site: Path) -> None:
     if not wheels:
         return
     tags = {tag for wheel in wheels for tag in wheel.stem.split("-")[-1].split(".")}
-    platforms = {tag for tag in tags if tag.endswith("_loongarch64")} | {"linux_loongarch64"}
+    platforms = tags - {"any"} | {"linux_loongarch64"}
     pip = [sys.executable, "-s", str(PYTHON_PREFIX / SITE / "pip"), "--isolated", "install"]
     options = [
         *("--quiet", "--no-index", "--no-cache-dir", "--no-compile", "--disable-pip-version-check"),
@@ -38,9 +36,13 @@ def install(site: Path) -> None:
     ]
     if subprocess.run([*pip, *options, "--", *map(str, wheels)], check=False).returncode:
         sys.exit(1)
-    if f"{sys.version_info.major}.{sys.version_info.minor}" == VERSION:
-        # Times do not survive the way to every machine, and an emulated compiler is slow.
-        compileall.compile_dir(site, quiet=2, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    # An emulated compiler is slow, and times do not survive the way to every machine.
+    is_same_series = f"{sys.version_info.major}.{sys.version_info.minor}" == VERSION
+    compiler = Path(sys.executable) if is_same_series else PYTHON_PREFIX / "libexec/host-python"
+    if compiler.exists():
+        # Test suites are most of NumPy and pandas, and are seldom imported.
+        options = ["-qq", "-x", "/tests/", "--invalidation-mode=unchecked-hash"]
+        subprocess.run([compiler, "-sB", "-m", "compileall", *options, site], check=False)
 
 
 if __name__ == "__main__":

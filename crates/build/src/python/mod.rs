@@ -5,3 +5,5 @@
 pub(crate) mod environment;
 pub mod interpreter;
 pub mod wheels;
+
+pub use environment::{unmet_requirements, wheels_in};

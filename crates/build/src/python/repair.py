@@ -185,8 +185,17 @@ def pack(root: Path, info: Path, wheel: Path) -> None:
                 shutil.copyfileobj(contents, stream_in_archive)
 
 
-def repair(wheel: Path) -> None:
-    """Writes the finished wheel into the port's prefix."""
+def carry_licences(info: Path, libraries: set[str]) -> None:
+    """Adds the texts of the ports that have one of these libraries, or that the step `carries`."""
+    for texts in sorted(Path(__file__).with_name("licences").iterdir()):
+        prefix = Path(os.environ[f"DEP_{re.sub(r'[-.]', '_', texts.name).upper()}"])
+        is_linked = any(list(prefix.glob(f"lib/lib{glob.escape(name)}.*")) for name in libraries)
+        if is_linked or texts.name in os.environ["LOONGSMITH_CARRIES"].split():
+            shutil.copytree(texts, info / "licenses/bundled" / texts.name, dirs_exist_ok=True)
+
+
+def repair(wheel: Path, linked: set[str]) -> None:
+    """Writes the finished wheel into the port's prefix. `linked` names the libraries that its links were given."""
     root = Path(__file__).with_name("unpacked")
     shutil.rmtree(root, ignore_errors=True)
     try:
@@ -198,7 +207,10 @@ def repair(wheel: Path) -> None:
         fail(f"`{wheel.name}` is not a wheel", "it needs the usual name and one `.dist-info/WHEEL`")
     code = [file for file in sorted(root.rglob("*")) if file.is_file() and is_target_code(file)]
     if code:
-        parts[-1] = platform_tag(carry_libraries(root, code, root / f"{parts[0]}.libs"))
+        files = carry_libraries(root, code, root / f"{parts[0]}.libs")
+        needed = {name.removeprefix("lib").partition(".so")[0] for file in files for name in file.needed}
+        carry_licences(infos[0].parent, linked | needed)
+        parts[-1] = platform_tag(files)
         retag(infos[0], *parts[-3:])
     finished = Path(os.environ["PREFIX"], f"{'-'.join(parts)}.whl")
     pack(root, infos[0].parent, finished)
@@ -209,4 +221,4 @@ if __name__ == "__main__":
     matches = glob.glob(sys.argv[1])
     if len(matches) != 1:
         fail(f"`{sys.argv[1]}` matches {len(matches)} files, not one", "fix the step's `built`")
-    repair(Path(matches[0]))
+    repair(Path(matches[0]), set())

@@ -13,7 +13,7 @@ use crate::outputs::Artifact;
 
 const MAX_PYPROJECT_BYTES: u64 = 16 << 20;
 /// Projects ask for these as wheels, which have none for LoongArch. The build machine's own are on the path.
-const FROM_THE_TOOLCHAIN: [&str; 3] = ["cmake", "ninja", "patchelf"];
+pub const FROM_THE_TOOLCHAIN: [&str; 3] = ["cmake", "ninja", "patchelf"];
 
 pub const MISSING_WHEEL_HELP: &str = "add a port that has a fitting wheel to `depends`; if the target machine gets it from elsewhere, say so with `supplied-elsewhere`";
 
@@ -95,7 +95,9 @@ pub fn check_environment(
     let wheels = paths.iter().map(|path| open(path)).collect::<Result<Vec<_>>>()?;
     let mut notes = Vec::new();
     for fault in faults(("pyproject.toml", roots), &wheels, python) {
-        if excuse(&fault, supplied).is_none() {
+        let is_tool =
+            |file: &str| wheels.iter().any(|wheel| wheel.file == file && wheel.tags.is_build_tool(python));
+        if excuse(&fault, supplied).is_none() && !matches!(&fault, Fault::Tags { file } if is_tool(file)) {
             notes.push(fault.to_string());
         }
     }

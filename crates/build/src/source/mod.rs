@@ -9,5 +9,6 @@ pub mod pinned;
 mod pip_config;
 pub mod prepare;
 pub mod pypi;
+pub mod registry;
 
 pub(crate) use mtime::{is_compiled, write_with_fixed_times};

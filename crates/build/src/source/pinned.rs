@@ -1,5 +1,7 @@
 //! Bringing pinned files into the store.
 
+use std::path::{Path, PathBuf};
+
 use loongsmith_base::{Cache, Result};
 use loongsmith_recipe::{Location, Pinned};
 use loongsmith_toolchain::fetch_debian_source;
@@ -7,7 +9,7 @@ use loongsmith_toolchain::fetch_debian_source;
 use crate::source::{
     curl,
     download::{self, Download},
-    pypi,
+    pypi, registry,
 };
 
 /// The pinned file, from the store or from the first location that has the right bytes.
@@ -23,9 +25,16 @@ pub fn fetch(cache: &Cache, pinned: &Pinned) -> Result<Download> {
         cache.go_online(&format!("`{file}`"))?;
     }
     let step = cache.step(format!("fetch {file}"));
+    let by_tool = |name: &str, download: fn(&Cache, &str, Option<&str>, &Path) -> Result<PathBuf>| {
+        let scratch = cache.scratch()?;
+        let saved = download(cache, name, Some(registry::version_in(file, name)?), scratch.path())?;
+        cache.store().admit(&saved, sha256, file).map(drop)
+    };
     let fetched = download::first_that_works(cache, usable, |location| match location {
         Location::Debian(package) => fetch_debian_source(cache, package, file, sha256).map(drop),
         Location::Pypi(project) => pypi::fetch(cache, project, file, sha256),
+        Location::Crate(name) => by_tool(name, registry::download_crate),
+        Location::Npm(name) => by_tool(name, registry::download_npm),
         Location::Url(url) => curl::Request::new(url).store(cache, sha256),
     });
     // A shipped port's recipe cannot be edited, so the way out is the store.

@@ -18,11 +18,13 @@ pub fn pip(cache: &Cache, arguments: &[&str], failure: &str) -> Result<String> {
     process::capture(command.args(arguments).env("COLUMNS", "1000"), failure)
 }
 
+#[derive(Clone)]
 pub struct PipConfig {
     /// What `pip config list` prints.
     listing: String,
     pub indexes: Vec<Url>,
     pub find_links: Vec<Url>,
+    pub trusted_hosts: Vec<String>,
 }
 
 /// One setting, which pip prints as a Python string.
@@ -41,7 +43,7 @@ fn list(listing: &str, name: &str) -> Vec<String> {
 }
 
 /// pip takes a path wherever it takes a URL.
-fn location(text: &String) -> Result<Url> {
+pub fn location(text: &str) -> Result<Url> {
     let url = if text.contains("://") || text.starts_with("file:") {
         Url::parse(text).ok()
     } else {
@@ -75,10 +77,24 @@ impl PipConfig {
             indexes.clear();
         }
         Ok(Self {
-            indexes: indexes.iter().map(location).collect::<Result<_>>()?,
-            find_links: list(&listing, "find-links").iter().map(location).collect::<Result<_>>()?,
+            indexes: indexes.iter().map(|text| location(text)).collect::<Result<_>>()?,
+            find_links: list(&listing, "find-links")
+                .iter()
+                .map(|text| location(text))
+                .collect::<Result<_>>()?,
+            trusted_hosts: list(&listing, "trusted-host"),
             listing,
         })
+    }
+
+    /// The value of an option such as `proxy`.
+    pub fn setting(&self, name: &str) -> Option<String> {
+        setting(&self.listing, name)
+    }
+
+    /// The file or directory of the certificate authorities that pip was told to trust.
+    pub fn authorities(&self) -> Option<String> {
+        self.setting("cert").or(std::env::var("REQUESTS_CA_BUNDLE").ok())
     }
 
     /// `url` with the credentials of the index on the same server, if it has none of its own.
@@ -101,13 +117,13 @@ impl PipConfig {
     fn is_trusted(&self, url: &Url) -> bool {
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
         let names = [host.to_owned(), format!("{host}:{port}")];
-        list(&self.listing, "trusted-host").iter().any(|trusted| names.contains(&trusted.to_lowercase()))
+        self.trusted_hosts.iter().any(|trusted| names.contains(&trusted.to_lowercase()))
     }
 
     /// The request that pip would make for `url`.
     pub fn request(&self, url: &Url) -> Request {
         let mut request = Request::new(self.authenticated(url).as_str());
-        if let Some(bundle) = setting(&self.listing, "cert").or(std::env::var("REQUESTS_CA_BUNDLE").ok()) {
+        if let Some(bundle) = self.authorities() {
             request = request.option(if Path::new(&bundle).is_dir() { "capath" } else { "cacert" }, &bundle);
         }
         for (name, option) in [("client-cert", "cert"), ("proxy", "proxy")] {
@@ -139,7 +155,8 @@ mod tests {
     #[test]
     fn credentials_and_trust_stay_with_their_server() {
         let config = PipConfig {
-            listing: "global.trusted-host='A.example b.example:8443'".to_owned(),
+            listing: String::new(),
+            trusted_hosts: vec!["A.example".to_owned(), "b.example:8443".to_owned()],
             indexes: vec![url("https://me:p%40ss@a.example/one/"), url("https://you:x@a.example/two/")],
             find_links: Vec::new(),
         };

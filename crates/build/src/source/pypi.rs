@@ -8,17 +8,20 @@ use loongsmith_base::{Cache, Result, Sha256, files, redact};
 use loongsmith_report::Problem;
 use url::Url;
 
-pub use super::pip_config::pip;
-use super::{curl::Response, download::first_that_works, pip_config::PipConfig};
+pub use super::pip_config::{PipConfig, location, pip};
+use super::{curl::Response, download::first_that_works};
 
 const MAX_PAGE_SIZE: u64 = 64 << 20;
 const CHECK_SETTINGS: &str =
     "check the network, and `index-url`, `cert`, `trusted-host` and `proxy` in `pip config list`";
 
 /// One file of a project.
+#[derive(Clone)]
 pub struct Listed {
     pub file: String,
-    url: Url,
+    pub url: Url,
+    /// As the index states it.
+    pub sha256: Option<Sha256>,
     pub is_yanked: bool,
     pub requires_python: String,
 }
@@ -56,6 +59,7 @@ fn list(cache: &Cache, config: &PipConfig, page: &Url) -> Result<Vec<Listed>> {
             Some(Listed {
                 file: entry.file_name().into_string().ok()?,
                 url,
+                sha256: None,
                 is_yanked: false,
                 requires_python: String::new(),
             })
@@ -71,6 +75,15 @@ fn list(cache: &Cache, config: &PipConfig, page: &Url) -> Result<Vec<Listed>> {
         }
         Response::NotFound(_) => Ok(Vec::new()),
     }
+}
+
+/// All that the indexes have of the project. Nobody knows what one that cannot be read has, so that is an error.
+pub fn list_all(cache: &Cache, config: &PipConfig, project: &str) -> Result<Vec<Listed>> {
+    Ok(pages(config, project)
+        .iter()
+        .map(|page| list(cache, config, page))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 /// Downloads the file that `choose` picks from all that the user's indexes have of the project, and returns its name.
@@ -127,6 +140,7 @@ fn links(html: &str, mut base: Url) -> Vec<Listed> {
     let (is_local, mut all) = (base.scheme() == "file", Vec::new());
     for tag in html.split('<') {
         let Some(mut url) = attribute(tag, "href").and_then(|link| base.join(&link).ok()) else { continue };
+        let sha256 = url.fragment().and_then(|fragment| fragment.strip_prefix("sha256=")?.parse().ok());
         url.set_fragment(None);
         if tag.to_ascii_lowercase().starts_with("base") {
             base = url;
@@ -135,7 +149,13 @@ fn links(html: &str, mut base: Url) -> Vec<Listed> {
             let file = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
             if !file.contains('/') {
                 let requires_python = attribute(tag, "data-requires-python").unwrap_or_default();
-                all.push(Listed { file, url, is_yanked: tag.contains("data-yanked"), requires_python });
+                all.push(Listed {
+                    file,
+                    url,
+                    sha256,
+                    is_yanked: tag.contains("data-yanked"),
+                    requires_python,
+                });
             }
         }
     }

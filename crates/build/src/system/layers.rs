@@ -20,7 +20,6 @@ pub(super) struct PlannedLayer {
 }
 
 impl PlannedLayer {
-    /// Its part of the cache. Each system has its own, so that the building of one does not hold up another.
     pub fn area(&self) -> String {
         format!("systems/{}", self.unit.platform.system)
     }

@@ -43,6 +43,11 @@ impl BuiltLayer {
     }
 }
 
+/// The record of the layer that this entry of the cache holds, if it holds one.
+pub fn layer_record(entry: &Path) -> Option<BuildRecord> {
+    files::read_json::<(BuildRecord, Audited, Licences)>(&entry.join(RECORD)).map(|(record, ..)| record)
+}
+
 fn planned(config: &BuildConfig, request: &SysrootRequest) -> Result<Vec<PlannedLayer>> {
     let toolchain_id = |unit: &Unit| match &unit.pins.packages {
         Some(packages) => Ok(Some(packages.id())),
@@ -51,7 +56,7 @@ fn planned(config: &BuildConfig, request: &SysrootRequest) -> Result<Vec<Planned
     Ok(plan_layers(config, request, toolchain_id)?.unwrap_or_default())
 }
 
-/// The cache's lock on an area does not nest. The layers come lowest first, so each finds those below it built.
+/// The layers come lowest first, so each finds those below it built.
 fn build(config: &BuildConfig, layer: &PlannedLayer) -> Result<PortDirs> {
     let (cache, unit) = (&config.cache, &layer.unit);
     let dir = cache.make_once(&layer.area(), &layer.dir_name(), |dir| {

@@ -4,4 +4,4 @@ mod assemble;
 pub mod layers;
 mod make;
 
-pub use self::make::{BuiltLayer, built_layers, open_sysroot};
+pub use self::make::{BuiltLayer, built_layers, layer_record, open_sysroot};

@@ -2,9 +2,10 @@
 
 use loongsmith_base::Sha256;
 use loongsmith_build::{
-    Context, DirtyReason, NO_COMPILATION, Package, StartsOn, gate::Audited, outputs::Artifact,
+    Context, DirtyReason, NO_COMPILATION, Package, StartsOn, Workspace, gate::Audited, outputs::Artifact,
 };
 use loongsmith_recipe::Name;
+use loongsmith_release::Manifest;
 use loongsmith_report::{ExitStatus, Paint, Problem, listed};
 use serde::Serialize;
 
@@ -21,7 +22,7 @@ pub struct Built {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     ports: Vec<BuiltPort>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    starts_on: Option<StartsOn>,
+    pub starts_on: Option<StartsOn>,
 }
 
 #[derive(Serialize)]
@@ -35,6 +36,38 @@ struct BuiltPort {
     outputs: Vec<Artifact>,
     audit: Audited,
     warning: Option<&'static str>,
+}
+
+impl Built {
+    pub fn add(&mut self, package @ Package { unit, record, audit, rebuilt, .. }: &Package) {
+        self.ports.push(BuiltPort {
+            port: unit.name.clone(),
+            version: unit.version.clone(),
+            hash: record.key(),
+            rebuilt: rebuilt.is_some(),
+            reason: rebuilt.clone(),
+            prefix: package.prefix().display().to_string(),
+            outputs: record.artifacts.clone(),
+            audit: audit.clone(),
+            warning: package.has_unwrapped_code.then_some(NO_COMPILATION),
+        });
+    }
+
+    /// For a release that is up to date.
+    pub fn recorded(manifest: &Manifest, workspace: &Workspace) -> Self {
+        let ports = manifest.ports.iter().map(|port| BuiltPort {
+            port: port.name.clone(),
+            version: port.version.clone(),
+            hash: port.hash.clone(),
+            rebuilt: false,
+            reason: None,
+            prefix: workspace.port(&port.name).prefix().display().to_string(),
+            outputs: port.artifacts.clone(),
+            audit: port.audit.clone(),
+            warning: None,
+        });
+        Self { ports: ports.collect(), starts_on: Some(manifest.starts_on()) }
+    }
 }
 
 pub fn run(args: &Args) -> Status {
@@ -51,20 +84,9 @@ pub fn build<'a>(
 ) -> Result<(Context, Vec<Package<'a>>), Problem> {
     let context = session.open()?;
     let packages = loongsmith_build::build(&context, &session.units)?;
-    for package @ Package { unit, record, audit, rebuilt, .. } in &packages {
-        let prefix = package.prefix().display().to_string();
-        printer.text(&format!("{}  in {prefix}\n", describe(package)))?;
-        built.ports.push(BuiltPort {
-            port: unit.name.clone(),
-            version: unit.version.clone(),
-            hash: record.key(),
-            rebuilt: rebuilt.is_some(),
-            reason: rebuilt.clone(),
-            prefix,
-            outputs: record.artifacts.clone(),
-            audit: audit.clone(),
-            warning: package.has_unwrapped_code.then_some(NO_COMPILATION),
-        });
+    for package in &packages {
+        printer.text(&format!("{}  in {}\n", describe(package), package.prefix().display()))?;
+        built.add(package);
     }
     let shipped = || packages.iter().filter(|package| !package.unit.build_only).map(|package| &package.audit);
     if shipped().any(|audit| !audit.files.is_empty()) {

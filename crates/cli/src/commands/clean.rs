@@ -24,6 +24,9 @@ pub struct Args {
     /// Remove every default workspace, and the cache's toolchains and downloads
     #[arg(long, conflicts_with_all = ["ports", "profile", "cpu", "system", "workspace"])]
     all: bool,
+    /// Remove the toolchains, systems and downloads that no workspace needs
+    #[arg(long, conflicts_with_all = ["ports", "profile", "cpu", "system", "workspace", "all"])]
+    unused: bool,
     /// List what would go, and remove nothing
     #[arg(long, short = 'n')]
     dry_run: bool,
@@ -42,6 +45,8 @@ pub fn run(args: &Args) -> Status {
     let selection = &args.selection;
     let scope = if args.all {
         CleanScope::All
+    } else if args.unused {
+        CleanScope::Unused
     } else {
         CleanScope::Workspaces {
             ports: &args.ports,

@@ -13,13 +13,13 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A directory, an archive, pypi:NAME[==VERSION], debian:NAME, or the URL of an archive or of git+URL[#TAG]
+    /// A directory, an archive, pypi:NAME[==VERSION], crates:NAME[@VERSION], npm:NAME[@VERSION], debian:NAME, or the URL of an archive or of git+URL[#TAG]
     #[arg(value_name = "SOURCE", default_value = ".")]
     source: PathBuf,
     /// The port's directory [default: the source's own, or a new one with the package's name]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Use this build system: wheel, cargo, go, meson, cmake, autotools or make
+    /// Use this build system: wheel, cargo, node-gyp, go, meson, cmake, autotools or make
     #[arg(long, value_name = "NAME")]
     driver: Option<String>,
     /// Use no network

@@ -5,8 +5,10 @@ mod build;
 mod clean;
 mod completions;
 mod cpu;
+mod debug;
 mod doctor;
 mod env;
+mod exec;
 mod explain;
 mod init;
 mod list;
@@ -19,6 +21,7 @@ mod scan;
 mod shell;
 mod test;
 mod verify;
+mod wheels;
 
 use std::sync::LazyLock;
 
@@ -40,6 +43,10 @@ pub enum Command {
     Test(test::Args),
     /// Run a LoongArch program, and return its status
     Run(run::Args),
+    /// Run make, CMake, Meson, cargo or go in this directory, for LoongArch
+    Exec(exec::Args),
+    /// Run a LoongArch program under gdb
+    Debug(debug::Args),
     /// Print the variables with which your own commands build for a profile
     Env(env::Args),
     /// Write a port for a source tree or a published package
@@ -58,6 +65,8 @@ pub enum Command {
     Explain(explain::Args),
     /// Build, test, and write the artifacts with their records to a directory
     Release(release::Args),
+    /// Build, test and release every wheel that Python requirements need
+    Wheels(wheels::Args),
     /// Check a release: its checksums, its files and its audit
     Verify(verify::Args),
     /// Remove what loongsmith made
@@ -74,7 +83,10 @@ impl Command {
             Self::Prepare(args) => prepare::run(&args),
             Self::Build(args) => build::run(&args),
             Self::Test(args) => test::run(&args),
-            Self::Run(args) => Ok(run::run(args)),
+            Self::Run(args) => Ok(run::forwarding(run::run(args))),
+            Self::Exec(args) => Ok(run::forwarding(exec::run(&args))),
+            Self::Debug(args) => Ok(run::forwarding(debug::run(args))),
+            Self::Wheels(args) => wheels::run(&args),
             Self::Env(args) => env::run(&args),
             Self::Init(args) => init::run(&args),
             Self::Shell(args) => shell::run(&args),

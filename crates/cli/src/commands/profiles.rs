@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(required = true, value_name = "PORT")]
     ports: Vec<PathBuf>,
     #[command(flatten)]
-    building: Building,
+    pub building: Building,
     /// Print the plan, and change nothing
     #[arg(long, short = 'n')]
     pub dry_run: bool,
@@ -52,10 +52,16 @@ struct ProfileResult<'a, T> {
 }
 
 #[derive(Serialize)]
-struct Error {
+pub struct Error {
     message: String,
     notes: Vec<String>,
     help: Option<String>,
+}
+
+impl From<Problem> for Error {
+    fn from(Problem { message, notes, help, .. }: Problem) -> Self {
+        Self { message, notes, help }
+    }
 }
 
 /// Prints text as it comes, or JSON at the end, without the ports' secrets.
@@ -121,6 +127,23 @@ impl Args {
         self.building.sessions(&self.ports)
     }
 
+    pub fn for_each<T: Default + Serialize>(
+        &self,
+        sessions: &[Session],
+        goal: Goal,
+        work: impl FnMut(&Session, &Printer, &mut T) -> Status,
+    ) -> Status {
+        Mode { dry_run: self.dry_run, format: self.format }.for_each(sessions, goal, work)
+    }
+}
+
+/// Whether to work or only to plan, and how to print.
+pub struct Mode {
+    pub dry_run: bool,
+    pub format: Format,
+}
+
+impl Mode {
     /// Does the work for each profile. One that fails does not stop the others.
     pub fn for_each<T: Default + Serialize>(
         &self,
@@ -140,8 +163,8 @@ impl Args {
             };
             let status = outcome.unwrap_or_else(|problem| {
                 output::message(&printer.hide(&format!("error: {problem}")));
-                let Problem { status, message, notes, help } = problem;
-                error = Some(Error { message, notes, help });
+                let status = problem.status;
+                error = Some(problem.into());
                 status
             });
             // A failure is a result, so it outranks an error.

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_build::{check::test_for_release, gate::Requires};
-use loongsmith_release::{Destination, Manifest};
-use loongsmith_report::{ExitStatus, counted, listed};
+use loongsmith_build::{check::test_for_release, gate::Requires, outputs::Artifact};
+use loongsmith_release::{Destination, Extras, Manifest, PackageFormat, PackageRecord, Packaging};
+use loongsmith_report::{ExitStatus, UnknownName, counted, listed};
 use serde::Serialize;
 
 use crate::{
@@ -13,6 +13,7 @@ use crate::{
         profiles::{self, Goal, Printer},
         test::Tested,
     },
+    options,
     output::Status,
     session::{MachineArgs, Session},
 };
@@ -32,12 +33,42 @@ pub struct Args {
     /// Include the toolchain's packages and the sources, so that a rebuild needs nothing else
     #[arg(long)]
     carry: bool,
+    /// Also write the artifacts as a package: deb, rpm, oci or tar; may repeat
+    #[arg(long, value_name = "FORMAT", value_delimiter = ',', value_parser = package_format)]
+    package: Vec<PackageFormat>,
+    /// Where the packages install [default: /opt/NAME]
+    #[arg(long, value_name = "DIR", requires = "package")]
+    prefix: Option<String>,
+    /// Whom the packages name, as "NAME <ADDRESS>"
+    #[arg(long, value_name = "TEXT", requires = "package")]
+    maintainer: Option<String>,
+}
+
+fn package_format(name: &str) -> Result<PackageFormat, String> {
+    let found = PackageFormat::ALL.into_iter().find(|format| format.name().eq_ignore_ascii_case(name.trim()));
+    options::explained(
+        found.ok_or_else(|| {
+            UnknownName::new("package format", name, PackageFormat::ALL.map(PackageFormat::name))
+        }),
+    )
+}
+
+impl Args {
+    fn extras(&self) -> Extras {
+        let packaging = Packaging {
+            formats: self.package.iter().copied().collect(),
+            distribution: self.common.building.selection.system.and_then(|(_, distribution)| distribution),
+            prefix: self.prefix.clone(),
+            maintainer: self.maintainer.clone(),
+        };
+        Extras { carry: self.carry, packaging: (!self.package.is_empty()).then_some(packaging) }
+    }
 }
 
 #[derive(Default, Serialize)]
-struct Released {
+pub struct Released {
     #[serde(flatten)]
-    tested: Tested,
+    pub tested: Tested,
     #[serde(flatten)]
     written: Option<Written>,
 }
@@ -47,6 +78,22 @@ struct Written {
     release: String,
     requires: Requires,
     missing_licences: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    packages: Vec<PackageRecord>,
+}
+
+impl Released {
+    /// Keeps what the manifest says, and prints it.
+    pub fn add(&mut self, printer: &Printer, manifest: Manifest, out: &Path) -> Status {
+        printer.text(&describe(&manifest, out))?;
+        self.written = Some(Written {
+            release: out.display().to_string(),
+            requires: manifest.requires,
+            missing_licences: manifest.licences.missing,
+            packages: manifest.packages,
+        });
+        Ok(ExitStatus::Success)
+    }
 }
 
 pub fn run(args: &Args) -> Status {
@@ -56,6 +103,9 @@ pub fn run(args: &Args) -> Status {
     for session in &sessions {
         session.test_config(&args.machine, &[]).validate_for_release()?;
         destination.validate(&session.workspace, &session.units)?;
+        if let Some(packaging) = args.extras().packaging {
+            packaging.validate(&session.config, session.workspace.platform.system)?;
+        }
     }
     args.common.for_each(&sessions, Goal::Test(&args.machine, &[]), |session, printer, released| {
         release(args, session, &destination.dir(session.workspace.platform), printer, released)
@@ -70,14 +120,7 @@ fn release(args: &Args, session: &Session, out: &Path, printer: &Printer, releas
             released.tested.add(printer, unit, result)
         })?;
     }
-    let manifest = loongsmith_release::write(&context, &packages, out, args.carry)?;
-    printer.text(&describe(&manifest, out))?;
-    released.written = Some(Written {
-        release: out.display().to_string(),
-        requires: manifest.requires,
-        missing_licences: manifest.licences.missing,
-    });
-    Ok(ExitStatus::Success)
+    released.add(printer, loongsmith_release::write(&context, &packages, out, &args.extras())?, out)
 }
 
 fn describe(manifest: &Manifest, out: &Path) -> String {
@@ -99,7 +142,16 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
     if manifest.shipped().any(|port| !port.audit.files.is_empty()) {
         text += &format!("  {}\n", manifest.starts_on());
     }
-    for port in &manifest.ports {
+    for PackageRecord { path, prefix, depends, .. } in &manifest.packages {
+        let needs =
+            if depends.is_empty() { String::new() } else { format!(", and needs {}", depends.join(", ")) };
+        text += &format!("  {path} installs in {prefix}{needs}\n");
+    }
+    let is_shipped = |own: &Artifact| manifest.artifacts().any(|artifact| artifact.body == own.body);
+    // The port that ships another's outputs answers for them.
+    for port in
+        manifest.ports.iter().filter(|port| !port.build_only || !port.artifacts.iter().all(is_shipped))
+    {
         if port.checks.is_empty() {
             text += &format!("  not checked: {} ran no check\n", port.name);
         } else if !port.not_checked.is_empty() {

@@ -7,8 +7,13 @@ use std::{
     time::Duration,
 };
 
-use loongsmith_build::{Context, InstructionCounts, Program, ProgramNeeds, build};
+use loongsmith_build::{
+    InstructionCounts, Program, ProgramNeeds, build,
+    python::{interpreter, wheels_in},
+};
 use loongsmith_machine::{Counter, Outcome};
+use loongsmith_recipe::PortPath;
+use loongsmith_release::{Manifest, Release};
 use loongsmith_report::{ExitStatus, Problem};
 
 use crate::{
@@ -27,6 +32,9 @@ pub struct Args {
     /// Build this port, and put it on the program's paths; may repeat
     #[arg(long, value_name = "PORT")]
     with: Vec<PathBuf>,
+    /// Give `python3` the wheels of this release, and take its Python, profile and system
+    #[arg(long, value_name = "DIR")]
+    wheels: Option<PathBuf>,
     #[command(flatten)]
     machine: MachineArgs,
     /// Stop the program after this long
@@ -47,14 +55,31 @@ pub struct Args {
     arguments: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> ExitStatus {
-    attempt(args).unwrap_or_else(|problem| {
+/// For the commands whose status is another program's.
+pub fn forwarding(status: Status) -> ExitStatus {
+    status.unwrap_or_else(|problem| {
         output::problem(&problem);
         OWN_ERROR
     })
 }
 
-fn attempt(args: Args) -> Status {
+/// Adds the wheelhouse's interpreter to the ports, makes its platform the default, and returns its wheels.
+fn use_wheelhouse(args: &mut Args, dir: &Path) -> Result<Vec<PathBuf>, Problem> {
+    let Manifest { platform, ports, .. } = Release::open(dir)?.manifest;
+    let python = ports.iter().rfind(|port| interpreter::among(&port.artifacts).is_some());
+    let python = python.map_or(&interpreter::DEFAULT.port, |port| &port.name);
+    let shipped = PortPath::argument_for(python);
+    // An interpreter of the user's own comes with `--with`.
+    args.with.extend(PortPath::find(&shipped, Path::new(".")).ok().map(|_| shipped));
+    let selection = &mut args.building.selection;
+    if selection.profile.is_empty() {
+        selection.profile.push(std::slice::from_ref(platform.profile));
+    }
+    selection.system.get_or_insert((platform.system, None));
+    wheels_in(dir)
+}
+
+pub fn run(mut args: Args) -> Status {
     args.machine.simulation()?;
     if let Some(file) = &args.count
         && (file.is_dir() || !std::path::absolute(file)?.parent().is_some_and(Path::is_dir))
@@ -62,14 +87,13 @@ fn attempt(args: Args) -> Status {
         return Err(Problem::new(format!("cannot write the counts to `{}`", file.display()))
             .help("give `--count` a file in a directory that exists"));
     }
+    let wheels =
+        args.wheels.take().map(|dir| use_wheelhouse(&mut args, &dir)).transpose()?.unwrap_or_default();
     let needs = args.with.is_empty().then(|| ProgramNeeds::of(Path::new(&args.program)));
     let has_lsx = args.building.selection.runs_lsx();
     let session = args.building.one_session(&args.with, needs.map(|needs| needs.system(has_lsx)))?;
     let needs_sysroot = needs != Some(ProgramNeeds::Nothing);
-    let context = match args.with[..] {
-        [] => Context::unlocked(&session.config, session.workspace.clone())?,
-        _ => session.open()?,
-    };
+    let context = session.open_if_it_has_ports()?;
     build(&context, &session.units)?;
     let (test, timeout) = (
         session.test_config(&args.machine, &[]),
@@ -82,6 +106,7 @@ fn attempt(args: Args) -> Status {
         needs_sysroot,
         timeout,
         counter: counter.as_ref(),
+        wheels,
     };
     let outcome = loongsmith_build::run(&context, &session.units, &test, program, |facts| {
         match (args.quiet, &facts.simulated) {

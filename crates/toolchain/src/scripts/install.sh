@@ -8,3 +8,4 @@ chmod +x /usr/sbin/policy-rc.d
 apt-get -qq update
 apt-get install -y --no-install-recommends --no-remove "$@"
 apt-get clean
+rm -rf /var/lib/apt/lists/* /var/log/apt /var/log/*.log /var/lib/dpkg/*-old

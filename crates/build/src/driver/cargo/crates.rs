@@ -21,6 +21,14 @@ use crate::{
 
 pub const ARCHIVE: &str = "crates.tar";
 
+/// How closely the source's `Cargo.lock` is followed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lock {
+    Exact,
+    /// A Python source distribution may have none, or one with members of the workspace that it leaves out.
+    AsFarAsItGoes,
+}
+
 fn lock_file(tree: &Path, package: &Path) -> Result<PathBuf> {
     let dirs = package.ancestors().take_while(|dir| dir.starts_with(tree));
     dirs.map(|dir| dir.join("Cargo.lock")).find(|lock| lock.is_file()).ok_or_else(|| {
@@ -39,11 +47,15 @@ pub fn fetch(
     toolchain: &Toolchain,
     tree: &Path,
     package: &Path,
+    lock: Lock,
 ) -> Result<Option<Download>> {
-    let pins = files::read_text(&lock_file(tree, package)?, 64 << 20)?;
-    if !pins.lines().any(|line| line.starts_with("source = ")) {
-        return Ok(None);
-    }
+    let pins = match lock_file(tree, package) {
+        Err(_) if lock == Lock::AsFarAsItGoes => Tree::read(tree, |_| false)?.checksum().to_string(),
+        file => match files::read_text(&file?, 64 << 20)? {
+            pins if pins.lines().any(|line| line.starts_with("source = ")) => pins,
+            _ => return Ok(None),
+        },
+    };
     let config = SourceConfig::read(tree, package)?;
     let shipped = config.vendor_directories();
     if !shipped.is_empty() && is_self_contained(toolchain, tree, package)? {
@@ -55,13 +67,20 @@ pub fn fetch(
             host::need(cache, &[host::Program { name: "cargo", package: "cargo" }])?;
             let step = cache.step("fetch the crates of Cargo.lock");
             let (scratch, fence) = (cache.scratch()?, cache.scratch()?);
-            let (tree, package) = fence_cargo_workspace(fence.path(), tree, package)?;
+            let (mut tree, inner) = (tree.to_owned(), package.strip_prefix(tree).unwrap_or(package));
+            if lock == Lock::AsFarAsItGoes {
+                // cargo writes the lock file.
+                tree::copy(&tree, &fence.path().join("copy"))?;
+                tree = fence.path().join("copy");
+            }
+            let (tree, package) = fence_cargo_workspace(fence.path(), &tree, &tree.join(inner))?;
             let settings = fence.path().join("config.toml");
             files::write(&settings, SourceConfig::read(&tree, &package)?.for_fetching().to_string())?;
             let mut command = Command::new("cargo");
             // Started outside the tree, cargo reads the user's settings and not the source's.
             command.current_dir(scratch.path());
-            command.args(["vendor", "--locked", "--versioned-dirs", "--respect-source-config", "vendor"]);
+            command.args(["vendor", "--versioned-dirs", "--respect-source-config", "vendor"]);
+            command.args((lock == Lock::Exact).then_some("--locked"));
             command.arg("--config").arg(settings).arg("--manifest-path").arg(package.join("Cargo.toml"));
             let printed = process::capture(&mut command, "cargo cannot fetch the crates of Cargo.lock")?;
             files::write(&scratch.path().join("config.toml"), printed)?;

@@ -10,10 +10,10 @@ use loongsmith_base::{Result, files, tree};
 use loongsmith_recipe::Layer;
 use loongsmith_report::Problem;
 use loongsmith_target::{Feature, Features, Libc, Platform, System};
-use loongsmith_toolchain::{SYSTEM_DIR, Sandbox, TRIPLE};
+use loongsmith_toolchain::{SYSTEM_DIR, Sandbox, TRIPLE, Toolchain, wrappers};
 use serde::Deserialize;
 
-pub use self::crates::fence_cargo_workspace;
+pub use self::crates::{Lock, fence_cargo_workspace};
 use crate::{
     context::Context,
     driver::interface::{Driver, StepContext},
@@ -48,45 +48,17 @@ impl Driver for Cargo {
     }
 
     fn fetch(&self, step: &StepContext) -> Result<Vec<Download>> {
-        let (source, recorded) = (step.dirs().source(), &step.unit.pins.downloads);
-        let package = tree::inside(&source, &step.step.dir)?;
-        crates::fetch(step.context.cache(), recorded, step.toolchain, &source, &package).map(Vec::from_iter)
+        fetch(step, step.step.dir.as_ref(), Lock::Exact)
     }
 
     fn command(&self, step: &StepContext, sandbox: &mut Sandbox, args: Vec<String>) -> Result<Vec<String>> {
-        let (dir, tree) = (step.dirs().temporary().join(CRATES), step.dirs().tree());
-        for archive in step.downloads {
-            unpack(&archive.path(step.context.cache())?, &archive.name, &dir, 0)?;
-        }
-        let config = crates::step_config(&dir, &tree, &tree::inside(&tree, &step.step.dir)?)?;
-        files::write(&dir.join("home/config.toml"), config)?;
-        files::write_script(&dir.join("rustc"), include_str!("rustc.sh"))?;
-
+        let config = stage(step, sandbox, step.step.dir.as_ref())?;
         let mut argv: Vec<_> =
             ["cargo", "build", "--release", "--locked", "--offline"].map(str::to_owned).into();
-        argv.push(format!("--jobs={}", step.jobs()));
-        sandbox.set("CARGO_HOME", format!("/tmp/{CRATES}/home"));
         // Named on the command line, the file outranks a mirror in the source's own settings.
-        argv.push(format!("--config=/tmp/{CRATES}/home/config.toml"));
-        if !step.step.host {
-            let platform = step.unit.platform;
-            let has_own_std = step.toolchain.sysroot().built().is_some() && self.layer(platform).is_some();
-            hold_platform(sandbox, platform, has_own_std)?;
-            let triple = match platform.system.libc() {
-                Libc::Glibc => "loongarch64-unknown-linux-gnu",
-                Libc::Musl => "loongarch64-unknown-linux-musl",
-            };
-            let target = triple.to_uppercase().replace('-', "_");
-            sandbox.set(&format!("CARGO_TARGET_{target}_LINKER"), format!("{TRIPLE}-gcc"));
-            sandbox.set("HOST_CC", format!("{TOOLS}/host/gcc"));
-            sandbox.set("HOST_CXX", format!("{TOOLS}/host/g++"));
-            sandbox.set("PKG_CONFIG_ALLOW_CROSS", "1");
-            argv.push(format!("--target={triple}"));
-            if platform.system.libc() == Libc::Musl {
-                return Ok(
-                    step.shell(&[include_str!("link-target-dir.sh").to_owned()], [argv, args].concat())
-                );
-            }
+        argv.push(format!("--config={config}"));
+        if step.unit.platform.system.libc() == Libc::Musl && !step.step.host {
+            return Ok(step.shell(&[include_str!("link-target-dir.sh").to_owned()], [argv, args].concat()));
         }
         Ok([argv, args].concat())
     }
@@ -98,7 +70,7 @@ impl Driver for Cargo {
         downloads: &[Download],
         collector: &mut Collector,
     ) -> Result<()> {
-        for archive in downloads.iter().filter(|download| download.is_made_as(crates::ARCHIVE)) {
+        for archive in downloads.iter().filter(|download| is_crates(download)) {
             let scratch = context.cache().scratch()?;
             unpack(&archive.path(context.cache())?, &archive.name, scratch.path(), 0)?;
             let vendor = walkdir::WalkDir::new(scratch.path().join("vendor")).min_depth(1).max_depth(1);
@@ -121,12 +93,68 @@ impl Driver for Cargo {
     }
 }
 
+/// Fetches the crates of the package in `dir` of the tree.
+pub fn fetch(step: &StepContext, dir: &Path, lock: Lock) -> Result<Vec<Download>> {
+    let (source, recorded) = (step.dirs().source(), &step.unit.pins.downloads);
+    let package = tree::inside(&source, dir)?;
+    crates::fetch(step.context.cache(), recorded, step.toolchain, &source, &package, lock).map(Vec::from_iter)
+}
+
+pub fn is_crates(download: &Download) -> bool {
+    download.is_made_as(crates::ARCHIVE)
+}
+
+/// Lets any cargo in the sandbox build the package in `package` of the tree, and returns the file of its settings.
+pub fn stage(step: &StepContext, sandbox: &mut Sandbox, package: &Path) -> Result<String> {
+    let (dir, tree) = (step.dirs().temporary().join(CRATES), step.dirs().tree());
+    for archive in step.downloads.iter().filter(|download| is_crates(download)) {
+        unpack(&archive.path(step.context.cache())?, &archive.name, &dir, 0)?;
+    }
+    files::write(
+        &dir.join("home/config.toml"),
+        crates::step_config(&dir, &tree, &tree::inside(&tree, package)?)?,
+    )?;
+    files::write_script(&dir.join("rustc"), rustc_script())?;
+    sandbox.set("CARGO_HOME", format!("/tmp/{CRATES}/home"));
+    sandbox.set("CARGO_NET_OFFLINE", "true");
+    sandbox.set("CARGO_BUILD_JOBS", step.jobs().to_string());
+    if !step.step.host {
+        hold_platform(sandbox, step.unit.platform, step.toolchain, &format!("/tmp/{CRATES}/rustc"))?;
+    }
+    Ok(format!("/tmp/{CRATES}/home/config.toml"))
+}
+
+pub fn rustc_script() -> String {
+    include_str!("rustc.sh").replace("# @SLOTS@\n", wrappers::SLOTS)
+}
+
+/// The name of one of cargo's settings for a target.
+pub fn target_variable(triple: &str, key: &str) -> String {
+    format!("CARGO_TARGET_{}_{key}", triple.to_uppercase().replace('-', "_"))
+}
+
 /// cargo takes rustflags from only one of four places. So the choice is left to it, and `rustc.sh` judges the result.
-fn hold_platform(
+/// `rustc` is where the sandbox has that script.
+pub fn hold_platform(
     sandbox: &mut Sandbox,
-    Platform { profile, system }: Platform,
-    has_own_std: bool,
+    platform: Platform,
+    toolchain: &Toolchain,
+    rustc: &str,
 ) -> Result<()> {
+    let Platform { profile, system } = platform;
+    let has_own_std = toolchain.sysroot().built().is_some() && Cargo {}.layer(platform).is_some();
+    let triple = match system.libc() {
+        Libc::Glibc => "loongarch64-unknown-linux-gnu",
+        Libc::Musl => "loongarch64-unknown-linux-musl",
+    };
+    sandbox.set("CARGO_BUILD_TARGET", triple);
+    sandbox.set(&target_variable(triple, "LINKER"), format!("{TRIPLE}-gcc"));
+    if let Some(runner) = sandbox.env.get("RUNNER").cloned() {
+        sandbox.set(&target_variable(triple, "RUNNER"), runner);
+    }
+    sandbox.set("HOST_CC", format!("{TOOLS}/host/gcc"));
+    sandbox.set("HOST_CXX", format!("{TOOLS}/host/g++"));
+    sandbox.set("PKG_CONFIG_ALLOW_CROSS", "1");
     if !profile.features.has(Feature::Lsx) && !has_own_std {
         return Err(Problem::new(format!(
             "Rust's standard library needs LSX, which the profile {} lacks",
@@ -145,9 +173,16 @@ fn hold_platform(
         _ => {}
     }
     let enabled = enabled.join(",");
+    // Documentation tests are compiled by rustdoc, which does not ask `RUSTC`.
+    let mut for_rustdoc = format!("-Ctarget-feature={enabled} -Ccode-model=medium");
     if has_own_std {
         sandbox.set("LOONGSMITH_RUST_SYSROOT", format!("{SYSTEM_DIR}/rust"));
+        for_rustdoc += &format!(" --sysroot={SYSTEM_DIR}/rust");
     }
+    if system.libc() == Libc::Musl {
+        for_rustdoc += " -Clink-self-contained=no";
+    }
+    sandbox.set(&target_variable(triple, "RUSTDOCFLAGS"), for_rustdoc);
     let mut above: Vec<_> =
         Features::ALL.without(profile.features).iter().map(|feature| format!("+{feature}")).collect();
     let lasx = Features::of(&[Feature::Lasx]);
@@ -157,7 +192,8 @@ fn hold_platform(
         }
     }
     let real = sandbox.env.remove("RUSTC").unwrap_or_else(|| "rustc".into());
-    sandbox.set("RUSTC", format!("/tmp/{CRATES}/rustc"));
+    sandbox.set("RUSTC", rustc);
+    sandbox.set("LOONGSMITH_RUST_PROFILE", profile.name);
     sandbox.set("LOONGSMITH_RUSTC", real);
     sandbox.set("LOONGSMITH_RUST_ABOVE", above.join(" "));
     sandbox.set("LOONGSMITH_RUST_FEATURES", &enabled);

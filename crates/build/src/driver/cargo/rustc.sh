@@ -1,6 +1,7 @@
 #!/bin/sh
 # Stands in for rustc, and holds one CPU profile whatever flags cargo passes on from the source's settings.
 #   LOONGSMITH_RUSTC          the real compiler
+#   LOONGSMITH_RUST_PROFILE   the profile's name
 #   LOONGSMITH_RUST_FEATURES  the profile's value for -Ctarget-feature
 #   LOONGSMITH_RUST_ABOVE     the features and CPUs that are above the profile, separated by spaces
 #   LOONGSMITH_RUST_SYSROOT   the system's own standard library, if it has one
@@ -13,7 +14,7 @@ refuse() {
 
 refuse_if_above() {
     case " $LOONGSMITH_RUST_ABOVE " in *" $2 "*)
-        refuse "\`-C$1\` is above the profile $PROFILE" \
+        refuse "\`-C$1\` is above the profile $LOONGSMITH_RUST_PROFILE" \
             "remove the flag from the rustflags of the source or the step, or build for a profile that has it"
         ;;
     esac
@@ -28,6 +29,8 @@ for argument; do
         set -- "$@" "$argument"
     fi
 done
+
+# @SLOTS@
 
 # Build scripts and procedural macros run on the build machine.
 case " $* " in
@@ -55,7 +58,7 @@ for argument; do
     case $option in
     '') continue ;;
     target[-_]cpu=native)
-        refuse "\`-C$option\` means the CPU of the build machine, but this build is for the profile $PROFILE" \
+        refuse "\`-C$option\` means the CPU of the build machine, but this build is for the profile $LOONGSMITH_RUST_PROFILE" \
             "remove the flag from the rustflags of the source or the step: the profile's features are passed for you"
         ;;
     target[-_]cpu=*)

@@ -8,7 +8,7 @@ use loongsmith_archive::unpack;
 use loongsmith_base::{Result, files, shell, tree::Tree};
 use loongsmith_recipe::{Layer, Step};
 use loongsmith_target::{Platform, System};
-use loongsmith_toolchain::{SYSTEM_DIR, Sandbox};
+use loongsmith_toolchain::{SYSTEM_DIR, Sandbox, Toolchain};
 use serde::Deserialize;
 
 use crate::{
@@ -23,6 +23,8 @@ use crate::{
 /// The directory in the step's `/tmp` that has its modules, laid out as a proxy has them.
 const MODULES: &str = "modules";
 const TOOLEXEC: &str = "go-toolexec";
+pub const NOT_STATIC: &str = "Go's runtime makes its own signal calls, so one file cannot serve both worlds: build once for \
+                              `--system glibc-2.36` and once for `--system old-world`";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,10 +42,7 @@ impl Driver for Go {
     }
 
     fn refuse(&self, step: &Step, platform: Platform) -> Option<&'static str> {
-        (platform.system == System::Static && !step.host).then_some(
-            "Go's runtime makes its own signal calls, so one file cannot serve both worlds: build once for \
-             `--system glibc-2.36` and once for `--system old-world`",
-        )
+        (platform.system == System::Static && !step.host).then_some(NOT_STATIC)
     }
 
     fn fetch(&self, step: &StepContext) -> Result<Vec<Download>> {
@@ -58,9 +57,8 @@ impl Driver for Go {
             unpack(&archive.path(step.context.cache())?, &archive.name, &temporary.join(MODULES), 0)?;
         }
         files::write_script(&temporary.join(TOOLEXEC), include_str!("toolexec.sh"))?;
-        if !step.step.host {
-            sandbox.set_all([("GOOS", "linux"), ("GOARCH", "loong64")]);
-        }
+        let overlay =
+            if step.step.host { None } else { hold_platform(sandbox, step.unit.platform, step.toolchain) };
         sandbox.set("GOPROXY", format!("file:///tmp/{MODULES}"));
         // `go.sum` pins each module, and the sandbox has no network to ask over.
         sandbox.set_all([("GONOPROXY", "none"), ("GOSUMDB", "off"), ("GOTOOLCHAIN", "local")]);
@@ -71,15 +69,14 @@ impl Driver for Go {
         }
         let targets = if self.targets.is_empty() { "./...".to_owned() } else { shell::join(&self.targets) };
         let bin = if step.step.host { "bin/".to_owned() } else { inside(&step.unit.name, "prefix/bin/") };
-        let is_old =
-            step.unit.platform.system == System::OldWorld && step.toolchain.sysroot().built().is_some();
-        let overlay = if is_old && !step.step.host {
-            format!("-overlay {SYSTEM_DIR}/go/overlay.json")
-        } else {
-            String::new()
-        };
+        // As a variable, these also hold for a check's `go test`.
+        let own = sandbox.env.remove("GOFLAGS").unwrap_or_default();
+        sandbox.set(
+            "GOFLAGS",
+            format!("-buildvcs=false -modcacherw {} {}", overlay.unwrap_or_default(), own.display()),
+        );
         let line = format!(
-            r#"go build -trimpath -buildvcs=false -modcacherw {overlay} -toolexec /tmp/{TOOLEXEC} -p {} -o {bin} "$@" {targets}"#,
+            r#"go build -trimpath -toolexec /tmp/{TOOLEXEC} -p {} -o {bin} "$@" {targets}"#,
             step.jobs()
         );
         Ok(step.shell(&[line], args))
@@ -104,4 +101,11 @@ impl Driver for Go {
         }
         Ok(())
     }
+}
+
+/// Makes Go compile for the target, and returns the flag that the system needs beside that, if it needs one.
+pub fn hold_platform(sandbox: &mut Sandbox, platform: Platform, toolchain: &Toolchain) -> Option<String> {
+    sandbox.set_all([("GOOS", "linux"), ("GOARCH", "loong64")]);
+    let is_old = platform.system == System::OldWorld && toolchain.sysroot().built().is_some();
+    is_old.then(|| format!("-overlay={SYSTEM_DIR}/go/overlay.json"))
 }

@@ -1,0 +1,54 @@
+//! `debug`: a program under gdb, with its libraries, symbols and sources found.
+
+use std::ffi::OsString;
+
+use loongsmith_base::Result;
+use loongsmith_machine::{Local, Target, Task};
+use loongsmith_recipe::Layer;
+use loongsmith_toolchain::{Mount, host};
+
+use crate::{context::Context, job, paths::inside, python::environment as python, unit::Unit};
+
+pub struct Debuggee<'a> {
+    /// A file, or the name of a port's program.
+    pub name: OsString,
+    pub arguments: Vec<OsString>,
+    pub gdb_arguments: Vec<OsString>,
+    pub target: &'a Target,
+}
+
+/// The units must be built. Returns gdb's status.
+pub fn debug(context: &Context, units: &[Unit], program: Debuggee) -> Result<u8> {
+    let workspace = &context.workspace;
+    let mut packages = Vec::from_iter(units.iter().flat_map(|unit| unit.target_packages.clone()));
+    packages.push("gdb-multiarch".to_owned());
+    let compilers = context.compilers(&packages)?;
+    if !compilers.is_managed() {
+        let name = if host::IS_LOONGARCH { "gdb" } else { "gdb-multiarch" };
+        host::need(context.cache(), &[host::Program { name, package: name }])?;
+    }
+    let toolchain = context.with_layers(compilers, Layer::C)?;
+    let machine = Local::for_builds(&context.machine_config(&toolchain, program.target))?;
+
+    let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
+    let linked: Vec<_> = units.iter().filter(|unit| !unit.build_only).map(|unit| unit.name.clone()).collect();
+    let task = Task::Program { program: program.name, arguments: program.arguments };
+    let mut job = job::with_ports(workspace, task, &names, &linked);
+    if let Some(interpreter) = python::find_interpreter(workspace, &names) {
+        python::add_to_job(
+            context,
+            &mut job,
+            interpreter,
+            &python::wheels_of(workspace, &linked)?,
+            &[],
+            &[],
+        )?;
+    }
+    // Debugging information names the sources by their paths in the build.
+    let trees = names.iter().map(|name| Mount::read_only(workspace.port(name).tree(), inside(name, "src")));
+    job.mounts.extend(trees.filter(|mount| mount.host.is_dir()));
+    if let Some(lock) = &context.lock {
+        lock.share()?;
+    }
+    machine.debug(&job, &program.gdb_arguments)
+}
