@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod bench;
+mod checkouts;
 mod doctor;
 mod gpu_model;
 mod imports;
@@ -15,6 +16,7 @@ mod scratch;
 mod systems;
 mod tensorflow;
 mod test;
+mod wheelhouse;
 
 use std::process::ExitCode;
 

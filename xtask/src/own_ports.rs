@@ -2,16 +2,14 @@
 
 use std::{path::Path, process::Stdio};
 
-use crate::{Result, repository::fetch_crate, scratch::Scratch};
-
-const CRATE: &str = "pulldown-cmark-0.9.6.crate";
+use crate::{Result, scratch::Scratch};
 
 /// The source, the driver that it must get, a command, which may read a page of Markdown, and what that must print.
 const PACKAGES: [(&str, &str, &str, &str); 6] = [
     ("debian:hello", "autotools", "hello", "Hello, world!"),
     ("debian:cmark", "cmake", "cmark", "<em>dragon</em>"),
     ("debian:jo", "meson", "jo a=1", r#"{"a":1}"#),
-    (CRATE, "cargo", "pulldown-cmark", "<em>dragon</em>"),
+    ("crates:pulldown-cmark@0.9.6", "cargo", "pulldown-cmark", "<em>dragon</em>"),
     ("debian:goawk", "go", "goawk BEGIN{print(6*7)}", "42"),
     ("pypi:markupsafe", "wheel", "python3.13 escape.py", "&lt;"),
 ];
@@ -23,7 +21,6 @@ pub fn run(binary: &Path) -> Result {
         scratch.dir().join("escape.py"),
         "import markupsafe._speedups as c\nprint(c._escape_inner('<'))\n",
     )?;
-    std::fs::copy(fetch_crate("pulldown-cmark", "0.9.6")?, scratch.dir().join(CRATE))?;
     for (source, driver, command, expected) in PACKAGES {
         let steps = [
             (format!("init {source} --out {driver}"), format!("with the {driver} driver")),
@@ -38,6 +35,17 @@ pub fn run(binary: &Path) -> Result {
             }
         }
         println!("{source} builds with {driver}, and runs");
+    }
+    Ok(())
+}
+
+/// From `init` to a passing `test`, with no edit.
+pub fn suites(binary: &Path) -> Result {
+    let scratch = Scratch::new(binary)?;
+    for source in ["debian:jq", "debian:lua5.4", "debian:redis", "debian:sqlite3", "crates:lz4", "npm:bufferutil"] {
+        let dir = source.replace(':', "-");
+        scratch.loongsmith(&format!("init {source} --out {dir}"))?;
+        scratch.loongsmith(&format!("test ./{dir} --workspace work"))?;
     }
     Ok(())
 }

@@ -3,10 +3,10 @@
 use std::{path::Path, process::Command};
 
 use crate::{
-    Result, Task, doctor, gpu_model, offload, own_ports,
+    Result, Task, checkouts, doctor, gpu_model, offload, own_ports,
     repository::{self, root},
     scratch::Scratch,
-    systems, tensorflow,
+    systems, tensorflow, wheelhouse,
 };
 
 pub const TASKS: &[(&str, Task)] = &[
@@ -31,6 +31,11 @@ pub const TASKS: &[(&str, Task)] = &[
     ("install-git", |_| install_from_git()),
     ("install-package", |_| install_from_package()),
     ("own-ports", own_ports::run),
+    ("own-suites", own_ports::suites),
+    ("checkouts", checkouts::run),
+    ("wheelhouse", wheelhouse::common),
+    ("wheelhouse-suites", wheelhouse::suites),
+    ("wheelhouse-more", wheelhouse::more),
     ("tensorflow-core", tensorflow::core),
     ("tensorflow-checks", tensorflow::checks),
     ("eigen", |binary| {

@@ -22,11 +22,14 @@ until [ -S "$dir/socket" ]; do
     kill -0 $emulator 2>/dev/null || exit 125
     sleep 0.02
 done
+case $QEMU_CPU in *lasx=off*) features=off ;; *) features=auto ;; esac
 cat >"$dir/commands" <<END
 set sysroot $sysroot
 set solib-search-path ${LD_LIBRARY_PATH-}
 set breakpoint pending on
 set debuginfod enabled off
+# gdb refuses the description of a CPU that has LSX and no LASX.
+set remote target-features-packet $features
 target remote $dir/socket
 set confirm off
 define run

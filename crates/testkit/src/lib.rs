@@ -7,7 +7,7 @@ use std::{
 };
 
 use loongsmith_base::{Cache, Silent};
-use loongsmith_toolchain::{Mount, Package, TRIPLE, Toolchain, ToolchainSpec, View, unpack};
+use loongsmith_toolchain::{Mount, Package, Query, Sandbox, TRIPLE, Toolchain, ToolchainSpec, View, unpack};
 
 fn must<T>(result: Result<T, impl std::fmt::Display>) -> T {
     result.unwrap_or_else(|error| panic!("{error}"))
@@ -32,6 +32,21 @@ pub fn debian_package(name: &str) -> PathBuf {
 /// The `.deb` of that package. Its name has no extension.
 pub fn debian_deb(name: &str) -> PathBuf {
     cache().store().path(&must(Package::fetch(cache(), &[name]))[0].sha256)
+}
+
+/// The files of a loong64 system with a shell and these packages. No package's script has run.
+pub fn target_root(packages: &[&str]) -> PathBuf {
+    let names = [&["base-files", "coreutils", "dash"], packages].concat();
+    must(unpack(cache(), || Package::resolve(cache(), Query::TargetClosure, &names)))
+}
+
+/// A sandbox in which every program is that root's, on Debian's QEMU.
+pub fn emulated(root: &Path) -> Sandbox {
+    let (mut sandbox, qemu) = (Sandbox::new(root, View::Closed), "/loongsmith/qemu");
+    let managed = must(Toolchain::open(cache(), &ToolchainSpec::Managed, &[]));
+    sandbox.mounts.push(Mount::read_only(managed.root().join("usr/bin/qemu-loongarch64"), qemu));
+    sandbox.binfmt = Some(qemu.into());
+    sandbox
 }
 
 /// A temporary directory, and the managed root to run commands on it. The compilers are bare: no profile is held.

@@ -20,7 +20,7 @@ PKG_CONFIG_LIBDIR=/usr/lib/loongarch64-linux-gnu/pkgconfig make -j"$(nproc)" -C 
     CROSS_COMPILE=loongarch64-linux-gnu- \
     CC='loongarch64-linux-gnu-gcc -O2 -g0 -fPIC -mcmodel=medium -march=la464 -mtune=la464 -mlsx -mno-lasx'"#;
 
-fn time(command: &mut Command) -> Result<Duration> {
+pub fn time(command: &mut Command) -> Result<Duration> {
     let began = Instant::now();
     capture(command, "a timed command failed")?;
     Ok(began.elapsed())

@@ -2,12 +2,15 @@
 
 mod audit;
 mod build;
+mod cache;
 mod emulator;
+mod exec;
 mod scan;
 mod scan_accuracy;
 mod vectors;
 mod vm;
 mod wheel;
+mod wheelhouse;
 
 use crate::Task;
 
@@ -15,7 +18,10 @@ pub const BENCHMARKS: &[(&str, Task)] = &[
     ("audit", audit::run),
     ("audit-wheel", wheel::run),
     ("build", build::run),
+    ("cache", cache::run),
     ("emulator", emulator::run),
+    ("exec", exec::run),
+    ("wheels", wheelhouse::run),
     ("scan", scan::tree),
     ("scan-growth", scan::growth),
     ("explain", scan::log),

@@ -134,3 +134,63 @@ fn a_bare_project_table_is_a_python_package_unless_there_is_another_build_system
     project.run("init python").exits(0).says("with the wheel driver");
     project.run("init native").exits(0).says("with the cmake driver");
 }
+
+#[test]
+fn the_projects_own_suite_is_the_check_and_can_fail() {
+    let project = Project::new();
+    let cmake = "cmake_minimum_required(VERSION 3.5)\nproject(t C)\ninclude(CTest)\nadd_executable(t t.c)\ninstall(TARGETS t)\nadd_test (NAME t COMMAND t)\n";
+    let make = "CC= gcc\nAR= ar rc\nTOP= /usr/local\nt: t.o\n\t$(AR) t.a t.o\n\t$(CC) -o t t.a\nall test: t\n\t./t\ninstall:\n\tinstall -D t $(TOP)/bin/t\n";
+    for (dir, files) in [
+        ("cmake", &[("CMakeLists.txt", cmake)][..]),
+        (
+            "meson",
+            &[("meson.build", "project('t', 'c')\ntest('t', executable('t', 't.c', install: true))\n")],
+        ),
+        ("make", &[("Makefile", make)]),
+        (
+            "auto",
+            &[
+                (
+                    "configure.ac",
+                    "AC_INIT(t, 1)\nAM_INIT_AUTOMAKE(foreign)\nAC_PROG_CC\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n",
+                ),
+                ("Makefile.am", "bin_PROGRAMS = t\nTESTS = t\n"),
+            ],
+        ),
+    ] {
+        files.iter().for_each(|(name, text)| drop(project.write(&format!("{dir}/{name}"), text)));
+        // It passes with the default page size alone.
+        project.write(
+            &format!("{dir}/t.c"),
+            "#include <unistd.h>\nint main(void) { return getpagesize() != 16384; }\n",
+        );
+        project.run(&format!("init {dir}")).exits(0);
+        project.run(&format!("test ./{dir}")).exits(0).prints("pass  suite");
+        project.run(&format!("test ./{dir} --page-size 64k")).exits(1).prints("is up to date");
+        project.run(&format!("test ./{dir} --on vm")).exits(2).reports("runs where the port is built");
+    }
+}
+
+#[test]
+fn a_debian_sources_libraries_become_ports_and_a_crate_is_pinned() {
+    let project = Project::new();
+    project.run("init debian:jq").exits(0).prints("the library libonig");
+    let plan = project.run("build ./jq --dry-run --format json").exits(0).json();
+    assert_eq!(
+        [&plan["results"][0]["system"], &plan["results"][0]["plans"][0]["port"]],
+        ["glibc-2.36", "libonig"]
+    );
+
+    project.run("init crates:itoa@1.0.9").exits(0).prints("itoa 1.0.9, MIT OR Apache-2.0");
+    project.run("test ./itoa").exits(0).prints("pass  suite");
+    project.run("init crates:--help").exits(2).reports("is not a package's name");
+}
+
+#[test]
+fn the_projects_own_licence_outranks_that_of_bundled_code() {
+    let project = Project::new();
+    project.write("a/Makefile", "");
+    let own = "under the terms of the GNU Lesser General Public License as published\nby the Free Software Foundation, either version 3";
+    project.write("a/LICENSE", format!("{own}\n\nAltered source versions must be plainly marked"));
+    project.run("init a").exits(0).prints("LGPL-3.0-or-later");
+}

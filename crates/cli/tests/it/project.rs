@@ -97,7 +97,8 @@ impl Project {
         {
             words.splice(1..1, ["--workspace", "work"]);
         }
-        if let Some(system) = self.system.filter(|_| ["build", "test", "release", "run"].contains(&words[0]))
+        if let Some(system) =
+            self.system.filter(|_| ["build", "test", "release", "run", "wheels"].contains(&words[0]))
         {
             words.splice(1..1, ["--system", system]);
         }
