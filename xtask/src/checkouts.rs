@@ -7,7 +7,11 @@ use crate::{Result, scratch::Scratch};
 /// The source, its own commands, and a file with an edit that breaks it.
 const PROJECTS: [(&str, &str, [&str; 3]); 5] = [
     ("debian:bzip2", "make test", ["crctable.c", "0x04c11db7L", "0x04c11db6L"]),
-    ("debian:libyaml", "cmake -B out && cmake --build out && ctest --test-dir out", ["src/api.c", "*minor = YAML_VERSION_MINOR", "*minor = 99"]),
+    (
+        "debian:libyaml",
+        "cmake -B out && cmake --build out && ctest --test-dir out",
+        ["src/api.c", "*minor = YAML_VERSION_MINOR", "*minor = 99"],
+    ),
     ("debian:libinih", "meson setup out && meson test -C out", ["ini.c", "lineno++", "lineno += 2"]),
     ("crates:semver@1.0.27", "cargo test", ["src/eval.rs", "ver.major > cmp.major", "ver.major < cmp.major"]),
     ("debian:golang-github-google-uuid", "go test ./...", ["version4.go", "| 0x40", "| 0x50"]),

@@ -42,7 +42,9 @@ pub fn run(binary: &Path) -> Result {
 /// From `init` to a passing `test`, with no edit.
 pub fn suites(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
-    for source in ["debian:jq", "debian:lua5.4", "debian:redis", "debian:sqlite3", "crates:lz4", "npm:bufferutil"] {
+    for source in
+        ["debian:jq", "debian:lua5.4", "debian:redis", "debian:sqlite3", "crates:lz4", "npm:bufferutil"]
+    {
         let dir = source.replace(':', "-");
         scratch.loongsmith(&format!("init {source} --out {dir}"))?;
         scratch.loongsmith(&format!("test ./{dir} --workspace work"))?;

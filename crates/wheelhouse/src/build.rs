@@ -63,7 +63,7 @@ pub fn build(context: &Context, order: &Order) -> Result<Wheelhouse> {
         } else if let Some((_, file, port)) = provided.iter().find(|(own, ..)| own == pin) {
             (file.clone(), Some(port.clone()))
         } else if let Some((dir, file)) = built.remove(&pin.sha256) {
-            (file, Some((recipes::sibling(&dir), port_name(pin, order.python)?)))
+            (file, Some((dir, port_name(pin, order.python)?)))
         } else {
             continue;
         };

@@ -12,7 +12,7 @@ use crate::{
     diagnosis,
     index::{Files, Index},
     lock::{self, Difference, Own, Pin},
-    requirements::{Line, Requirements, file_name},
+    requirements::{Line, Requirements, file_name, local_files},
     resolver::{self, AREA, Question},
     table::Table,
 };
@@ -117,7 +117,7 @@ impl Order {
     ) -> Result<(Vec<Pin>, Own)> {
         let wheels = Vec::from_iter(provided.iter().map(|(pin, _)| &pin.sha256));
         let config = index.config()?;
-        let sources = (&config.indexes, &config.find_links);
+        let sources = (&config.indexes, &config.find_links, local_files(&config.find_links));
         let key =
             Sha256::of(format!("{} {} {wheels:?} {sources:?}", self.requirements.checksum()?, self.python));
         let file = context.cache().area(&format!("{AREA}/answers"))?.join(key.short());

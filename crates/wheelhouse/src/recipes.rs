@@ -56,13 +56,29 @@ fn write_port(cache: &Cache, name: &Name, mut recipe: Value, more: &[(String, St
     })
 }
 
-/// How one generated port names another, with no path of this machine.
-pub fn sibling(dir: &Path) -> PathBuf {
-    Path::new("..").join(dir.file_name().unwrap_or_default())
+/// How a generated port names another port, with no path of this machine, which would go into the release's records.
+fn reference(cache: &Cache, port: &Path) -> Result<PathBuf> {
+    let area = cache.area(&format!("{AREA}/ports"))?;
+    if port.is_relative() {
+        return Ok(port.to_owned());
+    }
+    if let Ok(name) = port.strip_prefix(&area) {
+        return Ok(Path::new("..").join(name));
+    }
+    let name = Sha256::of(port.as_os_str().as_encoded_bytes());
+    match fs_err::os::unix::fs::symlink(port, area.join(name.short())) {
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error.into()),
+        _ => Ok(Path::new("..").join(name.short())),
+    }
+}
+
+/// A local file is in the store by now.
+fn remote_url(pin: &Pin) -> Option<&String> {
+    pin.url.as_ref().filter(|url| !url.starts_with("file:"))
 }
 
 fn source(pin: &Pin) -> Value {
-    json!({ "pypi": pin.name, "url": pin.url, "file": pin.file, "sha256": pin.sha256 })
+    json!({ "pypi": pin.name, "url": remote_url(pin), "file": pin.file, "sha256": pin.sha256 })
 }
 
 /// Adds the names of this port and of all that it `depends` on.
@@ -106,13 +122,14 @@ pub fn of_source(
     }
     let (sources, wheels): (Vec<_>, Vec<_>) = build.requires.iter().partition(|one| one.is_source());
     for one in sources {
-        depends.push(sibling(&of_source(cache, order, builds, one, depth + 1)?));
+        depends.push(of_source(cache, order, builds, one, depth + 1)?);
     }
-    let requires = wheels.iter().map(|one| json!({ "file": one.file, "sha256": one.sha256, "url": one.url }));
+    let requires =
+        wheels.iter().map(|one| json!({ "file": one.file, "sha256": one.sha256, "url": remote_url(one) }));
     let recipe = json!({
         "version": pin.version,
         "licence": build.licence,
-        "build-depends": depends,
+        "build-depends": depends.iter().map(|port| reference(cache, port)).collect::<Result<Vec<_>>>()?,
         "packages": project.packages,
         "source": [source(pin)],
         "step": [{
@@ -134,7 +151,7 @@ pub fn of_source(
 /// One wheel of the wheelhouse.
 pub struct Member<'a> {
     pub pin: &'a Pin,
-    /// The port that makes it, as the gathering port names it, and that port's name.
+    /// The port that makes it, as a command would name it, and that port's name.
     pub port: Option<(PathBuf, Name)>,
     pub file: PathBuf,
     pub has_code: bool,
@@ -194,18 +211,15 @@ pub fn of_wheelhouse(cache: &Cache, order: &Order, members: &[Member], own: &Own
         Vec::from_iter(pins.iter().filter_map(|pin| {
             Some(format!("{}: {}", pin.name, order.table.project(&pin.name).allow_unproven?))
         }));
-    let has_code = members.iter().any(|member| member.has_code);
+    let native = members.iter().any(|member| member.has_code).then(|| json!({ "path": "*_loongarch64.whl" }));
     let recipe = json!({
         "version": order.python.to_string(),
         // Each wheel has its own.
         "licence": "NOASSERTION",
-        "build-depends": depends,
+        "build-depends": depends.iter().map(|port| reference(cache, port)).collect::<Result<Vec<_>>>()?,
         "source": sources,
         "step": [{ "driver": "script", "name": "gather the wheels", "run": script }],
-        "output": [
-            { "path": "*.whl", "kind": (!has_code).then_some("data") },
-            { "path": format!("{{{},simple}}", lock::FILE), "kind": "data" },
-        ],
+        "output": Vec::from_iter(native.into_iter().chain([json!({ "path": "*", "kind": "data" })])),
         "audit": (!unproven.is_empty()).then(|| json!({ "allow-unproven": unproven.join("; ") })),
         "check": checks,
     });

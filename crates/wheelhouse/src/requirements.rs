@@ -199,21 +199,39 @@ impl Requirements {
     /// Changes with all that they say, and with the local files that they name.
     pub(crate) fn checksum(&self) -> Result<Sha256> {
         let lines = |lines: &[Line]| {
-            Vec::from_iter(
-                lines.iter().map(|line| format!("{} {:?} {:?}", line.requirement, line.archive, line.hashes)),
-            )
+            Vec::from_iter(lines.iter().map(|line| {
+                format!("{} {:?} {:?}", line.requirement, line.archive.as_ref().map(Url::as_str), line.hashes)
+            }))
         };
         let Self { pre_releases, only_binary, no_binary, index, extra_indexes, find_links, no_index, .. } =
             self;
-        let settings = (pre_releases, only_binary, no_binary, index, extra_indexes, find_links, no_index);
+        let places = Vec::from_iter(index.iter().chain(extra_indexes).chain(find_links).map(Url::as_str));
+        let settings = (pre_releases, only_binary, no_binary, places, no_index);
         let mut text = format!("{:?} {:?} {settings:?}", lines(&self.lines), lines(&self.constraints));
         let archives =
             self.lines.iter().filter_map(|line| line.archive.as_ref()).filter(|url| url.scheme() == "file");
         for file in archives.filter_map(|url| url.to_file_path().ok()).chain(self.lock.clone()) {
             text += Sha256::of_file(&file)?.as_str();
         }
-        Ok(Sha256::of(text))
+        // It goes into the lock, where it must not help to guess a password.
+        Ok(Sha256::of(redact::text(&text) + &local_files(find_links)))
     }
+}
+
+/// The names, sizes and times of the files in those of these places that are local directories.
+pub fn local_files(places: &[Url]) -> String {
+    let dirs = places.iter().filter(|url| url.scheme() == "file").filter_map(|url| url.to_file_path().ok());
+    let stamp = |entry: std::fs::DirEntry| {
+        let file = entry.path().metadata().ok()?;
+        Some(format!("{:?} {} {:?}", entry.file_name(), file.len(), file.modified().ok()))
+    };
+    let entries = dirs.flat_map(|dir| dir.read_dir().into_iter().flatten().flatten());
+    let archives = entries.filter(|entry| is_archive(&entry.file_name().to_string_lossy()));
+    BTreeSet::from_iter(archives.filter_map(stamp)).into_iter().collect()
+}
+
+fn is_archive(name: &str) -> bool {
+    [".whl", ".tar.gz", ".zip"].iter().any(|end| name.ends_with(end))
 }
 
 /// Each option with its value, however the two are joined.
@@ -254,8 +272,7 @@ fn parse_line(line: &str, base: &Path, place: &str) -> Result<Line> {
     let (target, marker) =
         text.split_once(';').map_or((text, String::new()), |(target, rest)| (target, format!("; {rest}")));
     let target = target.trim();
-    let is_path =
-        target.starts_with(['.', '/']) || [".whl", ".tar.gz", ".zip"].iter().any(|end| target.ends_with(end));
+    let is_path = target.starts_with(['.', '/']) || is_archive(target);
     let (name, place_of_archive) = match target.split_once('@').filter(|(name, _)| !name.contains([':', '/']))
     {
         Some((name, url)) => (Some(name.trim()), Some(url.trim())),

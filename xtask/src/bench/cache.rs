@@ -31,8 +31,14 @@ pub fn run(binary: &Path) -> Result {
         files::write(&scratch.dir().join(format!("p{at}/port.toml")), recipe)?;
         // Debian's QEMU spares the building of ours, which would add 5 MB to both figures.
         let qemu = loongsmith_testkit::Lab::new(&[]).root().join("usr/bin/qemu-loongarch64");
-        scratch.run(scratch.command(&format!("build ./p{at}")).env("LOONGSMITH_HOME", "cache").env("LOONGSMITH_QEMU", qemu))?;
-        let listed = capture(Command::new("du").args(["-sm", "cache"]).current_dir(scratch.dir()), "du fails")?;
+        scratch.run(
+            scratch
+                .command(&format!("build ./p{at}"))
+                .env("LOONGSMITH_HOME", "cache")
+                .env("LOONGSMITH_QEMU", qemu),
+        )?;
+        let listed =
+            capture(Command::new("du").args(["-sm", "cache"]).current_dir(scratch.dir()), "du fails")?;
         sizes.push(listed.split_whitespace().next().unwrap_or_default().parse::<f64>()?);
     }
     let ratio = sizes[9] / sizes[0];

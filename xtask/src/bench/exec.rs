@@ -14,7 +14,9 @@ pub fn run(binary: &Path) -> Result {
     let (scratch, lab) = (Scratch::new(binary)?, Lab::new(&[]));
     let dir = checkouts::fetch(&scratch, "debian:lua5.4", "lua")?;
     loongsmith_base::tree::copy(&dir, &lab.path("lua"))?;
-    let mut idle = (0..21).map(|_| time(scratch.command("exec -- true").current_dir(&dir))).collect::<Result<Vec<_>>>()?;
+    let mut idle = (0..21)
+        .map(|_| time(scratch.command("exec -- true").current_dir(&dir)))
+        .collect::<Result<Vec<_>>>()?;
     idle.sort();
     println!("exec -- true: {:.0?} (target: under 200 ms)", idle[10]);
 
@@ -25,6 +27,12 @@ pub fn run(binary: &Path) -> Result {
         ours = ours.min(time(scratch.command("exec -- sh -ec").arg(script).current_dir(&dir))?);
     }
     let ratio = ours.as_secs_f64() / theirs.as_secs_f64();
-    println!("Lua through exec: {ours:.2?}; with the plain cross compiler: {theirs:.2?}; ratio {ratio:.3} (target: at most 1.05)");
-    if idle[10] < Duration::from_millis(200) && ratio <= 1.05 { Ok(()) } else { Err("a target is missed".into()) }
+    println!(
+        "Lua through exec: {ours:.2?}; with the plain cross compiler: {theirs:.2?}; ratio {ratio:.3} (target: at most 1.05)"
+    );
+    if idle[10] < Duration::from_millis(200) && ratio <= 1.05 {
+        Ok(())
+    } else {
+        Err("a target is missed".into())
+    }
 }

@@ -59,7 +59,8 @@ def results(project: str, is_pure: bool) -> Iterator[tuple[str, str]]:
     elif not modules:
         yield "skip", f"{project}, which has no extension"
     for module, path in modules.items():
-        yield load(module, path, own), module
+        # A wheel for any machine may have some machines' helpers.
+        yield "skip" if is_pure and path else load(module, path, own), module
 
 
 def main(arguments: list[str]) -> None:

@@ -138,8 +138,12 @@ fn check<'a>(
     let (tested, mut failures, mut packages) =
         (&mut document.released.tested, wheelhouse.failures.clone(), Vec::new());
     document.differences.clone_from(&wheelhouse.differences);
-    if let Some(units) = &wheelhouse.units {
-        packages = build_packages(context, units)?;
+    match wheelhouse.units.as_ref().map(|units| build_packages(context, units)) {
+        Some(Ok(built)) => packages = built,
+        Some(Err(problem)) => failures.push(problem),
+        None => {}
+    }
+    if !packages.is_empty() {
         for package in &mut packages {
             package.rebuilt = package.rebuilt.take().or(wheelhouse.rebuilt.get(&package.unit.name).cloned());
             tested.built.add(package);

@@ -134,7 +134,13 @@ fn gdb_stops_in_a_ports_library_and_shows_its_variables_and_source() {
 #[test]
 fn the_documented_ci_job_packages_a_good_project_and_fails_a_bad_one() {
     let page = include_str!("../../../../docs/checkouts.md");
-    let step = page.split("name: Package and test\n        run: |\n").nth(1).unwrap().split("      - ").next().unwrap();
+    let step = page
+        .split("name: Package and test\n        run: |\n")
+        .nth(1)
+        .unwrap()
+        .split("      - ")
+        .next()
+        .unwrap();
     let project = Project::new();
     project.write("tool/t.c", TEST_C);
     project.write("tool/Makefile", format!("{MAKEFILE}install:\n\tinstall -D t $(PREFIX)/bin/t\n"));

@@ -44,7 +44,7 @@ fn on_target(project: &Project, script: &str) -> Ran {
     if !root.exists() {
         run(Command::new("cp")
             .arg("-a")
-            .arg(target_root(&["dpkg", "rpm", "diffutils", "findutils"]))
+            .arg(target_root(&["dpkg", "rpm", "diffutils", "findutils", "tar"]))
             .arg(&root))
         .exits(0);
         project.sh("mkdir -p root/opt root/var/lib/dpkg; echo 'builder:x:1000:1000::/tmp:' >root/etc/passwd");
@@ -66,7 +66,7 @@ fn the_targets_own_tools_install_run_and_remove_the_packages() {
         .run("verify out")
         .exits(0)
         .prints("passes the audit")
-        .prints("install prefix written into them since their checks ran: bin/demo");
+        .prints("install prefix written into them since their checks ran: lib/pkgconfig/half.pc, bin/demo");
     project.run(&format!("{release} again --workspace other")).exits(0);
     project.sh("diff -r out/packages again/packages");
 

@@ -56,7 +56,11 @@ fn answer(mut stream: &TcpStream, dir: &Path, requests: &Mutex<Vec<String>>) -> 
             fs::read(&file).or_else(|_| fs::read(file.join("index.html")))
         };
         let (status, body) = found.map_or(("404 Not Found", Vec::new()), |body| ("200 OK", body));
-        write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n", body.len())?;
+        write!(
+            stream,
+            "HTTP/1.1 {status}\r\nContent-Type: text/html\r\nContent-Length: {}\r\n\r\n",
+            body.len()
+        )?;
         stream.write_all(&body)?;
     }
 }

@@ -67,6 +67,7 @@ fn a_failure_stops_no_other_wheel_and_the_second_run_does_what_is_left() {
     );
     assert_eq!(rebuilt(&again()), [""; 0]);
     project.run("verify out").exits(0);
+    assert_eq!(project.sh("grep -rl /tmp/.tmp out | grep -v pylock.toml || true"), "");
     wheels(&project, "lsapp", "--out out").exits(2).reports("already holds a release");
 
     let python =

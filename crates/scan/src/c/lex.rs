@@ -83,15 +83,14 @@ static IN_WORD: [bool; 256] = {
     table
 };
 
-/// Blanks, and the signs of C that begin no comment, string or joined line.
-static IS_FILLER: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
-    while byte < 256 {
-        table[byte] = !IN_WORD[byte] && !matches!(byte as u8, b'\n' | b'/' | b'\\' | b'"' | b'\'');
-        byte += 1;
-    }
-    table
-};
+/// So many bytes are tested at once, in a loop with no branch, which the compiler turns into vector code.
+const BLOCK: usize = 32;
+
+/// [`IN_WORD`] without the table, which vector code cannot read.
+#[inline(always)]
+fn is_in_word(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_') | (byte >= 128)
+}
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8], syntax: Syntax) -> Self {
@@ -103,9 +102,32 @@ impl<'a> Lexer<'a> {
         self.filter(|token| token.class != Class::LineEnd)
     }
 
-    /// A short cut for a reader of C that wants only the words of the rest of this line.
-    pub fn skip_signs(&mut self) {
-        self.at += self.text[self.at..].iter().take_while(|byte| IS_FILLER[**byte as usize]).count();
+    /// A short cut for a reader of C that wants only directives, and the words whose first two bytes are `wanted`.
+    /// Returns whether the next token is the first of its line, unless no token was passed.
+    #[inline(always)]
+    pub fn skip_to(&mut self, wanted: impl Fn(u8, u8) -> bool) -> Option<bool> {
+        let (text, from) = (self.text, self.at);
+        let mut at = from;
+        while let Some(window) = text.get(at.wrapping_sub(1)..).and_then(<[u8]>::first_chunk::<{ BLOCK + 2 }>)
+        {
+            let mut stops = [0; BLOCK];
+            for (index, stop) in stops.iter_mut().enumerate() {
+                let byte = window[index + 1];
+                let is_special =
+                    (byte == b'/') | (byte == b'\\') | (byte == b'"') | (byte == b'\'') | (byte == b'#');
+                *stop = u8::from(is_special | (!is_in_word(window[index]) & wanted(byte, window[index + 2])));
+            }
+            let mut halves = stops.as_chunks().0.iter().map(|half| u128::from_le_bytes(*half)).enumerate();
+            if let Some((half, stops)) = halves.find(|(_, stops)| *stops != 0) {
+                at += half * 16 + stops.trailing_zeros() as usize / 8;
+                break;
+            }
+            at += BLOCK;
+        }
+        // A quotation mark may belong to the word in front of it.
+        at -= text[from..at].iter().rev().take_while(|byte| IN_WORD[**byte as usize]).count();
+        self.at = at;
+        text[from..at].iter().rfind(|byte| **byte > b' ' || **byte == b'\n').map(|last| *last == b'\n')
     }
 
     /// The offset after the next `end`, or that of the text's end.

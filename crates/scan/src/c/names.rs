@@ -77,13 +77,17 @@ impl Uses {
     }
 
     /// Most files that are asked lack the name, and need not be taken apart.
-    pub fn places(&mut self, index: &Index, file: FileId, name: &str) -> Vec<(usize, Role)> {
-        if !self.files.contains_key(&file) {
+    fn may_have(&mut self, index: &Index, file: FileId, name: &str) -> bool {
+        self.files.contains_key(&file) || {
             let (text, searches) = self.texts.entry(file).or_insert_with(|| (index.tree.bytes(file), 0));
-            if *searches < MAX_SEARCHES && memchr::memmem::find(text, name.as_bytes()).is_none() {
-                *searches += 1;
-                return Vec::new();
-            }
+            *searches += 1;
+            *searches > MAX_SEARCHES || memchr::memmem::find(text, name.as_bytes()).is_some()
+        }
+    }
+
+    pub fn places(&mut self, index: &Index, file: FileId, name: &str) -> Vec<(usize, Role)> {
+        if !self.may_have(index, file, name) {
+            return Vec::new();
         }
         self.names(index, file).places.get(name).cloned().unwrap_or_default()
     }
@@ -123,8 +127,12 @@ impl Uses {
     pub fn asks_page_size(&mut self, index: &Index, file: FileId, at: usize) -> bool {
         const NEAR: usize = 300;
         let asking = ["_SC_PAGESIZE", "_SC_PAGE_SIZE", "getpagesize", "AT_PAGESZ"];
-        let names = self.names(index, file);
-        asking.iter().filter_map(|name| names.places.get(*name)).any(|places| {
+        asking.iter().any(|name| {
+            if !self.may_have(index, file, name) {
+                return false;
+            }
+            let names = self.names(index, file);
+            let places = names.places.get(*name).map_or(&[][..], Vec::as_slice);
             let next = places.partition_point(|(offset, _)| offset + NEAR <= at);
             places.get(next).is_some_and(|(offset, _)| offset.abs_diff(at) < NEAR)
         })

@@ -102,8 +102,8 @@ impl Outline {
                 _ => {}
             }
             line_start = token.class == Class::LineEnd;
-            if !line_start {
-                lexer.skip_signs();
+            if !assembly && !reader.has_registers {
+                line_start = lexer.skip_to(may_matter).unwrap_or(line_start);
             }
         }
         if reader.has_small_page {
@@ -183,8 +183,7 @@ impl Reader<'_> {
         self.push(at, item_kind);
     }
 
-    /// This runs for every word of the tree, so most must be dismissed by their first bytes.
-    #[inline]
+    /// [`may_matter`] must hold for each word that this looks for.
     fn look_at<'t>(
         &mut self,
         token: Token,
@@ -293,6 +292,14 @@ impl Reader<'_> {
     }
 }
 
+/// Whether [`Reader::look_at`] may want a word that begins so. This runs for every byte of the tree, and has no branch.
+#[inline(always)]
+fn may_matter(first: u8, second: u8) -> bool {
+    let pairs = [b"40", b"10", b"12", b"0x", b"0X", b"SY", b"RE", b"OR", b"MA", b"as", b"uc", b"us", b"or"];
+    let is_pair = pairs.iter().fold(false, |found, pair| found | ((first == pair[0]) & (second == pair[1])));
+    is_pair | (first == b'_') | (first == b'm')
+}
+
 /// The tokens in the brackets that follow, after any `volatile`.
 fn arguments<'t>(rest: impl Iterator<Item = Token<'t>>) -> Vec<Token<'t>> {
     let mut depth = 0;
@@ -316,4 +323,33 @@ fn target_attribute(tokens: &[Token]) -> Option<String> {
         .flat_map(|token| token.unquoted().split(','))
         .any(is_x86)
         .then(|| format!("target({})", set.text()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Near the end of a text nothing is skipped, so each word is tried with room after it, at each place in a block.
+    #[test]
+    fn skipping_misses_no_word_and_no_directive() {
+        let found = |text: &str| Outline::of(text.as_bytes(), false).steps.len();
+        for (code, count) in [
+            ("_mm_pause();", 1),
+            ("asm(\"pause\");", 1),
+            ("SYS_open; REG_RIP; ORIG_RAX; orig_rax; MAP_32BIT;", 5),
+            ("c.uc_mcontext.gregs[0];", 1),
+            ("user_regs_struct r; r.rax;", 1),
+            ("\n /* c */ #if A\n#endif\n", 2),
+            ("x \\\n#if A\n", 0),
+            ("x_mm_pause; 1'0; R\"(\" _mm_pause )\"; '\"'; // _mm_pause\n_mm_pause;", 1),
+        ] {
+            for offset in 0..70 {
+                assert_eq!(
+                    found(&format!("a{};{code}{}", "b".repeat(offset), " b".repeat(40))),
+                    count,
+                    "{code} at {offset}"
+                );
+            }
+        }
+    }
 }
