@@ -2,7 +2,8 @@
 # Builds libpq, and the pg_config by which its users find it.
 set -eu
 sh configure --build="$(sh config/config.guess)" --host="$($CC -dumpmachine)" --prefix="$PREFIX" --with-ssl=openssl \
-    --without-readline --without-icu --without-zlib --disable-rpath CFLAGS=-O2 LIBS='-ldl -pthread'
+    --without-readline --without-icu --without-zlib --disable-rpath --with-system-tzdata=/usr/share/zoneinfo \
+    CFLAGS=-O2 LIBS='-ldl -pthread'
 make -s -j"$JOBS" -C src/interfaces/libpq submake-libpgport
 # Not `all`, which refuses a library that refers to `exit`, as OpenSSL's archive does.
 make -s -j"$JOBS" -C src/interfaces/libpq install-lib-shared

@@ -25,7 +25,7 @@ struct Running {
 }
 
 pub struct Terminal {
-    /// The steps under way, innermost last. Whoever prints holds this.
+    /// The steps under way, in the order in which they began. Whoever prints holds this.
     steps: Mutex<Vec<Running>>,
     redraws: bool,
     yes: bool,
@@ -77,13 +77,18 @@ impl Terminal {
 
     fn tick(&self) {
         let mut steps = self.screen();
-        let Some(step) = steps.last_mut() else { return };
-        let time = step.began.elapsed();
-        if self.redraws {
-            let _ = io::stderr().write_all(progress_line(&step.name, time).as_bytes());
-        } else if time >= step.next_notice {
-            step.next_notice = MINUTE * (time.as_secs() / 60 + 1) as u32;
-            output::message(&format!("{} ... {}", step.name, elapsed(time)));
+        if let Some((last, others)) = steps.split_last().filter(|_| self.redraws) {
+            let more = if others.is_empty() { String::new() } else { format!("(+{}) ", others.len()) };
+            let _ =
+                io::stderr().write_all(progress_line(&(more + &last.name), last.began.elapsed()).as_bytes());
+            return;
+        }
+        for step in steps.iter_mut() {
+            let time = step.began.elapsed();
+            if time >= step.next_notice {
+                step.next_notice = MINUTE * (time.as_secs() / 60 + 1) as u32;
+                output::message(&format!("{} ... {}", step.name, elapsed(time)));
+            }
         }
     }
 }

@@ -89,22 +89,26 @@ fn scan_with(path: &Path, options: &Options, checks: &[Check]) -> Result<Report,
     let (mut hits, mut c_hits, mut unread) = (Vec::new(), Vec::new(), Vec::new());
     let others = read(&tree, &target, &others, checks, &mut hits, &mut unread, outline);
     // The build files are followed by one thread, while the others read the C.
-    let (c, mut c_limits) = (OnceLock::new(), Vec::new());
+    let (outlines, mut c_limits) = (OnceLock::new(), Vec::new());
     let (build, (c, index)) = rayon::join(
         || follow_builds(&tree, others, &mut hits),
         || {
             let outline = |source: &Source| {
                 c::outline::Outline::of(source.bytes, source.file.language == Language::Assembly)
             };
-            let c =
-                c.get_or_init(|| read(&tree, &target, &c_files, checks, &mut c_hits, &mut unread, outline));
+            let c = outlines
+                .get_or_init(|| read(&tree, &target, &c_files, checks, &mut c_hits, &mut unread, outline));
             (c, c::index::Index::new(&tree, &target, c, &mut c_limits))
         },
     );
     hits.append(&mut c_limits);
     c::check(&index, c, &build, c_hits, &mut hits);
     unread.sort_by_key(|(id, _)| *id);
-    Ok(Report::new(&tree, hits, &unread, options))
+    let report = Report::new(&tree, hits, &unread, options);
+    // Freeing a large tree's many small parts takes a tenth of the time, for which the caller need not wait.
+    drop(index);
+    rayon::spawn(move || drop((outlines, tree)));
+    Ok(report)
 }
 
 /// Gives each file to the rules' own checks, and keeps its outline.

@@ -22,7 +22,7 @@ LEGACY = {"build-backend": "setuptools.build_meta:__legacy__"}
 # Translators whose output is the same for every machine. They run at the build machine's speed.
 PORTABLE_COMPILERS = {"cython", "cythonize"}
 # The one thing that Cython does ask of its machine, for `UNAME_MACHINE`.
-AS_TARGET = """import platform
+AS_TARGET = """import platform, sys
 _target = platform.uname_result(*platform.uname()[:4], "loongarch64")
 platform.uname = lambda: _target
 """
@@ -48,9 +48,9 @@ def make_environment() -> None:
     host = STAGE / "host-python"
     host.write_text(f"#!/bin/sh\nPYTHONPATH='{STAGE / 'portable'}' exec '{sys.executable}' -s \"$@\"\n")
     host.chmod(0o755)
-    # The rest of the environment holds the target's extensions, which the build machine cannot load.
+    # The rest of the environment comes last: it has the target's extensions, but also the .pxd files of its packages.
     (STAGE / "portable").mkdir()
-    (STAGE / "portable/sitecustomize.py").write_text(AS_TARGET)
+    (STAGE / "portable/sitecustomize.py").write_text(f"{AS_TARGET}sys.path.append({str(site)!r})\n")
     for name in ("Cython", "cython.py"):
         (STAGE / "portable" / name).symlink_to(site / name)
     for script in sorted((site / "bin").glob("*")):

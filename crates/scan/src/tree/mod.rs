@@ -97,7 +97,7 @@ impl SourceTree {
         }
         // Of two members with one name, the later one counts.
         tree.files.reverse();
-        tree.files.sort_by(|a, b| a.path.cmp(&b.path));
+        tree.files.par_sort_by(|a, b| a.path.cmp(&b.path));
         tree.files.dedup_by(|a, b| a.path == b.path);
         let generated: Vec<_> = tree.files.iter().map(|file| tree.is_generated(file)).collect();
         let configures =
