@@ -1,6 +1,8 @@
 #!/bin/sh
 # Builds libpq, and the pg_config by which its users find it.
 set -eu
+# Its Makefiles take this for compiler flags.
+unset PROFILE
 sh configure --build="$(sh config/config.guess)" --host="$($CC -dumpmachine)" --prefix="$PREFIX" --with-ssl=openssl \
     --without-readline --without-icu --without-zlib --disable-rpath --with-system-tzdata=/usr/share/zoneinfo \
     CFLAGS=-O2 LIBS='-ldl -pthread'

@@ -37,7 +37,7 @@ pub fn run(binary: &Path) -> Result {
         std::fs::write(dir.join(file), text.replace(right, wrong))?;
         let broken = command.output()?;
         let said = String::from_utf8_lossy(&[broken.stdout, broken.stderr].concat()).to_lowercase();
-        if broken.status.success() || !["fail", "differ"].iter().any(|word| said.contains(word)) {
+        if broken.status.success() || !["fail", "integrity error"].iter().any(|word| said.contains(word)) {
             return Err(format!("{source} does not fail its tests with `{wrong}` in {file}:\n{said}").into());
         }
         println!("{source} passes `{script}`, and fails it when broken");

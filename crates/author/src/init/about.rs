@@ -4,7 +4,7 @@ use super::{origin::Origin, project::Project};
 
 /// Words that mark a licence's text or its notice, in lower case. The row whose first words come first in a file decides,
 /// since the licences of bundled code follow the project's own.
-const LICENCES: [(&str, &[&str]); 18] = [
+const LICENCES: [(&str, &[&str]); 19] = [
     ("AGPL-3.0-only", &["gnu affero general public license version 3, 19"]),
     ("LGPL-3.0-only", &["gnu lesser general public license version 3, 29"]),
     ("LGPL-2.1-only", &["gnu lesser general public license version 2.1, feb"]),
@@ -36,7 +36,14 @@ const LICENCES: [(&str, &[&str]); 18] = [
     ("BSD-2-Clause", &["redistributions in binary form"]),
     ("MIT", &["permission is hereby granted, free of charge"]),
     ("ISC", &["permission to use, copy, modify, and", "provided that the above copyright"]),
-    ("Zlib", &["altered source versions must be plainly marked"]),
+    (
+        "Zlib",
+        &["altered source versions must be plainly marked", "this notice may not be removed or altered"],
+    ),
+    (
+        "bzip2-1.0.6",
+        &["altered source versions must be plainly marked", "the name of the author may not be used"],
+    ),
 ];
 
 #[derive(Clone)]

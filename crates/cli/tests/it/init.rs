@@ -191,6 +191,6 @@ fn the_projects_own_licence_outranks_that_of_bundled_code() {
     let project = Project::new();
     project.write("a/Makefile", "");
     let own = "under the terms of the GNU Lesser General Public License as published\nby the Free Software Foundation, either version 3";
-    project.write("a/LICENSE", format!("{own}\n\nAltered source versions must be plainly marked"));
+    project.write("a/LICENSE", format!("{own}\n\nAltered source versions must be plainly marked. This notice may not be removed or altered"));
     project.run("init a").exits(0).prints("LGPL-3.0-or-later");
 }

@@ -47,14 +47,20 @@ fn on_target(project: &Project, script: &str) -> Ran {
             .arg(target_root(&["dpkg", "rpm", "diffutils", "findutils", "tar"]))
             .arg(&root))
         .exits(0);
-        project.sh("mkdir -p root/opt root/var/lib/dpkg; echo 'builder:x:1000:1000::/tmp:' >root/etc/passwd");
+        // As on a real system, another package owns the top directories.
+        project.write("root/var/lib/dpkg/info/base.list", "/.\n/opt\n/usr\n");
+        project.write("root/var/lib/dpkg/status", "Package: base\nStatus: install ok installed\nVersion: 1\nArchitecture: all\n");
+        project.sh("mkdir -p root/opt");
     }
     let mut sandbox = emulated(&root);
     sandbox
         .mounts
         .extend(["usr", "var", "opt"].map(|dir| Mount::writable(root.join(dir), format!("/{dir}"))));
     sandbox.mounts.push(Mount::read_only(project.path("out/packages"), "/tmp/out"));
-    run(&mut sandbox.command(["sh", "-ec", script]).unwrap())
+    // The installers give their files to root.
+    let argv =
+        sandbox.launcher().unwrap().into_iter().map(|word| if word == "1000" { "0".into() } else { word });
+    run(Command::new("env").args(argv).args(["sh", "-ec", script]))
 }
 
 #[test]
@@ -70,7 +76,7 @@ fn the_targets_own_tools_install_run_and_remove_the_packages() {
     project.run(&format!("{release} again --workspace other")).exits(0);
     project.sh("diff -r out/packages again/packages");
 
-    let (dpkg, rpm) = ("dpkg --force-not-root,bad-path --log=/dev/null", "rpm --dbpath /var/rpm");
+    let (dpkg, rpm) = ("dpkg --force-bad-path --log=/dev/null", "rpm --dbpath /var/rpm");
     on_target(&project, &format!("{dpkg} -i /tmp/out/*.deb || {{ {dpkg} --purge demo; false; }}"))
         .exits(1)
         .says("depends on libc6 (>= 2.36)");
