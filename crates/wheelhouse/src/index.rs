@@ -16,13 +16,15 @@ use crate::{lock::Pin, requirements::Requirements};
 /// The CPU whose wheel shows what a project's native code should be.
 const REFERENCE_CPU: &str = "x86_64";
 
+type Page = OnceLock<Result<Vec<Listed>>>;
+
 /// It reads pip's settings and a project's page once, and only when they are needed.
 pub struct Index<'a> {
     pub cache: &'a Cache,
     pub python: Python,
     requirements: &'a Requirements,
     config: OnceLock<Result<PipConfig>>,
-    pages: Mutex<BTreeMap<PackageName, Arc<OnceLock<Result<Vec<Listed>>>>>>,
+    pages: Mutex<BTreeMap<PackageName, Arc<Page>>>,
 }
 
 /// The files of one version of a project.

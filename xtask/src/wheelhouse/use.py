@@ -10,7 +10,7 @@ import multidict._multidict
 import psutil
 import regex
 import rpds
-import ujson
+import ujson  # type: ignore[import-untyped]
 import wrapt._wrappers
 
 assert bitarray.bitarray("0110" * 100).count() == 200

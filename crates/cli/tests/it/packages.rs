@@ -47,19 +47,19 @@ fn on_target(project: &Project, script: &str) -> Ran {
             .arg(target_root(&["dpkg", "rpm", "diffutils", "findutils", "tar"]))
             .arg(&root))
         .exits(0);
-        // As on a real system, another package owns the top directories.
-        project.write("root/var/lib/dpkg/info/base.list", "/.\n/opt\n/usr\n");
-        project.write("root/var/lib/dpkg/status", "Package: base\nStatus: install ok installed\nVersion: 1\nArchitecture: all\n");
-        project.sh("mkdir -p root/opt");
+        project.sh("mkdir -p root/opt root/var/lib/dpkg");
     }
     let mut sandbox = emulated(&root);
     sandbox
         .mounts
         .extend(["usr", "var", "opt"].map(|dir| Mount::writable(root.join(dir), format!("/{dir}"))));
     sandbox.mounts.push(Mount::read_only(project.path("out/packages"), "/tmp/out"));
-    // The installers give their files to root.
-    let argv =
-        sandbox.launcher().unwrap().into_iter().map(|word| if word == "1000" { "0".into() } else { word });
+    // The installers give their files to root, and try to remove `/opt` after them.
+    let argv = sandbox.launcher().unwrap().into_iter().map(|word| match word.to_str() {
+        Some("1000") => "0".into(),
+        Some("--remount-ro") => "--dir".into(),
+        _ => word,
+    });
     run(Command::new("env").args(argv).args(["sh", "-ec", script]))
 }
 
