@@ -108,7 +108,7 @@ pub fn run(args: &Args) -> Status {
 fn describe(document: &Document) -> String {
     let mut text = "ports\n".to_owned();
     for port in &document.ports {
-        text += &format!("  {:<18}{:<10}{}\n", port.name, port.version, port.summary);
+        text += &format!("  {:<18}{:<9} {}\n", port.name, port.version, port.summary);
         if let Some(why) = &port.unbuilt {
             text += &format!("      NEVER BUILT: {why}\n");
         }
