@@ -10,13 +10,13 @@ library=$PREFIX/lib/$python
 }
 host=$($CC -dumpmachine)
 # This release predates LoongArch's triplet, which is in each extension's name on the distributions.
-sed -i "s/^# error unknown platform triplet/$host/" source/configure
+sed -i "s/^# *error unknown platform triplet/$host/" source/configure
 mkdir target
 cd target
 ../source/configure --build="$(../source/config.guess)" --host="$host" --prefix="$PREFIX" --with-build-python="$SRC/host/python" \
     ac_cv_file__dev_ptmx=yes ac_cv_file__dev_ptc=no ac_cv_buggy_getaddrinfo=no --enable-ipv6 --with-computed-gotos \
     --with-ensurepip=no --disable-test-modules --without-static-libpython --with-openssl="$DEP_OPENSSL" \
-    OPT='-DNDEBUG -O2' LIBSQLITE3_LIBS='-lsqlite3 -lm' CPPFLAGS="-I$DEP_LIBFFI/include" LDFLAGS="-L$DEP_LIBFFI/lib"
+    OPT='-DNDEBUG -O2' LIBS='-lm -pthread' LIBSQLITE3_LIBS='-lsqlite3 -lm' CPPFLAGS="-I$DEP_LIBFFI/include" LDFLAGS="-L$DEP_LIBFFI/lib"
 # setup.py would find the build root's libraries.
 printf '%s\n' '*disabled*' '_crypt _curses _curses_panel _dbm _gdbm _tkinter _uuid nis readline' >Modules/Setup.local
 make -s Makefile
