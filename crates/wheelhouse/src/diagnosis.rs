@@ -80,6 +80,10 @@ pub fn unbuilt(mut problem: Problem, pin: &Pin, recipe: &Path, table: &Table) ->
     let evidence = problem.notes.join("\n");
     let found = Regex::new(pattern).expect("it is valid").captures(&evidence);
     let missing = found.and_then(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
+    let downloads = Regex::new(
+        "(?i)download failed|downloading .* failed|could not resolve host|failure in name resolution",
+    )
+    .expect("it is valid");
     let entry = |port: &str| {
         format!(
             "`[projects.{}]` with `libraries = [\"{port}\"]` in a file, and pass that with `--table`",
@@ -104,8 +108,12 @@ pub fn unbuilt(mut problem: Problem, pin: &Pin, recipe: &Path, table: &Table) ->
         (None, Some(port)) => {
             format!("version {} has a shipped port: add `--port {}`", port.recipe.version, pin.name)
         }
+        (None, None) if downloads.is_match(&evidence) => format!(
+            "it downloads something while it builds, and a build has no network: write a port of that with `loongsmith init`, put {}",
+            entry("./NAME")
+        ),
         (None, None) => format!(
-            "give it `libraries`, `args`, `env` or `absent` with `--table`; to patch it, copy its port from `{}` and pass that with `--port`",
+            "give it `libraries`, `args`, `env`, `patches` or `absent` with `--table`, or copy its port from `{}` and pass that with `--port`",
             recipe.display()
         ),
     });

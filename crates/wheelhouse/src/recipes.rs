@@ -126,12 +126,16 @@ pub fn of_source(
     }
     let requires =
         wheels.iter().map(|one| json!({ "file": one.file, "sha256": one.sha256, "url": remote_url(one) }));
+    let patches = project.patches(&pin.version)?.into_iter().zip(1..);
+    let patches =
+        Vec::from_iter(patches.map(|(text, number)| (format!("patches/{number}.patch"), text.clone())));
     let recipe = json!({
         "version": pin.version,
         "licence": build.licence,
         "build-depends": depends.iter().map(|port| reference(cache, port)).collect::<Result<Vec<_>>>()?,
         "packages": project.packages,
         "source": [source(pin)],
+        "patch": Vec::from_iter(patches.iter().map(|(file, _)| json!({ "file": file }))),
         "step": [{
             "driver": "wheel",
             "args": project.args,
@@ -145,7 +149,7 @@ pub fn of_source(
         "output": [{ "path": "*.whl", "kind": (!build.has_code).then_some("data") }],
         "audit": project.allow_unproven.map(|reason| json!({ "allow-unproven": reason })),
     });
-    write_port(cache, &port_name(pin, order.python)?, recipe, &[])
+    write_port(cache, &port_name(pin, order.python)?, recipe, &patches)
 }
 
 /// One wheel of the wheelhouse.

@@ -9,7 +9,7 @@ use loongsmith_base::{Result, files};
 use loongsmith_build::python::wheels::AbsentExtension;
 use loongsmith_recipe::{NonEmpty, PortPath};
 use loongsmith_report::Problem;
-use loongsmith_wheel::{PackageName, Python};
+use loongsmith_wheel::{PackageName, Python, Version, VersionSpecifiers};
 use serde::{Deserialize, Serialize};
 
 const MAX_FILE_SIZE: u64 = 1 << 20;
@@ -28,6 +28,22 @@ pub struct Project {
     pub allow_unproven: Option<NonEmpty>,
     /// Python that uses its native code, and raises if that goes wrong.
     pub check: Option<String>,
+    /// The text of each patch, under the versions that it is for.
+    patches: BTreeMap<String, String>,
+}
+
+impl Project {
+    pub(crate) fn patches(&self, version: &Version) -> Result<Vec<&String>> {
+        let mut chosen = Vec::new();
+        for (versions, text) in &self.patches {
+            let range: VersionSpecifiers = versions.parse().map_err(|_| {
+                Problem::new(format!("`{versions}` under `patches` is no range of versions"))
+                    .help("write it as in a requirement, such as `>=1.2,<2`")
+            })?;
+            chosen.extend(range.contains(version).then_some(text));
+        }
+        Ok(chosen)
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -60,6 +76,7 @@ impl Table {
                 .note(error.to_string())
                 .help("see docs/wheelhouses.md")
         })?;
+        more.projects.values().try_for_each(|project| project.patches(&Version::new([0])).map(drop))?;
         let libraries = more.projects.values_mut().flat_map(|project| &mut project.libraries);
         for port in libraries.chain(more.pythons.values_mut()) {
             *port = match dir.map(|dir| PortPath::find(port, dir)).transpose()? {
@@ -118,7 +135,11 @@ mod tests {
         let mut table = Table::read(&[]).unwrap();
         table.add("[projects.PyYAML]\r\nlibraries = ['ZLIB']", Some(Path::new("/"))).unwrap();
         assert_eq!(table.project(&"pyyaml".parse().unwrap()).libraries, [Path::new("shipped:zlib")]);
-        for text in ["[projects.a]\nlibrary = []", "[projects.a]\nlibraries = ['zlip']"] {
+        for text in [
+            "[projects.a]\nlibrary = []",
+            "[projects.a]\nlibraries = ['zlip']",
+            "[projects.a]\npatches.new = ''",
+        ] {
             assert!(table.add(text, Some(Path::new("/"))).is_err(), "{text}");
         }
     }

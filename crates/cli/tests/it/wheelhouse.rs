@@ -32,14 +32,15 @@ fn rebuilt(ran: &Ran) -> Vec<String> {
 #[test]
 fn a_failure_stops_no_other_wheel_and_the_second_run_does_what_is_left() {
     let project = project();
-    let failed = wheels(&project, "lsapp\r\nlsneedy\r\nlsbroken", "--out out --upgrade").exits(1);
+    let failed = wheels(&project, "lsapp\r\nlsneedy\r\nlsbroken\r\nlsonline", "--out out --upgrade").exits(1);
     let failed =
         failed.reports("error: lsneedy==1: ").reports("half.h: No such file").reports("[projects.lsneedy]");
     failed
         .reports("error: lsbroken: its check failed")
         .says("undefined symbol: nowhere")
         .prints("pass  lsfast")
-        .reports("2 failures");
+        .reports("a build has no network")
+        .reports("3 failures");
     assert!(!project.path("out").exists());
 
     project.port_with(
@@ -47,7 +48,10 @@ fn a_failure_stops_no_other_wheel_and_the_second_run_does_what_is_left() {
         HALF,
         &[("half.c", "int half(void) { return 21; }\n"), ("LICENSE", "half's terms")],
     );
-    project.write("table.toml", "[projects.LSNeedy]\r\nlibraries = ['./half']\r\ncheck = 'import lsneedy; assert lsneedy.value == 21'");
+    let table = "[projects.LSNeedy]\nlibraries = ['./half']\ncheck = 'import lsneedy; assert lsneedy.value == 22'\n\
+                 patches.'>1' = 'for another version'\npatches.'==1' = '''\n--- a/lsneedy.c\n+++ b/lsneedy.c\n@@ -2,2 +2,3 @@\n \
+                 #include <half.h>\n+#define half() half() + 1\n static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, \"lsneedy\"};\n'''";
+    project.write("table.toml", table.replace('\n', "\r\n"));
     let again =
         || wheels(&project, "lsapp\r\nlsneedy", "--table table.toml --out out --format json").exits(0);
     let ran = again();
@@ -72,7 +76,7 @@ fn a_failure_stops_no_other_wheel_and_the_second_run_does_what_is_left() {
 
     let python =
         |arguments: &[&str]| run(project.command("run -q --wheels out -- python3").args(arguments)).exits(0);
-    python(&["-c", "import lsapp, lsfast, lsneedy; print(lsfast.value + lsneedy.value)"]).prints("63");
+    python(&["-c", "import lsapp, lsfast, lsneedy; print(lsfast.value + lsneedy.value)"]).prints("64");
     project.sh("mkdir www; cp -r out www");
     let served = format!("--index-url={}/out/simple", project.serve());
     for (at, source) in [&["--no-index", "--find-links=out"][..], &[&served]].into_iter().enumerate() {

@@ -63,3 +63,6 @@ wheel("lsfast", "1", "py3-none-any", [], ["lsfast.py"])
 wheel("lsfast", "1", X86, [], ["lsfast.abi3.so", "lsfast_avx.abi3.so", "lsfast.libs/liba.so"])
 sdist("lsneedy", "#include <half.h>", "half()", libraries="half")
 sdist("lsbroken", "int nowhere(void);", "nowhere()")
+# What a download says in a sandbox with no network.
+OFFLINE = '#error "Could not resolve host"'
+sdist("lsonline", OFFLINE, "0")
