@@ -8,8 +8,8 @@ use loongsmith_toolchain::Mount;
 use crate::{Result, bench::build::time, scratch::Scratch};
 
 const PROJECTS: &str = "bitarray msgpack ujson";
-/// Its packages come without their bytecode, which an installed system has.
-const PEER: &str = "export PYTHONPYCACHEPREFIX=/work/bytecode CC=gcc CXX=g++; python3 -m pip wheel --quiet --no-index --find-links /work/links";
+/// Its packages are only unpacked, so there is no bytecode yet, and no bundle of certificates for pip to load.
+const PEER: &str = "export PIP_USE_DEPRECATED=legacy-certs PYTHONPYCACHEPREFIX=/work/bytecode CC=gcc CXX=g++; python3 -m pip wheel --quiet --no-index --find-links /work/links";
 
 pub fn run(binary: &Path) -> Result {
     let scratch = Scratch::new(binary)?;
