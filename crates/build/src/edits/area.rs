@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeSet,
     ffi::{OsStr, OsString},
+    fs::Metadata,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -21,7 +22,7 @@ use crate::workspace::PortDirs;
 const RECORDS: &str = ".loongsmith-snapshots";
 /// How long after its last heartbeat a killed run may still have written, on a loaded machine.
 const MAX_KILL_DELAY: Time = 2 * SECOND;
-/// No larger file that appears during a step is a person's writing.
+/// No larger file that appears among the outputs or the logs is a person's writing.
 const MAX_TEXT_SIZE: u64 = 16 << 20;
 
 /// Who changed an area since its last snapshot.
@@ -207,14 +208,27 @@ impl Area {
 
     /// Takes the changes that were made before `until` for the writer's.
     pub fn absorb(&mut self, until: Time) {
+        let began = self.heartbeat().metadata().and_then(|file| file.created()).ok();
         for key in self.changed() {
             if self.changed_at(&key) < until && !self.record.foreign.contains(&key) {
+                let is_moved_in = self.is_moved_in(&key, began);
                 self.accept(&key);
-                if self.is_ambiguous(&key) {
+                if is_moved_in || self.is_ambiguous(&key) {
                     self.record.ambiguous.insert(key);
                 }
             }
         }
+    }
+
+    /// Whether a file is new here, but older than the step. Whatever it looks like, the step has not made it.
+    fn is_moved_in(&self, key: &OsStr, began: Option<SystemTime>) -> bool {
+        // A file with several names is not lost with this one.
+        let is_older = |file: Metadata| {
+            file.nlink() == 1 && !file.is_dir() && file.created().is_ok_and(|born| Some(born) < began)
+        };
+        self.record.writer == Writer::Step
+            && !self.record.files.contains_key(key)
+            && self.path(key).symlink_metadata().is_ok_and(is_older)
     }
 
     /// Whether a file that changed while the writer was at work may as well be a person's.
@@ -228,7 +242,7 @@ impl Area {
                 Contents::of(&file) != Contents::of(&dirs.source().join(path))
                     && !is_in_build_directory(dirs, path)
             }
-            (Writer::Step, Ok(_)) => stamp.size <= MAX_TEXT_SIZE && !is_build_product(dirs, &file),
+            (Writer::Step, Ok(_)) => !is_build_product(dirs, &file),
             (Writer::Step, Err(_)) if self.dir == dirs.prefix() => is_text(),
             _ => self.dir == dirs.logs() && is_text(),
         }

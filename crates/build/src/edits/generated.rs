@@ -37,13 +37,13 @@ fn has_suffix(file: &Path, suffixes: &[&str]) -> bool {
 
 fn head(file: &Path) -> Vec<u8> {
     let mut head = Vec::new();
-    if file.is_file() && !file.is_symlink() {
+    if file.is_file() {
         let _ = std::fs::File::open(file).and_then(|file| file.take(1024).read_to_end(&mut head));
     }
     head
 }
 
-/// Whether its place, name or first bytes show that a build made it, or it has no contents to lose.
+/// Whether its place, name or first bytes show that a build made it. A link is judged by what it leads to.
 pub fn is_build_product(dirs: &PortDirs, file: &Path) -> bool {
     if has_suffix(file, &BUILD_SUFFIXES)
         || file.strip_prefix(dirs.tree()).is_ok_and(|path| is_in_build_directory(dirs, path))
@@ -52,10 +52,12 @@ pub fn is_build_product(dirs: &PortDirs, file: &Path) -> bool {
     }
     let head = head(file);
     let text = String::from_utf8_lossy(&head).to_lowercase();
-    head.is_empty() || is_compiled(&head) || BANNERS.iter().any(|banner| text.contains(banner))
+    is_compiled(&head) || BANNERS.iter().any(|banner| text.contains(banner))
 }
 
-/// A build product, a scratch file or a binary file.
+/// A build product, a scratch file, or anything but a file of text.
 pub fn looks_generated(dirs: &PortDirs, file: &Path) -> bool {
-    has_suffix(file, &SCRATCH_SUFFIXES) || is_build_product(dirs, file) || head(file).contains(&0)
+    let head = head(file);
+    let is_text = !file.is_symlink() && !head.is_empty() && !head.contains(&0);
+    !is_text || has_suffix(file, &SCRATCH_SUFFIXES) || is_build_product(dirs, file)
 }
