@@ -1,6 +1,11 @@
 //! The architectures and systems that a name, a path or a pattern speaks of.
 
-use std::ops::{BitOr, Index, IndexMut};
+use std::{
+    ops::{BitOr, Index, IndexMut},
+    sync::LazyLock,
+};
+
+use rustc_hash::FxHashMap;
 
 use crate::truth::Truth;
 
@@ -36,7 +41,7 @@ impl<T> IndexMut<Arch> for Both<T> {
 }
 
 /// Each family with its words, in the order of [`Arch`]. `*` stands for any ending, and `#` for one that starts with
-/// a digit, or none.
+/// a digit, or none. Each has at least three letters before that.
 const FAMILIES: [(&str, &str); 14] = [
     ("LoongArch", "loongarch* loong64 loong la64 la464 la664 lsx lasx"),
     (
@@ -83,52 +88,58 @@ impl BitOr for Named {
     }
 }
 
-/// Whether a word in lower case is in a list such as those above.
-fn listed(list: &str, word: &str) -> bool {
-    let word = word.as_bytes();
-    let entries = list.as_bytes().split(|byte| *byte == b' ');
-    entries.filter(|entry| entry.first() == word.first()).any(|entry| match entry {
-        [start @ .., b'*'] => word.starts_with(start),
-        [start @ .., b'#'] => {
-            word.strip_prefix(start).is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_digit))
+/// The entries of the lists above by their first three letters, each with what it names.
+static ENTRIES: LazyLock<FxHashMap<[u8; 3], Vec<(&str, Named)>>> = LazyLock::new(|| {
+    let nothing = Named::default();
+    let families =
+        (0..).zip(FAMILIES).map(|(index, (_, list))| (list, Named { families: 1 << index, ..nothing }));
+    let systems =
+        [(LINUX, Named { linux: true, ..nothing }), (OTHER_SYSTEMS, Named { other_system: true, ..nothing })];
+    let mut entries = FxHashMap::<_, Vec<_>>::default();
+    for (list, named) in families.chain(systems) {
+        for entry in list.split(' ') {
+            entries.entry(beginning(entry.as_bytes())).or_default().push((entry, named));
         }
-        _ => word == entry,
-    })
+    }
+    entries
+});
+
+fn beginning(word: &[u8]) -> [u8; 3] {
+    word.first_chunk().copied().unwrap_or_default().map(|byte| byte.to_ascii_lowercase())
+}
+
+fn is_match(entry: &str, word: &[u8]) -> bool {
+    let after = |start: &[u8]| {
+        word.split_at_checked(start.len())
+            .filter(|(own, _)| own.eq_ignore_ascii_case(start))
+            .map(|(_, rest)| rest)
+    };
+    match entry.as_bytes() {
+        [start @ .., b'*'] => after(start).is_some(),
+        [start @ .., b'#'] => after(start).is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_digit)),
+        whole => word.eq_ignore_ascii_case(whole),
+    }
 }
 
 impl Named {
     pub fn by(text: &str) -> Self {
-        let mut named = Self::default();
+        let (mut named, text) = (Self::default(), text.as_bytes());
         // Patterns for the 32-bit CPUs: `i?86`, `i.86`, `i[3-6]86`.
-        if text.contains('8') && ["?86", "]86", "i.86", "*86"].iter().any(|pattern| text.contains(pattern)) {
+        let is_pattern = |at: usize| {
+            text.get(at + 1) == Some(&b'6')
+                && matches!(text[..at], [.., b'?' | b']' | b'*'] | [.., b'i', b'.'])
+        };
+        if (0..text.len()).any(|at| text[at] == b'8' && is_pattern(at)) {
             named.families = 1 << Arch::X86 as u16;
         }
-        let words =
-            text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (3..20).contains(&word.len()));
-        words.fold(named, |named, word| named | Self::by_word(word))
-    }
-
-    fn by_word(word: &str) -> Self {
-        thread_local! {
-            static KNOWN: std::cell::RefCell<rustc_hash::FxHashMap<Box<str>, Named>> = Default::default();
+        for word in
+            text.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| (3..20).contains(&word.len()))
+        {
+            let entries = ENTRIES.get(&beginning(word)).into_iter().flatten();
+            named =
+                entries.filter(|(entry, _)| is_match(entry, word)).fold(named, |all, (_, one)| all | *one);
         }
-        KNOWN.with_borrow_mut(|known| {
-            if let Some(named) = known.get(word) {
-                return *named;
-            }
-            let lower = word.to_ascii_lowercase();
-            let family = FAMILIES.iter().position(|(_, words)| listed(words, &lower));
-            let named = Self {
-                families: family.map_or(0, |index| 1 << index),
-                linux: listed(LINUX, &lower),
-                other_system: listed(OTHER_SYSTEMS, &lower),
-            };
-            if known.len() > 1 << 16 {
-                known.clear();
-            }
-            known.insert(word.into(), named);
-            named
-        })
+        named
     }
 
     pub fn has(self, target: Arch) -> bool {

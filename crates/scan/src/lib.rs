@@ -39,7 +39,7 @@ mod source;
 mod tree;
 mod truth;
 
-use std::{path::Path, sync::OnceLock};
+use std::path::Path;
 
 use loongsmith_report::Problem;
 use rayon::prelude::*;
@@ -89,25 +89,24 @@ fn scan_with(path: &Path, options: &Options, checks: &[Check]) -> Result<Report,
     let (mut hits, mut c_hits, mut unread) = (Vec::new(), Vec::new(), Vec::new());
     let others = read(&tree, &target, &others, checks, &mut hits, &mut unread, outline);
     // The build files are followed by one thread, while the others read the C.
-    let (outlines, mut c_limits) = (OnceLock::new(), Vec::new());
-    let (build, (c, index)) = rayon::join(
-        || follow_builds(&tree, others, &mut hits),
-        || {
-            let outline = |source: &Source| {
-                c::outline::Outline::of(source.bytes, source.file.language == Language::Assembly)
-            };
-            let c = outlines
-                .get_or_init(|| read(&tree, &target, &c_files, checks, &mut c_hits, &mut unread, outline));
-            (c, c::index::Index::new(&tree, &target, c, &mut c_limits))
-        },
+    let outline =
+        |source: &Source| c::outline::Outline::of(source.bytes, source.file.language == Language::Assembly);
+    let ((build, mut by_name), outlines) = rayon::join(
+        || (follow_builds(&tree, others, &mut hits), c::index::by_name(&tree, &c_files)),
+        || read(&tree, &target, &c_files, checks, &mut c_hits, &mut unread, outline),
     );
-    hits.append(&mut c_limits);
-    c::check(&index, c, &build, c_hits, &mut hits);
+    if outlines.len() < c_files.len() {
+        // A file that cannot be read is no header to include.
+        let is_read = |id: &FileId| outlines.binary_search_by_key(id, |(read, _)| *read).is_ok();
+        by_name.values_mut().for_each(|files| files.retain(is_read));
+    }
+    let index = c::index::Index::new(&tree, &target, &outlines, by_name, &mut hits);
+    c::check(&index, &outlines, &build, c_hits, &mut hits);
     unread.sort_by_key(|(id, _)| *id);
     let report = Report::new(&tree, hits, &unread, options);
     // Freeing a large tree's many small parts takes a tenth of the time, for which the caller need not wait.
-    drop(index);
-    rayon::spawn(move || drop((outlines, tree)));
+    index.discard();
+    rayon::spawn(move || drop((build, outlines, tree)));
     Ok(report)
 }
 

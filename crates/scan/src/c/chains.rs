@@ -1,5 +1,7 @@
 //! `#if` chains that choose by architecture.
 
+use std::ops::BitOr;
+
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -32,6 +34,11 @@ fn macros(step: &Item) -> impl Iterator<Item = &str> {
     tokens.filter_map(|token| token.word()).filter(|word| *word != "defined")
 }
 
+/// The CPUs and systems that a directive's condition speaks of.
+pub(super) fn named_by(step: &Item) -> Named {
+    macros(step).map(Named::by).fold(Named::default(), BitOr::bitor)
+}
+
 /// Where one file first tests each macro, and where it defines it.
 #[derive(Default)]
 struct Macros<'a> {
@@ -59,7 +66,7 @@ impl Checker<'_> {
         let own_macros = std::cell::LazyCell::new(|| Macros::of(steps));
         for chain in flow::chains(steps.iter().map(Item::control)) {
             let heads = || chain.branches.iter().map(|branch| &steps[branch.start]);
-            let named = heads().flat_map(macros).map(Named::by).fold(Named::default(), |all, one| all | one);
+            let named = heads().map(named_by).fold(Named::default(), BitOr::bitor);
             self.fences(file, &chain);
             if !named.any_cpu() || (chain.branches[0].start == 0 && outline.has_include_guard()) {
                 continue;

@@ -29,8 +29,18 @@ pub struct Index<'a> {
     pub includers: Vec<Vec<(FileId, usize)>>,
     /// The files and steps that bring in SIMDe.
     pub simde: Vec<(FileId, usize)>,
-    /// By each way to spell the file in an `#include`.
-    by_name: FxHashMap<&'a str, Vec<FileId>>,
+    by_name: ByName<'a>,
+}
+
+/// By each way to spell the file in an `#include`.
+type ByName<'a> = FxHashMap<&'a str, Vec<FileId>>;
+
+pub fn by_name<'a>(tree: &'a SourceTree, files: &[FileId]) -> ByName<'a> {
+    let mut by_name = ByName::with_capacity_and_hasher(4 * files.len(), Default::default());
+    for &id in files {
+        path::tails(made_path(tree, id)).for_each(|tail| by_name.entry(tail).or_default().push(id));
+    }
+    by_name
 }
 
 impl<'a> Index<'a> {
@@ -38,6 +48,7 @@ impl<'a> Index<'a> {
         tree: &'a SourceTree,
         target: &'a Target,
         all: &'a [(FileId, Outline)],
+        by_name: ByName<'a>,
         limits: &mut Vec<Hit>,
     ) -> Self {
         let mut index = Self {
@@ -47,39 +58,46 @@ impl<'a> Index<'a> {
             definers: FxHashMap::default(),
             includers: vec![Vec::new(); tree.files.len()],
             simde: Vec::new(),
-            by_name: FxHashMap::default(),
+            by_name,
         };
-        for (id, outline) in all {
-            index.outlines[*id] = Some(outline);
-            path::tails(made_path(tree, *id))
-                .for_each(|tail| index.by_name.entry(tail).or_default().push(*id));
-        }
-        let includes = |(id, _): &(FileId, Outline)| {
-            (Vec::from_iter(index.includes(*id)), Vec::from_iter(hit::limits_reached(*id)))
-        };
-        for (includes, reached) in Vec::from_par_iter(all.par_iter().map(includes)) {
-            includes.into_iter().for_each(|(included, place)| index.includers[included].push(place));
-            limits.extend(reached);
-        }
-        for (id, outline) in all {
-            let is_private = tree.files[*id].language != Language::Header && index.includers[*id].is_empty();
+        all.iter().for_each(|(id, outline)| index.outlines[*id] = Some(outline));
+        let gather = |(id, outline): &'a (FileId, Outline)| {
+            let (mut macros, mut simde) = (Vec::new(), Vec::new());
             for (number, step) in outline.steps.iter().enumerate() {
                 match &step.kind {
                     ItemKind::Define { name, body: Some(_), .. } => {
-                        if **name == *SIMDE_ALIASES {
-                            index.simde.push((*id, number));
-                        }
-                        let definers = &mut index.definers.entry(name).or_default()[usize::from(is_private)];
-                        if definers.last() != Some(id) {
-                            definers.push(*id);
-                        }
+                        simde.extend((**name == *SIMDE_ALIASES).then_some((*id, number)));
+                        macros.push(&**name);
                     }
-                    ItemKind::Include(path) if path.contains("simde") => index.simde.push((*id, number)),
+                    ItemKind::Include(path) if path.contains("simde") => simde.push((*id, number)),
                     _ => {}
                 }
             }
+            (Vec::from_iter(index.includes(*id)), macros, simde, Vec::from_iter(hit::limits_reached(*id)))
+        };
+        let gathered = Vec::from_par_iter(all.par_iter().map(gather));
+        for (included, place) in gathered.iter().flat_map(|(includes, ..)| includes) {
+            index.includers[*included].push(*place);
+        }
+        for ((id, _), (_, macros, simde, reached)) in all.iter().zip(gathered) {
+            let is_private = tree.files[*id].language != Language::Header && index.includers[*id].is_empty();
+            for name in macros {
+                let definers = &mut index.definers.entry(name).or_default()[usize::from(is_private)];
+                if definers.last() != Some(id) {
+                    definers.push(*id);
+                }
+            }
+            index.simde.extend(simde);
+            limits.extend(reached);
         }
         index
+    }
+
+    /// Frees it on another thread, which takes long enough to matter in a large tree.
+    pub fn discard(self) {
+        let lists = Vec::from_iter(self.by_name.into_values().chain(self.definers.into_values().flatten()));
+        let includers = self.includers;
+        rayon::spawn(move || drop((lists, includers)));
     }
 
     /// Each file that this one includes, with the place.
@@ -98,8 +116,7 @@ impl<'a> Index<'a> {
 
     /// The include paths are not known, so it is the nearest files whose paths end so.
     pub fn resolve(&self, from: FileId, path: &str) -> Vec<FileId> {
-        let tail = path.rsplit_once("./").map_or(path, |(_, tail)| tail);
-        let Some(named) = self.by_name.get(tail) else { return Vec::new() };
+        let Some(named) = self.by_name.get(path::past_dots(path)) else { return Vec::new() };
         let is_other = |id: &FileId| *id != from;
         if named.len() == 1 {
             return named.iter().copied().filter(is_other).collect();

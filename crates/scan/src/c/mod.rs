@@ -14,15 +14,17 @@ mod predefined;
 mod preprocessor;
 mod uses;
 
+use rayon::prelude::*;
+
 use crate::{
     arch::{
         Arch::{Loong, X86},
-        Both,
+        Both, Named,
     },
     c::{
         index::Index,
         names::{Use, Uses},
-        outline::{ItemKind, Outline},
+        outline::{Item, ItemKind, Outline},
         preprocessor::Preprocessor,
     },
     hit::{self, FaultKind, Hit},
@@ -68,7 +70,15 @@ pub fn check(
     }
     let go_files = tree.files.iter().filter(|file| file.language == Language::Go);
     let go_packages = rustc_hash::FxHashSet::from_iter(go_files.map(|file| file.dir()));
-    for (file, outline) in outlines {
+    // Most files have nothing to judge, which the other threads can find out.
+    let may_have_fault = |(file, outline): &&(FileId, Outline)| {
+        let is_suspect = |step: &Item| {
+            matches!(step.kind, ItemKind::Error(_) | ItemKind::Spot { .. })
+                || chains::named_by(step).any_cpu()
+        };
+        outline.steps.iter().any(is_suspect) || Named::by(&tree.files[*file].path).has(Loong)
+    };
+    for (file, outline) in Vec::from_par_iter(outlines.par_iter().filter(may_have_fault)) {
         // The Go tool chooses a package's assembly, and the Go reader follows it.
         if tree.files[*file].path.ends_with(".s") && go_packages.contains(tree.files[*file].dir()) {
             continue;

@@ -1,9 +1,12 @@
 //! What GCC and the C library define, for each target. A test holds it to the real compilers.
 
+use std::sync::LazyLock;
+
 use loongsmith_target::Libc;
+use rustc_hash::FxHashMap;
 
 use crate::{
-    arch::{Arch, Named},
+    arch::{Arch, Both, Named},
     c::expr::{Macro, Value},
     rules::{missing_syscall, x86_only},
     source::Target,
@@ -30,9 +33,13 @@ const FOREIGN: &[&str] = &[
     "__POPCNT__", "__LZCNT__", "__SHA__", "__XOP__", "__ADX__",
 ];
 
-fn listed(table: &str, name: &str) -> Option<i64> {
-    table.split(' ').find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
-}
+static CERTAIN: LazyLock<Both<FxHashMap<&str, i64>>> = LazyLock::new(|| {
+    Both::new(|target| {
+        let entries = SHARED.split(' ').chain(if target == Arch::Loong { LOONG } else { X86 }.split(' '));
+        let pairs = entries.filter_map(|entry| entry.split_once('='));
+        pairs.filter_map(|(name, number)| Some((name, number.parse().ok()?))).collect()
+    })
+});
 
 /// The prefixes, after `__`, of the names that GCC and the C library may define.
 #[rustfmt::skip]
@@ -52,9 +59,7 @@ fn looks_foreign(name: &str) -> bool {
 
 /// A macro that the compiler defines, whatever the project does.
 pub fn certain(name: &str, target: Arch) -> Option<Macro> {
-    let own = if target == Arch::Loong { LOONG } else { X86 };
-    let number = listed(own, name).or_else(|| listed(SHARED, name))?;
-    Some(Macro { defined: Truth::Yes, value: Value::of(number) })
+    Some(Macro { defined: Truth::Yes, value: Value::of(*CERTAIN[target].get(name)?) })
 }
 
 /// A macro that tells the C library of the system that the user has named.

@@ -75,7 +75,7 @@ pub struct Build {
 
 /// Each directory of a path that ends in `/`, after the path of its parent.
 fn directories(dir: &str) -> impl Iterator<Item = (&str, &str)> {
-    dir.match_indices('/').map(|(end, _)| (path::dir(&dir[..end]), path::name(&dir[..end])))
+    path::slashes(dir).map(|end| (path::dir(&dir[..end]), path::name(&dir[..end])))
 }
 
 impl Build {
@@ -192,13 +192,7 @@ impl Build {
                 .any(|it| before.ends_with(it));
             let mention = || Mention {
                 from: from.to_owned(),
-                dir: dir
-                    .rsplit("./")
-                    .next()
-                    .unwrap_or(dir)
-                    .trim_start_matches('/')
-                    .trim_end_matches("**/")
-                    .to_owned(),
+                dir: path::past_dots(dir).trim_start_matches('/').trim_end_matches("**/").to_owned(),
                 anywhere: recursive || dir.contains("..") || (after_variable && !is_here),
                 recursive,
                 reach,
@@ -311,13 +305,11 @@ impl Build {
 
     fn globbing(&self, path: &str) -> Vec<&Mention> {
         let (dir, name) = (path::dir(path), path::name(path));
-        let mut spellings = Vec::from_iter(path::above(dir).flat_map(path::tails));
-        spellings.sort_unstable();
-        spellings.dedup();
-        let globs = spellings
-            .into_iter()
-            .filter_map(|spelt| self.globs.get(spelt))
-            .flat_map(|globs| globs.above(dir));
+        let spellings = path::above(dir).flat_map(path::tails).filter(|spelt| !spelt.is_empty()).chain([""]);
+        let mut spelt = Vec::from_iter(spellings.filter_map(|spelt| self.globs.get(spelt)));
+        spelt.sort_unstable_by_key(|globs| std::ptr::from_ref(*globs));
+        spelt.dedup_by_key(|globs| std::ptr::from_ref(*globs));
+        let globs = spelt.into_iter().flat_map(|globs| globs.above(dir));
         let mentions = globs.filter(|(pattern, _)| glob_matches(pattern, name)).map(|(_, mention)| mention);
         let fits = |it: &&Mention| match (it.recursive, it.anywhere) {
             (true, _) => true,

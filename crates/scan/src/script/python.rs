@@ -27,12 +27,15 @@ pub fn statements(text: &str) -> Vec<Statement<'_>> {
         let length = match first {
             '#' => rest.find('\n').unwrap_or(rest.len()),
             '"' | '\'' => string(rest),
+            ' ' => rest.bytes().take_while(|byte| *byte == b' ').count(),
             _ if ["\\\n", "==", "!=", "+=", "<=", ">="].iter().any(|sign| rest.starts_with(sign)) => 2,
             _ => rest.find(|c| !is_name(c)).unwrap_or(rest.len()).max(first.len_utf8()),
         };
         let piece;
         (piece, rest) = rest.split_at(length);
-        line += line_ends(piece);
+        if !is_name(first) && first != ' ' {
+            line += line_ends(piece);
+        }
         depth += nesting(piece);
         if first == '\n' && depth <= 0 {
             let next = Statement { line, indent: 0, tokens: Vec::new(), text: String::new() };
@@ -43,7 +46,11 @@ pub fn statements(text: &str) -> Vec<Statement<'_>> {
             if !first.is_whitespace() && first != '\\' {
                 open.tokens.push(piece);
             } else if open.tokens.is_empty() {
-                open.indent += if first == '\t' { 8 } else { 1 };
+                open.indent += match first {
+                    '\t' => 8,
+                    ' ' => length,
+                    _ => 1,
+                };
             }
         }
     }

@@ -3,7 +3,7 @@
 use loongsmith_base::glob::Excludes;
 
 pub fn name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+    tails(path).next_back().unwrap_or(path)
 }
 
 /// With its last `/`; empty at the top.
@@ -18,10 +18,20 @@ pub fn path_patterns<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Excl
 
 /// A directory and those above it, down to the empty path of the top.
 pub fn above(dir: &str) -> impl DoubleEndedIterator<Item = &str> {
-    dir.match_indices('/').rev().map(|(at, _)| &dir[..=at]).chain([""])
+    slashes(dir).rev().map(|at| &dir[..=at]).chain([""])
 }
 
 /// The path, and what is left of it without each number of its first directories.
-pub fn tails(path: &str) -> impl Iterator<Item = &str> {
-    [path].into_iter().chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]))
+pub fn tails(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    [path].into_iter().chain(slashes(path).map(|at| &path[at + 1..]))
+}
+
+/// In text this short, a plain loop is several times as fast as a search.
+pub fn slashes(path: &str) -> impl DoubleEndedIterator<Item = usize> {
+    (0..path.len()).filter(|at| path.as_bytes()[*at] == b'/')
+}
+
+/// What follows the last `./` or `../`.
+pub fn past_dots(path: &str) -> &str {
+    slashes(path).rfind(|at| path[..*at].ends_with('.')).map_or(path, |at| &path[at + 1..])
 }
