@@ -144,7 +144,8 @@ impl<'a> Code<'a> {
 
     /// Whether it has anything that may be a CPU check of its own.
     pub fn checks_cpu(&self) -> Result<bool, Error> {
-        Ok(self.survey(self.map()?).has_cpu_check)
+        let survey = self.survey(self.map()?);
+        Ok(survey.has_cpu_check && !survey.only_asks)
     }
 
     /// What an exported function returns on a CPU that lacks each of `features`, if a CPU check decides that.
@@ -248,6 +249,8 @@ impl<'a> Code<'a> {
     }
 
     fn survey(&self, map: &Map<'a>) -> &Survey {
+        // Other threads help with these, so they are not made inside `get_or_init`.
+        map.references();
         self.survey.get_or_init(|| Survey::of(map, &self.links))
     }
 

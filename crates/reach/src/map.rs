@@ -7,11 +7,11 @@ mod entries;
 pub mod function;
 pub mod marks;
 mod refs;
-mod steps_back;
+pub mod steps;
 mod tables;
 mod tracker;
 
-use std::{ops::Range, sync::OnceLock};
+use std::sync::OnceLock;
 
 use loongsmith_elf::Error;
 use loongsmith_target::{Feature, Opcode};
@@ -19,10 +19,12 @@ use rayon::prelude::*;
 
 use crate::{
     binary::Binary,
-    image::{Image, Slot},
+    image::Image,
     map::{
-        function::{Function, FunctionId, Ref},
+        function::{Function, FunctionId},
         marks::{Mark, Marks},
+        refs::References,
+        steps::Steps,
     },
     ranges::containing,
     sweep,
@@ -46,12 +48,11 @@ pub struct Map<'a> {
     pub unwind: Unwind,
     /// Sorted by feature, then by function.
     pub groups: Vec<Group>,
-    /// Grouped by the function that they are in.
-    refs: Vec<Ref>,
-    refs_by_target: OnceLock<Vec<Ref>>,
-    slots_by_target: OnceLock<Vec<Slot>>,
+    references: OnceLock<References>,
+    /// Indexes into the image's slots.
+    slots_by_target: OnceLock<Vec<u32>>,
     root_addresses: OnceLock<Vec<u64>>,
-    steps_back: OnceLock<Vec<u64>>,
+    steps: OnceLock<Steps>,
 }
 
 impl<'a> Map<'a> {
@@ -65,13 +66,11 @@ impl<'a> Map<'a> {
             functions,
             unwind,
             groups: Vec::new(),
-            refs: Vec::new(),
-            refs_by_target: OnceLock::new(),
+            references: OnceLock::new(),
             slots_by_target: OnceLock::new(),
             root_addresses: OnceLock::new(),
-            steps_back: OnceLock::new(),
+            steps: OnceLock::new(),
         };
-        map.collect_refs();
         map.collect_groups();
         Ok(map)
     }
@@ -125,24 +124,6 @@ impl<'a> Map<'a> {
     /// The function of an instruction; `None` for data.
     pub fn code_at(&self, address: u64) -> Option<FunctionId> {
         if self.marks.has(address, Mark::Code) { self.function_at(address) } else { None }
-    }
-
-    pub fn refs(&self) -> &[Ref] {
-        &self.refs
-    }
-
-    pub fn refs_from(&self, function: FunctionId) -> &[Ref] {
-        &self.refs[self.function(function).refs.clone()]
-    }
-
-    pub fn refs_to(&self, targets: Range<u64>) -> &[Ref] {
-        let sorted = self.refs_by_target.get_or_init(|| {
-            let mut refs = self.refs.clone();
-            refs.sort_unstable_by_key(|it| it.to);
-            refs
-        });
-        let sorted = &sorted[sorted.partition_point(|it| it.to < targets.start)..];
-        &sorted[..sorted.partition_point(|it| it.to < targets.end)]
     }
 
     /// Where an exception from the instruction at `address` continues.

@@ -3,7 +3,7 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 
 /// A file that is larger than this is examined alone.
-const CAPACITY: u64 = 1 << 30;
+const CAPACITY: u64 = 256 << 20;
 /// The least that a job counts for, which also bounds the number of mapped files.
 const MIN_JOB: u64 = 1 << 20;
 

@@ -12,6 +12,7 @@ pub mod visit;
 mod walker;
 
 use std::{
+    cmp::Reverse,
     path::PathBuf,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
@@ -41,7 +42,9 @@ pub fn walk(
     visitor: &(dyn Fn(&InputPlace, Item) + Sync),
 ) {
     let walk = Walk { visitor, excludes: Excludes::new(&options.exclude), budget: Budget::default() };
-    let files = disk::list(paths, options, is_dependency, &walk);
+    let mut files = disk::list(paths, options, is_dependency, &walk);
+    // A large file needs the most memory, so it goes before the results of the others take up theirs.
+    files.sort_by_cached_key(|(path, _)| Reverse(path.metadata().map_or(0, |file| file.len())));
     let next = AtomicUsize::new(0);
     rayon::in_place_scope(|pool| {
         let open_files = || {

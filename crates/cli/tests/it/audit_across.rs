@@ -58,6 +58,29 @@ fn a_check_may_be_in_another_library() {
     bench.audit("d", 1).finds("error[isa-above-profile]", "d/main");
 }
 
+/// The other library's answer is not worked out in any of these, so the proof must not take it for plain input.
+#[test]
+fn a_check_in_another_library_that_is_not_followed_is_no_failure() {
+    let bench = bench(
+        "echo 'unsigned long features; CONSTRUCTOR static void init(void) { features = HWCAP; }
+               int has(int bit) { return features >> bit & 1; }' >cpu.c; lib cpu cpu.c
+         echo 'int has(int); WIDE struct it { int lasx; }; void work(struct it *it) { if (it->lasx) wide(); }
+               void init(struct it *it) { it->lasx = has(5); }' >kept.c; lib kept kept.c -lcpu
+         echo 'extern unsigned long features; void fast(void) { USE_LASX; } kernel chosen;
+               void choose(void) { if (features & LASX) chosen = fast; }' >table.c; lib table table.c -lcpu
+         echo 'int has(int); int wanted(void) { return has(5) ? 2 : 7; } void blur(void) { USE_LASX; }' >bad.c
+         lib bad bad.c -lcpu
+         echo 'void init(int *), work(int *), choose(void); extern kernel chosen;
+               MAIN { int it; init(&it); work(&it); choose(); if (chosen) chosen(); }' >m.c; program m.c -lkept -ltable",
+    );
+    assert_eq!(status(&bench, "d/main"), "0");
+    for library in ["d/libkept.so", "d/libtable.so"] {
+        bench.audit(library, 3).finds("warning[isa-unproven]", library);
+    }
+    bench.audit("d/libkept.so d/libcpu.so", 3);
+    bench.audit("d/libbad.so", 1).finds("error[isa-above-profile]", "blur");
+}
+
 #[test]
 fn a_check_may_guard_a_call_into_another_library() {
     let by_pointer = "{ kernel volatile it = fast; it(); }";

@@ -3,7 +3,7 @@
 //! Whatever control reaches from a known entry is code. What is only pointed to, and what nothing leads to, is
 //! code if it has the shape of code. A doubtful case is taken for code: that can cost a proof, but never fakes one.
 
-use std::ops::Range;
+use std::{ops::Range, sync::OnceLock};
 
 use crate::{
     binary::Addressing,
@@ -99,9 +99,10 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn exhaust(&mut self) {
+        let mut tracker = Tracker::new(self.image, self.is_go);
         loop {
             while let Some(address) = self.certain.pop() {
-                self.walk(address);
+                self.walk(address, &mut tracker);
             }
             let Some(address) = self.pointed_to.pop() else { return };
             if self.marks.has(address, Mark::Code) || self.looks_like_entry(address) {
@@ -140,14 +141,14 @@ impl<'a> Search<'_, 'a> {
     }
 
     /// Marks straight-line code, and queues what it leads to.
-    fn walk(&mut self, start: u64) {
+    fn walk(&mut self, start: u64, tracker: &mut Tracker) {
         let image = self.image;
         let Some(first) = self.marks.index(start) else { return };
         self.marks.set_word(first, Mark::Leader);
         if self.marks.word_has(first, Mark::Code) {
             return;
         }
-        let mut tracker = Tracker::new(image, self.is_go);
+        tracker.forget(u32::MAX);
         for (index, (pc, word)) in (first..).zip(image.addressed_words(start)) {
             if self.marks.word_has(index, Mark::Code) {
                 return;
@@ -387,10 +388,8 @@ impl<'a> Search<'_, 'a> {
             declared,
             is_go: go.is_some(),
             is_go_assembly: go.is_some_and(|it| it.is_assembly),
-            sets_handlers: false,
             jumps_indirectly: next_jump.is_some_and(|jump| range.contains(jump)),
-            runs_cpucfg: false,
-            refs: 0..0,
+            refs: OnceLock::new(),
             range,
         }
     }

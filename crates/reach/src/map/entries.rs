@@ -16,13 +16,16 @@ use crate::{
 impl Map<'_> {
     /// The pointers in the file's data that lead into a range, by target.
     pub fn slots_to(&self, targets: Range<u64>) -> impl DoubleEndedIterator<Item = &Slot> {
+        let slots = &self.image.slots;
         let sorted = self.slots_by_target.get_or_init(|| {
-            let mut slots = self.image.slots.clone();
-            slots.sort_unstable_by_key(|slot| slot.target);
-            slots
+            let mut indexes = Vec::from_iter(0..slots.len() as u32);
+            indexes.sort_by_key(|&index| slots[index as usize].target);
+            indexes
         });
-        let sorted = &sorted[sorted.partition_point(|slot| slot.target < targets.start)..];
-        sorted[..sorted.partition_point(|slot| slot.target < targets.end)].iter()
+        let first = |target: u64| sorted.partition_point(|&index| slots[index as usize].target < target);
+        sorted[first(targets.start)..first(targets.end.max(targets.start))]
+            .iter()
+            .map(|&index| &slots[index as usize])
     }
 
     /// References from functions that may name any address.

@@ -1,6 +1,6 @@
 //! A function, and its references to other addresses.
 
-use std::ops::Range;
+use std::{ops::Range, sync::OnceLock};
 
 use crate::binary::Name;
 
@@ -15,13 +15,9 @@ pub struct Function<'a> {
     pub is_go: bool,
     /// Go's type tables lead only to compiled functions.
     pub is_go_assembly: bool,
-    /// It makes the system call that installs a signal handler.
-    pub sets_handlers: bool,
     /// It jumps through a register other than to return.
     pub jumps_indirectly: bool,
-    /// It executes `cpucfg`.
-    pub runs_cpucfg: bool,
-    pub refs: Range<usize>,
+    pub refs: OnceLock<Box<[Ref]>>,
 }
 
 impl Function<'_> {
@@ -44,6 +40,8 @@ pub enum RefKind {
     AfterCall,
     /// The address is put in a register.
     Form,
+    /// A number is added to an address of data that was put in a register.
+    Offset,
     Load,
     Store,
     /// A load or a store at an offset from an address that was put in a register.
@@ -54,7 +52,9 @@ pub enum RefKind {
     Guess,
 }
 
+/// Packed, since a browser has millions of them.
 #[derive(Debug, Clone, Copy)]
+#[repr(Rust, packed)]
 pub struct Ref {
     pub from: u64,
     /// Past any entry of the procedure linkage table or the global offset table.

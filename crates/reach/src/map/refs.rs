@@ -1,5 +1,7 @@
 //! Every address that each function names. The proof relies on this list missing none.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -14,35 +16,88 @@ use crate::{
     },
 };
 
+const CPU_FILES: [&[u8]; 2] = [b"/proc/cpuinfo\0", b"/proc/self/auxv\0"];
 const RT_SIGACTION: u64 = 134;
 /// The callee-saved registers.
 const SAVED: u32 = regs(22, 31);
 
+/// What one pass over all functions finds.
+#[derive(Default)]
+pub struct References {
+    /// Sorted by target, then by origin. It leaves out those to strings and other constants, which lead nowhere.
+    pub all: Vec<Ref>,
+    /// The functions that execute `cpucfg`.
+    pub run_cpucfg: Vec<FunctionId>,
+    /// Those that make the system call that installs a signal handler.
+    pub set_handlers: Vec<FunctionId>,
+    /// Some code names a file that tells the CPU's features.
+    pub name_cpu_files: bool,
+}
+
 impl Map<'_> {
-    pub(super) fn collect_refs(&mut self) {
-        const BATCH: usize = 512;
-        let collect = |(batch, functions): (usize, &[Function])| {
-            let mut collector = Collector::new(self);
-            let ids = (batch * BATCH) as FunctionId..;
-            let ends: Vec<_> =
-                ids.zip(functions).map(|(id, function)| collector.function(id, function)).collect();
-            (collector.refs, ends)
+    pub fn references(&self) -> &References {
+        if self.references.get().is_none() {
+            let _ = self.references.set(self.collect_references());
+        }
+        self.references.wait()
+    }
+
+    fn collect_references(&self) -> References {
+        const BATCH: usize = 256;
+        /// The references are most of an audit's memory, so only this many functions' are held twice.
+        const WAVE: usize = 128 * BATCH;
+        let image = &self.image;
+        let has_pointers = |range: &Range<u64>| !image.slots_in(range.clone()).is_empty();
+        let plain = image.regions().iter().filter(|region| !region.writable && !has_pointers(&region.range));
+        let plain = Vec::from_iter(plain.map(|region| &region.range));
+        let is_constant = |address: u64| {
+            plain.iter().any(|range| range.contains(&address)) && image.elf.span_at(address).is_none()
         };
-        let batches: Vec<_> = self.functions.par_chunks(BATCH).enumerate().map(collect).collect();
-        for ((refs, ends), functions) in batches.into_iter().zip(self.functions.chunks_mut(BATCH)) {
-            let (base, mut start) = (self.refs.len(), 0);
-            self.refs.extend(refs);
-            for (function, (end, runs_cpucfg, sets_handlers)) in functions.iter_mut().zip(ends) {
-                (function.refs, start) = (base + start..base + end, end);
-                (function.runs_cpucfg, function.sets_handlers) = (runs_cpucfg, sets_handlers);
+        let names_cpu_file = |it: &Ref| {
+            it.kind == RefKind::Form && CPU_FILES.iter().any(|name| image.bytes_from(it.to).starts_with(name))
+        };
+        let collect = |batch: &[FunctionId]| {
+            let mut collector = Collector::new(self);
+            batch.iter().for_each(|&id| collector.function(id));
+            let mut found = collector.found;
+            found.name_cpu_files = found.all.iter().any(names_cpu_file);
+            found.all.retain(|it| it.to == 0 || !is_constant(it.to));
+            found
+        };
+        let mut found = References::default();
+        for wave in Vec::from_iter(0..self.functions.len() as FunctionId).chunks(WAVE) {
+            for part in Vec::from_par_iter(wave.par_chunks(BATCH).map(collect)) {
+                found.all.extend(part.all);
+                found.name_cpu_files |= part.name_cpu_files;
+                found.run_cpucfg.extend(part.run_cpucfg);
+                found.set_handlers.extend(part.set_handlers);
             }
         }
+        found.all.par_sort_unstable_by_key(|it| (it.to, it.from));
+        found.run_cpucfg.dedup();
+        found.set_handlers.dedup();
+        found
+    }
+
+    /// Few functions are asked, so theirs are collected again.
+    pub fn refs_from(&self, id: FunctionId) -> &[Ref] {
+        self.function(id).refs.get_or_init(|| {
+            let mut collector = Collector::new(self);
+            collector.function(id);
+            collector.found.all.into()
+        })
+    }
+
+    pub fn refs_to(&self, targets: Range<u64>) -> &[Ref] {
+        let sorted = &self.references().all;
+        let sorted = &sorted[sorted.partition_point(|it| it.to < targets.start)..];
+        &sorted[..sorted.partition_point(|it| it.to < targets.end)]
     }
 }
 
 struct Collector<'m> {
     map: &'m Map<'m>,
-    refs: Vec<Ref>,
+    found: References,
     owner: FunctionId,
     /// The upper half of an address that a register carries along a jump: target, register and half.
     carried: Vec<(u64, Reg, u64)>,
@@ -55,7 +110,7 @@ impl<'m> Collector<'m> {
     fn new(map: &'m Map) -> Self {
         Self {
             map,
-            refs: Vec::new(),
+            found: References::default(),
             owner: 0,
             carried: Vec::new(),
             seen: FxHashSet::default(),
@@ -64,7 +119,7 @@ impl<'m> Collector<'m> {
     }
 
     fn push(&mut self, from: u64, kind: RefKind, to: u64) {
-        let to = if matches!(kind, RefKind::Load | RefKind::Store | RefKind::Through) {
+        let to = if matches!(kind, RefKind::Offset | RefKind::Load | RefKind::Store | RefKind::Through) {
             to
         } else {
             self.map.image.past_stub(to)
@@ -76,7 +131,7 @@ impl<'m> Collector<'m> {
         let from_stub = matches!(kind, RefKind::Form | RefKind::Jump)
             && is_stub(from.wrapping_sub(if kind == RefKind::Form { 4 } else { 8 }));
         if !local_jump && !from_stub {
-            self.refs.push(Ref { from, to, kind, owner: self.owner });
+            self.found.all.push(Ref { from, to, kind, owner: self.owner });
         }
         if kind == RefKind::Form && !self.map.marks.has(to, Mark::Code) {
             self.push_table(from, to);
@@ -94,7 +149,7 @@ impl<'m> Collector<'m> {
                 .take_while(|&it| marks.has(it, Mark::Code));
             for (index, to) in targets.enumerate() {
                 if marks.has(to, Mark::Start) {
-                    self.refs.push(Ref { from, to, kind: RefKind::Table, owner: self.owner });
+                    self.found.all.push(Ref { from, to, kind: RefKind::Table, owner: self.owner });
                 } else if index == 0 {
                     break;
                 }
@@ -102,12 +157,11 @@ impl<'m> Collector<'m> {
         }
     }
 
-    /// Returns how many references there are now, and whether the function runs `cpucfg` and sets handlers.
-    fn function(&mut self, id: FunctionId, function: &Function) -> (usize, bool, bool) {
-        let Map { image, marks, .. } = self.map;
+    fn function(&mut self, id: FunctionId) {
+        let (Map { image, marks, .. }, function) = (self.map, self.map.function(id));
         self.owner = id;
         let mut tracker = Tracker::new(image, function.is_go);
-        let (mut runs_cpucfg, mut sets_handlers, mut last_call, mut runs_on) = (false, false, None, false);
+        let (mut last_call, mut runs_on) = (None, false);
         let first = marks.index(function.range.start).unwrap_or_default();
         let words =
             image.addressed_words(function.range.start).take_while(|(pc, _)| pc + 4 <= function.range.end);
@@ -117,9 +171,11 @@ impl<'m> Collector<'m> {
                 last_call = None;
             } else if runs_on {
                 let insn = &Insn::decode_inline(word, pc);
-                runs_cpucfg |= matches!(insn, Insn::Cpucfg { .. });
-                sets_handlers |= matches!(insn, Insn::Syscall) && tracker.number(A7) == Some(RT_SIGACTION);
                 match (insn, insn.jumps_to()) {
+                    (Insn::Cpucfg { .. }, _) => self.found.run_cpucfg.push(id),
+                    (Insn::Syscall, _) if tracker.number(A7) == Some(RT_SIGACTION) => {
+                        self.found.set_handlers.push(id)
+                    }
                     (&Insn::Call { target }, _) => self.push(pc, RefKind::Call, target),
                     (_, Some(target)) if !function.range.contains(&target) => {
                         self.push(pc, RefKind::Jump, target)
@@ -148,7 +204,6 @@ impl<'m> Collector<'m> {
         }
         self.follow_carried(function);
         self.guess_lost(function);
-        (self.refs.len(), runs_cpucfg, sets_handlers)
     }
 
     /// Returns whether the next instruction follows.

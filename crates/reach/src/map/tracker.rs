@@ -121,9 +121,15 @@ impl<'i> Tracker<'i> {
                     (_, Held::Page(a), Held::Number(b)) | (_, Held::Number(b), Held::Page(a)) => {
                         formed(a.wrapping_add(b))
                     }
-                    // An offset from a data address stays in the same object or block, which is accounted for.
-                    (_, Held::Address(a), Held::Number(b)) => {
-                        formed(self.image.elf.span_at(a).map(|_| a.wrapping_add(b))?)
+                    (_, Held::Address(a), Held::Number(b)) | (_, Held::Number(b), Held::Address(a)) => {
+                        let address = a.wrapping_add(b);
+                        match self.image.elf.span_at(a) {
+                            Some(_) => formed(address),
+                            None => {
+                                self.image.region_at(a).filter(|region| region.writable)?;
+                                (Some(Held::Address(address)), Some((RefKind::Offset, address)))
+                            }
+                        }
                     }
                     _ => return None,
                 }

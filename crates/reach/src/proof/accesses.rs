@@ -200,13 +200,17 @@ impl Solver<'_> {
         let (below, above) = (map.refs_to(named_by.start..range.end), map.refs_to(range.end..named_by.end));
         let forming =
             below.iter().rev().chain(above).filter(|it| matches!(it.kind, RefKind::Form | RefKind::Guess));
-        let mut references = direct.chain(forming).chain(by_got).chain(map.vague_refs()).peekable();
-        let later_fields = query.extent.later_fields.clone();
-        let later_fields = later_fields.iter().flat_map(|&field| map.slots_to(field..field + 1));
+        let far_fields = query.extent.far_fields.clone();
+        let far = far_fields.iter().filter(|field| !named_by.contains(field));
+        let far = far.flat_map(|&field| map.refs_to(field..field + 1));
+        let far = far.filter(|it| matches!(it.kind, RefKind::Form | RefKind::Offset | RefKind::Guess));
+        let mut references =
+            direct.chain(forming).chain(far).chain(by_got).chain(map.vague_refs()).peekable();
+        let far_slots = far_fields.iter().flat_map(|&field| map.slots_to(field..field + 1));
         let mut slots = map
             .slots_to(reach)
             .rev()
-            .chain(later_fields)
+            .chain(far_slots)
             .filter(|slot| !slot.in_got && !self.survey.is_inert(map, slot));
         slots.by_ref().take(MAX_SLOTS).for_each(|slot| self.follow_slot(slot, query));
         let is_go_flag = self.survey.go_flags.contains(&range.start);
@@ -270,7 +274,7 @@ impl Solver<'_> {
         let between = start + 1..field + 1;
         self.extent(Pointee::Data(field, 8)).is_bounded
             || start <= field
-                && self.map.refs_to(between.clone()).is_empty()
+                && self.map.refs_to(between.clone()).iter().all(|it| it.kind == RefKind::Offset)
                 && self.map.slots_to(between).next().is_none()
     }
 

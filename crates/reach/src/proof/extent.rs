@@ -1,15 +1,19 @@
 //! Which pointers can lead to a place.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use crate::{
     image::Symbol,
-    map::function::RefKind,
+    map::{
+        function::RefKind,
+        steps::{LONG, Steps},
+    },
     proof::{
         facts::MemoryAccess,
         heap,
         path::Pointee,
         solver::Solver,
+        state::Variable,
         value::{Value, taint},
     },
     ranges::containing,
@@ -17,10 +21,9 @@ use crate::{
 
 /// How far the offset in an instruction reaches. Compilers use one variable's address to get at its neighbours.
 pub const NEIGHBOURS: u64 = 2048;
-/// In a large library without symbols, a pointer this far below where a variable seems to start may still belong to
-/// it, and the end of its array is looked for this far above it. In other files the section is the only bound.
+/// A large library without symbols loses some pointer into each section, so there the section is no useful bound. Any
+/// pointer counts from this far below where a variable seems to start, to this far above it. Others need evidence.
 const MARGIN: u64 = 256;
-/// A large library steps back by every distance somewhere, so there only this near a pointer counts when it is lost.
 const MARGIN_ABOVE: u64 = 32;
 const MAX_ARRAY_BYTES: u64 = 512;
 /// `a[i - 1]` is compiled as an index from just before the array.
@@ -37,14 +40,16 @@ pub struct Extent {
     pub reach: Range<u64>,
     /// The same for pointers to which something unknown was added.
     pub loose_reach: Range<u64>,
-    /// Without symbols, the pointers from which some code steps back to it, or to where its variable may start. Sorted.
-    pub later_fields: Vec<u64>,
+    /// Without symbols, further pointers from which some code steps to it, or to where its variable may start. Sorted.
+    pub far_fields: Vec<u64>,
     /// How far above it its array may end.
     beyond: u64,
     /// How far away code may start from to get at it.
     neighbours: u64,
     /// A symbol gives its bounds.
     pub is_bounded: bool,
+    /// Of the code that names addresses beyond its neighbours, only that which names a far field is looked at.
+    is_lenient: bool,
 }
 
 impl Extent {
@@ -58,7 +63,7 @@ impl Extent {
         match self.target {
             Pointee::Code(_) => self.reach.clone(),
             Pointee::Data(address, _) => {
-                let last = self.later_fields.last().map_or(0, |field| field + 1);
+                let last = self.far_fields.last().filter(|_| !self.is_lenient).map_or(0, |field| field + 1);
                 self.loose_reach.start.min(address.saturating_sub(self.neighbours))
                     ..self.with_its_end().end.max(address + self.neighbours).max(last)
             }
@@ -72,10 +77,11 @@ impl Solver<'_> {
             target,
             loose_reach: reach.clone(),
             reach,
-            later_fields: Vec::new(),
+            far_fields: Vec::new(),
             beyond: 0,
             neighbours: NEIGHBOURS,
             is_bounded: true,
+            is_lenient: false,
         };
         let (address, end) = match target {
             Pointee::Code(address) => return exactly(address..address + 1),
@@ -113,16 +119,20 @@ impl Solver<'_> {
         let accesses = self.map.refs_to(address..end).iter().filter(|it| it.kind == RefKind::Through);
         let base = accesses.filter_map(|it| self.map.base_of(it)).min().filter(|_| is_lenient);
         let before = image.objects[..image.objects.partition_point(|it| it.address <= address)].last();
-        let floor = (base.map_or(0, |base| base.min(address).saturating_sub(MARGIN)))
-            .max(before.map_or(0, |it| it.range().end.min(address)))
-            .max(around.start);
+        let bottom = before.map_or(0, |it| it.range().end.min(address)).max(around.start);
         let after = image.objects.get(image.objects.partition_point(|it| it.address <= address));
         let top = after.map_or(around.end, |it| it.address.min(around.end)).max(end);
-        let (later_fields, end) = if is_lenient {
-            (Vec::new(), top.min(end + MARGIN_ABOVE))
-        } else {
-            (self.later_fields(floor..address, end..=top), end)
-        };
+        let starts = self.possible_starts(bottom..address);
+        let lowest = starts.last().copied().unwrap_or(address);
+        let floor = base.map_or(0, |base| base.min(address).saturating_sub(MARGIN).min(lowest)).max(bottom);
+        let width = (end - address) as u8;
+        let end = if is_lenient { top.min(end + MARGIN_ABOVE) } else { end };
+        let mut far_fields = self.far_fields((address, width), &starts, is_lenient);
+        let spans = self.map.steps().spans.range((bottom, 0)..(floor, 0));
+        far_fields.extend(spans.filter(|(start, len)| address - start < *len).map(|(start, _)| start));
+        far_fields.sort_unstable();
+        far_fields.dedup();
+        far_fields.retain(|field| (bottom..floor).contains(field) || (end..=top).contains(field));
         // A table of pointers may be walked from its end.
         let ceiling =
             if image.slot_at(address).is_some() { around.end.min(end + NEIGHBOURS) + 1 } else { end };
@@ -130,24 +140,40 @@ impl Solver<'_> {
             target,
             reach: floor..end,
             loose_reach: floor.saturating_sub(BEFORE_ARRAY / 4)..ceiling,
-            later_fields,
+            far_fields,
             beyond: if self.survey.is_small { top - end + 1 } else { MAX_ARRAY_BYTES },
             neighbours: NEIGHBOURS,
             is_bounded: false,
+            is_lenient,
         }
     }
 
-    /// The variable starts at the end of `below`, or at an address in it that some code names.
-    fn later_fields(&self, below: Range<u64>, above: RangeInclusive<u64>) -> Vec<u64> {
-        let formed = self.map.refs_to(below.clone()).iter().rev().filter(|it| it.kind == RefKind::Form);
-        let mut starts: Vec<_> = formed.map(|it| it.to).collect();
-        starts.dedup();
-        let starts = starts.into_iter().take(MAX_STARTS).chain([below.end]);
-        let fields = starts
-            .flat_map(|start| self.map.steps_back().iter().map(move |step| start.saturating_add(*step)));
-        let mut fields: Vec<_> = fields.filter(|field| above.contains(field)).collect();
-        fields.sort_unstable();
-        fields.dedup();
+    /// The highest addresses that some code names in a range, from the top down.
+    fn possible_starts(&self, below: Range<u64>) -> Vec<u64> {
+        let mut starts = Vec::new();
+        for formed in self.map.refs_to(below).iter().rev().filter(|it| it.kind == RefKind::Form) {
+            if starts.last().copied() != Some(formed.to) {
+                if starts.len() == MAX_STARTS {
+                    break;
+                }
+                starts.push(formed.to);
+            }
+        }
+        starts
+    }
+
+    /// A large library makes each short step somewhere, so there one counts only if it ends in a store of the right width.
+    fn far_fields(&self, (address, width): Variable, starts: &[u64], is_lenient: bool) -> Vec<u64> {
+        let Steps { moves, stores, .. } = self.map.steps();
+        let moves = moves.iter().filter(|step| !is_lenient || step.unsigned_abs() >= LONG);
+        let stores = stores.iter().filter(|store| !is_lenient || store.1 == width).map(|store| &store.0);
+        let from = |place: u64, step: &i64| place.checked_add_signed(step.checked_neg()?);
+        let to_start = |step| starts.iter().filter_map(move |&start| from(start, step));
+        let mut fields = Vec::from_iter(moves.clone().flat_map(to_start));
+        fields.extend(moves.chain(stores.clone()).filter_map(|step| from(address, step)));
+        if !is_lenient {
+            fields.extend(stores.flat_map(to_start));
+        }
         fields
     }
 
@@ -182,7 +208,7 @@ impl Solver<'_> {
         let reach = if value.has(taint::DOWNWARDS) { &extent.with_its_end() } else { reach };
         self.sets
             .addresses(value)
-            .filter(|it| reach.contains(it) || extent.later_fields.binary_search(it).is_ok())
+            .filter(|it| reach.contains(it) || extent.far_fields.binary_search(it).is_ok())
             .last()
     }
 

@@ -1,5 +1,6 @@
 //! What holds for the whole file, whatever the CPU: where it checks the CPU, and how control gets into it.
 
+mod delegation;
 mod glibc;
 pub mod go;
 mod nearby;
@@ -37,6 +38,8 @@ const SIGILL: i64 = 4;
 pub struct Survey {
     /// The file has a CPU check somewhere, so anything that is not understood may be its result.
     pub has_cpu_check: bool,
+    /// That is only a guess from what it asks of other files.
+    pub only_asks: bool,
     pub reads_cpu_files: bool,
     pub is_small: bool,
     /// The features whose instructions glibc's start-up code runs on any CPU.
@@ -67,7 +70,8 @@ impl Survey {
         let glibc = glibc::examine(map);
         let mut survey = Self {
             has_cpu_check: false,
-            reads_cpu_files: names_cpu_files(map),
+            only_asks: false,
+            reads_cpu_files: map.references().name_cpu_files,
             is_small: image.elf.code_size() <= SMALL,
             needed_at_start: glibc.needed_at_start,
             hwcap_copies: glibc.hwcap_copies,
@@ -84,7 +88,11 @@ impl Survey {
         let go_copies;
         (go_copies, survey.go_flags) = go::variables(map);
         survey.hwcap_copies.extend(go_copies);
-        let cpu_checkers = survey.cpu_checkers(map, &glibc.getauxval);
+        let mut cpu_checkers = survey.cpu_checkers(map, &glibc.getauxval);
+        if cpu_checkers.is_empty() && !survey.reads_cpu_files && !glibc.is_the_library {
+            cpu_checkers = delegation::askers(map);
+            survey.only_asks = !cpu_checkers.is_empty();
+        }
         survey.has_cpu_check = !cpu_checkers.is_empty() || survey.reads_cpu_files || glibc.is_the_library;
         let is_plain = survey.is_small
             && !survey.reads_cpu_files
@@ -109,7 +117,7 @@ impl Survey {
         let callers = getauxval.flat_map(|address| map.refs_to(address..address + 1)).filter(for_hwcap);
         let reads_copy = |id: FunctionId| {
             map.refs_from(id).iter().any(|it| {
-                self.hwcap_copies.contains(&it.to)
+                self.hwcap_copies.contains(&{ it.to })
                     || map.image.import_at(it.to).is_some_and(|(it, _)| it.version == b"GLIBC_PRIVATE")
             })
         };
@@ -120,7 +128,7 @@ impl Survey {
             .filter(|root| root.0 == Root::Resolver)
             .filter_map(|root| map.function_at(root.1));
         let direct = (0..map.functions.len() as FunctionId).filter(|&id| {
-            map.function(id).runs_cpucfg
+            map.references().run_cpucfg.binary_search(&id).is_ok()
                 || self.is_program && may_walk_auxv(map, id)
                 || go::is_startup(map, map.function(id).range.start) && reads_copy(id)
         });
@@ -166,7 +174,8 @@ impl Survey {
             it.kind == RefKind::Store
                 || import.is_some_and(|name| !name.starts_with(b"mem") && !name.starts_with(b"__stack_chk"))
         };
-        self.has_cpu_check && (is_used || path.len() == 1 && !map.refs_from(id).iter().any(does_more))
+        let only_computes = || path.len() == 1 && !map.refs_from(id).iter().any(does_more);
+        self.has_cpu_check && (is_used || !self.only_asks && only_computes())
     }
 
     /// The exported functions that may return the result of a check.
@@ -187,7 +196,7 @@ impl Survey {
         let function = map.function(map.function_at(entry)?);
         let starts = function.range.start == entry;
         let named_by_others =
-            map.refs_to(entry..entry + 1).iter().any(|it| !starts || !function.range.contains(&it.from));
+            map.refs_to(entry..entry + 1).iter().any(|it| !starts || !function.range.contains(&{ it.from }));
         let doubt = match self.root_at(entry) {
             Some(Root::Hidden) => Doubt::OtherObject,
             Some(Root::Export) if self.is_program => Doubt::ExportedByProgram,
@@ -249,7 +258,8 @@ fn sigill_handlers(map: &Map) -> FxHashSet<FunctionId> {
         .imports()
         .filter(|(_, import)| imports::sets_signal_handler(import))
         .map(|(address, _)| address);
-    let own = map.functions.iter().filter(|it| it.sets_handlers && !it.is_go).map(|it| it.range.start);
+    let own = map.references().set_handlers.iter().map(|&id| map.function(id));
+    let own = own.filter(|it| !it.is_go).map(|it| it.range.start);
     let mut setters: Vec<_> = imported.chain(own).collect();
     let mut found = FxHashSet::default();
     // `signal` calls `sigaction`, which calls the function that makes the system call.
@@ -281,13 +291,4 @@ fn may_walk_auxv(map: &Map, id: FunctionId) -> bool {
         && has(steps)
         && has(tests_bit)
         && has(|insn| matches!(insn, Insn::Branch { test: Test::Equal, a: 1.., b: 1.., .. }))
-}
-
-/// Only names that the code refers to count.
-fn names_cpu_files(map: &Map) -> bool {
-    let names = |reference: &Ref| {
-        let text = map.image.bytes_from(reference.to);
-        text.starts_with(b"/proc/cpuinfo\0") || text.starts_with(b"/proc/self/auxv\0")
-    };
-    map.refs().iter().any(|it| it.kind == RefKind::Form && names(it))
 }

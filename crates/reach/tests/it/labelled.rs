@@ -17,8 +17,10 @@ shift 3
 case $source in *.cc) compiler=g++ ;; *) compiler=gcc ;; esac
 loongarch64-linux-gnu-$compiler -w -march=la64v1.0 "$@" -D"$name" "$source" -o "$file" || exit 255
 loongarch64-linux-gnu-strip "$file" -o "$file.stripped" || exit 255
+program=$file
+case " $* " in *" -shared "*) program=$file.run; loongarch64-linux-gnu-$compiler "./$file" -o "$program" || exit 255 ;; esac
 ulimit -c 0
-run() { cpu=$1; shift; timeout 60 qemu-loongarch64 -cpu "$cpu" "./$file" "$@" >/dev/null 2>&1; echo $?; }
+run() { cpu=$1; shift; timeout 60 qemu-loongarch64 -cpu "$cpu" "./$program" "$@" >/dev/null 2>&1; echo $?; }
 echo "$file" $(run max 1 1) $(run la464,lasx=off) $(run la464,lasx=off 1) $(run la464,lasx=off 1 1)
 "#;
 
@@ -47,6 +49,7 @@ fn judge_all(sources: &[(&str, &str)], builds: &[&str]) -> Tally {
     let lab = Lab::new(&[]);
     lab.write("common.h", include_str!("programs/common.h"));
     lab.write("build.sh", BUILD_AND_RUN);
+    lab.write("padding.s", ".text\n.rept 16384\nxor $a0, $a0, $a1\n.endr\nret\n.section .note.GNU-stack\n");
     let (mut tally, mut jobs) = (Tally::default(), String::new());
     for (source, text) in sources {
         lab.write(source, text);
@@ -143,4 +146,12 @@ fn subtle_programs_get_no_wrong_verdict() {
     let wrong_programs =
         sources[1].1.matches("#ifdef").count() + sources[2].1.matches("#ifdef wrong").count();
     assert_eq!(tally.trapping, wrong_programs * builds.len() * 2, "a program is not what it was meant to be");
+}
+
+/// With this much code not everything is followed, and no run from an entry point can show the fault.
+#[test]
+fn no_large_library_that_traps_fits() {
+    let sources = [("subtle_wrong.c", include_str!("programs/subtle_wrong.c"))];
+    let tally = judge_all(&sources, &["-O0 -shared -fPIC padding.s", "-O2 -shared -fPIC padding.s"]);
+    assert_eq!(tally.trapping, tally.files, "a program is not what it was meant to be");
 }

@@ -270,3 +270,56 @@ struct context { int lasx; };
 APART static struct context *create(void) { struct context *it = calloc(1, sizeof *it); it->lasx = HWCAP & LASX; return it; }
 MAIN { struct context *it = create(); sscanf("1", "%d", &it->lasx); if (it->lasx) wide(); }
 #endif
+
+/* It forms the flag's own address, as if a variable started there. */
+#define SET(flag) __atomic_store_n(&(flag), HWCAP & LASX, __ATOMIC_SEQ_CST)
+
+#ifdef far_field_through_argument
+WIDE
+static struct context { char name[9000]; int lasx; } it;
+APART static void force(struct context *it) { it->lasx = 1; }
+APART static void init(void) { SET(it.lasx); }
+APART static void work(void) { if (it.lasx) wide(); }
+APART static void tune(void) { force(&it); }
+MAIN { rand(); init(); tune(); work(); }
+#endif
+
+#ifdef far_field_through_lost_pointer
+WIDE
+static struct context { char name[1000]; int lasx; } it;
+APART static void keep(struct context **list) { *list = &it; }
+APART static void force(struct context **list) { (*list)->lasx = 1; }
+APART static void init(void) { SET(it.lasx); }
+APART static void work(void) { if (it.lasx) wide(); }
+MAIN { struct context **list = aligned_alloc(8, 8); init(); keep(list); force(list); work(); }
+#endif
+
+#ifdef far_element_through_index
+WIDE
+static int enabled[3000];
+APART static void enable(int which) { enabled[which] = 1; }
+APART static void init(void) { SET(enabled[2999]); }
+APART static void work(void) { if (enabled[2999]) wide(); }
+MAIN { rand(); init(); enable(2998 + (argc > 1)); work(); }
+#endif
+
+#ifdef far_field_beyond_many_others
+WIDE
+static struct { char a[5000], b[5000], c[5000], d[5000], e[5000], f[5000], g[5000]; int lasx; } it;
+APART static void show(void) { puts(it.b); puts(it.c); puts(it.d); puts(it.e); puts(it.f); puts(it.g); }
+APART static void fill(int less) { memset(&it, 1, sizeof it - less); }
+APART static void init(void) { SET(it.lasx); }
+APART static void work(void) { if (it.lasx) wide(); }
+MAIN { rand(); show(); init(); fill(argc > 5); work(); }
+#endif
+
+#ifdef far_field_of_a_lost_pointer_beyond_many_others
+WIDE
+static struct context { char a[300], b[300], c[300], d[300], e[300], f[300]; int lasx; } it;
+APART static void show(void) { puts(it.b); puts(it.c); puts(it.d); puts(it.e); puts(it.f); }
+APART static void keep(struct context **list) { *list = &it; }
+APART static void force(struct context **list) { (*list)->lasx = 1; }
+APART static void init(void) { SET(it.lasx); }
+APART static void work(void) { if (it.lasx) wide(); }
+MAIN { struct context **list = aligned_alloc(8, 8); show(); init(); keep(list); force(list); work(); }
+#endif
