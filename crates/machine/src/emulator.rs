@@ -138,7 +138,7 @@ fn choose_how_programs_start(local: &mut Local, emulation: &Emulation) -> Result
         sandbox.mounts.push(Mount::read_only(&tools, TOOLS));
         sandbox
     };
-    if local.binfmt.is_some() && probe::starts(&sandbox(local), TOOLS, &[]).unwrap_or(false) {
+    if local.binfmt.is_some() && has_private_binfmt(&local.cache, &sandbox(local)) {
         return Ok(());
     }
     local.binfmt = None;
@@ -157,4 +157,18 @@ fn choose_how_programs_start(local: &mut Local, emulation: &Emulation) -> Result
         Limit::HostBinfmtIgnoresTarget
     });
     Ok(())
+}
+
+/// A yes is kept for as long as the kernel and this process's confinement stay the same. Were it wrong, the rule could not
+/// be registered, and the sandbox would not start.
+fn has_private_binfmt(cache: &Cache, sandbox: &Sandbox) -> bool {
+    let texts = ["sys/kernel/random/boot_id", "self/attr/current", "self/uid_map"]
+        .map(|file| std::fs::read(Path::new("/proc").join(file)).ok());
+    let namespaces = ["user", "mnt"].map(|kind| Path::new("/proc/self/ns").join(kind).read_link().ok());
+    let key = format!("{texts:?} {namespaces:?} {:?} {sandbox:?}", std::env::var_os("PATH"));
+    let probe = |_: &Path| match probe::starts(sandbox, TOOLS, &[])? {
+        true => Ok(()),
+        false => Err(Problem::new("no program starts under a private binfmt rule")),
+    };
+    cache.make_once("machines", Sha256::of(key).short(), probe).is_ok()
 }
