@@ -7,7 +7,7 @@ use loongsmith_machine::{Local, Target, Task};
 use loongsmith_recipe::Layer;
 use loongsmith_toolchain::{Mount, host};
 
-use crate::{context::Context, job, paths::inside, python::environment as python, unit::Unit};
+use crate::{context::Context, paths::inside, run, unit::Unit};
 
 pub struct Debuggee<'a> {
     /// A file, or the name of a port's program.
@@ -31,19 +31,8 @@ pub fn debug(context: &Context, units: &[Unit], program: Debuggee) -> Result<u8>
     let machine = Local::for_builds(&context.machine_config(&toolchain, program.target))?;
 
     let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
-    let linked: Vec<_> = units.iter().filter(|unit| !unit.build_only).map(|unit| unit.name.clone()).collect();
     let task = Task::Program { program: program.name, arguments: program.arguments };
-    let mut job = job::with_ports(workspace, task, &names, &linked);
-    if let Some(interpreter) = python::find_interpreter(workspace, &names) {
-        python::add_to_job(
-            context,
-            &mut job,
-            interpreter,
-            &python::wheels_of(workspace, &linked)?,
-            &[],
-            &[],
-        )?;
-    }
+    let mut job = run::job_with_units(context, units, task, Vec::new())?;
     // Debugging information names the sources by their paths in the build.
     let trees = names.iter().map(|name| Mount::read_only(workspace.port(name).tree(), inside(name, "src")));
     job.mounts.extend(trees.filter(|mount| mount.host.is_dir()));

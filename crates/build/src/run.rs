@@ -9,7 +9,7 @@ use std::{
 use loongsmith_base::Result;
 use loongsmith_elf::Elf;
 use loongsmith_machine::{
-    Board, Counter, JobResult, Machine, MachineConfig, MachineInfo, MachineKind, Outcome, Signal, Task,
+    Board, Counter, Job, JobResult, Machine, MachineConfig, MachineInfo, MachineKind, Outcome, Signal, Task,
 };
 use loongsmith_recipe::Layer;
 use loongsmith_target::{Loader, System};
@@ -67,6 +67,25 @@ impl ProgramNeeds {
     }
 }
 
+/// A job with the units on its paths, and with their wheels and `more` installed if a Python is among them.
+pub(crate) fn job_with_units(
+    context: &Context,
+    units: &[Unit],
+    task: Task,
+    more: Vec<PathBuf>,
+) -> Result<Job> {
+    let workspace = &context.workspace;
+    let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
+    let linked: Vec<_> = units.iter().filter(|unit| !unit.build_only).map(|unit| unit.name.clone()).collect();
+    let mut job = job::with_ports(workspace, task, &names, &linked);
+    if let Some(interpreter) = python::find_interpreter(workspace, &names) {
+        let supplied: Vec<_> = units.iter().flat_map(|unit| unit.supplied_elsewhere.clone()).collect();
+        let wheels = [python::wheels_of(workspace, &linked)?, more].concat();
+        python::add_to_job(context, &mut job, interpreter, &wheels, &[], &supplied)?;
+    }
+    Ok(job)
+}
+
 /// The units must be built. `opened` hears of the machine before the program starts.
 pub fn run(
     context: &Context,
@@ -92,19 +111,13 @@ pub fn run(
     };
     opened(machine.info());
 
-    let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
     let shipped = || units.iter().filter(|unit| !unit.build_only);
     let linked: Vec<_> = shipped().map(|unit| unit.name.clone()).collect();
     let exports = || shipped().filter_map(|unit| unit.exports.as_ref());
     let is_of_port = !program.name.as_encoded_bytes().contains(&b'/')
         && linked.iter().any(|name| workspace.port(name).prefix().join("bin").join(&program.name).exists());
     let task = Task::Program { program: program.name, arguments: program.arguments };
-    let mut job = job::with_ports(workspace, task, &names, &linked);
-    if let Some(interpreter) = python::find_interpreter(workspace, &names) {
-        let supplied: Vec<_> = units.iter().flat_map(|unit| unit.supplied_elsewhere.clone()).collect();
-        let wheels = [python::wheels_of(workspace, &linked)?, program.wheels].concat();
-        python::add_to_job(context, &mut job, interpreter, &wheels, &[], &supplied)?;
-    }
+    let mut job = job_with_units(context, units, task, program.wheels)?;
     // A program of the user's own keeps the library path, as it does with the workspace's `env.sh`.
     if is_of_port && exports().all(|exports| exports.script.is_none()) {
         job.library_path.clear();
