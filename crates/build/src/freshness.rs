@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use loongsmith_base::{Sha256, files};
 use loongsmith_recipe::Name;
+use loongsmith_target::Profile;
 use loongsmith_toolchain::wrappers;
 use serde::{Serialize, Serializer};
 
@@ -18,6 +19,11 @@ use crate::{
 
 /// The source of the drivers and of all else in this crate that decides what a build makes.
 const ENGINE: &str = include!(concat!(env!("OUT_DIR"), "/engine.rs"));
+
+/// Changes when loongsmith would build any port differently for this profile.
+pub fn engine_checksum(profile: &Profile) -> Sha256 {
+    checksum_of(&(Sha256::of(ENGINE), wrappers::behaviour(profile)))
+}
 
 /// In JSON it is its sentence.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -82,7 +88,7 @@ impl Upstream {
     /// `None` if a dependency's key is unknown.
     pub fn fingerprints(&self, unit: &Unit, toolchain: &Sha256) -> Option<Fingerprints> {
         let (mut whole, mut built_against) = (unit.source_fingerprint(), Fingerprint::default());
-        whole.add(Part::Engine, &(Sha256::of(ENGINE), wrappers::behaviour(unit.platform.profile)));
+        whole.add(Part::Engine, &engine_checksum(unit.platform.profile));
         whole.add(Part::Platform, &(unit.platform, &unit.flags));
         whole.add(Part::Toolchain, toolchain);
         whole.add(Part::RunTimeDispatch, &unit.run_time_dispatch);

@@ -59,7 +59,7 @@ pub use dry_run::{Forecast, LastPhase, dry_run};
 pub use emulator::{build_emulator, is_emulator_built};
 pub use env_script::{Environment, check_search_path, write_environment};
 pub use exports::{Export, chosen_workspace};
-pub use freshness::DirtyReason;
+pub use freshness::{DirtyReason, engine_checksum};
 pub use launcher::Launcher;
 pub use package::Package;
 pub use pipeline::{build, build_packages};

@@ -19,7 +19,7 @@ pub use format::{
 };
 pub use layer::{Language, Layer};
 pub use named::is_licence;
-pub use port::{Port, PortPath, RECIPE, recipe_in};
+pub use port::{Port, PortPath, RECIPE, recipe_in, shipped_checksum};
 pub use source::{Location, Origin, Pinned, Source};
 pub use stray::holds_credentials;
 pub use validate::parse;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use loongsmith_base::{
-    Result, files,
+    Result, Sha256, files,
     tree::{self, Content, Tree},
 };
 use loongsmith_report::{Problem, UnknownName};
@@ -44,6 +44,14 @@ pub struct Port {
 
 fn shipped_names() -> impl Iterator<Item = &'static str> {
     SHIPPED.iter().filter_map(|(path, ..)| path.strip_suffix("/port.toml")).filter(|name| !name.contains('/'))
+}
+
+/// Of all files of all shipped ports.
+pub fn shipped_checksum() -> Sha256 {
+    let line = |(path, is_executable, bytes): &(&str, bool, &[u8])| {
+        format!("{path} {is_executable} {}\n", Sha256::of(bytes))
+    };
+    Sha256::of(SHIPPED.iter().map(line).collect::<String>())
 }
 
 pub fn recipe_in(dir: &Path) -> Option<PathBuf> {

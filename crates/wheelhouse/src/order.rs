@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use loongsmith_base::{Result, Sha256, files, parallel};
-use loongsmith_build::{Context, Graph, Request, plan, source::pypi::Listed};
+use loongsmith_build::{Context, Graph, Request, engine_checksum, plan, source::pypi::Listed};
+use loongsmith_recipe::shipped_checksum;
 use loongsmith_release::{Manifest, Release};
 use loongsmith_report::Problem;
 use loongsmith_wheel::{PackageName, Python, Version};
@@ -50,7 +51,10 @@ impl Order {
             self.request.platform,
             &self.machine,
         );
-        Ok(Sha256::of(serde_json::json!((order, units)).to_string()))
+        // Another loongsmith may carry another OpenSSL, or build the same sources differently.
+        let engine = engine_checksum(self.request.platform.profile);
+        let maker = (env!("CARGO_PKG_VERSION"), engine, shipped_checksum());
+        Ok(Sha256::of(serde_json::json!((order, units, maker)).to_string()))
     }
 
     /// The release in `out`, if that is this very wheelhouse and is whole.
