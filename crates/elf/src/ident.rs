@@ -44,6 +44,11 @@ impl Ident {
         Ok(head)
     }
 
+    /// False too if the file cannot be read.
+    pub fn is_loongarch64_file(path: &Path) -> bool {
+        Self::read_head(path).is_ok_and(|head| Self::parse(&head).is_ok_and(Self::is_loongarch64))
+    }
+
     pub fn parse(head: &[u8]) -> Result<Self, Error> {
         let header: &[u8; 52] =
             head.first_chunk().ok_or_else(|| Error::damaged("it ends inside its ELF header"))?;

@@ -350,6 +350,11 @@ impl Manifest {
         self.shipped().flat_map(|port| &port.artifacts)
     }
 
+    /// Whether the release holds a port's artifact, under that port's name or another's.
+    pub fn ships(&self, artifact: &Artifact) -> bool {
+        self.artifacts().any(|shipped| shipped.body == artifact.body)
+    }
+
     /// The checksum and the name of each file that a rebuild needs.
     pub(crate) fn inputs(&self) -> BTreeMap<&Sha256, &str> {
         let downloads =

@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use loongsmith_build::{
-    outputs::Artifact,
-    python::{interpreter, wheels},
-};
+use loongsmith_build::python::{interpreter, wheels};
 use loongsmith_recipe::OutputKind;
 use loongsmith_report::{Finding, Severity, counted};
 use loongsmith_wheel::{Python, Wheel, faults};
@@ -20,7 +17,7 @@ const RULE: &str = "release-wheels";
 pub fn check(release: &Release, report: &mut Verification) {
     let Release { dir, manifest } = release;
     // A port may ship the wheel of one that it was built with.
-    let is_shipped = |own: &Artifact| manifest.artifacts().any(|artifact| artifact.body == own.body);
+    let is_shipped = |own| manifest.ships(own);
     for port in manifest.ports.iter().filter(|port| port.artifacts.iter().any(is_shipped)) {
         for absent in &port.absent_extensions {
             report.not_checked.push(Gap::AbsentExtension(port.name.clone(), absent.clone()));

@@ -9,7 +9,7 @@ mod python;
 mod requirements;
 
 pub use metadata::{Error, Wheel, headers, parse_requirement};
-pub use name::{Tags, WheelName, sdist_version};
+pub use name::{Tags, WheelName, is_distribution, sdist_version};
 pub use pep508_rs::{
     MarkerTree, PackageName, Requirement, VersionOrUrl,
     pep440_rs::{Version, VersionSpecifiers},

@@ -35,12 +35,17 @@ impl WheelName {
     }
 }
 
+const SDIST_ENDINGS: [&str; 5] = [".tar.gz", ".zip", ".tar.bz2", ".tar.xz", ".tgz"];
+
 /// The version of a source distribution, if the file is one of this project.
 pub fn sdist_version(file: &str, project: &PackageName) -> Option<Version> {
-    let endings = [".tar.gz", ".zip", ".tar.bz2", ".tar.xz", ".tgz"];
-    let stem = endings.iter().find_map(|ending| file.strip_suffix(ending))?;
+    let stem = SDIST_ENDINGS.iter().find_map(|ending| file.strip_suffix(ending))?;
     let mut splits = stem.match_indices('-').map(|(at, _)| (&stem[..at], &stem[at + 1..]));
     splits.find(|(name, _)| name.parse().is_ok_and(|name: PackageName| name == *project))?.1.parse().ok()
+}
+
+pub fn is_distribution(file: &str) -> bool {
+    SDIST_ENDINGS.iter().chain(&[".whl"]).any(|ending| file.ends_with(ending))
 }
 
 impl Tags {

@@ -9,7 +9,9 @@ use std::{
 use loongsmith_base::{Result, Sha256, files, redact};
 use loongsmith_build::source::pypi::{PipConfig, location};
 use loongsmith_report::Problem;
-use loongsmith_wheel::{PackageName, Requirement, WheelName, parse_requirement, sdist_version};
+use loongsmith_wheel::{
+    PackageName, Requirement, WheelName, is_distribution, parse_requirement, sdist_version,
+};
 use regex::{Captures, Regex};
 use url::Url;
 
@@ -226,12 +228,8 @@ pub fn local_files(places: &[Url]) -> String {
         Some(format!("{:?} {} {:?}", entry.file_name(), file.len(), file.modified().ok()))
     };
     let entries = dirs.flat_map(|dir| dir.read_dir().into_iter().flatten().flatten());
-    let archives = entries.filter(|entry| is_archive(&entry.file_name().to_string_lossy()));
+    let archives = entries.filter(|entry| is_distribution(&entry.file_name().to_string_lossy()));
     BTreeSet::from_iter(archives.filter_map(stamp)).into_iter().collect()
-}
-
-fn is_archive(name: &str) -> bool {
-    [".whl", ".tar.gz", ".zip"].iter().any(|end| name.ends_with(end))
 }
 
 /// Each option with its value, however the two are joined.
@@ -272,7 +270,7 @@ fn parse_line(line: &str, base: &Path, place: &str) -> Result<Line> {
     let (target, marker) =
         text.split_once(';').map_or((text, String::new()), |(target, rest)| (target, format!("; {rest}")));
     let target = target.trim();
-    let is_path = target.starts_with(['.', '/']) || is_archive(target);
+    let is_path = target.starts_with(['.', '/']) || is_distribution(target);
     let (name, place_of_archive) = match target.split_once('@').filter(|(name, _)| !name.contains([':', '/']))
     {
         Some((name, url)) => (Some(name.trim()), Some(url.trim())),

@@ -3,7 +3,7 @@
 //! make takes any object that is newer than its source, so it would test the host's programs, or write over them.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::Command,
@@ -92,7 +92,7 @@ fn products(top: &Path) -> Result<BTreeMap<String, Stamp>> {
     Ok(found)
 }
 
-fn tracked_files(dir: &Path) -> Vec<String> {
+fn tracked_files(dir: &Path) -> BTreeSet<String> {
     let mut git = Command::new("git");
     // The monitor is a program that the checkout's own settings may name.
     git.args(["-c", "core.fsmonitor=false", "ls-files", "-z"]).current_dir(dir);
@@ -155,10 +155,8 @@ impl Checkout {
         let all = products(dir)?;
         let mut foreign =
             Vec::from_iter(all.iter().filter(|(path, stamp)| is_foreign(path, stamp)).map(|(path, _)| path));
-        if !foreign.is_empty() {
-            let tracked = tracked_files(dir);
-            foreign.retain(|path| !tracked.contains(path));
-        }
+        let tracked = if foreign.is_empty() { BTreeSet::new() } else { tracked_files(dir) };
+        foreign.retain(|path| !tracked.contains(*path));
         let own = Path::new(STATE).join(format!(
             "{}-{}-{}",
             platform.profile.name,
@@ -171,10 +169,8 @@ impl Checkout {
                 own.display()
             ));
             make_state_dir(dir)?;
-            let (copy, tracked) = (tree::inside(dir, own)?, tracked_files(dir));
-            let is_product =
-                |path: &str| all.contains_key(path) && !tracked.iter().any(|known| known == path);
-            mirror::update(dir, &copy, &is_product)?;
+            let copy = tree::inside(dir, own)?;
+            mirror::update(dir, &copy, &|path| all.contains_key(path) && !tracked.contains(path))?;
             sandbox.mounts.push(Mount::writable(copy, dir));
             if dir.join(".git").exists() {
                 sandbox.mounts.push(Mount::read_only(dir.join(".git"), dir.join(".git")));
@@ -215,9 +211,8 @@ impl Checkout {
 }
 
 fn is_loongarch(file: &Path) -> bool {
-    let head = Ident::read_head(file).unwrap_or_default();
     // An archive's objects lie beside it, and speak for it.
-    head.starts_with(b"!<arch>") || Ident::parse(&head).is_ok_and(Ident::is_loongarch64)
+    Ident::is_loongarch64_file(file) || Ident::read_head(file).is_ok_and(|head| head.starts_with(b"!<arch>"))
 }
 
 /// Whether CMake or Meson was given our description of the target there.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use loongsmith_build::{check::test_for_release, gate::Requires, outputs::Artifact};
+use loongsmith_build::{check::test_for_release, gate::Requires};
 use loongsmith_release::{Destination, Extras, Manifest, PackageFormat, PackageRecord, Packaging};
 use loongsmith_report::{ExitStatus, UnknownName, counted, listed};
 use serde::Serialize;
@@ -147,7 +147,7 @@ fn describe(manifest: &Manifest, out: &Path) -> String {
             if depends.is_empty() { String::new() } else { format!(", and needs {}", depends.join(", ")) };
         text += &format!("  {path} installs in {prefix}{needs}\n");
     }
-    let is_shipped = |own: &Artifact| manifest.artifacts().any(|artifact| artifact.body == own.body);
+    let is_shipped = |own| manifest.ships(own);
     // The port that ships another's outputs answers for them.
     for port in
         manifest.ports.iter().filter(|port| !port.build_only || !port.artifacts.iter().all(is_shipped))

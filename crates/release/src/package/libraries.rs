@@ -36,9 +36,7 @@ impl Libraries {
 
     /// Its path on the target, and its file here.
     fn find(&self, name: &str) -> Option<(PathBuf, PathBuf)> {
-        let is_ours = |file: &PathBuf| {
-            Ident::read_head(file).is_ok_and(|head| Ident::parse(&head).is_ok_and(Ident::is_loongarch64))
-        };
+        let is_ours = |file: &PathBuf| Ident::is_loongarch64_file(file);
         let mut paths = LIBRARY_DIRS.iter().map(|dir| Path::new(dir).join(name));
         paths.find_map(|path| Some((path.clone(), self.root.resolve(&path).filter(is_ours)?)))
     }
