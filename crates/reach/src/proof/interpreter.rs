@@ -282,6 +282,9 @@ impl Interpreter<'_, '_> {
                 let result = self.solver.sets.pick(&state.get(a), low, len, signed);
                 self.suspect(result, &state.get(a), crate::proof::ops::extend(u64::MAX, len, false) << low)
             }
+            Insn::Insert { rd, a: ZERO, low: 0, len: len @ ..=3, word: false } => {
+                self.alu(Op::And, state.get(rd), Value::constant(u64::MAX << len), false)
+            }
             Insn::Insert { rd, a, low, len, word } => {
                 let result = self.solver.sets.insert(&state.get(rd), &state.get(a), low, len);
                 self.solver.sets.pick(&result, 0, if word { 32 } else { 64 }, true)
@@ -349,11 +352,27 @@ impl Interpreter<'_, '_> {
                 _ => self.solver.sets.alu(op, &a, &b, word),
             }),
             Op::And => {
-                let result = self.solver.sets.alu(op, &a, &b, word);
+                let result = self.align(&a, &b).unwrap_or_else(|| self.solver.sets.alu(op, &a, &b, word));
                 self.suspect(result, &a, b.as_constant().unwrap_or(0))
             }
             _ => self.solver.sets.alu(op, &a, &b, word),
         }
+    }
+
+    /// An atomic operation on a byte works on the word around it. A linked file is loaded at a page's start, so the low
+    /// bits of its addresses are known.
+    fn align(&self, pointer: &Value, mask: &Value) -> Option<Value> {
+        let image = &self.solver.map.image;
+        let address = value::as_address(pointer.as_constant()?)?;
+        image
+            .region_at(address)
+            .filter(|region| region.writable && image.elf.addressing != Addressing::Object)?;
+        let result = match mask.as_constant()? {
+            low @ ..8 => address & low,
+            high if !high < 8 => value::address(address & high),
+            _ => return None,
+        };
+        Some(Value::constant(result).after(pointer).after(mask))
     }
 
     /// Programs also find HWCAP by walking past their environment, or are handed it.

@@ -323,3 +323,10 @@ APART static void init(void) { SET(it.lasx); }
 APART static void work(void) { if (it.lasx) wide(); }
 MAIN { struct context **list = aligned_alloc(8, 8); show(); init(); keep(list); force(list); work(); }
 #endif
+
+#ifdef flag_through_the_word_around_it
+WIDE
+static struct { char state, lasx; } cpu __attribute__((aligned(4)));
+APART static void work(void) { if (cpu.lasx) wide(); }
+MAIN { rand(); cpu.lasx = HWCAP & LASX; __atomic_fetch_or(&cpu.lasx, argc & 2, __ATOMIC_SEQ_CST); work(); }
+#endif

@@ -188,3 +188,11 @@ APART static struct context *create(void) { struct context *it = calloc(1, sizeo
 APART static void work(struct context *it) { if (it->lasx) wide(); }
 MAIN { work(create()); }
 #endif
+
+#ifdef once_by_an_atomic_byte_and_the_wrong_bit
+WIDE
+static struct { char state; int features; } cpu;
+APART static void init(void) { char idle = 0; if (__atomic_compare_exchange_n(&cpu.state, &idle, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) cpu.features = HWCAP; }
+APART static void work(void) { if (cpu.features & LSX) wide(); }
+MAIN { init(); work(); }
+#endif
