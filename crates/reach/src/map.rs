@@ -9,6 +9,7 @@ pub mod marks;
 mod refs;
 pub mod steps;
 mod tables;
+pub mod totals;
 mod tracker;
 
 use std::sync::OnceLock;
@@ -23,8 +24,7 @@ use crate::{
     map::{
         function::{Function, FunctionId},
         marks::{Mark, Marks},
-        refs::References,
-        steps::Steps,
+        totals::{References, Steps},
     },
     ranges::containing,
     sweep,

@@ -88,8 +88,11 @@ impl BitOr for Named {
     }
 }
 
-/// The entries of the lists above by their first three letters, each with what it names.
-static ENTRIES: LazyLock<FxHashMap<[u8; 3], Vec<(&str, Named)>>> = LazyLock::new(|| {
+/// An entry of the lists above, and what it names.
+type Entry = (&'static str, Named);
+
+/// By their first three letters.
+static ENTRIES: LazyLock<FxHashMap<[u8; 3], Vec<Entry>>> = LazyLock::new(|| {
     let nothing = Named::default();
     let families =
         (0..).zip(FAMILIES).map(|(index, (_, list))| (list, Named { families: 1 << index, ..nothing }));

@@ -178,10 +178,7 @@ impl<'a> Index<'a> {
                 None => pypi::location(pin.url.as_deref().unwrap_or(&pin.file))?,
             };
             let (file, sha256) = (pin.file.clone(), Some(pin.sha256.clone()));
-            self.pin(
-                &files,
-                &Listed { file, url, sha256, is_yanked: false, requires_python: String::new() },
-            )?;
+            self.pin(&files, &Listed::new(file, url, sha256))?;
         }
         Ok(self.cache.store().path(&pin.sha256))
     }

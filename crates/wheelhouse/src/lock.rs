@@ -178,7 +178,7 @@ pub fn read(file: &Path, python: Python) -> Result<(Vec<Locked>, Option<Own>)> {
             let sha256 = hashes.get("sha256").map(|digits| digits.parse()).transpose();
             let sha256 = sha256.map_err(|why| Problem::new(why).during(format!("`{shown}`")))?;
             let file = name.unwrap_or_else(|| file_name(&url));
-            files.push(Listed { file, url, sha256, is_yanked: false, requires_python: String::new() });
+            files.push(Listed::new(file, url, sha256));
         }
         let Some(version) = version.filter(|_| !files.is_empty()) else {
             return Err(Problem::new(format!("`{shown}` takes {name} from a directory or a repository"))

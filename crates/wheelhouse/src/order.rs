@@ -163,13 +163,7 @@ impl Order {
             .filter(applies)
             .filter_map(|line| Some((line, line.archive.clone()?)))
         {
-            let mut listed = Listed {
-                file: file_name(&url),
-                url,
-                sha256: None,
-                is_yanked: false,
-                requires_python: String::new(),
-            };
+            let mut listed = Listed::new(file_name(&url), url, None);
             let saved = scratch.path().join(named.len().to_string());
             index.download(&listed, &saved).map_err(|problem| problem.during(&line.place))?;
             listed.sha256 = Some(context.cache().import(&saved, &listed.file)?);

@@ -26,6 +26,13 @@ pub struct Listed {
     pub requires_python: String,
 }
 
+impl Listed {
+    /// A file of which no index says more.
+    pub fn new(file: String, url: Url, sha256: Option<Sha256>) -> Self {
+        Self { file, url, sha256, is_yanked: false, requires_python: String::new() }
+    }
+}
+
 /// A project's name as an index spells it.
 pub fn normalised(project: &str) -> String {
     project
@@ -56,13 +63,7 @@ fn list(cache: &Cache, config: &PipConfig, page: &Url) -> Result<Vec<Listed>> {
     {
         let listed = |entry: fs_err::DirEntry| {
             let url = Url::from_file_path(entry.path()).ok()?;
-            Some(Listed {
-                file: entry.file_name().into_string().ok()?,
-                url,
-                sha256: None,
-                is_yanked: false,
-                requires_python: String::new(),
-            })
+            Some(Listed::new(entry.file_name().into_string().ok()?, url, None))
         };
         return Ok(fs_err::read_dir(dir)?.flatten().filter_map(listed).collect());
     }

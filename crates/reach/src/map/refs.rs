@@ -12,6 +12,7 @@ use crate::{
         function::{Function, FunctionId, Ref, RefKind},
         marks::Mark,
         tables,
+        totals::References,
         tracker::Tracker,
     },
 };
@@ -20,19 +21,6 @@ const CPU_FILES: [&[u8]; 2] = [b"/proc/cpuinfo\0", b"/proc/self/auxv\0"];
 const RT_SIGACTION: u64 = 134;
 /// The callee-saved registers.
 const SAVED: u32 = regs(22, 31);
-
-/// What one pass over all functions finds.
-#[derive(Default)]
-pub struct References {
-    /// Sorted by target, then by origin. It leaves out those to strings and other constants, which lead nowhere.
-    pub all: Vec<Ref>,
-    /// The functions that execute `cpucfg`.
-    pub run_cpucfg: Vec<FunctionId>,
-    /// Those that make the system call that installs a signal handler.
-    pub set_handlers: Vec<FunctionId>,
-    /// Some code names a file that tells the CPU's features.
-    pub name_cpu_files: bool,
-}
 
 impl Map<'_> {
     pub fn references(&self) -> &References {

@@ -1,12 +1,12 @@
 //! How far the code steps from the pointers that it is given: forwards to a field, or back as `container_of` does.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use crate::{
     insn::{A0, Insn, Op, Operand, SP, ZERO},
-    map::{Map, function::FunctionId},
+    map::{Map, function::FunctionId, totals::Steps},
     proof::ops::compute,
 };
 
@@ -18,17 +18,6 @@ enum Held {
     /// An address in the file.
     Own(u64),
     Stack,
-}
-
-/// In bytes.
-#[derive(Default)]
-pub struct Steps {
-    /// What is added to a pointer, if that is negative or more than fits in an instruction.
-    pub moves: BTreeSet<i64>,
-    /// The offset of each store from its pointer, with its width.
-    pub stores: BTreeSet<(i64, u8)>,
-    /// An address of the file that a function is called with, and a number that may be the length of what lies there.
-    pub spans: BTreeSet<(u64, u64)>,
 }
 
 /// An offset from here up takes several instructions.

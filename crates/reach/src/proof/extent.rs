@@ -4,10 +4,7 @@ use std::ops::Range;
 
 use crate::{
     image::Symbol,
-    map::{
-        function::RefKind,
-        steps::{LONG, Steps},
-    },
+    map::{function::RefKind, steps::LONG, totals::Steps},
     proof::{
         facts::MemoryAccess,
         heap,

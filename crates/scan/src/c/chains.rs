@@ -25,20 +25,6 @@ use crate::{
 const NAMES: Limit = Limit::new(24, "the uses of what an x86 branch defines after its first {} names");
 const TYPES: &[&str] = &["void", "char", "short", "long", "float", "double", "signed", "unsigned", "bool"];
 
-fn condition(step: &Item) -> Option<&str> {
-    step.control()?.condition().map(|text| &**text)
-}
-
-fn macros(step: &Item) -> impl Iterator<Item = &str> {
-    let tokens = Lexer::new(condition(step).unwrap_or_default().as_bytes(), Syntax::C);
-    tokens.filter_map(|token| token.word()).filter(|word| *word != "defined")
-}
-
-/// The CPUs and systems that a directive's condition speaks of.
-pub(super) fn named_by(step: &Item) -> Named {
-    macros(step).map(Named::by).fold(Named::default(), BitOr::bitor)
-}
-
 /// Where one file first tests each macro, and where it defines it.
 #[derive(Default)]
 struct Macros<'a> {
@@ -50,7 +36,7 @@ impl<'a> Macros<'a> {
     fn of(steps: &'a [Item]) -> Self {
         let mut all = Self::default();
         for (number, step) in steps.iter().enumerate() {
-            macros(step).for_each(|name| _ = all.first_test.entry(name).or_insert(number));
+            step.macros().for_each(|name| _ = all.first_test.entry(name).or_insert(number));
             if let ItemKind::Define { name, body: Some(_), .. } = &step.kind {
                 all.definitions.entry(name).or_default().push(number);
             }
@@ -66,7 +52,7 @@ impl Checker<'_> {
         let own_macros = std::cell::LazyCell::new(|| Macros::of(steps));
         for chain in flow::chains(steps.iter().map(Item::control)) {
             let heads = || chain.branches.iter().map(|branch| &steps[branch.start]);
-            let named = heads().map(named_by).fold(Named::default(), BitOr::bitor);
+            let named = heads().map(Item::named).fold(Named::default(), BitOr::bitor);
             self.fences(file, &chain);
             if !named.any_cpu() || (chain.branches[0].start == 0 && outline.has_include_guard()) {
                 continue;
@@ -97,7 +83,7 @@ impl Checker<'_> {
     fn is_served(&mut self, file: FileId, chain: &Chain) -> bool {
         let steps = &self.index.outline(file).steps;
         chain.branches.iter().any(|branch| {
-            condition(&steps[branch.start]).is_some_and(|text| !text.contains('!'))
+            steps[branch.start].condition().is_some_and(|text| !text.contains('!'))
                 && self.targets[Loong].within(file, branch.start) >= Truth::Likely
         })
     }
@@ -122,10 +108,10 @@ impl Checker<'_> {
     fn wrong_macros(&mut self, file: FileId, step: &Item) {
         let is_right =
             |name| Named::by(name).has(Loong) && !wrong_macro::is_wrong(name) && name.starts_with("__");
-        if macros(step).any(is_right) {
+        if step.macros().any(is_right) {
             return;
         }
-        let (text, mut line, mut done) = (condition(step).unwrap_or_default(), step.line, 0);
+        let (text, mut line, mut done) = (step.condition().unwrap_or_default(), step.line, 0);
         for token in
             Lexer::new(text.as_bytes(), Syntax::C).filter(|token| wrong_macro::is_wrong(token.text()))
         {
@@ -227,7 +213,7 @@ fn word_size_list<'a>(steps: &'a [Item], chain: &Chain) -> Option<impl Iterator<
             matches!(&step.kind, ItemKind::Define { name, body: Some(body), .. } if name.contains(sizes[0]) || sizes.contains(&&**body))
         })
     };
-    let list = || macros(&steps[wide.start]);
+    let list = || steps[wide.start].macros();
     let all_wide = list().all(|name| Named::by(name).any_cpu() || name == "_WIN64")
         && list().all(|name| !name.contains("386"));
     (all_wide && list().count() > 1 && defines(wide, ["64", "8"]) && defines(narrow, ["32", "4"])).then(list)

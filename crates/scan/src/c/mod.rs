@@ -73,8 +73,7 @@ pub fn check(
     // Most files have nothing to judge, which the other threads can find out.
     let may_have_fault = |(file, outline): &&(FileId, Outline)| {
         let is_suspect = |step: &Item| {
-            matches!(step.kind, ItemKind::Error(_) | ItemKind::Spot { .. })
-                || chains::named_by(step).any_cpu()
+            matches!(step.kind, ItemKind::Error(_) | ItemKind::Spot { .. }) || step.named().any_cpu()
         };
         outline.steps.iter().any(is_suspect) || Named::by(&tree.files[*file].path).has(Loong)
     };

@@ -1,6 +1,9 @@
 //! One pass over a file, which keeps its directives and the places that a rule may apply to.
 
+use std::ops::BitOr;
+
 use crate::{
+    arch::Named,
     c::{
         lex::{Class, Lexer, Syntax, Token},
         pages,
@@ -46,6 +49,21 @@ pub enum ItemKind {
 impl Item {
     pub fn control(&self) -> Option<&Control<Box<str>>> {
         if let ItemKind::Control(control) = &self.kind { Some(control) } else { None }
+    }
+
+    pub fn condition(&self) -> Option<&str> {
+        self.control()?.condition().map(|text| &**text)
+    }
+
+    /// Those that its condition tests.
+    pub fn macros(&self) -> impl Iterator<Item = &str> {
+        let tokens = Lexer::new(self.condition().unwrap_or_default().as_bytes(), Syntax::C);
+        tokens.filter_map(|token| token.word()).filter(|word| *word != "defined")
+    }
+
+    /// The CPUs and systems that its condition speaks of.
+    pub fn named(&self) -> Named {
+        self.macros().map(Named::by).fold(Named::default(), BitOr::bitor)
     }
 }
 
