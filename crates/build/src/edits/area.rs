@@ -22,8 +22,8 @@ use crate::workspace::PortDirs;
 const RECORDS: &str = ".loongsmith-snapshots";
 /// How long after its last heartbeat a killed run may still have written, on a loaded machine.
 const MAX_KILL_DELAY: Time = 2 * SECOND;
-/// No larger file that appears among the outputs or the logs is a person's writing.
-const MAX_TEXT_SIZE: u64 = 16 << 20;
+/// How the names of loongsmith's logs begin.
+const OWN_LOGS: [&str; 2] = ["step-", "check-"];
 
 /// Who changed an area since its last snapshot.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +42,8 @@ pub struct Record {
     pub files: Snapshot,
     /// Files that are as recorded, but that a person may have written.
     pub ambiguous: BTreeSet<OsString>,
+    /// Files that are as recorded and look like a program's, but that appeared while a person could write them too.
+    pub unattributed: BTreeSet<OsString>,
     /// Who is writing while the heartbeat exists.
     pub writer: Writer,
     /// Files that a person had changed before the writer began. They stay that person's.
@@ -200,6 +202,7 @@ impl Area {
     /// Takes a file as it is now for loongsmith's own.
     pub fn accept(&mut self, key: &OsStr) {
         self.record.ambiguous.remove(key);
+        self.record.unattributed.remove(key);
         match self.present.get(key) {
             Some(stamp) => self.record.files.insert(key.to_owned(), *stamp),
             None => self.record.files.remove(key),
@@ -215,6 +218,8 @@ impl Area {
                 self.accept(&key);
                 if is_moved_in || self.is_ambiguous(&key) {
                     self.record.ambiguous.insert(key);
+                } else if self.is_unattributed(&key) {
+                    self.record.unattributed.insert(key);
                 }
             }
         }
@@ -231,11 +236,28 @@ impl Area {
             && self.path(key).symlink_metadata().is_ok_and(is_older)
     }
 
+    /// Whether a file lies where steps and checks write. The other areas hold only what loongsmith copies there.
+    fn is_unattributed(&self, key: &OsStr) -> bool {
+        let (dirs, file) = (&self.parent, self.path(key));
+        if self.present.get(key).is_none_or(Stamp::is_dir) {
+            false
+        } else if let Ok(path) = file.strip_prefix(dirs.tree()) {
+            let source = Stamp::of(&dirs.source().join(path));
+            self.record.writer == Writer::Step && !source.is_some_and(|it| self.present[key].is_copy_of(&it))
+        } else if let Ok(name) = file.strip_prefix(dirs.logs()) {
+            !OWN_LOGS.iter().any(|start| name.to_string_lossy().starts_with(start))
+        } else {
+            [dirs.prefix(), dirs.state(), dirs.temporary(), dirs.checks()].contains(&self.dir)
+        }
+    }
+
     /// Whether a file that changed while the writer was at work may as well be a person's.
     fn is_ambiguous(&self, key: &OsStr) -> bool {
         let (dirs, file) = (&self.parent, self.path(key));
-        let Some(stamp) = self.present.get(key).filter(|stamp| !stamp.is_dir()) else { return false };
-        let is_text = || stamp.size <= MAX_TEXT_SIZE && !looks_generated(dirs, &file);
+        if self.present.get(key).is_none_or(Stamp::is_dir) {
+            return false;
+        }
+        let is_text = || !looks_generated(dirs, &file);
         match (self.record.writer, file.strip_prefix(dirs.tree())) {
             (Writer::Unknown, _) => true,
             (Writer::Step, Ok(path)) if Stamp::of(&dirs.source().join(path)).is_some() => {

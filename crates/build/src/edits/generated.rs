@@ -1,5 +1,5 @@
 //! Whether a file looks like a build's work. This decides what `patch` leaves out, and which files that appear during a
-//! step are not worth a copy. It is never a reason to erase a file that appeared at any other time.
+//! step are archived instead of copied. It is never a reason to erase a file that appeared at any other time.
 
 use std::{io::Read, path::Path};
 
@@ -43,21 +43,28 @@ fn head(file: &Path) -> Vec<u8> {
     head
 }
 
+pub fn is_binary(file: &Path) -> bool {
+    head(file).contains(&0)
+}
+
+fn is_placed_as_product(dirs: &PortDirs, file: &Path) -> bool {
+    has_suffix(file, &BUILD_SUFFIXES)
+        || file.strip_prefix(dirs.tree()).is_ok_and(|path| is_in_build_directory(dirs, path))
+}
+
+fn begins_as_product(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head).to_lowercase();
+    is_compiled(head) || BANNERS.iter().any(|banner| text.contains(banner))
+}
+
 /// Whether its place, name or first bytes show that a build made it. A link is judged by what it leads to.
 pub fn is_build_product(dirs: &PortDirs, file: &Path) -> bool {
-    if has_suffix(file, &BUILD_SUFFIXES)
-        || file.strip_prefix(dirs.tree()).is_ok_and(|path| is_in_build_directory(dirs, path))
-    {
-        return true;
-    }
-    let head = head(file);
-    let text = String::from_utf8_lossy(&head).to_lowercase();
-    is_compiled(&head) || BANNERS.iter().any(|banner| text.contains(banner))
+    is_placed_as_product(dirs, file) || begins_as_product(&head(file))
 }
 
 /// A build product, a scratch file, or anything but a file of text.
 pub fn looks_generated(dirs: &PortDirs, file: &Path) -> bool {
     let head = head(file);
     let is_text = !file.is_symlink() && !head.is_empty() && !head.contains(&0);
-    !is_text || has_suffix(file, &SCRATCH_SUFFIXES) || is_build_product(dirs, file)
+    !is_text || has_suffix(file, &SCRATCH_SUFFIXES) || is_placed_as_product(dirs, file) || begins_as_product(&head)
 }

@@ -2,8 +2,10 @@
 //!
 //! Each directory that loongsmith writes has a snapshot of how it was left (`area`), and whatever differs from that is
 //! a person's. Code that writes there holds a [`Watch`], which first copies such files to the cache (`rescue`) and takes
-//! the next snapshot when it is dropped. Changes to the build tree can also become a patch (`build_tree`).
+//! the next snapshot when it is dropped. What a step wrote may be a person's too, so its text is kept (`archive`). Changes
+//! to the build tree can also become a patch (`build_tree`).
 
+mod archive;
 mod area;
 mod build_tree;
 mod generated;

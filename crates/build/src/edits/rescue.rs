@@ -9,6 +9,7 @@ use loongsmith_base::{Cache, Result, Sha256, tree};
 use loongsmith_report::listed;
 
 use super::{
+    archive,
     area::Area,
     snapshot::{Contents, Stamp},
 };
@@ -60,6 +61,7 @@ fn copy(file: &Path, to: &Path, scratch: &Path) -> Result<bool> {
 /// areas have one parent.
 pub(super) fn save(cache: &Cache, areas: &mut [Area], doomed: &dyn Fn(&Path) -> bool) -> Result<()> {
     let (mut files, mut is_a_persons) = (Vec::<(OsString, PathBuf)>::new(), false);
+    let mut unattributed = Vec::new();
     for area in areas.iter_mut() {
         for key in &area.changed() | &area.record.ambiguous {
             if doomed(&area.path(&key)) {
@@ -71,8 +73,17 @@ pub(super) fn save(cache: &Cache, areas: &mut [Area], doomed: &dyn Fn(&Path) -> 
                 area.accept(&key);
             }
         }
+        let keys = Vec::from_iter(area.record.unattributed.iter().filter(|key| doomed(&area.path(key))).cloned());
+        keys.iter().for_each(|key| area.accept(key));
+        unattributed.extend(keys);
     }
-    let (Some(area), false) = (areas.first(), files.is_empty()) else { return Ok(()) };
+    let Some(area) = areas.first() else { return Ok(()) };
+    if !unattributed.is_empty() {
+        archive::save(cache, &area.parent, &unattributed)?;
+    }
+    if files.is_empty() {
+        return Ok(());
+    }
     // Named by its contents, so that a build which writes the same ambiguous files each time costs one copy.
     let describe = |(key, file): &(OsString, PathBuf)| {
         format!("{key:?} {:?} {:?}\n", Stamp::of(file).map(|stamp| stamp.mode), Contents::of(file))
