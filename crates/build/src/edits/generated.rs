@@ -66,5 +66,8 @@ pub fn is_build_product(dirs: &PortDirs, file: &Path) -> bool {
 pub fn looks_generated(dirs: &PortDirs, file: &Path) -> bool {
     let head = head(file);
     let is_text = !file.is_symlink() && !head.is_empty() && !head.contains(&0);
-    !is_text || has_suffix(file, &SCRATCH_SUFFIXES) || is_placed_as_product(dirs, file) || begins_as_product(&head)
+    !is_text
+        || has_suffix(file, &SCRATCH_SUFFIXES)
+        || is_placed_as_product(dirs, file)
+        || begins_as_product(&head)
 }

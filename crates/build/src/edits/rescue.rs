@@ -73,7 +73,8 @@ pub(super) fn save(cache: &Cache, areas: &mut [Area], doomed: &dyn Fn(&Path) -> 
                 area.accept(&key);
             }
         }
-        let keys = Vec::from_iter(area.record.unattributed.iter().filter(|key| doomed(&area.path(key))).cloned());
+        let keys =
+            Vec::from_iter(area.record.unattributed.iter().filter(|key| doomed(&area.path(key))).cloned());
         keys.iter().for_each(|key| area.accept(key));
         unattributed.extend(keys);
     }
