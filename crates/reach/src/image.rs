@@ -81,6 +81,10 @@ pub struct Image<'a> {
     filled: Vec<u64>,
     /// Memory that is read-only once the loader is done.
     relro: Range<u64>,
+    /// Read-only memory with neither code nor pointers, such as strings.
+    plain: Vec<Range<u64>>,
+    /// No entry of the procedure linkage table lies outside this.
+    stubs: Range<u64>,
     /// It has relocations that change its code in ways that were not worked out.
     pub unresolved: bool,
 }
@@ -99,6 +103,7 @@ impl<'a> Image<'a> {
             return Err(Error::damaged("a relocation lies outside the address space"));
         }
         image.settle();
+        (image.plain, image.stubs) = (image.find_plain(), image.find_stubs());
         Ok(image)
     }
 
@@ -129,6 +134,8 @@ impl<'a> Image<'a> {
             exports: Vec::new(),
             imports: Vec::new(),
             filled: Vec::new(),
+            plain: Vec::new(),
+            stubs: 0..u64::MAX,
             unresolved: false,
         };
         if elf.addressing != Addressing::Object {
@@ -211,6 +218,42 @@ impl<'a> Image<'a> {
         self.roots.dedup();
         dedup_symbols(&mut self.functions);
         dedup_symbols(&mut self.objects);
+    }
+
+    fn find_plain(&self) -> Vec<Range<u64>> {
+        let mut plain = Vec::new();
+        let regions = self.regions.iter().filter(|region| !region.writable).map(|region| &region.range);
+        for &Range { mut start, end } in regions.filter(|&range| self.slots_in(range.clone()).is_empty()) {
+            let spans = &self.elf.code[self.elf.code.partition_point(|span| span.end() <= start)..];
+            for span in spans.iter().take_while(|span| span.address < end) {
+                plain.push(start..span.address);
+                start = span.end();
+            }
+            plain.push(start..end);
+        }
+        plain.retain(|range| !range.is_empty());
+        plain
+    }
+
+    fn find_stubs(&self) -> Range<u64> {
+        /// `jirl` through `$t3`, without its link register.
+        const JUMP: u32 = 0x4c00_01e0;
+        const BLOCK: usize = 64;
+        let is_jump = |word: &[u8; 4]| u32::from_le_bytes(*word) & !31 == JUMP;
+        let mut stubs = self.elf.code.iter().flat_map(|span| {
+            let blocks = (span.address..).step_by(4 * BLOCK).zip(self.words_from(span.address).chunks(BLOCK));
+            let blocks =
+                blocks.filter(|(_, block)| block.iter().fold(false, |any, word| any | is_jump(word)));
+            let words = blocks.flat_map(|(address, block)| (address..).step_by(4).zip(block));
+            let starts = words.filter(|(_, word)| is_jump(word)).map(|(pc, _)| pc.wrapping_sub(8));
+            starts.filter(|&start| self.stub_slot(start).is_some())
+        });
+        stubs.next().map_or(0..0, |first| first..stubs.last().unwrap_or(first) + 4)
+    }
+
+    #[inline]
+    pub fn is_plain(&self, range: Range<u64>) -> bool {
+        containing(&self.plain, range.start, Range::clone).is_some_and(|plain| range.end <= plain.end)
     }
 
     pub fn region_at(&self, address: u64) -> Option<&Region> {
@@ -337,12 +380,18 @@ impl<'a> Image<'a> {
     }
 
     /// Where a call really goes, past an entry of the procedure linkage table.
+    #[inline]
     pub fn past_stub(&self, target: u64) -> u64 {
         self.stub_slot(target).and_then(|slot| self.slot_at(slot)).map_or(target, |slot| slot.target)
     }
 
     /// The address that an entry of the procedure linkage table loads and jumps to.
+    #[inline]
     pub fn stub_slot(&self, stub: u64) -> Option<u64> {
+        self.stubs.contains(&stub).then(|| self.decode_stub(stub))?
+    }
+
+    fn decode_stub(&self, stub: u64) -> Option<u64> {
         const T3: u8 = 15;
         self.word_at(stub).filter(|word| word & 0x1f == u32::from(T3))?;
         let mut insns = self.insns_from(stub).map(|(_, insn)| insn);

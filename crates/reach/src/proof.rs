@@ -77,6 +77,8 @@ impl Proof {
 /// Judges the uses of one feature. Nothing is assumed about the others, so a check of another one proves nothing.
 pub struct Prover<'p> {
     may: Solver<'p>,
+    /// A cheaper may-analysis for large files, until it first proves nothing.
+    shallow: Option<Solver<'p>>,
     must: Solver<'p>,
     /// A must-analysis that takes the file to have no check, for the functions that cannot learn of one.
     uninformed: Solver<'p>,
@@ -92,6 +94,8 @@ impl<'p> Prover<'p> {
         let uninformed = Solver { has_cpu_check: false, ..solver(Mode::Must) };
         Self {
             may: solver(Mode::May),
+            shallow: (survey.has_cpu_check && !survey.is_small)
+                .then(|| Solver { is_shallow: true, ..solver(Mode::May) }),
             must: solver(Mode::Must),
             uninformed,
             informed: None,
@@ -102,7 +106,9 @@ impl<'p> Prover<'p> {
 
     /// Takes it that nothing outside the file calls these functions on such a CPU.
     pub fn without_roots(mut self, kernels: &BTreeSet<u64>) -> Self {
-        for solver in [&mut self.may, &mut self.must, &mut self.uninformed] {
+        for solver in
+            [&mut self.may, &mut self.must, &mut self.uninformed].into_iter().chain(&mut self.shallow)
+        {
             solver.kernels.clone_from(kernels);
         }
         self
@@ -189,6 +195,10 @@ impl<'p> Prover<'p> {
             && let Some(SearchResult::Found(path)) = self.must.path_to(goal)
         {
             return fails(path);
+        }
+        match self.shallow.as_mut().and_then(|shallow| shallow.path_to(goal)) {
+            Some(SearchResult::Blocked(guard)) => return Proof::Fits(guard),
+            _ => self.shallow = None,
         }
         let map = self.must.map;
         let tried = std::mem::take(&mut self.failed);

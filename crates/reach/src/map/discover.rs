@@ -3,7 +3,9 @@
 //! Whatever control reaches from a known entry is code. What is only pointed to, and what nothing leads to, is
 //! code if it has the shape of code. A doubtful case is taken for code: that can cost a proof, but never fakes one.
 
-use std::{ops::Range, sync::OnceLock};
+use std::{cmp::Reverse, collections::BTreeSet, ops::Range, sync::OnceLock};
+
+use rayon::prelude::*;
 
 use crate::{
     binary::Addressing,
@@ -13,6 +15,7 @@ use crate::{
     map::{
         function::{Function, RefKind},
         marks::{Mark, Marks},
+        skim::Skimmed,
         tables::{self, Usage},
         tracker::Tracker,
     },
@@ -35,10 +38,11 @@ pub fn discover<'a>(image: &Image<'a>, unwind: &Unwind) -> (Marks, Vec<Function<
         image,
         marks: Marks::new(&image.elf),
         is_go: !go.is_empty(),
+        has_objects_in_code: image.objects.iter().any(|it| image.elf.span_at(it.address).is_some()),
         certain: unwind.landings.iter().map(|landing| landing.pad).collect(),
         pointed_to: Vec::new(),
         entries: Vec::new(),
-        indirect_jumps: Vec::new(),
+        indirect_jumps: BTreeSet::new(),
         declared: Vec::new(),
     };
     tabled.for_each(|range| search.marks.set(range.end.wrapping_sub(4), Mark::TableEnd));
@@ -60,6 +64,7 @@ struct Search<'i, 'a> {
     image: &'i Image<'a>,
     marks: Marks,
     is_go: bool,
+    has_objects_in_code: bool,
     /// What symbols and tables say is functions, sorted and merged.
     declared: Vec<Range<u64>>,
     /// Still to follow: addresses that control reaches, and addresses that are only pointed to.
@@ -67,7 +72,7 @@ struct Search<'i, 'a> {
     pointed_to: Vec<u64>,
     /// Code that is pointed to or orphaned, and so may start a function.
     entries: Vec<u64>,
-    indirect_jumps: Vec<u64>,
+    indirect_jumps: BTreeSet<u64>,
 }
 
 /// How a straight run of words ends, and at which of them.
@@ -80,8 +85,10 @@ enum Shape {
 
 impl<'a> Search<'_, 'a> {
     fn start(&mut self, address: u64) {
-        self.marks.set(address, Mark::Start);
-        self.certain.push(address);
+        if !self.marks.has(address, Mark::Start) {
+            self.marks.set(address, Mark::Start);
+            self.certain.push(address);
+        }
     }
 
     fn seed(&mut self) {
@@ -96,6 +103,9 @@ impl<'a> Search<'_, 'a> {
         if image.elf.addressing == Addressing::Object {
             self.pointed_to.extend(image.elf.code.iter().map(|span| span.address));
         }
+        // From the lowest address up, so that the CPU fetches the code ahead.
+        self.certain.sort_by_key(|&address| Reverse(address));
+        self.certain.dedup();
     }
 
     fn exhaust(&mut self) {
@@ -148,44 +158,83 @@ impl<'a> Search<'_, 'a> {
         if self.marks.word_has(first, Mark::Code) {
             return;
         }
-        tracker.forget(u32::MAX);
-        for (index, (pc, word)) in (first..).zip(image.addressed_words(start)) {
-            if self.marks.word_has(index, Mark::Code) {
-                return;
-            } else if tracker.skip(word) {
-                self.marks.set_word(index, Mark::Code);
-                continue;
+        tracker.restart(start);
+        let (words, mut at) = (image.words_from(start), 0);
+        loop {
+            if tracker.may_skim() && !self.has_objects_in_code {
+                at += self.skim(start + 4 * at as u64, &words[at..], first + at);
+                tracker.forget(u32::MAX);
             }
-            let insn = &Insn::decode_inline(word, pc);
-            if matches!(insn, Insn::Invalid) {
+            let Some(&word) = words.get(at) else { return };
+            if !self.step(start + 4 * at as u64, u32::from_le_bytes(word), first + at, tracker) {
                 return;
             }
+            at += 1;
+        }
+    }
+
+    /// Returns how many words it took.
+    #[inline(always)]
+    fn skim(&mut self, pc: u64, words: &[[u8; 4]], index: usize) -> usize {
+        let marks = self.marks.of_words_from(index);
+        let skimmed = Skimmed::at(pc, words, marks, [Mark::Code, Mark::TableEnd], None);
+        self.marks.set_words(index..index + skimmed.len(), Mark::Code);
+        self.certain.extend(skimmed.branches().map(|(_, target)| target));
+        skimmed.calls().for_each(|(_, target)| self.called(target));
+        skimmed.len()
+    }
+
+    /// Returns whether the walk goes on.
+    #[inline(always)]
+    fn step(&mut self, pc: u64, word: u32, index: usize, tracker: &mut Tracker) -> bool {
+        let image = self.image;
+        if self.marks.word_has(index, Mark::Code) {
+            return false;
+        } else if tracker.skip(word) {
             self.marks.set_word(index, Mark::Code);
-            let exits = matches!(insn, Insn::Syscall)
-                && tracker.number(A7).is_some_and(|it| EXIT_CALLS.contains(&it));
-            match (insn, tracker.step(insn)) {
-                (&Insn::Call { target }, _) | (_, Some((RefKind::Call, target))) => {
-                    self.certain.push(target);
-                    if !self.marks.has(target, Mark::Start) && self.declared_around(target).is_err() {
-                        self.marks.set(target, Mark::Start);
-                    }
-                }
-                (_, Some((RefKind::Jump, target))) => self.certain.push(target),
-                (_, Some((RefKind::Form, target))) if image.elf.span_at(target).is_some() => {
-                    self.formed(pc, target)
-                }
-                (_, Some((RefKind::Load, target))) => self.marks.set(target & !3, Mark::Data),
-                (&Insn::Indirect { link: ZERO, base, .. }, _) if base != RA => self.indirect_jumps.push(pc),
-                _ => self.certain.extend(insn.jumps_to()),
+            return true;
+        }
+        let insn = &Insn::decode_inline(word, pc);
+        match *insn {
+            Insn::Invalid => return false,
+            Insn::Syscall => tracker.recall(pc),
+            _ => {}
+        }
+        self.marks.set_word(index, Mark::Code);
+        let exits =
+            matches!(insn, Insn::Syscall) && tracker.number(A7).is_some_and(|it| EXIT_CALLS.contains(&it));
+        match (insn, tracker.step(insn)) {
+            (&Insn::Call { target }, _) | (_, Some((RefKind::Call, target))) => self.called(target),
+            (_, Some((RefKind::Jump, target))) => self.certain.push(target),
+            (_, Some((RefKind::Form, target))) if image.elf.span_at(target).is_some() => {
+                tracker.recall(pc + 4);
+                self.formed(pc, target)
             }
-            let data_follows = || {
-                containing(&image.objects, pc + 4, Symbol::range)
+            (_, Some((RefKind::Load, target))) => self.marks.set(target & !3, Mark::Data),
+            (&Insn::Indirect { link: ZERO, base, .. }, _) if base != RA => {
+                self.indirect_jumps.insert(pc);
+            }
+            _ => self.certain.extend(insn.jumps_to()),
+        }
+        let data_follows = || {
+            self.has_objects_in_code
+                && containing(&image.objects, pc + 4, Symbol::range)
                     .is_some_and(|it| !self.marks.has(it.address, Mark::Start))
-            };
-            if exits || insn.is_call() && (self.marks.word_has(index, Mark::TableEnd) || data_follows()) {
-                return self.marks.set_word(index, Mark::Last);
-            } else if insn.ends_flow() {
-                return;
+        };
+        if exits || insn.is_call() && (self.marks.word_has(index, Mark::TableEnd) || data_follows()) {
+            self.marks.set_word(index, Mark::Last);
+            return false;
+        }
+        !insn.ends_flow()
+    }
+
+    #[inline(always)]
+    fn called(&mut self, target: u64) {
+        // Every start has been queued.
+        if !self.marks.has(target, Mark::Start) {
+            self.certain.push(target);
+            if self.declared_around(target).is_err() {
+                self.marks.set(target, Mark::Start);
             }
         }
     }
@@ -259,21 +308,19 @@ impl<'a> Search<'_, 'a> {
     /// Goes through what is left: the cases of jump tables, unused functions, padding and data.
     fn adopt_orphans(&mut self) {
         for span in &self.image.elf.code {
-            let Some(first) = self.marks.index(span.address) else { continue };
             let mut pc = span.address;
-            while pc < span.end() {
-                let index = first + (pc - span.address) as usize / 4;
-                pc = if self.marks.word_has(index, Mark::Code) { pc + 4 } else { self.consider_orphan(pc) };
+            while let Some(orphan) = self.marks.first(pc..span.end(), Mark::Code, false) {
+                pc = self.consider_orphan(orphan);
             }
         }
     }
 
     /// Returns the next address worth considering.
     fn consider_orphan(&mut self, pc: u64) -> u64 {
-        if self.image.word_at(pc).is_none_or(|word| word == NOP || word == 0)
-            || self.image.insn_at(pc) == Insn::Trap
-        {
-            return pc + 4;
+        let padding =
+            self.image.addressed_words(pc).take_while(|&(_, word)| word == NOP || word == 0).count();
+        if padding > 0 || self.image.insn_at(pc) == Insn::Trap {
+            return pc + 4 * padding.max(1) as u64;
         }
         if let Some(object) = containing(&self.image.objects, pc, Symbol::range) {
             return object.range().end.next_multiple_of(4);
@@ -300,11 +347,8 @@ impl<'a> Search<'_, 'a> {
         pc + 4
     }
 
-    fn has_indirect_jump(&mut self, range: Range<u64>) -> bool {
-        // Nearly sorted from the last call, which the stable sort makes use of.
-        self.indirect_jumps.sort();
-        let next = self.indirect_jumps.partition_point(|&jump| jump < range.start);
-        self.indirect_jumps.get(next).is_some_and(|jump| range.contains(jump))
+    fn has_indirect_jump(&self, range: Range<u64>) -> bool {
+        self.indirect_jumps.range(range.start..).next().is_some_and(|jump| range.contains(jump))
     }
 
     /// Settles which of the entries start functions, where no symbol or table says so.
@@ -314,25 +358,24 @@ impl<'a> Search<'_, 'a> {
         let named = image.functions.iter().chain(&image.exports).map(|symbol| symbol.address);
         let ends: Vec<_> = self.declared.iter().map(|range| range.end).collect();
         for address in in_got.chain(named).chain(ends) {
-            if self.marks.has(address, Mark::Code) && self.declared_around(address).is_err() {
+            let is_new = self.marks.has(address, Mark::Code) && !self.marks.has(address, Mark::Start);
+            if is_new && self.declared_around(address).is_err() {
                 self.marks.set(address, Mark::Start);
             }
         }
         self.entries.sort_unstable();
-        self.indirect_jumps.sort_unstable();
+        self.entries.dedup();
         let mut last = 0;
         for &entry in &self.entries {
             let Err(gap) = self.declared_around(entry) else { continue };
             // After a jump through a register, what looks like a new function may be one of the jump's cases.
-            let jump =
-                self.indirect_jumps[..self.indirect_jumps.partition_point(|&jump| jump < entry)].last();
+            let jump = self.indirect_jumps.range(..entry).next_back();
             let may_be_case = jump.is_some_and(|&jump| {
                 jump >= gap.start.max(last)
                     && (entry - jump > 1 << 16
                         || self
                             .marks
-                            .each(jump..entry.min(self.span_end(jump)), Mark::Start)
-                            .next()
+                            .first(jump..entry.min(self.span_end(jump)), Mark::Start, true)
                             .is_none())
             });
             let opens_frame =
@@ -350,22 +393,26 @@ impl<'a> Search<'_, 'a> {
 
     fn divide(&mut self, go: &[GoFunction<'a>]) -> Vec<Function<'a>> {
         self.infer_starts();
-        let mut functions = Vec::new();
+        let (mut ranges, mut declared) = (Vec::new(), self.declared.iter().peekable());
         for span in &self.image.elf.code {
             let mut starts =
                 self.marks.each(span.address..span.end(), Mark::Start).chain([span.end()]).peekable();
             let mut at = span.address;
             while let Some(&next) = starts.peek() {
-                let declared = self.declared_around(at).ok();
-                let end = declared.as_ref().map_or(next, |range| range.end.next_multiple_of(4).min(next));
-                if let Some(start) = self.marks.each(at..end, Mark::Code).next() {
+                while declared.next_if(|range| range.end <= at).is_some() {}
+                let around = declared.peek().filter(|range| range.start <= at);
+                let end = around.map_or(next, |range| range.end.next_multiple_of(4).min(next));
+                if let Some(start) = self.marks.first(at..end, Mark::Code, true) {
                     let start = if self.marks.has(at, Mark::Start) { at } else { start };
-                    functions.push(self.describe(start..end, declared.is_some(), go));
+                    ranges.push((start..end, around.is_some()));
                 }
                 at = end;
                 starts.next_if_eq(&end);
             }
         }
+        let ranges = ranges.into_par_iter().with_min_len(2048);
+        let functions =
+            Vec::from_par_iter(ranges.map(|(range, declared)| self.describe(range, declared, go)));
         functions.iter().for_each(|function| self.marks.set(function.range.start, Mark::Start));
         functions
     }
@@ -378,8 +425,6 @@ impl<'a> Search<'_, 'a> {
             .binary_search_by_key(&range.start, |function| function.range.start)
             .ok()
             .map(|index| &go[index]);
-        let next_jump =
-            self.indirect_jumps.get(self.indirect_jumps.partition_point(|&jump| jump < range.start));
         Function {
             name: go
                 .map(|it| it.name)
@@ -388,7 +433,7 @@ impl<'a> Search<'_, 'a> {
             declared,
             is_go: go.is_some(),
             is_go_assembly: go.is_some_and(|it| it.is_assembly),
-            jumps_indirectly: next_jump.is_some_and(|jump| range.contains(jump)),
+            jumps_indirectly: self.has_indirect_jump(range.clone()),
             refs: OnceLock::new(),
             range,
         }

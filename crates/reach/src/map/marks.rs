@@ -51,12 +51,12 @@ impl Marks {
 
     #[inline]
     pub fn word_has(&self, index: usize, mark: Mark) -> bool {
-        self.bits[index] & 1 << mark as u8 != 0
+        self.bits[index] & Self::bit(mark) != 0
     }
 
     #[inline]
     pub fn set_word(&mut self, index: usize, mark: Mark) {
-        self.bits[index] |= 1 << mark as u8;
+        self.bits[index] |= Self::bit(mark);
     }
 
     #[inline]
@@ -71,13 +71,43 @@ impl Marks {
         }
     }
 
+    pub const fn bit(mark: Mark) -> u8 {
+        1 << mark as u8
+    }
+
+    /// The marks of this word and of those after it.
+    #[inline]
+    pub fn of_words_from(&self, index: usize) -> &[u8] {
+        &self.bits[index..]
+    }
+
+    #[inline]
+    pub fn set_words(&mut self, indexes: Range<usize>, mark: Mark) {
+        self.bits[indexes].iter_mut().for_each(|bits| *bits |= Self::bit(mark));
+    }
+
+    /// The first word that has a mark, or that lacks it, in a range that lies within one span.
+    #[inline(always)]
+    pub fn first(&self, range: Range<u64>, mark: Mark, is_set: bool) -> Option<u64> {
+        let bits = &self.bits[self.index(range.start)?..];
+        let bits = &bits[..bits.len().min(range.end.saturating_sub(range.start).div_ceil(4) as usize)];
+        let (eights, rest) = bits.as_chunks::<8>();
+        let hits = |eight: &[u8; 8]| {
+            let eight = u64::from_le_bytes(*eight);
+            (if is_set { eight } else { !eight }) & u64::from_le_bytes([Self::bit(mark); 8])
+        };
+        let index = match eights.iter().position(|eight| hits(eight) != 0) {
+            Some(at) => 8 * at + hits(&eights[at]).trailing_zeros() as usize / 8,
+            None => {
+                8 * eights.len() + rest.iter().position(|bits| (bits & Self::bit(mark) != 0) == is_set)?
+            }
+        };
+        Some(range.start + 4 * index as u64)
+    }
+
     /// The words with a mark, in a range that lies within one span.
     pub fn each(&self, range: Range<u64>, mark: Mark) -> impl Iterator<Item = u64> {
-        let words = self.index(range.start).into_iter().flat_map(|first| first..);
-        range
-            .step_by(4)
-            .zip(words)
-            .filter(move |&(_, index)| self.word_has(index, mark))
-            .map(|(address, _)| address)
+        let mut from = range.start;
+        std::iter::from_fn(move || self.first(from..range.end, mark, true).inspect(|found| from = found + 4))
     }
 }

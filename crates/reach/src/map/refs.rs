@@ -10,7 +10,8 @@ use crate::{
     map::{
         Map,
         function::{Function, FunctionId, Ref, RefKind},
-        marks::Mark,
+        marks::{Mark, Marks},
+        skim::Skimmed,
         tables,
         totals::References,
         tracker::Tracker,
@@ -35,12 +36,6 @@ impl Map<'_> {
         /// The references are most of an audit's memory, so only this many functions' are held twice.
         const WAVE: usize = 128 * BATCH;
         let image = &self.image;
-        let has_pointers = |range: &Range<u64>| !image.slots_in(range.clone()).is_empty();
-        let plain = image.regions().iter().filter(|region| !region.writable && !has_pointers(&region.range));
-        let plain = Vec::from_iter(plain.map(|region| &region.range));
-        let is_constant = |address: u64| {
-            plain.iter().any(|range| range.contains(&address)) && image.elf.span_at(address).is_none()
-        };
         let names_cpu_file = |it: &Ref| {
             it.kind == RefKind::Form && CPU_FILES.iter().any(|name| image.bytes_from(it.to).starts_with(name))
         };
@@ -49,12 +44,14 @@ impl Map<'_> {
             batch.iter().for_each(|&id| collector.function(id));
             let mut found = collector.found;
             found.name_cpu_files = found.all.iter().any(names_cpu_file);
-            found.all.retain(|it| it.to == 0 || !is_constant(it.to));
+            found.all.retain(|it| it.to == 0 || !image.is_plain(it.to..it.to + 1));
             found
         };
         let mut found = References::default();
         for wave in Vec::from_iter(0..self.functions.len() as FunctionId).chunks(WAVE) {
-            for part in Vec::from_par_iter(wave.par_chunks(BATCH).map(collect)) {
+            let parts = Vec::from_par_iter(wave.par_chunks(BATCH).map(collect));
+            found.all.reserve(parts.iter().map(|part| part.all.len()).sum());
+            for part in parts {
                 found.all.extend(part.all);
                 found.name_cpu_files |= part.name_cpu_files;
                 found.run_cpucfg.extend(part.run_cpucfg);
@@ -130,6 +127,11 @@ impl<'m> Collector<'m> {
     /// from the entry.
     fn push_table(&mut self, from: u64, table: u64) {
         let Map { image, marks, .. } = self.map;
+        let first = tables::relative_targets(image, table, 4).next();
+        // Code lies within 2 GiB of the tables that it names, so a wider entry has the same value.
+        if !first.is_some_and(|it| marks.has(it, Mark::Start)) {
+            return;
+        }
         for (width, step) in [(4, 0), (4, 4), (8, 0), (8, 8)] {
             let targets = tables::relative_targets(image, table, width).zip((0..).map(|index| index * step));
             let targets = targets
@@ -151,14 +153,35 @@ impl<'m> Collector<'m> {
         let mut tracker = Tracker::new(image, function.is_go);
         let (mut last_call, mut runs_on) = (None, false);
         let first = marks.index(function.range.start).unwrap_or_default();
-        let words =
-            image.addressed_words(function.range.start).take_while(|(pc, _)| pc + 4 <= function.range.end);
-        for (index, (pc, word)) in (first..).zip(words) {
+        let (words, mut at) = (&image.words_from(function.range.start)[..function.len() as usize], 0);
+        tracker.restart(function.range.start);
+        while at < words.len() {
+            if tracker.may_skim() {
+                let (pc, marks) = (function.range.start + 4 * at as u64, marks.of_words_from(first + at));
+                let skimmed =
+                    Skimmed::at(pc, &words[at..], marks, [Mark::Code, Mark::Last], Some(Mark::Code));
+                if skimmed.len() > 0 {
+                    self.push_skimmed(function, &skimmed);
+                    tracker.forget(u32::MAX);
+                    (at, runs_on) = (at + skimmed.len(), true);
+                    last_call = skimmed.last().map_or(last_call, |(pc, is_call)| is_call.then_some(pc));
+                }
+            }
+            let Some(word) = words.get(at).map(|&word| u32::from_le_bytes(word)) else { break };
+            let (index, pc) = (first + at, function.range.start + 4 * at as u64);
+            at += 1;
             runs_on = marks.word_has(index, Mark::Code);
             if runs_on && !tracker.holds_pages() && tracker.skip(word) {
                 last_call = None;
             } else if runs_on {
                 let insn = &Insn::decode_inline(word, pc);
+                match *insn {
+                    // The address of a constant leads nowhere, whatever is added to it.
+                    Insn::Address { target, .. } if image.is_plain(target..target + 1) => {}
+                    Insn::Page { page, .. } if image.is_plain(page.saturating_sub(2048)..page + 2048) => {}
+                    Insn::Address { .. } | Insn::Page { .. } | Insn::Syscall => tracker.recall(pc),
+                    _ => {}
+                }
                 match (insn, insn.jumps_to()) {
                     (Insn::Cpucfg { .. }, _) => self.found.run_cpucfg.push(id),
                     (Insn::Syscall, _) if tracker.number(A7) == Some(RT_SIGACTION) => {
@@ -178,7 +201,12 @@ impl<'m> Collector<'m> {
                 }
             }
             if !runs_on {
-                tracker.forget(u32::MAX);
+                // Padding, as a rule.
+                at += marks.of_words_from(first + at)[..words.len() - at]
+                    .iter()
+                    .take_while(|&&marks| marks & Marks::bit(Mark::Code) == 0)
+                    .count();
+                tracker.restart(function.range.start + 4 * at as u64);
             }
         }
         if runs_on {
@@ -192,6 +220,16 @@ impl<'m> Collector<'m> {
         }
         self.follow_carried(function);
         self.guess_lost(function);
+    }
+
+    #[inline(always)]
+    fn push_skimmed(&mut self, function: &Function, skimmed: &Skimmed) {
+        for (from, to) in skimmed.branches().filter(|(_, to)| !function.range.contains(to)) {
+            self.push(from, RefKind::Jump, to);
+        }
+        let (image, owner) = (&self.map.image, self.owner);
+        let call = |(from, to)| Ref { from, to: image.past_stub(to), kind: RefKind::Call, owner };
+        self.found.all.extend(skimmed.calls().map(call));
     }
 
     /// Returns whether the next instruction follows.

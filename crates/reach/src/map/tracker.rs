@@ -23,13 +23,41 @@ pub struct Tracker<'i> {
     pages: u32,
     /// Whether a number can be an address.
     absolute: bool,
+    /// Where the straight line of code began, if the numbers that it has loaded since may have been passed over.
+    skims_since: Option<u64>,
 }
 
 impl<'i> Tracker<'i> {
     pub fn new(image: &'i Image, is_go: bool) -> Self {
         // Go's code is relative to the PC even at fixed addresses, which are so low that many numbers match one.
         let absolute = image.elf.addressing == Addressing::Fixed && !is_go;
-        Self { image, held: [Held::Number(0); 32], known: 1, pages: 0, absolute }
+        Self { image, held: [Held::Number(0); 32], known: 1, pages: 0, absolute, skims_since: None }
+    }
+
+    /// Begins a straight line of code. Until [`Self::recall`], what makes no address need not be taken in.
+    #[inline]
+    pub fn restart(&mut self, pc: u64) {
+        self.forget(u32::MAX);
+        self.skims_since = (!self.absolute).then_some(pc);
+    }
+
+    #[inline]
+    pub fn may_skim(&self) -> bool {
+        self.skims_since.is_some() && !self.holds_pages()
+    }
+
+    /// Takes in all of the straight line up to `pc`, whose instruction may be combined with any number from there.
+    pub fn recall(&mut self, pc: u64) {
+        let Some(start) = self.skims_since.take() else { return };
+        let mut recalled = Self { skims_since: None, known: 1, pages: 0, ..*self };
+        for (pc, word) in self.image.addressed_words(start).take((pc - start) as usize / 4) {
+            if !recalled.skip(word) {
+                recalled.step(&Insn::decode_inline(word, pc));
+            }
+        }
+        // No upper half was passed over, but the caller may have dropped some.
+        recalled.forget(recalled.pages & !self.pages);
+        *self = recalled;
     }
 
     pub fn forget(&mut self, regs: u32) {

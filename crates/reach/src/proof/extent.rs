@@ -1,6 +1,6 @@
 //! Which pointers can lead to a place.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::{
     image::Symbol,
@@ -124,12 +124,12 @@ impl Solver<'_> {
         let floor = base.map_or(0, |base| base.min(address).saturating_sub(MARGIN).min(lowest)).max(bottom);
         let width = (end - address) as u8;
         let end = if is_lenient { top.min(end + MARGIN_ABOVE) } else { end };
-        let mut far_fields = self.far_fields((address, width), &starts, is_lenient);
+        let mut far_fields = self.far_fields((address, width), &starts, bottom..=top, is_lenient);
         let spans = self.map.steps().spans.range((bottom, 0)..(floor, 0));
         far_fields.extend(spans.filter(|(start, len)| address - start < *len).map(|(start, _)| start));
+        far_fields.retain(|field| (bottom..floor).contains(field) || (end..=top).contains(field));
         far_fields.sort_unstable();
         far_fields.dedup();
-        far_fields.retain(|field| (bottom..floor).contains(field) || (end..=top).contains(field));
         // A table of pointers may be walked from its end.
         let ceiling =
             if image.slot_at(address).is_some() { around.end.min(end + NEIGHBOURS) + 1 } else { end };
@@ -160,16 +160,25 @@ impl Solver<'_> {
     }
 
     /// A large library makes each short step somewhere, so there one counts only if it ends in a store of the right width.
-    fn far_fields(&self, (address, width): Variable, starts: &[u64], is_lenient: bool) -> Vec<u64> {
+    fn far_fields(
+        &self,
+        (address, width): Variable,
+        starts: &[u64],
+        within: RangeInclusive<u64>,
+        is_lenient: bool,
+    ) -> Vec<u64> {
         let Steps { moves, stores, .. } = self.map.steps();
-        let moves = moves.iter().filter(|step| !is_lenient || step.unsigned_abs() >= LONG);
-        let stores = stores.iter().filter(|store| !is_lenient || store.1 == width).map(|store| &store.0);
-        let from = |place: u64, step: &i64| place.checked_add_signed(step.checked_neg()?);
-        let to_start = |step| starts.iter().filter_map(move |&start| from(start, step));
-        let mut fields = Vec::from_iter(moves.clone().flat_map(to_start));
-        fields.extend(moves.chain(stores.clone()).filter_map(|step| from(address, step)));
-        if !is_lenient {
-            fields.extend(stores.flat_map(to_start));
+        let mut fields = Vec::new();
+        for &place in starts.iter().chain([&address]) {
+            let [least, most] = [within.end(), within.start()].map(|from| place.wrapping_sub(*from) as i64);
+            if least > most {
+                continue;
+            }
+            let moves = moves.range(least..=most).filter(|step| !is_lenient || step.unsigned_abs() >= LONG);
+            let stores = stores.range((least, 0)..=(most, u8::MAX));
+            let stores = stores.filter(|store| !is_lenient || place == address && store.1 == width);
+            let steps = moves.chain(stores.map(|store| &store.0));
+            fields.extend(steps.map(|&step| place.wrapping_sub(step as u64)));
         }
         fields
     }

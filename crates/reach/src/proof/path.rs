@@ -85,7 +85,6 @@ pub enum SearchResult {
 pub struct SearchCache {
     pub accesses: FxHashMap<Pointee, Option<Rc<[Access]>>>,
     pub sites: (Option<FunctionId>, Rc<[u64]>),
-    pub entries: FxHashMap<FunctionId, Rc<[u64]>>,
     /// Entries that nothing leads to.
     pub blocked: FxHashMap<u64, Option<(u64, bool)>>,
     /// Entries with a path to them, and whether only paths without a doubt were allowed.

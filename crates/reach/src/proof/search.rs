@@ -59,7 +59,7 @@ impl Frontier {
 
 impl Solver<'_> {
     pub(super) fn entries(&mut self, function: FunctionId) -> Rc<[u64]> {
-        let entries = self.cache.entries.entry(function);
+        let entries = self.entries.entry(function);
         entries.or_insert_with(|| Rc::from(self.map.entries(function))).clone()
     }
 

@@ -58,11 +58,14 @@ pub struct Solver<'p> {
     pub mode: Mode,
     /// What is not understood may be the result of a CPU check.
     pub has_cpu_check: bool,
+    /// The variables that only the writers and neighbours of other variables read are taken to hold anything.
+    pub is_shallow: bool,
     /// Exported functions that do not count as roots.
     pub kernels: BTreeSet<u64>,
     pub sets: Sets,
     pub facts: FxHashMap<(u64, Rc<Context>), Rc<Facts>>,
     pub summaries: FxHashMap<FunctionId, CallSummary>,
+    pub entries: FxHashMap<FunctionId, Rc<[u64]>>,
     /// The functions that are being run.
     pub stack: Vec<FunctionId>,
     pub variables: FxHashMap<Variable, Assumed>,
@@ -86,10 +89,12 @@ impl<'p> Solver<'p> {
             absent: Absent::of(feature),
             mode,
             has_cpu_check: survey.has_cpu_check,
+            is_shallow: false,
             kernels: BTreeSet::new(),
             sets: Sets::new(),
             facts: FxHashMap::default(),
             summaries: FxHashMap::default(),
+            entries: FxHashMap::default(),
             stack: Vec::new(),
             variables: FxHashMap::default(),
             unchecked: Vec::new(),

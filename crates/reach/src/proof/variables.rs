@@ -55,7 +55,7 @@ impl Solver<'_> {
         // Most of the functions that are run to find a variable's writers only name its neighbours.
         let matters = !self.is_checking
             || self.survey.is_small
-            || self.survey.is_near(reader)
+            || self.survey.is_near(reader) && !self.is_shallow
             || self.map.function(reader).is_go;
         let has_room =
             self.variables.len() < if self.survey.is_small { 8 * MAX_VARIABLES } else { MAX_VARIABLES };
