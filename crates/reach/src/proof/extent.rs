@@ -210,7 +210,11 @@ impl Solver<'_> {
 
     /// An address in the value that can lead to the target.
     pub(super) fn leads_to(&self, value: &Value, extent: &Extent) -> Option<u64> {
-        let reach = if value.is_exact() { &extent.reach } else { &extent.loose_reach };
+        let reach = if value.is_exact() || extent.is_bounded && !value.has(taint::INDEXED) {
+            &extent.reach
+        } else {
+            &extent.loose_reach
+        };
         let reach = if value.has(taint::DOWNWARDS) { &extent.with_its_end() } else { reach };
         self.sets
             .addresses(value)

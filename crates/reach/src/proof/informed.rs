@@ -8,6 +8,7 @@ use crate::{
     map::function::{FunctionId, Ref, RefKind},
     proof::{
         facts::{Act, Facts},
+        path::{AccessKind, Point, Pointee},
         solver::Solver,
         value::{Value, taint},
     },
@@ -53,7 +54,8 @@ impl Solver<'_> {
                 );
             }
             for (pc, insn) in map.image.insns_in(range) {
-                if !matches!(insn, Insn::Store { at, .. } | Insn::Atomic { at, .. } if at.base != SP) {
+                let (Insn::Store { at, .. } | Insn::Atomic { at, .. }) = insn else { continue };
+                if at.base == SP {
                     continue;
                 }
                 // A store that this CPU never gets to may be the very one that sets a flag.
@@ -67,13 +69,41 @@ impl Solver<'_> {
                     })
                 });
                 match variable.filter(|&it| map.image.region_at(it).is_some()) {
-                    Some(variable) => open.extend(learners(variable)),
+                    Some(variable) => {
+                        open.extend(learners(variable));
+                        open.extend(
+                            self.readers(variable, at.width)?.into_iter().map(|id| (id, Role::Learns)),
+                        );
+                    }
                     None if role == Role::Notified => {}
                     None => return None,
                 }
             }
         }
         Some(roles.into_keys().collect())
+    }
+
+    /// The functions that get at a variable through a pointer or an index. `None` if they are not all known.
+    fn readers(&mut self, address: u64, width: u8) -> Option<Vec<FunctionId>> {
+        let mut readers = Vec::new();
+        for access in self.accesses(Pointee::Data(address, width), 0).iter() {
+            match access.kind {
+                AccessKind::Load { .. } => {
+                    readers.extend(access.call_path.iter().filter_map(|it| self.map.function_at(it.entry)))
+                }
+                AccessKind::Store | AccessKind::Call => {}
+                AccessKind::Lost { .. } if self.only_writes(&access.call_path) => {}
+                AccessKind::Lost { .. } | AccessKind::Outside(_) => return None,
+            }
+        }
+        Some(readers)
+    }
+
+    /// Whether the instruction at the end of a call path stores something that is no pointer.
+    fn only_writes(&mut self, call_path: &[Point]) -> bool {
+        let Ok(followed) = self.follow(call_path) else { return true };
+        let mut acts = followed.facts.last().into_iter().flat_map(|facts| facts.events_at(followed.end));
+        acts.all(|act| matches!(act, Act::Store { value, .. } if !self.sets.has_address(value)))
     }
 
     fn only_notifies(&self, facts: &Facts, call: &Ref) -> bool {

@@ -79,6 +79,9 @@ impl Sets {
             result
         } else {
             let mut result = self.derived(a, b);
+            if result.set != Set::EMPTY {
+                result.taint |= taint::INDEXED;
+            }
             let (known, bits) = known_result(op, a.known_bits(), b.known_bits(), word);
             if known == u64::MAX {
                 result = Value::constant(bits);
@@ -135,6 +138,7 @@ impl Sets {
             }
             _ => {
                 let mut value = self.derived(a, b);
+                value.taint |= taint::INDEXED;
                 let down = match (op, step) {
                     (Op::Add | Op::Sub, Some(step)) => (step as i64).min(0),
                     (Op::Add, None) => 0,

@@ -33,6 +33,8 @@ use crate::{
 const SMALL: usize = 48 << 10;
 /// The results of longer functions are not worked out.
 const MAX_FOLLOWED_LEN: u64 = 4000;
+/// Those of shorter ones always are.
+const MAX_GETTER_LEN: u64 = 8;
 const SIGILL: i64 = 4;
 
 pub struct Survey {
@@ -146,7 +148,8 @@ impl Survey {
     }
 
     pub fn is_worth_following(&self, map: &Map, function: FunctionId) -> bool {
-        (self.is_small || self.is_near(function)) && map.function(function).len() <= MAX_FOLLOWED_LEN
+        let len = map.function(function).len();
+        len <= MAX_GETTER_LEN || (self.is_small || self.is_near(function)) && len <= MAX_FOLLOWED_LEN
     }
 
     pub fn is_worth_tracking(&self, address: u64) -> bool {

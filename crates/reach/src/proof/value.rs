@@ -52,6 +52,10 @@ pub mod taint {
     pub const MOVED: u8 = 8;
     /// It may point to any distance below its origins.
     pub const DOWNWARDS: u8 = 16;
+    /// Something unknown was added to its origins. Without this it is one of them, or has nothing to do with them.
+    pub const INDEXED: u8 = 32;
+    /// Those that say how far it may be from its origins.
+    pub const DISTANCE: u8 = MOVED | DOWNWARDS | INDEXED;
     /// Those that pass from an operand to the result.
     pub const INHERITED: u8 = CHECK | CALLER;
 }
@@ -254,9 +258,7 @@ impl Sets {
     pub fn derived(&mut self, a: &Value, b: &Value) -> Value {
         let set = self.intern(self.pointers(a).chain(self.pointers(b)).collect());
         let value =
-            Value { set, taint: (a.taint | b.taint) & (taint::MOVED | taint::DOWNWARDS), ..Value::UNKNOWN }
-                .after(a)
-                .after(b);
+            Value { set, taint: (a.taint | b.taint) & taint::DISTANCE, ..Value::UNKNOWN }.after(a).after(b);
         match a.in_frame().into_iter().chain(b.in_frame()).min() {
             Some(lowest) => Value { kind: ValueKind::InFrame, bits: lowest as u64, ..value },
             None => value,
@@ -289,7 +291,7 @@ impl Sets {
     /// Gives up on a value that keeps changing from `old` to `new` in a loop.
     pub fn widen(&mut self, old: &Value, new: &Value) -> Value {
         let mut wide = Value { tag: new.tag, ..self.common_bits(old, new) };
-        wide.taint |= taint::MOVED;
+        wide.taint |= taint::MOVED | taint::INDEXED;
         if self.pointers(old).min().is_some_and(|lowest| self.pointers(new).any(|it| it < lowest)) {
             wide.taint |= taint::DOWNWARDS;
         }

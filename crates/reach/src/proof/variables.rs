@@ -232,7 +232,7 @@ impl Solver<'_> {
             if self.mode == Mode::Must && !self.is_reached(&call_path, true) {
                 value.doubt = value.doubt.or(Some(Doubt::Variable));
             }
-            value.taint &= taint::CHECK | taint::MOVED | taint::DOWNWARDS;
+            value.taint &= taint::CHECK | taint::DISTANCE;
             stores.push(Stored { value: value.untagged(), entry: facts.entry });
         }
     }

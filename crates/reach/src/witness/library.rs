@@ -10,10 +10,12 @@ use crate::{
 
 /// These succeed, and change nothing that the program has not set up to be so.
 const SUCCEED: &str = "free _ZdlPv _ZdlPvm _ZdaPv atexit __cxa_atexit __cxa_thread_atexit_impl fflush poll sigaltstack \
-    pthread_mutex_init pthread_mutex_lock pthread_mutex_unlock pthread_attr_init pthread_attr_destroy pthread_setspecific";
+    pthread_mutex_init pthread_mutex_lock pthread_mutex_unlock pthread_attr_init pthread_attr_destroy pthread_setspecific \
+    pthread_mutex_destroy pthread_detach _ZdaPvm";
 /// The environment is empty.
 const FIND_NOTHING: &str = "getenv secure_getenv";
 const ONLY_PRINT: &str = "puts putchar printf fprintf fputs fputc fwrite __printf_chk __fprintf_chk write";
+const READ_NUMBERS: &str = "strtol strtoul __isoc23_strtol __isoc23_strtoul";
 const SIGILL: u64 = 4;
 const AT_PAGESZ: u64 = 6;
 const PAGE_SIZE: u64 = 16 << 10;
@@ -55,6 +57,11 @@ impl Run<'_> {
                 _ => return Some(None),
             },
             "malloc" | "_Znwm" | "_Znam" => self.allocate(a?)?,
+            "posix_memalign" if b? <= PAGE_SIZE => {
+                let block = self.allocate(c?)?;
+                self.memory.set_number(a?, 8, Some(block));
+                0
+            }
             "calloc" => {
                 let bytes = a?.checked_mul(b?)?;
                 let block = self.allocate(bytes)?;
@@ -64,6 +71,8 @@ impl Run<'_> {
             "memcpy" | "memmove" => self.copy(a?, b?, c?)?,
             "strlen" => self.memory.text(a?)?.len() as u64,
             "strcmp" => self.memory.text(a?)?.cmp(&self.memory.text(b?)?) as i64 as u64,
+            "atoi" | "atol" => self.digit(a?)?,
+            _ if is_among(READ_NUMBERS) && b? == 0 && matches!(c?, 0 | 10..=36) => self.digit(a?)?,
             // Only the program itself has its offsets filled in.
             "__tls_get_addr" => {
                 self.regs[TP as usize]?.wrapping_add(self.memory.number(a?.wrapping_add(8), 8)?)
@@ -82,6 +91,7 @@ impl Run<'_> {
                 self.memory.set_number(a?, 8, None);
                 return self.call(c?, &[d?]).map(|_| Some(0));
             }
+            "pthread_join" if b? == 0 => 0,
             "signal" | "sigaction" if a? != SIGILL => 0,
             // As where `/proc` is not mounted.
             "pthread_getattr_np" => 2,
@@ -89,6 +99,12 @@ impl Run<'_> {
             "sysconf" if a? == 30 => PAGE_SIZE,
             _ => return None,
         }))
+    }
+
+    /// The value of a text of one digit, which is what the arguments are.
+    fn digit(&self, text: u64) -> Option<u64> {
+        let [digit] = self.memory.text(text)?[..] else { return None };
+        char::from(digit).to_digit(10).map(u64::from)
     }
 
     fn start_main(&mut self, main: u64) -> Option<Option<u64>> {

@@ -155,3 +155,26 @@ fn no_large_library_that_traps_fits() {
     let tally = judge_all(&sources, &["-O0 -shared -fPIC padding.s", "-O2 -shared -fPIC padding.s"]);
     assert_eq!(tally.trapping, tally.files, "a program is not what it was meant to be");
 }
+
+#[test]
+fn rusts_feature_detection_is_understood() {
+    let lab = Lab::new(&["cargo", "rustc", "libstd-rust-dev:loong64"]);
+    lab.write("dispatch.rs", include_str!("programs/dispatch.rs"));
+    for idiom in ["at_each_call", "once_lock", "atomic_pointer"] {
+        for (check, status, expected) in [("right", "0", Verdict::Fits), ("wrong", SIGILL, Verdict::Fails)] {
+            let ran = lab.sh(&format!(
+                "rustc -O -Awarnings --edition 2024 --target loongarch64-unknown-linux-gnu -Cstrip=debuginfo \
+                   -Clinker=loongarch64-linux-gnu-gcc --cfg {idiom} --cfg {check} dispatch.rs
+                 loongarch64-linux-gnu-strip dispatch -o stripped; ulimit -c 0
+                 qemu-loongarch64 -cpu la464,lasx=off dispatch && echo 0 || echo $?"
+            ));
+            assert_eq!(ran.trim(), status, "{idiom} {check}");
+            let [whole, stripped] = ["dispatch", "stripped"].map(|file| {
+                let bytes = std::fs::read(lab.path(file)).unwrap();
+                examine(&Elf::parse(&bytes).unwrap()).unwrap().verdict(Feature::Lsx.into()).unwrap()
+            });
+            assert_eq!(whole, expected, "{idiom} {check}");
+            assert!([expected, Verdict::Unproven].contains(&stripped), "{idiom} {check}");
+        }
+    }
+}

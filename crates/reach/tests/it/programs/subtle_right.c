@@ -102,3 +102,13 @@ static jmp_buf back;
 APART static void require(void) { if (!(HWCAP & LASX)) longjmp(back, 1); }
 MAIN { if (!setjmp(back)) { require(); wide(); } }
 #endif
+
+/* For all that the proof knows, a store to `counts` changes the flags. */
+#ifdef flags_read_by_index
+WIDE
+static struct { int counts[256]; char have[16]; } cpu;
+CONSTRUCTOR static void init(void) { cpu.have[4] = HWCAP >> 5 & 1; }
+APART static int supports(int feature) { return cpu.have[feature]; }
+APART static void count(int which) { cpu.counts[which]++; }
+MAIN { count(argc); if (supports(4)) wide(); }
+#endif

@@ -330,3 +330,13 @@ static struct { char state, lasx; } cpu __attribute__((aligned(4)));
 APART static void work(void) { if (cpu.lasx) wide(); }
 MAIN { rand(); cpu.lasx = HWCAP & LASX; __atomic_fetch_or(&cpu.lasx, argc & 2, __ATOMIC_SEQ_CST); work(); }
 #endif
+
+/* The compiler forms the address just before the array, which is that of another variable. */
+#ifdef element_counted_from_one
+WIDE
+static long before[2], enabled[4], after[2];
+APART static void enable(long which) { enabled[which - 2] = 1; }
+APART static void init(void) { SET(enabled[1]); before[1] = after[1] = HWCAP; }
+APART static void work(void) { if (enabled[1]) wide(); }
+MAIN { rand(); init(); enable(2 + (argc > 1)); work(); return before[1] != after[1]; }
+#endif
