@@ -207,9 +207,16 @@ impl Solver<'_> {
         let mut references =
             direct.chain(forming).chain(far).chain(by_got).chain(map.vague_refs()).peekable();
         let far_slots = far_fields.iter().flat_map(|&field| map.slots_to(field..field + 1));
+        let may_be_for_it = |slot: &&Slot| {
+            query.extent.is_bounded && !map.image.is_constant(range.start)
+                || self.counts_from_one(slot.target, &query.extent)
+        };
+        let before = map.slots_to(query.extent.loose_reach.start..reach.start);
+        let before = Vec::from_iter(before.filter(may_be_for_it));
         let mut slots = map
             .slots_to(reach)
             .rev()
+            .chain(before)
             .chain(far_slots)
             .filter(|slot| !slot.in_got && !self.survey.is_inert(map, slot));
         slots.by_ref().take(MAX_SLOTS).for_each(|slot| self.follow_slot(slot, query));

@@ -11,9 +11,11 @@ use crate::{
         imports::{self, Role},
         solver::Solver,
     },
+    signals::constant_before,
 };
 
 const SAVED: u32 = regs(22, 31);
+const CLONE: i64 = 220;
 const MAX_DEPTH: usize = 24;
 
 impl Solver<'_> {
@@ -82,7 +84,11 @@ impl Solver<'_> {
                     summary.writes |= if link == ZERO { 0 } else { TEMPORARY };
                     summary.jumps_indirectly |= link == ZERO && insn != Insn::RETURN;
                 }
-                Insn::Syscall => summary.writes |= regs(12, 20),
+                Insn::Syscall => {
+                    summary.writes |= regs(12, 20);
+                    // As in `vfork`, whose child runs in the caller's frame.
+                    summary.returns_twice |= constant_before(&map.image, pc, A7) == Some(CLONE);
+                }
                 _ => {}
             }
             if straight {

@@ -86,14 +86,11 @@ impl Solver<'_> {
         };
         let image = &self.map.image;
         let around = image.surroundings(address);
-        let ordinary = image
-            .part_at(address)
-            .is_some_and(|it| ORDINARY_SECTIONS.iter().any(|name| it.name.starts_with(name)));
         if heap::call_of(address).is_some() {
             return exactly(heap::around(address));
         } else if self.survey.go_flags.contains(&address) {
             return Extent { neighbours: 0, ..exactly(address..end) };
-        } else if !ordinary {
+        } else if !self.is_in_ordinary_section(address) {
             return Extent {
                 is_bounded: false,
                 beyond: MAX_ARRAY_BYTES,
@@ -218,8 +215,29 @@ impl Solver<'_> {
         let reach = if value.has(taint::DOWNWARDS) { &extent.with_its_end() } else { reach };
         self.sets
             .addresses(value)
-            .filter(|it| reach.contains(it) || extent.far_fields.binary_search(it).is_ok())
+            .filter(|it| {
+                reach.contains(it)
+                    || extent.far_fields.binary_search(it).is_ok()
+                    || self.counts_from_one(*it, extent)
+            })
             .last()
+    }
+
+    /// Whether a pointer just before a variable may be there to index it from 1, as translated Fortran does.
+    pub(super) fn counts_from_one(&self, pointer: u64, extent: &Extent) -> bool {
+        let image = &self.map.image;
+        let is_a_bound = || {
+            let before = image.objects[..image.objects.partition_point(|it| it.address <= pointer)].last();
+            before.is_some_and(|it| pointer == it.address || pointer == it.range().end)
+                || self.vtable_around(pointer).is_some()
+        };
+        (extent.loose_reach.start..extent.reach.start).contains(&pointer)
+            && if extent.is_bounded { !is_a_bound() } else { !self.is_in_ordinary_section(pointer) }
+    }
+
+    fn is_in_ordinary_section(&self, address: u64) -> bool {
+        let part = self.map.image.part_at(address);
+        part.is_some_and(|it| ORDINARY_SECTIONS.iter().any(|name| it.name.starts_with(name)))
     }
 
     pub(super) fn hits(&self, access: &MemoryAccess, extent: &Extent) -> Option<u64> {

@@ -65,6 +65,44 @@ pub fn role(import: &Import) -> Role {
     BY_NAME.get(import.name).copied().unwrap_or(Role::Other)
 }
 
+/// What the result of a function follows from, as far as a CPU check can have a hand in it.
+pub enum Source {
+    Nothing,
+    Environment,
+    /// What the program has handed to the library earlier.
+    Program,
+    /// Only its arguments, and what they point to.
+    Arguments,
+    Anything,
+}
+
+pub fn source(import: &Import) -> Source {
+    const PURE: [&[u8]; 5] = [b"str", b"mem", b"wcs", b"ato", b"__isoc23_str"];
+    match import.name {
+        _ if matches!(role(import), Role::Getauxval | Role::Allocates { .. } | Role::Locks { .. }) => {
+            Source::Nothing
+        }
+        b"getenv" | b"secure_getenv" => Source::Environment,
+        b"pthread_getspecific" | b"tss_get" => Source::Program,
+        name if name == b"bcmp" || PURE.iter().any(|prefix| name.starts_with(prefix)) => Source::Arguments,
+        _ => Source::Anything,
+    }
+}
+
+pub fn may_not_return(import: &Import) -> bool {
+    const NAMES: &str = "execl execle execlp execv execve execvp execvpe fexecve kill raise pthread_kill pause sigsuspend \
+                         error error_at_line Py_Exit Py_FatalError _Py_FatalErrorFunc";
+    NAMES.split(' ').any(|name| import.name == name.as_bytes())
+}
+
+pub fn sets_environment(import: &Import) -> bool {
+    matches!(import.name, b"setenv" | b"putenv" | b"unsetenv")
+}
+
+pub fn keeps_for_the_program(import: &Import) -> bool {
+    sets_environment(import) || matches!(source(import), Source::Program)
+}
+
 pub fn sets_signal_handler(import: &Import) -> bool {
     matches!(import.name, b"signal" | b"sigaction" | b"__sysv_signal" | b"bsd_signal")
 }

@@ -61,6 +61,8 @@ pub struct Interpreter<'s, 'p> {
     fresh: FxHashMap<u32, Variable>,
     cases: Option<Rc<[u64]>>,
     masked: Vec<Masked>,
+    /// It ends in a jump to a function that may not return.
+    may_stop: bool,
     found: Pass,
     block_start: u64,
     pc: u64,
@@ -91,6 +93,7 @@ impl<'p> Solver<'p> {
             fresh: FxHashMap::default(),
             cases: None,
             masked: Vec::new(),
+            may_stop: false,
             found: Pass::default(),
             block_start: entry,
             pc: entry,
@@ -156,7 +159,9 @@ impl Interpreter<'_, '_> {
             written: state.written,
             choice: Value {
                 taint: if conditions.depends_on_caller { taint::CALLER } else { 0 },
-                ..Value::doubtful(conditions.doubt.map(|_| Doubt::MayNotReturn))
+                ..Value::doubtful(
+                    (conditions.doubt.is_some() || self.may_stop).then_some(Doubt::MayNotReturn),
+                )
             },
         })
     }
@@ -418,7 +423,7 @@ impl Interpreter<'_, '_> {
 
 /// The taint and doubt of an undecided comparison.
 pub fn choice(a: &Value, b: &Value) -> Value {
-    let against_unknown = |a: &Value, b: &Value| a.has(taint::CHECK) && !b.is_exact();
+    let against_unknown = |a: &Value, b: &Value| a.has(taint::CHECK) && !b.is_exact() || a.limits(b);
     let vague = against_unknown(a, b) || against_unknown(b, a);
     let value = Value::UNKNOWN.after(a).after(b);
     Value { doubt: value.doubt.or(vague.then_some(Doubt::Arithmetic)), ..value }

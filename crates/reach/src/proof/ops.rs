@@ -94,6 +94,9 @@ impl Sets {
             if result.has(taint::CHECK) || a.has(taint::CHECK) || b.has(taint::CHECK) {
                 result.doubt = result.doubt.or((!on_bits && !merges_flags).then_some(Doubt::Arithmetic));
             }
+            if a.limits(b) || b.limits(a) {
+                result.doubt = result.doubt.or(Some(Doubt::Arithmetic));
+            }
             let steps_down = op == Op::Sub
                 || op == Op::Add && a.has(taint::MOVED) && b.as_constant().is_some_and(|it| (it as i64) < 0);
             if steps_down && self.has_address(a) && !self.has_address(b) {

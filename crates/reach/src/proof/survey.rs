@@ -43,6 +43,7 @@ pub struct Survey {
     /// That is only a guess from what it asks of other files.
     pub only_asks: bool,
     pub reads_cpu_files: bool,
+    pub sets_environment: bool,
     pub is_small: bool,
     /// The features whose instructions glibc's start-up code runs on any CPU.
     pub needed_at_start: Features,
@@ -56,6 +57,8 @@ pub struct Survey {
     pub answers: FxHashMap<Vec<u8>, Vec<Answer>>,
     /// The functions that find out about the CPU, in a small file that does so only by `getauxval` and `cpucfg`.
     pub plain_checkers: Option<Vec<FunctionId>>,
+    /// Code near a check calls `dlsym`, and may find this file's own functions.
+    looks_up_symbols: bool,
     nearby: Nearby,
     sigill_handlers: FxHashSet<FunctionId>,
     roots: FxHashMap<u64, Root>,
@@ -74,6 +77,7 @@ impl Survey {
             has_cpu_check: false,
             only_asks: false,
             reads_cpu_files: map.references().name_cpu_files,
+            sets_environment: image.imports().any(|(_, import)| imports::sets_environment(import)),
             is_small: image.elf.code_size() <= SMALL,
             needed_at_start: glibc.needed_at_start,
             hwcap_copies: glibc.hwcap_copies,
@@ -81,6 +85,7 @@ impl Survey {
             ifunc_list: glibc.ifunc_list,
             answers: links.answers.iter().map(|(name, all)| (name.clone().into(), all.clone())).collect(),
             plain_checkers: None,
+            looks_up_symbols: false,
             nearby: Nearby::default(),
             sigill_handlers: sigill_handlers(map),
             roots: image.roots.iter().rev().map(|&(root, address)| (address, root)).collect(),
@@ -99,11 +104,15 @@ impl Survey {
         let is_plain = survey.is_small
             && !survey.reads_cpu_files
             && !glibc.is_the_library
+            && !image.imports().any(|(_, import)| imports::keeps_for_the_program(import))
             && survey.sigill_handlers.is_empty();
         if survey.has_cpu_check && is_plain && !image.roots.iter().any(|root| root.0 == Root::Resolver) {
             survey.plain_checkers = Some(cpu_checkers.clone());
         }
         survey.nearby = Nearby::around(map, cpu_checkers, &glibc.getauxval);
+        let dlsym = image.imports().filter(|(_, import)| import.name == b"dlsym");
+        survey.looks_up_symbols =
+            dlsym.flat_map(|(at, _)| map.refs_to(at..at + 1)).any(|call| survey.is_near(call.owner));
         survey
     }
 
@@ -153,7 +162,11 @@ impl Survey {
     }
 
     pub fn is_worth_tracking(&self, address: u64) -> bool {
-        self.is_small || self.nearby.has_variable(address) || self.go_flags.contains(&address)
+        self.is_small || self.may_be_flag(address)
+    }
+
+    pub fn may_be_flag(&self, address: u64) -> bool {
+        self.nearby.has_variable(address) || self.go_flags.contains(&address)
     }
 
     pub fn handles_sigill(&self, map: &Map, address: u64) -> bool {
@@ -171,7 +184,8 @@ impl Survey {
         let Some(id) = path.first().and_then(|&pc| map.function_at(pc)) else { return false };
         let entry = map.function(id).range.start..map.function(id).range.start + 1;
         let is_used = map.refs_to(entry.clone()).iter().any(|it| it.owner != id)
-            || map.slots_to(entry).any(|slot| !slot.in_got);
+            || map.slots_to(entry).any(|slot| !slot.in_got)
+            || self.looks_up_symbols;
         let does_more = |it: &Ref| {
             let import = map.image.import_at(it.to).map(|(import, _)| import.name);
             it.kind == RefKind::Store

@@ -54,10 +54,12 @@ pub mod taint {
     pub const DOWNWARDS: u8 = 16;
     /// Something unknown was added to its origins. Without this it is one of them, or has nothing to do with them.
     pub const INDEXED: u8 = 32;
+    /// From a variable that a check may set, even if on this CPU nothing does.
+    pub const FLAG: u8 = 64;
     /// Those that say how far it may be from its origins.
     pub const DISTANCE: u8 = MOVED | DOWNWARDS | INDEXED;
     /// Those that pass from an operand to the result.
-    pub const INHERITED: u8 = CHECK | CALLER;
+    pub const INHERITED: u8 = CHECK | CALLER | FLAG;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -123,6 +125,11 @@ impl Value {
 
     pub fn has(&self, taint: u8) -> bool {
         self.taint & taint != 0
+    }
+
+    /// Whether it may be the limit that a check sets for some input. Later tests of that input then depend on the check.
+    pub fn limits(&self, input: &Self) -> bool {
+        self.has(taint::CHECK | taint::FLAG) && !input.is_exact() && !input.has(taint::CHECK | taint::FLAG)
     }
 
     /// The lowest offset in the frame that it can point to.

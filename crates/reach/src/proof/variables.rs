@@ -76,9 +76,9 @@ impl Solver<'_> {
         match assumed.later {
             _ if assumed.shared => Value::doubtful(self.has_cpu_check.then_some(Doubt::SharedVariable)),
             None => assumed.first,
-            // A must-path does not rest on reading a variable before the program has set it up.
+            // A must-path does not rest on reading a variable before the program has set it up, if it is sure to.
             Some(later)
-                if written || self.mode == Mode::Must && (self.has_cpu_check || later.doubt.is_some()) =>
+                if written || self.mode == Mode::Must && self.has_cpu_check && later.doubt.is_none() =>
             {
                 later
             }

@@ -178,3 +178,10 @@ fn rusts_feature_detection_is_understood() {
         }
     }
 }
+
+#[test]
+fn a_check_with_a_roundabout_effect_does_not_fail() {
+    let sources = [("roundabout.c", include_str!("programs/roundabout.c"))];
+    let tally = judge_all(&sources, &["-O1", "-O2", "-O2 -shared -fPIC", "-O1 -shared -fPIC padding.s"]);
+    assert_eq!(tally.trapping, 0, "a program is not what it was meant to be");
+}

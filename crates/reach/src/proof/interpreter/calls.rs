@@ -11,7 +11,7 @@ use crate::{
         doubt::Doubt,
         facts::{Act, CallSummary, Exit, TEMPORARY},
         heap,
-        imports::{self, AT_HWCAP, AT_HWCAP2, Role},
+        imports::{self, AT_HWCAP, AT_HWCAP2, Role, Source},
         interpreter::Interpreter,
         state::{ARGUMENTS, Context, State, moved},
         value::{self, Value, WHOLE_FRAME, taint},
@@ -69,7 +69,8 @@ impl Interpreter<'_, '_> {
             let link = state.get(RA);
             self.escape(&mut state, link);
         }
-        if self.invoke(&mut state, target).is_some() {
+        if let Some(choice) = self.invoke(&mut state, target) {
+            self.may_stop |= choice.doubt.is_some();
             self.give_back(state);
         }
     }
@@ -156,7 +157,8 @@ impl Interpreter<'_, '_> {
                 let near = callee
                     .and_then(|it| self.solver.map.function_at(it))
                     .is_some_and(|it| self.solver.survey.is_near(it));
-                Some(if near { self.unknown(Doubt::MayNotReturn) } else { Value::UNKNOWN })
+                let may_stop = near || state.control.has(taint::CHECK);
+                Some(if may_stop { self.unknown(Doubt::MayNotReturn) } else { Value::UNKNOWN })
             }
         }
     }
@@ -302,13 +304,39 @@ impl Interpreter<'_, '_> {
             self.blur_locals(state, WHOLE_FRAME..i64::MAX);
             result = self.unknown(Doubt::Signal);
         }
-        // The library may pass on what it is given.
-        if role != Role::Getauxval && arguments.iter().take(2).any(|it| it.has(taint::CHECK)) {
+        let given = &arguments[..count.min(2)];
+        if role != Role::Getauxval && given.iter().any(|it| it.has(taint::CHECK)) {
             result.doubt = Some(Doubt::Arithmetic);
+        } else if self.solver.has_cpu_check && self.may_pass_on_a_check(import, given) {
+            result.doubt = result.doubt.or(Some(Doubt::Import));
         }
         self.clobber(state, TEMPORARY);
         state.set(A0, result);
-        (role != Role::Stops).then_some(Value::UNKNOWN)
+        // What runs only because of a check may be there to end the program.
+        let may_stop = imports::may_not_return(import)
+            || state.control.has(taint::CHECK) && !imports::is_runtime(import);
+        (role != Role::Stops).then_some(if may_stop {
+            self.unknown(Doubt::MayNotReturn)
+        } else {
+            Value::UNKNOWN
+        })
+    }
+
+    /// Whether a function's result may follow from what a check has left in the program, and not from input alone.
+    fn may_pass_on_a_check(&self, import: &Import, arguments: &[Value]) -> bool {
+        let (sets, image) = (&self.solver.sets, &self.solver.map.image);
+        let is_changeable = |address| image.import_at(address).is_none() && !image.is_constant(address);
+        let carries = |it: &Value| {
+            it.doubt.is_some() || it.in_frame().is_some() || sets.addresses(it).any(is_changeable)
+        };
+        match imports::source(import) {
+            Source::Nothing => false,
+            Source::Environment => self.solver.survey.sets_environment,
+            Source::Program => true,
+            // A constant may be the one that a check chose.
+            Source::Arguments => arguments.iter().any(carries) || arguments.iter().all(Value::is_exact),
+            Source::Anything => arguments.iter().any(carries),
+        }
     }
 
     pub(super) fn system_call(&mut self, state: &mut State) -> Value {

@@ -119,7 +119,10 @@ impl Interpreter<'_, '_> {
         } else {
             self.fresh.remove(&self.tag(false));
         }
-        let value = self.solver.current_value(&assumed, written);
+        let mut value = self.solver.current_value(&assumed, written);
+        if self.solver.has_cpu_check && survey.may_be_flag(address) {
+            value.taint |= taint::FLAG;
+        }
         (value, !assumed.shared)
     }
 

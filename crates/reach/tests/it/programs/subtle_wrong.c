@@ -340,3 +340,19 @@ APART static void init(void) { SET(enabled[1]); before[1] = after[1] = HWCAP; }
 APART static void work(void) { if (enabled[1]) wide(); }
 MAIN { rand(); init(); enable(2 + (argc > 1)); work(); return before[1] != after[1]; }
 #endif
+
+#ifdef lost_pointer_before_the_array
+WIDE
+static long enabled[4] = { 0, 0, 0, 1 };
+APART static void enable(long **list, long which) { (*list)[which] = 1; }
+APART static void work(void) { if (enabled[0]) wide(); }
+MAIN { long **list = aligned_alloc(8, 8); *list = enabled - 1; enabled[0] = HWCAP & LASX; enable(list, 1 + (argc > 7)); work(); }
+#endif
+
+#ifdef stored_pointer_before_the_array
+WIDE
+__attribute__((used)) static long before[4], enabled[4], after[4];
+static long *volatile from_one = enabled - 1;
+APART static void work(void) { if (enabled[0]) wide(); }
+MAIN { rand(); enabled[0] = HWCAP & LASX; from_one[1 + (argc > 7)] = 1; work(); }
+#endif
