@@ -4,7 +4,7 @@ use std::{
     fs::{Permissions, TryLockError},
     io::{self, ErrorKind, Read, Write},
     os::unix::fs::{MetadataExt, PermissionsExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use serde::{Serialize, de::DeserializeOwned};
@@ -29,6 +29,13 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
 /// Reads a record of finished work. One that is missing or damaged means that the work is to be done again.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs_err::read(path).ok()?).ok()
+}
+
+/// The paths in a directory, sorted. One that cannot be read has none.
+pub fn entries(dir: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::from_iter(dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+    paths.sort();
+    paths
 }
 
 /// How the names of half-written files begin.

@@ -42,11 +42,9 @@ pub struct Cleaned {
     pub kept: Vec<PathBuf>,
 }
 
+/// What a link leads to is not the workspace's.
 fn entries(dir: &Path) -> Vec<PathBuf> {
-    let listed = dir.read_dir().into_iter().flatten().flatten().filter(|_| !dir.is_symlink());
-    let mut paths: Vec<_> = listed.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
+    if dir.is_symlink() { Vec::new() } else { files::entries(dir) }
 }
 
 pub fn clean(cache: &Cache, scope: CleanScope, dry_run: bool) -> Result<Cleaned> {

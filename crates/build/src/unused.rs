@@ -1,9 +1,6 @@
 //! The entries of the cache that no workspace needs.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use loongsmith_base::{Cache, Result, files};
 use loongsmith_toolchain::{pool, root_dir};
@@ -18,10 +15,6 @@ use crate::{
 const AREAS: [&str; 8] =
     ["roots", "sysroots", "unpacked", "machines", "emulator", "tools", "store", journal::AREA];
 
-fn entries(dir: &Path) -> Vec<PathBuf> {
-    dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
 /// A release or a rebuild of the port needs these, although no later command may have touched them.
 fn of_record(cache: &Cache, record: &BuildRecord) -> Vec<PathBuf> {
     let packages = record.packages.iter().flat_map(|set| set.iter()).map(|package| &package.sha256);
@@ -31,8 +24,8 @@ fn of_record(cache: &Cache, record: &BuildRecord) -> Vec<PathBuf> {
 
 fn needed(cache: &Cache) -> BTreeSet<PathBuf> {
     let (mut needed, mut workspaces) =
-        (BTreeSet::new(), BTreeSet::from_iter(entries(&Workspace::defaults(cache))));
-    for file in entries(&cache.dir().join(journal::AREA)) {
+        (BTreeSet::new(), BTreeSet::from_iter(files::entries(&Workspace::defaults(cache))));
+    for file in files::entries(&cache.dir().join(journal::AREA)) {
         let Some(journal) = files::read_json::<Journal>(&file).filter(Journal::has_workspace) else {
             continue;
         };
@@ -46,7 +39,7 @@ fn needed(cache: &Cache) -> BTreeSet<PathBuf> {
     }
     let layers: Vec<_> = needed.iter().filter_map(|entry| layer_record(entry)).collect();
     needed.extend(layers.iter().flat_map(|record| of_record(cache, record)));
-    for port in workspaces.iter().flat_map(|workspace| entries(&workspace.join("ports"))) {
+    for port in workspaces.iter().flat_map(|workspace| files::entries(&workspace.join("ports"))) {
         if let Some(record) = files::read_json::<BuildRecord>(&PortDirs(port).built()) {
             needed.extend(of_record(cache, &record));
             needed.extend(record.packages.iter().map(|set| root_dir(cache, set)));
@@ -62,9 +55,10 @@ pub fn remove(cache: &Cache, dry_run: bool) -> Result<Vec<PathBuf>> {
     }
     let alone = (!dry_run).then(|| cache.lock_alone()).transpose()?;
     let needed = needed(cache);
-    let areas = AREAS.iter().map(|area| cache.dir().join(area)).chain(entries(&cache.dir().join("systems")));
+    let areas =
+        AREAS.iter().map(|area| cache.dir().join(area)).chain(files::entries(&cache.dir().join("systems")));
     let mut unused: Vec<_> =
-        areas.flat_map(|area| entries(&area)).filter(|entry| !needed.contains(entry)).collect();
+        areas.flat_map(|area| files::entries(&area)).filter(|entry| !needed.contains(entry)).collect();
     unused.sort();
     if let Some(alone) = alone {
         cache.remove(&unused, &alone)?;

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use loongsmith_base::{Result, Sha256, shell, tree};
+use loongsmith_base::{Result, Sha256, files, shell, tree};
 use loongsmith_target::LIBRARY_DIRS;
 
 use crate::{
@@ -159,10 +159,7 @@ impl Listing {
         if !self.visited.insert(dir.clone()) {
             return;
         }
-        let mut paths: Vec<_> =
-            dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        paths.sort();
-        for path in paths {
+        for path in files::entries(&dir) {
             if let Ok(target) = path.read_link() {
                 let _ = writeln!(self.text, "{path:?} -> {target:?}");
                 let real = path.canonicalize().unwrap_or_default();
@@ -182,7 +179,6 @@ impl Listing {
 #[cfg(test)]
 mod tests {
     use fs_err::os::unix::fs::symlink;
-    use loongsmith_base::files;
 
     use super::*;
 

@@ -48,9 +48,9 @@ pub struct History {
 }
 
 fn records(dir: &std::path::Path) -> impl Iterator<Item = PathBuf> {
-    let paths = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let paths = paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-    BTreeSet::from_iter(paths).into_iter()
+    files::entries(dir)
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
 }
 
 impl History {

@@ -23,7 +23,7 @@ const INDEX: &str = "index";
 
 /// An index counts only while its archive is there.
 fn archived_versions(dir: &Path) -> HashSet<String> {
-    let paths = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = files::entries(dir).into_iter();
     let indexes = paths.filter(|path| path.extension() == Some(INDEX.as_ref()));
     let texts = indexes
         .filter(|index| index.with_extension(ARCHIVE).is_file())
