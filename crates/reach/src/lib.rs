@@ -17,6 +17,7 @@ mod insn;
 mod links;
 mod map;
 mod names;
+mod once;
 mod proof;
 mod ranges;
 mod results;
@@ -37,6 +38,7 @@ use crate::{
     binary::Binary,
     map::Map,
     names::Lines,
+    once::get_or_make,
     proof::{Proof, Prover, exports::Proofs, survey::Survey},
     sweep::Sweep,
 };
@@ -236,11 +238,7 @@ impl<'a> Code<'a> {
     }
 
     fn map(&self) -> Result<&Map<'a>, Error> {
-        if self.map.get().is_none() {
-            // Not inside `get_or_init`: a thread that waits for others takes on other work, which might ask again.
-            let _ = self.map.set(Map::build(&self.elf));
-        }
-        self.map.wait().as_ref().map_err(Error::clone)
+        get_or_make(&self.map, || Map::build(&self.elf)).as_ref().map_err(Error::clone)
     }
 
     fn with_lines<T>(&self, read: impl FnOnce(&Lines) -> T) -> T {
@@ -249,9 +247,7 @@ impl<'a> Code<'a> {
     }
 
     fn survey(&self, map: &Map<'a>) -> &Survey {
-        // Other threads help with these, so they are not made inside `get_or_init`.
-        map.references();
-        self.survey.get_or_init(|| Survey::of(map, &self.links))
+        get_or_make(&self.survey, || Survey::of(map, &self.links))
     }
 
     fn prover<'p>(&'p self, map: &'p Map<'a>, feature: Feature) -> Prover<'p> {
@@ -259,11 +255,9 @@ impl<'a> Code<'a> {
     }
 
     fn proofs(&self, map: &Map<'a>, feature: Feature) -> &Proofs {
-        let proofs = &self.proofs[feature as usize];
-        if proofs.get().is_none() {
-            let _ = proofs.set(Proofs::of(map, self.survey(map), feature, self.links.callers));
-        }
-        proofs.wait()
+        get_or_make(&self.proofs[feature as usize], || {
+            Proofs::of(map, self.survey(map), feature, self.links.callers)
+        })
     }
 
     fn verdict_without(&self, feature: Feature) -> Result<Verdict, Error> {

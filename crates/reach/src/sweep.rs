@@ -62,22 +62,8 @@ impl Sweep {
 
 /// Calls `found` with the byte offset of each word that needs a feature, of each system call and of each `ibar`.
 /// Returns whether it met a word that is neither an instruction nor zero.
-#[allow(unsafe_code)]
-pub fn each_optional(bytes: &[u8], found: impl FnMut(usize, &'static Opcode)) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2(bytes: &[u8], found: impl FnMut(usize, &'static Opcode)) -> bool {
-            scan(bytes, found)
-        }
-        // SAFETY: the CPU was just seen to have AVX2.
-        return unsafe { with_avx2(bytes, found) };
-    }
-    scan(bytes, found)
-}
-
-#[inline(always)]
-fn scan(bytes: &[u8], mut found: impl FnMut(usize, &'static Opcode)) -> bool {
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+pub fn each_optional<F: FnMut(usize, &'static Opcode)>(bytes: &[u8], mut found: F) -> bool {
     let (words, _) = bytes.as_chunks::<4>();
     let (blocks, rest) = words.as_chunks::<BLOCK>();
     let mut has_data = false;

@@ -9,9 +9,9 @@ use crate::Result;
 const LIBRARIES: &str = "usr/lib/loongarch64-linux-gnu";
 /// Package, file, and how many times as fast as the peer the audit must be.
 const FILES: [(&str, &str, f64); 3] = [
-    ("libllvm22", "libLLVM.so.22.1", 250.0),
-    ("libssl3t64", "libcrypto.so.3", 10.0),
-    ("libc6", "libc.so.6", 10.0),
+    ("libllvm22", "libLLVM.so.22.1", 600.0),
+    ("libssl3t64", "libcrypto.so.3", 14.0),
+    ("libc6", "libc.so.6", 14.0),
 ];
 
 /// Prints the least time of several runs of a command that must succeed, and its peak memory.

@@ -16,6 +16,7 @@ use crate::{
         totals::References,
         tracker::Tracker,
     },
+    once::get_or_make,
 };
 
 const CPU_FILES: [&[u8]; 2] = [b"/proc/cpuinfo\0", b"/proc/self/auxv\0"];
@@ -25,10 +26,7 @@ const SAVED: u32 = regs(22, 31);
 
 impl Map<'_> {
     pub fn references(&self) -> &References {
-        if self.references.get().is_none() {
-            let _ = self.references.set(self.collect_references());
-        }
-        self.references.wait()
+        get_or_make(&self.references, || self.collect_references())
     }
 
     fn collect_references(&self) -> References {

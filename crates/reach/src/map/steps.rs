@@ -8,6 +8,7 @@ use crate::{
     image::Image,
     insn::{A0, Insn, NOP, Op, Operand, SP, ZERO},
     map::{Map, function::FunctionId, kind::Kind, totals::Steps},
+    once::get_or_make,
     proof::ops::compute,
 };
 
@@ -33,20 +34,19 @@ const NEAR: Range<i64> = 0..256;
 
 impl Map<'_> {
     pub fn steps(&self) -> &Steps {
-        if self.steps.get().is_none() {
+        get_or_make(&self.steps, || {
             let functions = (0..self.functions.len() as FunctionId).into_par_iter().with_min_len(512);
             let found = functions.fold(Steps::default, |mut found, id| {
                 found.add(&self.image, self.function(id).range.clone());
                 found
             });
-            let _ = self.steps.set(found.reduce(Steps::default, |mut all, mut more| {
+            found.reduce(Steps::default, |mut all, mut more| {
                 all.moves.append(&mut more.moves);
                 all.stores.append(&mut more.stores);
                 all.spans.append(&mut more.spans);
                 all
-            }));
-        }
-        self.steps.wait()
+            })
+        })
     }
 }
 

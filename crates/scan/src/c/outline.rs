@@ -78,18 +78,13 @@ struct Reader<'a> {
 }
 
 impl Outline {
-    #[allow(unsafe_code)]
     pub fn of(text: &[u8], assembly: bool) -> Self {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            #[target_feature(enable = "avx2")]
-            fn with_avx2(text: &[u8], assembly: bool) -> Outline {
-                Outline::read(text, assembly)
-            }
-            // SAFETY: the CPU was just seen to have AVX2, with which the lexer skips twice as fast.
-            return unsafe { with_avx2(text, assembly) };
+        /// The lexer skips twice as fast with AVX2.
+        #[multiversion::multiversion(targets("x86_64+avx2"))]
+        fn read(text: &[u8], assembly: bool) -> Outline {
+            Outline::read(text, assembly)
         }
-        Self::read(text, assembly)
+        read(text, assembly)
     }
 
     #[inline(always)]

@@ -1,5 +1,7 @@
 //! What the build files say of the sources: which are compiled, and with what macros.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
@@ -305,11 +307,9 @@ impl Build {
 
     fn globbing(&self, path: &str) -> Vec<&Mention> {
         let (dir, name) = (path::dir(path), path::name(path));
-        let spellings = path::above(dir).flat_map(path::tails).filter(|spelt| !spelt.is_empty()).chain([""]);
-        let mut spelt = Vec::from_iter(spellings.filter_map(|spelt| self.globs.get(spelt)));
-        spelt.sort_unstable_by_key(|globs| std::ptr::from_ref(*globs));
-        spelt.dedup_by_key(|globs| std::ptr::from_ref(*globs));
-        let globs = spelt.into_iter().flat_map(|globs| globs.above(dir));
+        let spellings = path::above(dir).flat_map(path::tails);
+        let spelt = BTreeMap::from_iter(spellings.filter_map(|spelt| Some((spelt, self.globs.get(spelt)?))));
+        let globs = spelt.into_values().flat_map(|globs| globs.above(dir));
         let mentions = globs.filter(|(pattern, _)| glob_matches(pattern, name)).map(|(_, mention)| mention);
         let fits = |it: &&Mention| match (it.recursive, it.anywhere) {
             (true, _) => true,
