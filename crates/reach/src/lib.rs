@@ -238,7 +238,8 @@ impl<'a> Code<'a> {
     }
 
     fn map(&self) -> Result<&Map<'a>, Error> {
-        get_or_make(&self.map, || Map::build(&self.elf)).as_ref().map_err(Error::clone)
+        let for_proof = !self.sweep.counts.features().without(Feature::Lsx.into()).is_empty();
+        get_or_make(&self.map, || Map::build(&self.elf, for_proof)).as_ref().map_err(Error::clone)
     }
 
     fn with_lines<T>(&self, read: impl FnOnce(&Lines) -> T) -> T {

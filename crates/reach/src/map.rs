@@ -58,10 +58,14 @@ pub struct Map<'a> {
 }
 
 impl<'a> Map<'a> {
-    pub fn build(elf: &Binary<'a>) -> Result<Self, Error> {
+    /// `for_proof` says that the steps will be needed, which another thread can find meanwhile.
+    pub fn build(elf: &Binary<'a>, for_proof: bool) -> Result<Self, Error> {
         let image = Image::load(elf)?;
-        let unwind = Unwind::read(&image)?;
-        let (marks, functions) = discover::discover(&image, &unwind);
+        let (discovered, steps) = rayon::join(
+            || Unwind::read(&image).map(|unwind| (discover::discover(&image, &unwind), unwind)),
+            || for_proof.then(|| Steps::of(&image)),
+        );
+        let ((marks, functions), unwind) = discovered?;
         let mut map = Self {
             image,
             marks,
@@ -71,7 +75,7 @@ impl<'a> Map<'a> {
             references: OnceLock::new(),
             slots_by_target: OnceLock::new(),
             root_addresses: OnceLock::new(),
-            steps: OnceLock::new(),
+            steps: steps.map_or_else(OnceLock::new, OnceLock::from),
         };
         map.collect_groups();
         Ok(map)

@@ -2,13 +2,10 @@
 
 use std::{hint::select_unpredictable, ops::Range};
 
-use rayon::prelude::*;
-
 use crate::{
     image::Image,
     insn::{A0, Insn, NOP, Op, Operand, SP, ZERO},
-    map::{Map, function::FunctionId, kind::Kind, totals::Steps},
-    once::get_or_make,
+    map::{Map, kind::Kind, totals::Steps},
     proof::ops::compute,
 };
 
@@ -34,26 +31,21 @@ const NEAR: Range<i64> = 0..256;
 
 impl Map<'_> {
     pub fn steps(&self) -> &Steps {
-        get_or_make(&self.steps, || {
-            let functions = (0..self.functions.len() as FunctionId).into_par_iter().with_min_len(512);
-            let found = functions.fold(Steps::default, |mut found, id| {
-                found.add(&self.image, self.function(id).range.clone());
-                found
-            });
-            found.reduce(Steps::default, |mut all, mut more| {
-                all.moves.append(&mut more.moves);
-                all.stores.append(&mut more.stores);
-                all.spans.append(&mut more.spans);
-                all
-            })
-        })
+        self.steps.get_or_init(|| Steps::of(&self.image))
     }
 }
 
 impl Steps {
-    fn add(&mut self, image: &Image, code: Range<u64>) {
+    /// It takes every word for an instruction, and so needs no map. Data can only add steps.
+    pub fn of(image: &Image) -> Self {
+        let mut steps = Self::default();
+        image.elf.code.iter().for_each(|span| steps.add(image, span.address));
+        steps
+    }
+
+    fn add(&mut self, image: &Image, start: u64) {
         let mut held = [UNKNOWN; 32];
-        for (pc, word) in image.addressed_words(code.start).take((code.end - code.start) as usize / 4) {
+        for (pc, word) in image.addressed_words(start) {
             (held[ZERO as usize], held[SP as usize]) = ((Base::Number, 0), (Base::Stack, 0));
             if skip(&mut held, word) {
                 continue;

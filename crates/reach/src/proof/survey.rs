@@ -141,7 +141,9 @@ impl Survey {
         let direct = (0..map.functions.len() as FunctionId).filter(|&id| {
             map.references().run_cpucfg.binary_search(&id).is_ok()
                 || self.is_program && may_walk_auxv(map, id)
-                || go::is_startup(map, map.function(id).range.start) && reads_copy(id)
+                || map.function(id).is_go
+                    && go::is_startup(map, map.function(id).range.start)
+                    && reads_copy(id)
         });
         let answered = map.image.imports().filter(|(_, import)| self.answers.contains_key(import.name));
         let askers = answered.flat_map(|(address, _)| map.refs_to(address..address + 1));
