@@ -34,8 +34,9 @@ pub struct Part<'a> {
     pub range: Range<u64>,
 }
 
-/// A pointer in the file's data.
+/// A pointer in the file's data. Packed, since a browser has a million of them.
 #[derive(Debug, Clone, Copy)]
+#[repr(Rust, packed)]
 pub struct Slot {
     pub address: u64,
     pub target: u64,
@@ -202,7 +203,7 @@ impl<'a> Image<'a> {
         self.slots.dedup_by_key(|slot| slot.address);
         self.filled.sort_unstable();
         let mut slots = std::mem::take(&mut self.slots);
-        slots.retain(|slot| self.filled.binary_search(&slot.address).is_err());
+        slots.retain(|slot| self.filled.binary_search(&{ slot.address }).is_err());
         for slot in &mut slots {
             match self.part_at(slot.address).map_or(&[][..], |part| part.name) {
                 b".got" | b".got.plt" => slot.in_got = true,

@@ -32,7 +32,7 @@ impl Map<'_> {
     fn collect_references(&self) -> References {
         const BATCH: usize = 256;
         /// The references are most of an audit's memory, so only this many functions' are held twice.
-        const WAVE: usize = 128 * BATCH;
+        const WAVE: usize = 24 * BATCH;
         let image = &self.image;
         let names_cpu_file = |it: &Ref| {
             it.kind == RefKind::Form && CPU_FILES.iter().any(|name| image.bytes_from(it.to).starts_with(name))

@@ -247,7 +247,7 @@ impl Survey {
         let part = map.image.part_at(slot.address);
         local
             || part.is_some_and(|it| it.name.starts_with(b".tdata"))
-            || map.unwind.personalities.contains(&slot.address)
+            || map.unwind.personalities.contains(&{ slot.address })
     }
 
     /// `__dso_handle` points to itself, and only names the file.
