@@ -17,6 +17,8 @@ use loongsmith_report::Problem;
 use super::{generated::is_binary, snapshot::Contents};
 use crate::workspace::PortDirs;
 
+/// Larger text is a preprocessor's or a linker's. It changes with every edit, and would fill the disk.
+const MAX_SIZE: u64 = 1 << 20;
 const ARCHIVE: &str = "tar.gz";
 /// Beside each archive, with a line for each of its files.
 const INDEX: &str = "index";
@@ -33,7 +35,8 @@ fn archived_versions(dir: &Path) -> HashSet<String> {
 }
 
 fn version(key: &OsString, file: &Path) -> Option<String> {
-    let contents = (file.is_symlink() || !is_binary(file)).then(|| Contents::of(file))??;
+    let is_small = || file.metadata().is_ok_and(|metadata| metadata.len() <= MAX_SIZE);
+    let contents = (file.is_symlink() || is_small() && !is_binary(file)).then(|| Contents::of(file))??;
     Some(match contents {
         Contents::File(checksum) => format!("{checksum} {key:?}"),
         Contents::Link(target) => format!("{target:?} {key:?}"),
