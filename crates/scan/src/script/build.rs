@@ -1,7 +1,5 @@
 //! What the build files say of the sources: which are compiled, and with what macros.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
@@ -307,9 +305,17 @@ impl Build {
 
     fn globbing(&self, path: &str) -> Vec<&Mention> {
         let (dir, name) = (path::dir(path), path::name(path));
+        // Each directory has the empty spelling among its tails, and one look-up of it is enough.
         let spellings = path::above(dir).flat_map(path::tails);
-        let spelt = BTreeMap::from_iter(spellings.filter_map(|spelt| Some((spelt, self.globs.get(spelt)?))));
-        let globs = spelt.into_values().flat_map(|globs| globs.above(dir));
+        let mut spelt = Vec::from_iter(
+            spellings
+                .filter(|spelt| !spelt.is_empty())
+                .chain([""])
+                .filter_map(|spelt| self.globs.get_key_value(spelt)),
+        );
+        spelt.sort_unstable_by_key(|it| it.0);
+        spelt.dedup_by_key(|it| it.0);
+        let globs = spelt.into_iter().flat_map(|(_, globs)| globs.above(dir));
         let mentions = globs.filter(|(pattern, _)| glob_matches(pattern, name)).map(|(_, mention)| mention);
         let fits = |it: &&Mention| match (it.recursive, it.anywhere) {
             (true, _) => true,
