@@ -53,7 +53,7 @@ impl Steps {
             let insn = Insn::decode_inline(word, pc);
             held[insn.writes() as usize] = self.step(&held, &insn);
             if insn.ends_flow() || insn.is_call() {
-                self.note_spans(image, &held);
+                self.note_arguments(image, &held);
                 // What follows is reached from elsewhere. Only the saved registers stay what they were.
                 held[..22].fill(UNKNOWN);
             }
@@ -108,12 +108,15 @@ impl Steps {
     }
 
     #[inline(always)]
-    fn note_spans(&mut self, image: &Image, held: &[Held; 32]) {
+    fn note_arguments(&mut self, image: &Image, held: &[Held; 32]) {
         let arguments = &held[A0 as usize..][..4];
         let is_length = |&(base, number): &Held| (base == Base::Number) & (number >= NEAR.end);
-        if !arguments.iter().fold(false, |any, argument| any | is_length(argument)) {
+        let is_moved = |&(base, number): &Held| (base == Base::Unknown) & (number as u64 >= LONG);
+        if !arguments.iter().fold(false, |any, argument| any | is_length(argument) | is_moved(argument)) {
             return;
         }
+        // A field's offset is aligned, and most counts are not.
+        self.handed_on.extend(arguments.iter().filter(|it| is_moved(it) && it.1 % 4 == 0).map(|it| it.1));
         for (index, &(base, start)) in arguments.iter().enumerate() {
             let start = start as u64;
             if base == Base::Own && !image.is_plain(start..start.wrapping_add(1)) {

@@ -21,6 +21,8 @@ pub struct References {
 pub struct Steps {
     /// What is added to a pointer, if that is negative or more than fits in an instruction.
     pub moves: BTreeSet<i64>,
+    /// Those of them whose result is returned or passed to a function, which may then step on to a field.
+    pub handed_on: BTreeSet<i64>,
     /// The offset of each store from its pointer, with its width.
     pub stores: BTreeSet<(i64, u8)>,
     /// An address of the file that a function is called with, and a number that may be the length of what lies there.

@@ -164,7 +164,7 @@ impl Solver<'_> {
         within: RangeInclusive<u64>,
         is_lenient: bool,
     ) -> Vec<u64> {
-        let Steps { moves, stores, .. } = self.map.steps();
+        let Steps { moves, handed_on, stores, .. } = self.map.steps();
         let mut fields = Vec::new();
         for &place in starts.iter().chain([&address]) {
             let [least, most] = [within.end(), within.start()].map(|from| place.wrapping_sub(*from) as i64);
@@ -176,6 +176,21 @@ impl Solver<'_> {
             let stores = stores.filter(|store| !is_lenient || place == address && store.1 == width);
             let steps = moves.chain(stores.map(|store| &store.0));
             fields.extend(steps.map(|&step| place.wrapping_sub(step as u64)));
+        }
+        // Such a step may lead to the start of the variable, though no code names that.
+        let is_variable = !self.map.image.is_constant(address);
+        let mut seen_below = 0;
+        for &step in
+            handed_on.iter().rev().filter(|step| is_variable && (!is_lenient || step.unsigned_abs() >= LONG))
+        {
+            let last = address.wrapping_sub(step as u64);
+            if within.contains(&last) {
+                let pointers = last.saturating_sub(MARGIN).max(seen_below)..last + 1;
+                let named = self.map.refs_to(pointers.clone()).chunk_by(|a, b| a.to == b.to);
+                fields.extend(named.map(|same| same[0].to));
+                fields.extend(self.map.slots_to(pointers).map(|slot| slot.target));
+                seen_below = last + 1;
+            }
         }
         fields
     }

@@ -91,8 +91,8 @@ impl Solver<'_> {
                 continue;
             }
             // A store that this CPU never gets to may be the very one that sets a flag.
-            let named = map.refs_from(id).iter().find(|it| it.from == pc).map(|it| it.to);
-            let variable = named.or_else(|| {
+            let named = map.refs_from(id).iter().find(|it| it.from == pc);
+            let variable = named.map(|it| it.to).or_else(|| {
                 facts.events_at(pc).find_map(|act| match act {
                     Act::Store { access, .. } if access.at.is_exact() => {
                         self.sets.addresses(&access.at).next()
@@ -101,7 +101,12 @@ impl Solver<'_> {
                 })
             });
             match variable.filter(|&it| map.image.region_at(it).is_some()) {
-                Some(variable) => written.push(variable..variable + 1),
+                Some(variable) => {
+                    let object = containing(&map.image.objects, variable, Symbol::range).map(Symbol::range);
+                    let base = named.filter(|it| it.kind == RefKind::Through).and_then(|it| map.base_of(it));
+                    written.push(variable..variable + 1);
+                    written.extend(object.or(base.map(|base| base..base + 1)));
+                }
                 None if role == Role::Notified => {}
                 None => return None,
             }

@@ -97,8 +97,12 @@ impl Survey {
         survey.hwcap_copies.extend(go_copies);
         let mut cpu_checkers = survey.cpu_checkers(map, &glibc.getauxval);
         if cpu_checkers.is_empty() && !survey.reads_cpu_files && !glibc.is_the_library {
-            cpu_checkers = delegation::askers(map);
-            survey.only_asks = !cpu_checkers.is_empty();
+            // Few libraries do this, so it is looked for last.
+            cpu_checkers.extend((0..map.functions.len() as FunctionId).filter(|&id| may_walk_auxv(map, id)));
+            if cpu_checkers.is_empty() {
+                cpu_checkers = delegation::askers(map);
+                survey.only_asks = !cpu_checkers.is_empty();
+            }
         }
         survey.has_cpu_check = !cpu_checkers.is_empty() || survey.reads_cpu_files || glibc.is_the_library;
         let is_plain = survey.is_small

@@ -356,3 +356,14 @@ static long *volatile from_one = enabled - 1;
 APART static void work(void) { if (enabled[0]) wide(); }
 MAIN { rand(); enabled[0] = HWCAP & LASX; from_one[1 + (argc > 7)] = 1; work(); }
 #endif
+
+/* No code names the start of the structure. */
+#ifdef container_that_is_only_returned
+WIDE
+static struct context { int verbose, lasx; char name[3000]; long link; } it;
+APART static struct context *outer(long **list) { return (void *)((char *)*list - __builtin_offsetof(struct context, link)); }
+APART static void init(void) { it.lasx = HWCAP & LASX; }
+APART static void work(void) { if (it.lasx) wide(); }
+APART static void keep(long **list) { *list = &it.link; }
+MAIN { long **list = aligned_alloc(8, 8); init(); keep(list); outer(list)->lasx = 1; work(); }
+#endif
