@@ -253,8 +253,8 @@ impl<'a> Image<'a> {
     }
 
     #[inline]
-    pub fn is_plain(&self, range: Range<u64>) -> bool {
-        containing(&self.plain, range.start, Range::clone).is_some_and(|plain| range.end <= plain.end)
+    pub fn is_plain(&self, start: u64, len: u64) -> bool {
+        containing(&self.plain, start, Range::clone).is_some_and(|plain| len <= plain.end - start)
     }
 
     pub fn region_at(&self, address: u64) -> Option<&Region> {

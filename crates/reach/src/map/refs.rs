@@ -42,7 +42,7 @@ impl Map<'_> {
             batch.iter().for_each(|&id| collector.function(id));
             let mut found = collector.found;
             found.name_cpu_files = found.all.iter().any(names_cpu_file);
-            found.all.retain(|it| it.to == 0 || !image.is_plain(it.to..it.to + 1));
+            found.all.retain(|it| it.to == 0 || !image.is_plain(it.to, 1));
             found
         };
         let mut found = References::default();
@@ -175,8 +175,8 @@ impl<'m> Collector<'m> {
                 let insn = &Insn::decode_inline(word, pc);
                 match *insn {
                     // The address of a constant leads nowhere, whatever is added to it.
-                    Insn::Address { target, .. } if image.is_plain(target..target + 1) => {}
-                    Insn::Page { page, .. } if image.is_plain(page.saturating_sub(2048)..page + 2048) => {}
+                    Insn::Address { target, .. } if image.is_plain(target, 1) => {}
+                    Insn::Page { page, .. } if image.is_plain(page.wrapping_sub(2048), 4096) => {}
                     Insn::Address { .. } | Insn::Page { .. } | Insn::Syscall => tracker.recall(pc),
                     _ => {}
                 }

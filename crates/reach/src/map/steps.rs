@@ -119,7 +119,7 @@ impl Steps {
         self.handed_on.extend(arguments.iter().filter(|it| is_moved(it) && it.1 % 4 == 0).map(|it| it.1));
         for (index, &(base, start)) in arguments.iter().enumerate() {
             let start = start as u64;
-            if base == Base::Own && !image.is_plain(start..start.wrapping_add(1)) {
+            if base == Base::Own && !image.is_plain(start, 1) {
                 let lengths = arguments[index + 1..].iter().filter(|it| is_length(it));
                 self.spans.extend(lengths.map(|&(_, length)| (start, length as u64)));
             }
