@@ -1,4 +1,4 @@
-//! Keeping the text that appeared while a step or a check ran. Nearly all of it is theirs, but Linux tells only root who
+//! Keeping the text that appeared while a step ran. Nearly all of it is the step's, but Linux tells only root who
 //! wrote a file. So it is kept as cheaply as may be: compressed, and each version of a file once.
 
 use std::{

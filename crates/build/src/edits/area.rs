@@ -22,8 +22,8 @@ use crate::workspace::PortDirs;
 const RECORDS: &str = ".loongsmith-snapshots";
 /// How long after its last heartbeat a killed run may still have written, on a loaded machine.
 const MAX_KILL_DELAY: Time = 2 * SECOND;
-/// How the names of loongsmith's logs begin.
-const OWN_LOGS: [&str; 2] = ["step-", "check-"];
+/// How the names of the steps' logs begin.
+const STEP_LOG: &str = "step-";
 
 /// Who changed an area since its last snapshot.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -236,18 +236,19 @@ impl Area {
             && self.path(key).symlink_metadata().is_ok_and(is_older)
     }
 
-    /// Whether a file lies where steps and checks write. The other areas hold only what loongsmith copies there.
+    /// Whether a step may have written a file, and so may a person beside it.
     fn is_unattributed(&self, key: &OsStr) -> bool {
         let (dirs, file) = (&self.parent, self.path(key));
-        if self.present.get(key).is_none_or(Stamp::is_dir) {
-            false
+        let Some(stamp) = self.present.get(key).filter(|stamp| !stamp.is_dir()) else { return false };
+        // The watch over steps that succeeded ends as loongsmith's in the prefix.
+        if self.record.writer != Writer::Step {
+            self.dir == dirs.prefix()
         } else if let Ok(path) = file.strip_prefix(dirs.tree()) {
-            let source = Stamp::of(&dirs.source().join(path));
-            self.record.writer == Writer::Step && !source.is_some_and(|it| self.present[key].is_copy_of(&it))
+            !Stamp::of(&dirs.source().join(path)).is_some_and(|source| stamp.is_copy_of(&source))
         } else if let Ok(name) = file.strip_prefix(dirs.logs()) {
-            !OWN_LOGS.iter().any(|start| name.to_string_lossy().starts_with(start))
+            !name.to_string_lossy().starts_with(STEP_LOG)
         } else {
-            [dirs.prefix(), dirs.state(), dirs.temporary(), dirs.checks()].contains(&self.dir)
+            self.dir != dirs.checkpoint()
         }
     }
 
